@@ -1,0 +1,1 @@
+//! Tables stored by value strata and random layers, in memory-mapped blocks.

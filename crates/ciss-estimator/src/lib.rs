@@ -1,0 +1,1 @@
+//! Posteriors, variances and confidence intervals for CISS.

@@ -1,0 +1,1 @@
+//! Scan requests, their expressions, and bounds on their values.

@@ -1,0 +1,1 @@
+//! Chooses which blocks CISS reads next, and when it stops.

@@ -1,0 +1,1 @@
+//! Filters and sums over runs of stored blocks.
