@@ -1,1 +1,4 @@
 //! Posteriors, variances and confidence intervals for CISS.
+
+pub mod abc;
+pub mod models;

@@ -1,1 +1,3 @@
 //! Chooses which blocks CISS reads next, and when it stops.
+
+pub mod blockwise;
