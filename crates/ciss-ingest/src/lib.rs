@@ -1,1 +1,47 @@
-//! Reads users' files into Arrow batches.
+//! Reads users' files into Arrow batches, without losing or misreading a row.
+//!
+//! [`Input::open`] settles the schema from the whole input, or stops at the first thing that it would have to
+//! guess. [`Input::batches`] then decodes the rows, and [`Input::report`] says what was left out and why.
+//!
+//! ```
+//! use ciss_ingest::{Input, ReadOptions};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("grants.csv");
+//! std::fs::write(&path, "Grants\n\nclub;amount\nChess;1.200,50\nRowing;(200,00)\nTotal;1.000,50\n")?;
+//!
+//! let input = Input::open(&[path], &ReadOptions::default())?;
+//! assert_eq!(input.report().rows, 2);
+//! assert_eq!(input.report().files[0].totals[0].stated, "1000.50");
+//! for batch in input.batches() {
+//!     assert_eq!(batch?.num_columns(), 2);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod columnar;
+mod conform;
+mod error;
+mod format;
+mod input;
+mod measure;
+mod names;
+mod options;
+mod paths;
+mod pipeline;
+mod report;
+mod source;
+mod text;
+mod types;
+mod value;
+
+pub use conform::conform;
+pub use error::{CellPlace, IngestError};
+pub use format::ColumnFormat;
+pub use input::Input;
+pub use measure::pick_measure;
+pub use options::{ColumnType, DateOrder, DecimalMark, FileFormat, LineRange, ReadOptions};
+pub use report::{FileReport, LeftOut, Report, StatedTotal};
+pub use types::{storable, storable_schema, widen};

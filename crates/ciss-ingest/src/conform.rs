@@ -1,0 +1,96 @@
+//! Brings a batch into a table's schema without changing a value.
+
+use std::{collections::HashMap, sync::Arc};
+
+use arrow::{
+    array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array},
+    compute::{CastOptions, cast_with_options},
+    datatypes::{DataType, Decimal128Type, Field, Int32Type, Int64Type, Schema, SchemaRef},
+    error::ArrowError,
+};
+
+use crate::{
+    error::{IngestError, Result},
+    names, storable, widen,
+};
+
+/// The columns of `batch` in the order and types of `schema`, matched by name in any letter case.
+///
+/// A column that the batch lacks is all NULL. Text held as `Utf8View` or `Dictionary(Int32, Utf8)` stays so.
+/// Fails, naming the column, if a value would change or if `schema` has no place for a column.
+pub fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let mut unused = HashMap::new();
+    for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        if unused.insert(names::key(field.name()), column).is_some() {
+            return Err(IngestError::column(field.name(), "appears twice (letter case is ignored); rename one"));
+        }
+    }
+    let mut fields = Vec::new();
+    let mut columns = Vec::new();
+    for field in schema.fields() {
+        let column = match unused.remove(&names::key(field.name())) {
+            Some(column) => convert(column, field)?,
+            None => new_null_array(field.data_type(), batch.num_rows()),
+        };
+        fields.push(Field::new(field.name(), column.data_type().clone(), true));
+        columns.push(column);
+    }
+    if let Some(extra) = batch.schema_ref().fields().iter().find(|f| unused.contains_key(&names::key(f.name()))) {
+        return Err(IngestError::column(extra.name(), "is not in the table"));
+    }
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)
+        .map_err(|error| IngestError::Decoder(error.to_string()))
+}
+
+fn convert(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    use DataType::*;
+    let (from, to) = (column.data_type(), field.data_type());
+    let refuse =
+        |why: String| IngestError::column(field.name(), format!("is {from} and cannot be stored as {to}: {why}"));
+    let converted = match (from, to) {
+        _ if from == to => Ok(column.clone()),
+        (Utf8View, Utf8) => Ok(column.clone()),
+        // A NULL among a dictionary's values would hide from the keys' validity bits.
+        (Dictionary(key, value), Utf8)
+            if **key == Int32 && **value == Utf8 && column.as_any_dictionary().values().null_count() == 0 =>
+        {
+            Ok(column.clone())
+        }
+        (Int32, Int64) => Ok(Arc::new(column.as_primitive::<Int32Type>().unary::<_, Int64Type>(i64::from)) as _),
+        (Decimal128(p, s), Decimal128(wider, scale)) if s == scale && p <= wider => {
+            Ok(Arc::new(column.as_primitive::<Decimal128Type>().clone().with_data_type(to.clone())) as _)
+        }
+        _ if column.logical_null_count() == column.len() => Ok(new_null_array(to, column.len())),
+        (Dictionary(_, value), _) => return convert(&cast(column, value).map_err(|e| refuse(e.to_string()))?, field),
+        (RunEndEncoded(_, value), _) => {
+            return convert(&cast(column, value.data_type()).map_err(|e| refuse(e.to_string()))?, field);
+        }
+        _ if from != &Date64 && widen(to, from).as_ref() == Some(to) => cast(column, to),
+        _ if same_family(from, to) => cast_reversibly(column, to),
+        _ => return Err(refuse("convert it first".into())),
+    };
+    converted.map_err(|error| match error {
+        ArrowError::CastError(why) => refuse(why),
+        other => refuse(other.to_string()),
+    })
+}
+
+/// Whether some values of one type are also values of the other.
+fn same_family(from: &DataType, to: &DataType) -> bool {
+    (storable(from).is_some_and(|from| from.is_numeric()) && to.is_numeric()) || widen(from, to).is_some()
+}
+
+fn cast(column: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(column, to, &CastOptions { safe: false, ..CastOptions::default() })
+}
+
+/// Casts to a type that is too narrow for some values, provided that none of those is present.
+fn cast_reversibly(column: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let converted = cast(column, to)?;
+    if cast(&converted, column.data_type())?.as_ref() == column.as_ref() {
+        Ok(converted)
+    } else {
+        Err(ArrowError::CastError("some values would be rounded".into()))
+    }
+}

@@ -1,0 +1,65 @@
+//! A column's type and the way that its values were written.
+
+use std::fmt;
+
+use arrow::datatypes::{DataType, Field};
+use serde::{Deserialize, Serialize};
+
+use crate::{DateOrder, DecimalMark};
+
+/// What a load learned about a column. A table keeps it, so that later files are read the same way.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ColumnFormat {
+    /// The column's name.
+    pub name: String,
+    /// The stored type.
+    #[serde(rename = "type", with = "type_text")]
+    pub data_type: DataType,
+    /// The decimal mark, if any value depended on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decimal_mark: Option<DecimalMark>,
+    /// The order of day and month, if any value depended on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_order: Option<DateOrder>,
+    /// Other habits of the column, in words, such as "a dash for zero".
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub habits: Vec<String>,
+}
+
+impl ColumnFormat {
+    /// The format of a column that came with a type, and so was never text.
+    pub fn of(field: &Field) -> Self {
+        let (name, data_type) = (field.name().clone(), field.data_type().clone());
+        Self { name, data_type, decimal_mark: None, date_order: None, habits: Vec::new() }
+    }
+}
+
+/// The format in words, such as `decimal comma, a dash for zero`; empty if there is nothing to say.
+impl fmt::Display for ColumnFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = self.decimal_mark.map(|mark| match mark {
+            DecimalMark::Point => "decimal point",
+            DecimalMark::Comma => "decimal comma",
+        });
+        let order = self.date_order.map(|order| match order {
+            DateOrder::Dmy => "day first",
+            DateOrder::Mdy => "month first",
+            DateOrder::Ymd => "year first",
+        });
+        let words: Vec<&str> = mark.into_iter().chain(order).chain(self.habits.iter().map(String::as_str)).collect();
+        f.pad(&words.join(", "))
+    }
+}
+
+mod type_text {
+    use arrow::datatypes::DataType;
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(data_type)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+    }
+}

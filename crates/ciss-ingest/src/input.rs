@@ -1,0 +1,169 @@
+//! A set of files read as one table.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use arrow::{
+    array::RecordBatch,
+    datatypes::{DataType, Field, Schema, SchemaRef},
+};
+
+use crate::{
+    ColumnFormat, FileFormat, FileReport, ReadOptions, Report,
+    columnar::ColumnarFile,
+    error::{IngestError, Result},
+    names, paths,
+    pipeline::{Job, Stream, guarded, in_order},
+    source::Source,
+    storable_schema,
+    text::{self, TextFile},
+    widen,
+};
+
+/// Files whose schema is settled and whose rows are ready to be read.
+pub struct Input {
+    parts: Vec<Part<Arc<ColumnarFile>, Arc<TextFile>>>,
+    schema: SchemaRef,
+    report: Report,
+}
+
+#[derive(Clone)]
+enum Part<C, T> {
+    Columnar(C),
+    Text(T),
+}
+
+impl Input {
+    /// Opens files, folders and glob patterns, or `-` for standard input, matching columns by name in any letter case.
+    ///
+    /// Text and workbooks are read to the end here, so that every stray word and ambiguity is found before
+    /// the first batch.
+    pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
+        let options = Arc::new(options.clone());
+        let mut warnings = Vec::new();
+        let mut parts = Vec::new();
+        let mut files = Vec::new();
+        for path in paths::expand(paths, &mut warnings)? {
+            let source = Source::open(&path)?;
+            let format = options.input_format.map_or_else(|| source.format(), Ok)?;
+            if matches!(format, FileFormat::Parquet | FileFormat::Arrow) {
+                let (file, report) = guarded(|| ColumnarFile::open(source, format))?;
+                parts.push(Part::Columnar(Arc::new(file)));
+                files.push(report);
+            } else {
+                for (file, report) in guarded(|| text::open(source, format, &options, &mut warnings))? {
+                    parts.push(Part::Text(file));
+                    files.push(report);
+                }
+            }
+        }
+        let texts = parts.iter_mut().filter_map(|part| if let Part::Text(file) = part { Some(file) } else { None });
+        text::settle(&mut texts.collect::<Vec<_>>(), &options, &mut warnings)?;
+
+        let mut columns = unite(&parts, &files, &mut warnings)?;
+        let fields: Vec<_> = columns.iter().map(|c| Field::new(&c.name, c.data_type.clone(), true)).collect();
+        let schema = storable_schema(&Schema::new(fields))?;
+        for (column, field) in columns.iter_mut().zip(schema.fields()) {
+            column.data_type = field.data_type().clone();
+        }
+        let parts = parts.into_iter().map(|part| match part {
+            Part::Columnar(file) => Part::Columnar(file),
+            Part::Text(file) => Part::Text(Arc::new(file)),
+        });
+        let rows = files.iter().fold(0, |rows: u64, file| rows.saturating_add(file.rows));
+        Ok(Self { parts: parts.collect(), schema, report: Report { rows, files, columns, warnings } })
+    }
+
+    /// The columns of all the files, with stored types, all nullable.
+    pub fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    /// What the files hold, what was left out and why.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The rows in file order, decoded a few batches ahead on worker threads. It ends after an error.
+    ///
+    /// A text column of a batch may be `Utf8`, `Utf8View` or `Dictionary(Int32, Utf8)`; otherwise each batch has
+    /// the types of [`schema`](Self::schema).
+    pub fn batches(&self) -> impl Iterator<Item = Result<RecordBatch>> + Send + 'static + use<> {
+        let schema = self.schema();
+        let jobs = self.parts.clone().into_iter().flat_map(move |part| -> Stream<Job<RecordBatch>> {
+            match part {
+                Part::Columnar(file) => file.jobs(schema.clone()),
+                Part::Text(file) => file.jobs(schema.clone()),
+            }
+        });
+        let mut batches = Some(in_order(Box::new(jobs)));
+        let (mut rows, expected) = (0, self.report.rows);
+        let counted = std::iter::from_fn(move || {
+            let next = batches.as_mut()?.next();
+            match &next {
+                Some(Ok(batch)) => rows += batch.num_rows() as u64,
+                _ => batches = None,
+            }
+            let problem =
+                || format!("{rows} rows were read where {expected} were counted; a file changed or is damaged");
+            next.or_else(|| (rows != expected).then(|| Err(IngestError::file("the input", problem()))))
+        });
+        counted.filter(|batch| !matches!(batch, Ok(batch) if batch.num_rows() == 0))
+    }
+}
+
+/// The columns of all parts in order of first appearance, each with a type that holds every part's values.
+fn unite(
+    parts: &[Part<Arc<ColumnarFile>, TextFile>],
+    files: &[FileReport],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<ColumnFormat>> {
+    let mut columns: Vec<ColumnFormat> = Vec::new();
+    let mut holders: Vec<Vec<usize>> = Vec::new();
+    let mut positions = HashMap::new();
+    for (index, part) in parts.iter().enumerate() {
+        let formats: Vec<ColumnFormat> = match part {
+            Part::Columnar(file) => file.schema.fields().iter().map(|field| ColumnFormat::of(field)).collect(),
+            Part::Text(file) => file.formats().cloned().collect(),
+        };
+        for format in formats {
+            let position = *positions.entry(names::key(&format.name)).or_insert(columns.len());
+            if position == columns.len() {
+                columns.push(format);
+                holders.push(vec![index]);
+                continue;
+            }
+            let column = &mut columns[position];
+            if (&column.data_type, &format.data_type) != (&DataType::Null, &DataType::Null) {
+                column.data_type = widen(&column.data_type, &format.data_type).ok_or_else(|| {
+                    let (first, this) = (&files[holders[position][0]].path, &files[index].path);
+                    let (a, b) = (&column.data_type, &format.data_type);
+                    IngestError::column(
+                        &column.name,
+                        format!("is {a} in {first} but {b} in {this}; no type holds both"),
+                    )
+                })?;
+            }
+            column.decimal_mark = column.decimal_mark.or(format.decimal_mark);
+            column.date_order = column.date_order.or(format.date_order);
+            for habit in format.habits {
+                if !column.habits.contains(&habit) {
+                    column.habits.push(habit);
+                }
+            }
+            holders[position].push(index);
+        }
+    }
+    if columns.is_empty() {
+        return Err(IngestError::file(&files[0].path, "the file has no columns"));
+    }
+    for (column, holders) in columns.iter().zip(&holders) {
+        if let Some(lacking) = (0..files.len()).find(|index| holders.binary_search(index).is_err()) {
+            let (count, all, path) = (files.len() - holders.len(), files.len(), &files[lacking].path);
+            warnings.push(format!(
+                "column {:?} is NULL for {count} of {all} files, which lack it (first {path})",
+                column.name
+            ));
+        }
+    }
+    Ok(columns)
+}

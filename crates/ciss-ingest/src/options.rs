@@ -1,0 +1,177 @@
+//! What a user can say to settle something that a file leaves open.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ColumnFormat;
+
+/// How to read the input. The default works everything out from the files.
+#[derive(Debug, Clone, Default)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Reading files", about = None, long_about = None))]
+pub struct ReadOptions {
+    /// The files' format, if their first bytes do not show it
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FORMAT"))]
+    pub input_format: Option<FileFormat>,
+    /// The character between fields, or "tab"
+    #[cfg_attr(feature = "clap", arg(long, value_name = "CHAR"))]
+    pub separator: Option<String>,
+    /// The text encoding, if it is not UTF-8, UTF-16 or Windows-1252
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
+    pub encoding: Option<String>,
+    /// What marks the decimals in a number such as 1.234
+    #[cfg_attr(feature = "clap", arg(long, value_name = "MARK"))]
+    pub decimal_mark: Option<DecimalMark>,
+    /// The order of day, month and year in a date such as 03/04/2020
+    #[cfg_attr(feature = "clap", arg(long, value_name = "ORDER"))]
+    pub date_order: Option<DateOrder>,
+    /// A workbook's sheet to load (repeatable)
+    #[cfg_attr(feature = "clap", arg(long = "sheet", value_name = "NAME"))]
+    pub sheets: Vec<String>,
+    /// The line that holds the column names, or 0 if there is none
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    pub header_line: Option<u64>,
+    /// A column's type: text, integer, decimal, float, date, timestamp or boolean (repeatable)
+    #[cfg_attr(feature = "clap", arg(long = "type", value_name = "COL=TYPE", value_parser = typed_column))]
+    pub types: Vec<(String, ColumnType)>,
+    /// A word that stands for a missing value (repeatable)
+    #[cfg_attr(feature = "clap", arg(long = "null", value_name = "WORD", allow_hyphen_values = true))]
+    pub null_words: Vec<String>,
+    /// Lines to leave out, such as 7,120-125
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LINES", value_delimiter = ','))]
+    pub skip_lines: Vec<LineRange>,
+    /// Lines to load even if they look like totals or notes
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LINES", value_delimiter = ','))]
+    pub keep_lines: Vec<LineRange>,
+    /// Columns that the user will sum, which must therefore be numbers.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub measures: Vec<String>,
+    /// On append, the table's columns: their types and formats settle what the files leave open.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub inherited: Vec<ColumnFormat>,
+}
+
+/// Defines an enum whose values are spelled alike in flags, JSON and [`FromStr`].
+macro_rules! choices {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+        #[serde(rename_all = "lowercase")]
+        pub enum $name {
+            $($(#[$variant_doc])* $variant,)+
+        }
+
+        impl $name {
+            /// Every value, in the order of the discriminants.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The value as a flag spells it.
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                let found = Self::ALL.iter().find(|value| value.word().eq_ignore_ascii_case(word));
+                found.copied().ok_or_else(|| format!("{word:?} is not one of {}", [$($word),+].join(", ")))
+            }
+        }
+    };
+}
+
+choices! {
+    /// A kind of file.
+    FileFormat {
+        /// Text with any separator
+        Csv = "csv",
+        /// One JSON object a line
+        Jsonl = "jsonl",
+        /// Apache Parquet
+        Parquet = "parquet",
+        /// Arrow IPC, as a file or a stream
+        Arrow = "arrow",
+        /// An Excel workbook
+        Xlsx = "xlsx",
+    }
+}
+
+choices! {
+    /// The character before a number's decimals.
+    DecimalMark {
+        /// 1,234.56
+        Point = "point",
+        /// 1.234,56
+        Comma = "comma",
+    }
+}
+
+choices! {
+    /// The order of the parts of an all-digit date.
+    DateOrder {
+        /// Day first
+        Dmy = "dmy",
+        /// Month first
+        Mdy = "mdy",
+        /// Year first
+        Ymd = "ymd",
+    }
+}
+
+choices! {
+    /// A type that a user can give to a column of a text file or sheet.
+    ColumnType {
+        /// Any text
+        Text = "text",
+        /// Whole numbers
+        Integer = "integer",
+        /// Exact decimals
+        Decimal = "decimal",
+        /// Floating-point numbers
+        Float = "float",
+        /// Days
+        Date = "date",
+        /// Days with a time
+        Timestamp = "timestamp",
+        /// True or false
+        Boolean = "boolean",
+    }
+}
+
+/// Consecutive lines of a file, written `7` or `120-125`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LineRange {
+    /// The first line, from 1.
+    pub first: u64,
+    /// The last line, included.
+    pub last: u64,
+}
+
+impl LineRange {
+    pub(crate) fn any_holds(ranges: &[Self], line: u64) -> bool {
+        ranges.iter().any(|range| (range.first..=range.last).contains(&line))
+    }
+}
+
+impl FromStr for LineRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        match (first.trim().parse(), last.trim().parse()) {
+            (Ok(first), Ok(last)) if 0 < first && first <= last => Ok(Self { first, last }),
+            _ => Err(format!("{text:?} is not a line such as 7 or a range such as 120-125")),
+        }
+    }
+}
+
+#[cfg(feature = "clap")]
+fn typed_column(text: &str) -> Result<(String, ColumnType), String> {
+    let (name, word) = text.rsplit_once('=').ok_or("write it as COLUMN=TYPE, such as invoice=text")?;
+    Ok((name.trim().to_owned(), word.trim().parse()?))
+}

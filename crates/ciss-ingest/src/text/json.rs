@@ -1,0 +1,90 @@
+//! Splits JSON Lines into cells, keeping every digit of a number.
+
+use std::{borrow::Cow, collections::HashMap, fmt};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use super::rows::Rows;
+use crate::{
+    error::{IngestError, Result, excerpt},
+    names,
+    types::MAX_COLUMNS,
+};
+
+/// Records that share few keys would fill memory with empty cells.
+const MAX_CELLS: usize = 16 << 20;
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// An object's members in order, repeats included.
+struct Record<'a>(Vec<(Text<'a>, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Record<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Record(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Record<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
+
+/// Splits whole lines, the first of which is `first_line`. Nested arrays and objects stay as JSON text.
+pub(super) fn split(text: &str, path: &str, first_line: u64) -> Result<Rows> {
+    let mut rows = Rows::default();
+    let mut columns = HashMap::new();
+    // The last line on which each column had a value.
+    let mut seen_on = Vec::new();
+    for (record, line) in text.lines().flat_map(|line| line.split('\r')).zip(first_line..) {
+        if record.trim().is_empty() {
+            continue;
+        }
+        let refuse = |problem: String| IngestError::line(path, line, problem);
+        let invalid = |error: serde_json::Error| {
+            let cause = error.to_string().replace(" at line 1 column", " at character");
+            refuse(format!("{cause}; JSON Lines has one whole object on each line (`jq -c '.[]'` converts an array)"))
+        };
+        let Record(members) = serde_json::from_str(record).map_err(invalid)?;
+        for (position, (Text(key), value)) in members.into_iter().enumerate() {
+            let column = match rows.keys.get(position) {
+                Some(usual) if *usual == key => position,
+                _ => *columns.entry(names::key(&key)).or_insert(rows.keys.len()),
+            };
+            if column == rows.keys.len() {
+                rows.keys.push(key.to_string());
+                seen_on.push(0);
+            }
+            if column >= MAX_COLUMNS || rows.cells.len() > MAX_CELLS {
+                return Err(refuse(format!("the records have too many different keys (at most {MAX_COLUMNS})")));
+            }
+            if std::mem::replace(&mut seen_on[column], line) == line {
+                return Err(refuse(format!("the key {:?} appears twice; rename one", excerpt(&key))));
+            }
+            match value.get() {
+                "null" => {}
+                quoted if quoted.starts_with('"') => {
+                    rows.set(column, &serde_json::from_str::<Text>(quoted).map_err(invalid)?.0, false);
+                }
+                other => rows.set(column, other, true),
+            }
+        }
+        rows.end_row(line);
+    }
+    Ok(rows)
+}

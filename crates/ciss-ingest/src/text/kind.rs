@@ -1,0 +1,163 @@
+//! Decides whether a column holds numbers, dates, truth values or text.
+
+use super::{
+    Placed,
+    intent::{Intent, Kind},
+    profile::{Class, Profile},
+    readings::Spot,
+};
+use crate::{
+    ColumnType,
+    error::{IngestError, Result, shell_word},
+    names::Role,
+    value::{date, number::habit},
+};
+
+/// One column across all the files that have it.
+pub(super) struct Spread<'a> {
+    pub parts: Vec<Placed<'a>>,
+    pub merged: Profile,
+}
+
+impl<'a> Spread<'a> {
+    pub fn new(parts: Vec<Placed<'a>>) -> Self {
+        let mut merged = Profile::default();
+        parts.iter().for_each(|part| merged.merge(&part.column.profile));
+        Self { parts, merged }
+    }
+
+    pub fn intent(&self) -> &'a Intent {
+        &self.parts[0].column.intent
+    }
+
+    /// Whether the column is money, so that a word in it must stop the load.
+    pub fn is_money(&self) -> bool {
+        let (all, intent) = (&self.merged, self.intent());
+        let numbers = all.count(Class::Number);
+        let filled = all.filled() - all.count(Class::Null) - all.count(Class::Dash);
+        match intent.role {
+            _ if intent.is_measure => true,
+            _ if intent.required.is_some_and(|kind| kind != Kind::Number) => false,
+            Role::Money(4) => numbers > 0 || all.words_with_digits * 2 >= filled,
+            Role::Money(_) if all.numbers.look_like_money() => numbers * 4 >= filled,
+            Role::Money(_) => numbers * 2 >= filled && all.numbers.habits & habit::CODE_LIKE == 0,
+            Role::Unknown if all.numbers.currency.is_some() => numbers * 2 >= filled,
+            Role::Unknown => all.numbers.look_like_money() && numbers * 3 >= filled * 2 && numbers > 0,
+            _ => false,
+        }
+    }
+
+    /// The column's kind. `sole_figure` says that the table has no money column for certain.
+    pub fn kind(&self, sole_figure: bool, warnings: &mut Vec<String>) -> Result<Kind> {
+        let (all, intent) = (&self.merged, self.intent());
+        let commonest = [(Kind::Number, Class::Number), (Kind::Date, Class::Date), (Kind::Boolean, Class::Boolean)]
+            .map(|(kind, class)| (kind, all.count(class)))
+            .into_iter()
+            .max_by_key(|(_, count)| *count)
+            .filter(|(_, count)| *count > 0);
+        let is_money = self.is_money() && (all.filled() > 0 || intent.role != Role::Money(1));
+        let required = intent.required.or(is_money.then_some(Kind::Number));
+        let kind = match (required, commonest) {
+            (Some(Kind::Text), _) => return Ok(Kind::Text),
+            (Some(kind), _) => kind,
+            (None, Some((kind, _))) if !self.holds_codes(kind) => kind,
+            (None, None) if all.filled() == 0 && intent.role == Role::Date => Kind::Date,
+            (None, _) => return Ok(Kind::Text),
+        };
+        let nearly_all = commonest.is_some_and(|(_, count)| count * 10 >= all.filled() * 9);
+        let may_be_money = sole_figure && nearly_all && kind == Kind::Number && intent.role == Role::Unknown;
+        let Some((part, spot, problem, is_word)) = self.misfit(kind, is_money) else {
+            self.mention(kind, warnings);
+            return Ok(kind);
+        };
+        let (place, name) = (part.place(spot), &part.column.format.name);
+        let as_text = format!("--type {}", shell_word(&format!("{name}=text")));
+        if required.is_none() && !may_be_money {
+            if intent.role != Role::Code && commonest.is_some_and(|(_, count)| count * 2 >= all.filled()) {
+                warnings.push(format!("{place} {problem}, so the column is text"));
+            }
+            return Ok(Kind::Text);
+        }
+        let mut fixes = vec!["correct it".to_owned()];
+        if is_word {
+            fixes.push(format!("pass --null {} to load it as NULL", shell_word(&spot.text)));
+        }
+        if intent.inherited.is_none() && !intent.is_measure {
+            fixes.push(format!("pass {as_text} to load the column as text"));
+        }
+        Err(IngestError::Misfit { place, problem, fix: fixes.join(", or ") })
+    }
+
+    /// Whether cells that parse as `kind` are really identifiers, whose spelling matters.
+    fn holds_codes(&self, kind: Kind) -> bool {
+        let (numbers, is_code) = (&self.merged.numbers, self.intent().role == Role::Code);
+        let fractional = numbers.extents.iter().any(|extent| extent.fractional);
+        match kind {
+            Kind::Number if is_code && (fractional || numbers.currency.is_some()) => true,
+            Kind::Number => !fractional && (numbers.habits & habit::CODE_LIKE != 0 || numbers.beyond_i64),
+            Kind::Date => is_code && self.merged.dates.short_years,
+            _ => false,
+        }
+    }
+
+    /// The first cell that keeps the column from being of `kind`, why, and whether it is a stray word.
+    fn misfit(&self, kind: Kind, is_money: bool) -> Option<(Placed<'a>, &'a Spot, String, bool)> {
+        let declared = self.intent().declared;
+        let inherits_floats = self.intent().inherited.as_ref().map(|column| column.data_type.is_floating());
+        let takes_floats =
+            declared.map(|declared| declared == ColumnType::Float).or(inherits_floats).unwrap_or(!is_money);
+        let (own, noun) = match kind {
+            Kind::Number => (Class::Number, "a number"),
+            Kind::Date => (Class::Date, "a date"),
+            _ => (Class::Boolean, "true or false"),
+        };
+        let fits = |class: &Class| match class {
+            Class::Null | Class::Dash => true,
+            Class::NotAvailable => !is_money,
+            Class::NonFinite => kind == Kind::Number && takes_floats,
+            class => *class == own,
+        };
+        let zoned = self.merged.dates.zoned.0.is_some();
+        self.parts.iter().find_map(|&part| {
+            let profile: &'a Profile = &part.column.profile;
+            let strays = Class::ALL.iter().filter(|class| !fits(class)).filter_map(|class| profile.first(*class));
+            if let Some(spot) = strays.min_by_key(|spot| spot.line) {
+                return Some((part, spot, format!("is not {noun}"), true));
+            }
+            let (readings, count) =
+                if kind == Kind::Date { (&profile.dates.orders, 3) } else { (&profile.numbers.marks, 2) };
+            let (spot, problem) = if readings.possible(count).is_empty() {
+                let mut against: Vec<&Spot> = (0..2).filter_map(|reading| readings.against(reading)).collect();
+                against.sort_by_key(|spot| spot.line);
+                (
+                    against[1],
+                    format!("is not written the same way as {:?} on line {}", against[0].text, against[0].line),
+                )
+            } else if kind == Kind::Date {
+                (profile.dates.unzoned.0.as_ref().filter(|_| zoned)?, "has no time zone, though others do".to_owned())
+            } else {
+                let (_, first) = profile.numbers.currency.as_ref().filter(|_| declared.is_none())?;
+                let problem = format!("is in another currency than {:?} on line {}", first.text, first.line);
+                (profile.numbers.other_currency.0.as_ref()?, problem)
+            };
+            Some((part, spot, problem, false))
+        })
+    }
+
+    /// Points out what a reader of the receipt would not expect of a column that fits its kind.
+    fn mention(&self, kind: Kind, warnings: &mut Vec<String>) {
+        let first = |class| self.parts.iter().find_map(|part| Some(part.place(part.column.profile.first(class)?)));
+        if let Some(place) = first(Class::NotAvailable) {
+            warnings.push(format!(
+                "{place} and its like were loaded as NULL ({} in all)",
+                self.merged.count(Class::NotAvailable)
+            ));
+        }
+        let serials =
+            kind == Kind::Number && self.intent().expects_dates() && self.merged.numbers.extents[0].whole == 5;
+        if let Some(place) = first(Class::Number).filter(|place| serials && date::serial(&place.found).is_some()) {
+            let flag = shell_word(&format!("{}=date", place.name));
+            warnings.push(format!("{place} was loaded as a number; if it is a spreadsheet's date, pass --type {flag}"));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Tables whose cells are text: CSV, JSON Lines and workbook sheets.
+//!
+//! A file is read in [`pieces`], on several threads, two or three times:
+//!
+//! 1. The [`survey`] finds the [`header`] and [`layout`] from the first rows, then takes a [`profile`] of every column.
+//! 2. If some rows might be totals or notes, the [`review`] decides on each.
+//! 3. Once [`settle`](mod@settle) has chosen types and formats from all the files' profiles, [`build`] makes the batches.
+
+mod build;
+mod csv;
+mod header;
+mod intent;
+mod json;
+mod kind;
+mod layout;
+mod pieces;
+mod profile;
+mod readings;
+mod review;
+mod rows;
+mod separator;
+mod settle;
+mod sheet;
+mod survey;
+mod totals;
+
+use std::sync::Arc;
+
+pub(crate) use settle::settle;
+
+use self::{intent::Intent, pieces::Content, profile::Profile};
+use crate::{CellPlace, ColumnFormat, FileFormat, FileReport, ReadOptions, error::Result, source::Source};
+
+/// A surveyed file or sheet.
+pub(crate) struct TextFile {
+    content: Content,
+    options: Arc<ReadOptions>,
+    columns: Vec<Column>,
+    /// The rows up to this line are titles and the header.
+    header_line: u64,
+    /// The lines after the header that are neither data nor blank, in order.
+    left_out: Vec<u64>,
+}
+
+struct Column {
+    /// The position in the file, from 0.
+    index: usize,
+    intent: Intent,
+    profile: Profile,
+    /// Text until it is settled.
+    format: ColumnFormat,
+}
+
+/// Surveys a file, or each chosen sheet of a workbook.
+pub(crate) fn open(
+    source: Source,
+    format: FileFormat,
+    options: &Arc<ReadOptions>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<(TextFile, FileReport)>> {
+    let contents = match format {
+        FileFormat::Xlsx => sheet::read(source, options, warnings)?,
+        _ => vec![Content::of_text(source, format, options)?],
+    };
+    contents.into_iter().map(|content| survey::survey(content, options, warnings)).collect()
+}
+
+impl TextFile {
+    pub fn formats(&self) -> impl Iterator<Item = &ColumnFormat> {
+        self.columns.iter().map(|column| &column.format)
+    }
+}
+
+/// A column with the name of its file.
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    path: &'a str,
+    column: &'a Column,
+}
+
+impl Placed<'_> {
+    fn place(&self, spot: &readings::Spot) -> Box<CellPlace> {
+        Box::new(CellPlace {
+            path: self.path.to_owned(),
+            line: spot.line,
+            column: self.column.index + 1,
+            name: self.column.format.name.clone(),
+            found: spot.text.clone(),
+        })
+    }
+}

@@ -1,0 +1,234 @@
+//! A summary of all the cells of a column, from which its type and format follow.
+
+use super::{
+    intent::{Intent, Kind},
+    readings::{First, Readings, Spot},
+    rows::Row,
+};
+use crate::{
+    DecimalMark,
+    value::{
+        self,
+        date::{self, Moment},
+        number::{self, Number, habit},
+    },
+};
+
+/// After this many more words than values, a column that is not named as money is plainly text.
+const PLAINLY_TEXT: u64 = 100;
+
+/// What a cell that is not empty can be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    Number,
+    Date,
+    Boolean,
+    Dash,
+    Null,
+    NotAvailable,
+    NonFinite,
+    Word,
+}
+
+impl Class {
+    pub const ALL: [Self; 8] = [
+        Self::Number,
+        Self::Date,
+        Self::Boolean,
+        Self::Dash,
+        Self::Null,
+        Self::NotAvailable,
+        Self::NonFinite,
+        Self::Word,
+    ];
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Profile {
+    counts: [u64; 8],
+    firsts: [First; 8],
+    pub words_with_digits: u64,
+    pub numbers: Numbers,
+    pub dates: Dates,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Numbers {
+    pub marks: Readings,
+    /// The extent of the values under each decimal mark.
+    pub extents: [Extent; 2],
+    pub habits: u8,
+    /// The first currency seen, and the first cell that has another.
+    pub currency: Option<(u8, Spot)>,
+    pub other_currency: First,
+    pub beyond_i64: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    /// The most digits before the decimal mark, and after it.
+    pub whole: i32,
+    pub scale: i32,
+    /// Some value is not a whole number.
+    pub fractional: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Dates {
+    pub orders: Readings,
+    pub zoned: First,
+    pub unzoned: First,
+    pub timed: First,
+    pub nanoseconds: bool,
+    pub short_years: bool,
+    /// Some date is like `17-05-21`, where the year could well come first.
+    pub dashed_short_years: bool,
+}
+
+impl Extent {
+    pub fn union(self, other: Self) -> Self {
+        let (whole, scale) = (self.whole.max(other.whole), self.scale.max(other.scale));
+        Self { whole, scale, fractional: self.fractional || other.fractional }
+    }
+}
+
+impl Profile {
+    pub fn count(&self, class: Class) -> u64 {
+        self.counts[class as usize]
+    }
+
+    pub fn first(&self, class: Class) -> Option<&Spot> {
+        self.firsts[class as usize].0.as_ref()
+    }
+
+    pub fn filled(&self) -> u64 {
+        self.counts.iter().sum()
+    }
+
+    /// Takes note of one column of `rows`.
+    pub fn see(&mut self, rows: &[Row<'_>], column: usize, intent: &Intent, null_words: &[String]) {
+        let is_text = match intent.required {
+            Some(kind) => kind == Kind::Text && self.filled() > 0,
+            None => !intent.role.is_money() && self.count(Class::Word) * 2 > self.filled() + PLAINLY_TEXT,
+        };
+        if is_text {
+            return;
+        }
+        let expects_dates = intent.expects_dates();
+        for row in rows {
+            let cell = row.cell(column);
+            if cell.is_empty() || null_words.iter().any(|word| word == cell) {
+                continue;
+            }
+            // No cell is both a number and a date, so try first what the column has held so far.
+            let early_date = match expects_dates {
+                true => intent.date(cell),
+                false if self.count(Class::Date) > 0 => date::parse(cell),
+                false => None,
+            };
+            let class = if let Some(moment) = early_date {
+                self.dates.see(&moment, row.line, cell)
+            } else if let Some(number) = number::parse_cell(cell, row.is_native(column)) {
+                self.numbers.see(&number, row.line, cell)
+            } else {
+                self.see_other(row.line, cell)
+            };
+            self.counts[class as usize] += 1;
+            self.firsts[class as usize].see(row.line, cell);
+        }
+    }
+
+    fn see_other(&mut self, line: u64, cell: &str) -> Class {
+        match date::parse(cell) {
+            Some(moment) => self.dates.see(&moment, line, cell),
+            None if value::boolean(cell).is_some() => Class::Boolean,
+            None if value::is_null(cell) => Class::Null,
+            None if value::is_not_available(cell) => Class::NotAvailable,
+            None if value::is_dash(cell) => Class::Dash,
+            None if value::non_finite(cell).is_some() => Class::NonFinite,
+            None => {
+                self.words_with_digits += u64::from(cell.contains(char::is_numeric));
+                Class::Word
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for class in 0..self.counts.len() {
+            self.counts[class] += other.counts[class];
+            self.firsts[class].merge(&other.firsts[class]);
+        }
+        self.words_with_digits += other.words_with_digits;
+        self.numbers.merge(&other.numbers);
+        self.dates.merge(&other.dates);
+    }
+}
+
+impl Numbers {
+    #[inline]
+    fn see(&mut self, number: &Number, line: u64, cell: &str) -> Class {
+        self.marks.see(number.scales, line, cell);
+        for &mark in DecimalMark::ALL {
+            let Some(scale) = number.scales[mark as usize] else { continue };
+            let extent = &mut self.extents[mark as usize];
+            extent.whole = extent.whole.max(number.width - scale);
+            extent.scale = extent.scale.max(scale);
+            extent.fractional = extent.fractional || scale > 0 && number.scaled(mark, 0).is_none();
+            if number.width - scale > 18 {
+                self.beyond_i64 |= number.scaled(mark, 0).is_none_or(|whole| i64::try_from(whole).is_err());
+            }
+        }
+        self.habits |= number.habits;
+        if let Some(currency) = number.currency {
+            self.see_currency(currency, line, cell);
+        }
+        Class::Number
+    }
+
+    fn see_currency(&mut self, currency: u8, line: u64, cell: &str) {
+        if self.currency.get_or_insert_with(|| (currency, Spot { line, text: cell.to_owned() })).0 != currency {
+            self.other_currency.see(line, cell);
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.marks.merge(&other.marks);
+        self.extents = [0, 1].map(|mark| self.extents[mark].union(other.extents[mark]));
+        self.habits |= other.habits;
+        self.beyond_i64 |= other.beyond_i64;
+        self.other_currency.merge(&other.other_currency);
+        if let Some((currency, spot)) = &other.currency {
+            self.see_currency(*currency, spot.line, &spot.text);
+        }
+    }
+
+    /// Whether the numbers have decimals, thousands separators, a currency or an accountant's minus.
+    pub fn look_like_money(&self) -> bool {
+        self.currency.is_some() || self.habits & !habit::CODE_LIKE != 0 || self.extents.iter().any(|e| e.scale > 0)
+    }
+}
+
+impl Dates {
+    #[inline]
+    fn see(&mut self, moment: &Moment, line: u64, cell: &str) -> Class {
+        self.orders.see(moment.days, line, cell);
+        if moment.zoned { &mut self.zoned } else { &mut self.unzoned }.see(line, cell);
+        if let Some(time) = moment.time {
+            self.timed.see(line, cell);
+            self.nanoseconds |= time % 1000 != 0;
+        }
+        self.short_years |= moment.short_year.is_some();
+        self.dashed_short_years |= moment.short_year == Some('-');
+        Class::Date
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.orders.merge(&other.orders);
+        self.zoned.merge(&other.zoned);
+        self.unzoned.merge(&other.unzoned);
+        self.timed.merge(&other.timed);
+        self.nanoseconds |= other.nanoseconds;
+        self.short_years |= other.short_years;
+        self.dashed_short_years |= other.dashed_short_years;
+    }
+}

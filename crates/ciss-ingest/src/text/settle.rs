@@ -1,0 +1,246 @@
+//! Chooses each column's type, decimal mark and date order from all the files, or says what is ambiguous.
+
+use std::collections::HashMap;
+
+use arrow::datatypes::{DataType, TimeUnit};
+
+use super::{
+    Placed, TextFile,
+    intent::Kind,
+    kind::Spread,
+    profile::{Class, Extent, Profile},
+    readings::Readings,
+};
+use crate::{
+    ColumnFormat, ColumnType, DateOrder, DecimalMark, ReadOptions,
+    error::{IngestError, Result},
+    names::{self, Role},
+    types::{MAX_DIGITS, exact_digits},
+    value::{
+        date,
+        number::{self, habit},
+    },
+};
+
+/// The precision of a decimal that needs no more. It fits 64 bits, and leaves room for later appends.
+const USUAL_DIGITS: i32 = 18;
+/// More decimals than this were printed from floats, unless the column is money.
+const MAX_EXACT_SCALE: i32 = 9;
+
+/// Sets the format of every column of `files`.
+pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warnings: &mut Vec<String>) -> Result<()> {
+    let mut positions = HashMap::new();
+    let mut groups: Vec<Vec<Placed>> = Vec::new();
+    for file in files.iter() {
+        for column in &file.columns {
+            let position = *positions.entry(names::key(&column.format.name)).or_insert(groups.len());
+            groups.resize_with(groups.len().max(position + 1), Vec::new);
+            groups[position].push(Placed { path: &file.content.name, column });
+        }
+    }
+    if let Some((name, _)) = options.types.iter().find(|(name, _)| !positions.contains_key(&names::key(name))) {
+        return Err(IngestError::column(name, "is named by --type, but is in no CSV, JSON Lines or xlsx file given"));
+    }
+    let spreads: Vec<Spread> = groups.into_iter().map(Spread::new).collect();
+    let sole_figure = !spreads.iter().any(Spread::is_money);
+    let kinds: Vec<Kind> = spreads.iter().map(|spread| spread.kind(sole_figure, warnings)).collect::<Result<_>>()?;
+
+    let mut choices = Vec::new();
+    let mut extents = vec![Extent::default(); spreads.len()];
+    let across: Vec<_> =
+        spreads.iter().zip(&kinds).map(|(s, kind)| agreed(s.parts.iter().map(|p| proven(*p, *kind)))).collect();
+    for file in files.iter() {
+        let placed = |column| Placed { path: &file.content.name, column };
+        let columns: Vec<_> =
+            file.columns.iter().map(|c| (placed(c), positions[&names::key(&c.format.name)])).collect();
+        let in_file = |kind| {
+            let peers = columns.iter().filter(|(part, at)| kinds[*at] == kind && speaks_for_file(*part, kind));
+            agreed(peers.map(|(part, _)| proven(*part, kind)))
+        };
+        let (mark_in_file, order_in_file) = (in_file(Kind::Number), in_file(Kind::Date));
+        for &(part, at) in &columns {
+            let kind = kinds[at];
+            let hints = [
+                if kind == Kind::Date { order_in_file } else { mark_in_file },
+                part.column.intent.inherited.as_ref().and_then(|column| reading_of(column, kind)),
+                across[at],
+                agreed(options.inherited.iter().map(|column| reading_of(column, kind))),
+            ];
+            let choice = choose(part, kind, options, hints)?;
+            extents[at] = extents[at].union(part.column.profile.numbers.extents[choice.unwrap_or(0).min(1)]);
+            choices.push((at, choice));
+        }
+    }
+    let types = spreads.iter().zip(&kinds).zip(extents).map(|((spread, kind), extent)| match kind {
+        Kind::Text => Ok(DataType::Utf8),
+        Kind::Boolean => Ok(DataType::Boolean),
+        Kind::Number => number_type(spread, extent),
+        Kind::Date => date_type(spread),
+    });
+    let types: Vec<DataType> = types.collect::<Result<_>>()?;
+
+    for (column, (at, choice)) in files.iter_mut().flat_map(|file| &mut file.columns).zip(choices) {
+        let format = &mut column.format;
+        format.data_type = types[at].clone();
+        format.habits = habits(&column.profile, kinds[at], column.intent.dash_is_zero());
+        match kinds[at] {
+            Kind::Number => format.decimal_mark = choice.map(|mark| DecimalMark::ALL[mark]),
+            Kind::Date => format.date_order = choice.map(|order| DateOrder::ALL[order]),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A column's evidence, and the readings that it leaves open.
+fn open_readings(profile: &Profile, kind: Kind) -> (&Readings, Vec<usize>) {
+    if kind != Kind::Date {
+        return (&profile.numbers.marks, profile.numbers.marks.possible(2));
+    }
+    let mut orders = profile.dates.orders.possible(3);
+    // Nobody who writes 17/05/21 is expected to mean the year 2017, though with dashes they might.
+    if orders.len() > 1 && profile.dates.short_years && !profile.dates.dashed_short_years {
+        orders.retain(|order| *order != DateOrder::Ymd as usize);
+    }
+    (&profile.dates.orders, orders)
+}
+
+fn proven(part: Placed<'_>, kind: Kind) -> Option<usize> {
+    if let [only] = open_readings(&part.column.profile, kind).1[..] { Some(only) } else { None }
+}
+
+/// Whether a column's way of writing is good evidence for its neighbours. A section number such as 1.2 is not.
+fn speaks_for_file(part: Placed<'_>, kind: Kind) -> bool {
+    let (numbers, role) = (&part.column.profile.numbers, part.column.intent.role);
+    let clear = numbers.habits & habit::GROUPED != 0 || numbers.extents.iter().any(|extent| extent.scale >= 2);
+    kind == Kind::Date || role.is_money() || clear && role != Role::Code
+}
+
+fn reading_of(format: &ColumnFormat, kind: Kind) -> Option<usize> {
+    if kind == Kind::Date {
+        format.date_order.map(|order| order as usize)
+    } else {
+        format.decimal_mark.map(|mark| mark as usize)
+    }
+}
+
+/// The one reading that all who have an opinion share.
+fn agreed(opinions: impl Iterator<Item = Option<usize>>) -> Option<usize> {
+    let mut opinions = opinions.flatten();
+    opinions.next().filter(|first| opinions.all(|other| other == *first))
+}
+
+/// The reading of one column of one file, or `None` if all readings give the same values.
+fn choose(part: Placed<'_>, kind: Kind, options: &ReadOptions, hints: [Option<usize>; 4]) -> Result<Option<usize>> {
+    let (count, given) = match kind {
+        Kind::Number => (2, options.decimal_mark.map(|mark| mark as usize)),
+        Kind::Date => (3, options.date_order.map(|order| order as usize)),
+        _ => return Ok(None),
+    };
+    let flag = |reading: usize| match kind {
+        Kind::Date => format!("--date-order {}", DateOrder::ALL[reading].word()),
+        _ => format!("--decimal-mark {}", DecimalMark::ALL[reading].word()),
+    };
+    let (readings, open) = open_readings(&part.column.profile, kind);
+    if open.len() == count && readings.doubt(&open).is_none() {
+        return Ok(None);
+    }
+    if let Some(given) = given {
+        let Some(spot) = readings.against(given) else { return Ok(Some(given)) };
+        let (problem, fix) = (format!("does not fit {}", flag(given)), "correct it, or drop the flag".into());
+        return Err(IngestError::Misfit { place: part.place(spot), problem, fix });
+    }
+    let hinted = hints.into_iter().flatten().find(|hint| readings.against(*hint).is_none());
+    match (hinted, readings.doubt(&open)) {
+        _ if open.len() == 1 && hinted != Some(DateOrder::Ymd as usize) => Ok(Some(open[0])),
+        (Some(hint), _) => Ok(Some(hint)),
+        // Dates such as 01/01/2020 can be read, but teach nothing about later files.
+        (None, None) => Ok(None),
+        (None, Some(spot)) => {
+            let choice = |&reading: &usize| {
+                format!("{} to read it as {}", flag(reading), value_under(&spot.text, kind, reading))
+            };
+            let choices = open.iter().map(choice).collect::<Vec<_>>().join(", or ");
+            Err(IngestError::Ambiguous { place: part.place(spot), choices })
+        }
+    }
+}
+
+fn value_under(cell: &str, kind: Kind, reading: usize) -> String {
+    let value = if kind == Kind::Date {
+        let day = date::parse(cell).and_then(|moment| chrono::NaiveDate::from_epoch_days(moment.days[reading]?));
+        day.map(|day| day.to_string())
+    } else {
+        number::parse(cell).and_then(|number| number.float(DecimalMark::ALL[reading])).map(|value| value.to_string())
+    };
+    value.unwrap_or_else(|| "such".to_owned())
+}
+
+fn number_type(spread: &Spread<'_>, Extent { whole, scale, fractional }: Extent) -> Result<DataType> {
+    let (all, intent) = (&spread.merged, spread.intent());
+    let refuse = |problem: &str| Err(IngestError::column(&spread.parts[0].column.format.name, problem));
+    let is_whole = !fractional && !all.numbers.beyond_i64;
+    let is_money = matches!(intent.role, Role::Money(1..)) && spread.is_money() || all.numbers.currency.is_some();
+    let decimal = |scale: i32| {
+        let precision = if whole + scale <= USUAL_DIGITS { USUAL_DIGITS } else { MAX_DIGITS };
+        (whole + scale <= MAX_DIGITS).then_some(DataType::Decimal128(precision as u8, scale as i8))
+    };
+    let inherited = intent.inherited.as_ref().map(|column| &column.data_type);
+    let exact = match (intent.declared, inherited) {
+        (Some(ColumnType::Float), _) | (None, Some(DataType::Float64)) => return Ok(DataType::Float64),
+        (Some(ColumnType::Integer), _) | (None, Some(DataType::Int64)) if is_whole => return Ok(DataType::Int64),
+        (Some(ColumnType::Integer), _) => {
+            return refuse("has values that are not 64-bit integers; make its --type decimal");
+        }
+        (Some(_), _) => decimal(scale),
+        (None, Some(table)) => match exact_digits(table) {
+            Some((room, decimals))
+                if whole <= room && (scale <= decimals || !fractional) && table != &DataType::Int64 =>
+            {
+                Some(table.clone())
+            }
+            digits => decimal(scale.max(digits.map_or(0, |(_, decimals)| decimals))),
+        },
+        (None, None) if all.count(Class::NonFinite) > 0 => return Ok(DataType::Float64),
+        (None, None) if is_money && whole + scale <= MAX_DIGITS - 8 => decimal(scale.max(2)),
+        (None, None) if is_whole && (scale <= 1 || intent.role == Role::Code) => return Ok(DataType::Int64),
+        (None, None) if scale > MAX_EXACT_SCALE || whole + scale > MAX_DIGITS => return Ok(DataType::Float64),
+        (None, None) => decimal(scale),
+    };
+    exact.map_or_else(|| refuse("needs more than 38 digits; make its --type float"), Ok)
+}
+
+fn date_type(spread: &Spread<'_>) -> Result<DataType> {
+    let (dates, intent) = (&spread.merged.dates, spread.intent());
+    let timed = spread.parts.iter().find_map(|part| Some(part.place(part.column.profile.dates.timed.0.as_ref()?)));
+    let unit = if dates.nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
+    match (intent.declared, timed) {
+        (Some(ColumnType::Date), Some(place)) => {
+            Err(IngestError::Misfit { place, problem: "has a time".into(), fix: "make its --type timestamp".into() })
+        }
+        (Some(ColumnType::Timestamp), _) | (_, Some(_)) => {
+            Ok(DataType::Timestamp(unit, dates.zoned.0.as_ref().map(|_| "UTC".into())))
+        }
+        (None, None) if spread.merged.count(Class::Date) == 0 => {
+            Ok(intent.inherited.as_ref().map_or(DataType::Date32, |column| column.data_type.clone()))
+        }
+        _ => Ok(DataType::Date32),
+    }
+}
+
+fn habits(profile: &Profile, kind: Kind, dash_is_zero: bool) -> Vec<String> {
+    let numbers = &profile.numbers;
+    let shows = |bit: u8| kind == Kind::Number && numbers.habits & bit != 0;
+    let all_numbers = profile.count(Class::Number) == profile.filled();
+    let currency = numbers.currency.as_ref().map(|(currency, _)| format!("in {}", number::currency_name(*currency)));
+    let habits = [
+        (shows(habit::GROUPED), "thousands separators"),
+        (shows(habit::PARENTHESES), "negatives in parentheses"),
+        (shows(habit::TRAILING_MINUS), "trailing minus"),
+        (kind == Kind::Number && dash_is_zero && profile.count(Class::Dash) > 0, "a dash for zero"),
+        (kind == Kind::Date && profile.dates.short_years, "two-digit years"),
+        (kind == Kind::Text && all_numbers && numbers.habits & habit::CODE_LIKE != 0, "codes kept as written"),
+    ];
+    let shown = habits.into_iter().filter(|(shown, _)| *shown).map(|(_, words)| words.to_owned());
+    shown.chain(currency.filter(|_| kind == Kind::Number)).collect()
+}

@@ -1,0 +1,166 @@
+//! The evidence that a row is a total: what it is called, and whether the rows above add up to it.
+
+use crate::{
+    DecimalMark,
+    names::listed,
+    value::{date::month_named, number::Number},
+};
+
+const TOTAL_WORDS: &str = "total totals subtotal subtotals totaal totale totales totalt totaux sum summe somme suma \
+    summa gesamt gesamtsumme gesamtbetrag gesamtergebnis insgesamt zwischensumme";
+/// Words that go with those without naming anyone.
+const COMPANIONS: &str = "grand sub sous net overall general général générale geral of for the all to over above \
+    amount value spend expenditure expenses payments paid cost costs income month period year page report k";
+/// Sums are kept in units of `10^-SCALE`.
+const SCALE: i32 = 12;
+/// How many of the latest breaks a subtotal may reach back to.
+const MAX_BREAKS: usize = 256;
+
+/// How a cell says "total", the most convincing first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Label {
+    /// `Total`, `Grand total 2020`.
+    Plain,
+    /// `Travel Total`, as spreadsheets name a subtotal.
+    Trailing,
+    /// `Total travel`, but also `Total Gas & Power`.
+    Leading,
+}
+
+impl Label {
+    /// A quick test that every label passes and few other cells do.
+    #[inline]
+    pub fn is_possible(cell: &str) -> bool {
+        let bytes = cell.as_bytes();
+        let (Some(first), Some(last)) = (bytes.first_chunk::<3>(), bytes.last_chunk::<3>()) else { return false };
+        let lower = |three: &[u8; 3]| u32::from_le_bytes([three[0], three[1], three[2], 0]) | 0x20_2020;
+        let among =
+            |three, list: &[&[u8; 3]]| list.iter().fold(false, |found, entry| found | (lower(entry) == lower(three)));
+        among(first, &[b"tot", b"sub", b"sum", b"som", b"sou", b"gra", b"ges", b"ins", b"zwi"])
+            | among(last, &[b"tal", b"als", b"al:", b"mme"])
+    }
+
+    pub fn of(cell: &str) -> Option<Self> {
+        let cell = cell.trim_matches(['*', '=', '-', ' ']);
+        if !Self::is_possible(cell) {
+            return None;
+        }
+        let lower = cell.to_lowercase();
+        let words = || lower.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        let is_total = |word: &str| listed(TOTAL_WORDS, word);
+        if !words().any(is_total) {
+            None
+        } else if words().all(|word| is_total(word) || listed(COMPANIONS, word) || month_named(word).is_some()) {
+            Some(Self::Plain)
+        } else if words().next_back().is_some_and(is_total) {
+            Some(Self::Trailing)
+        } else {
+            words().take(2).any(is_total).then_some(Self::Leading)
+        }
+    }
+}
+
+/// An amount in units of `10^-SCALE`, and the decimals that it was written with.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Amount {
+    pub units: i128,
+    scale: i32,
+}
+
+impl Amount {
+    pub fn of(number: &Number, mark: DecimalMark) -> Option<Self> {
+        let mark = [mark, DecimalMark::Point, DecimalMark::Comma]
+            .into_iter()
+            .find(|m| number.scales[*m as usize].is_some())?;
+        let units =
+            number.scaled(mark, SCALE).or_else(|| Some((number.float(mark)? * 10f64.powi(SCALE)).round() as i128))?;
+        Some(Self { units, scale: number.scales[mark as usize]?.clamp(0, SCALE) })
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self { units: self.units.saturating_add(other.units), scale: self.scale.max(other.scale) }
+    }
+
+    /// The amount as a plain decimal, with at least the decimals of `like`.
+    pub fn text(self, like: Self) -> String {
+        let digits = format!("{:01$}", self.units.unsigned_abs(), SCALE as usize + 1);
+        let (whole, decimals) = digits.split_at(digits.len() - SCALE as usize);
+        let decimals = &decimals[..self.scale.max(like.scale) as usize];
+        let (sign, point) = (if self.units < 0 { "-" } else { "" }, if decimals.is_empty() { "" } else { "." });
+        format!("{sign}{whole}{point}{decimals}")
+    }
+}
+
+/// The sum of each amount column over some rows.
+#[derive(Clone)]
+pub(super) struct Sums {
+    pub rows: u64,
+    pub amounts: Vec<Amount>,
+}
+
+impl Sums {
+    fn add(&mut self, amounts: &[Option<Amount>]) {
+        self.rows += 1;
+        for (sum, amount) in self.amounts.iter_mut().zip(amounts) {
+            *sum = sum.plus(amount.unwrap_or_default());
+        }
+    }
+
+    fn since(&self, earlier: &Self) -> Self {
+        let less = |(now, then): (&Amount, &Amount)| now.plus(Amount { units: then.units.saturating_neg(), scale: 0 });
+        Self { rows: self.rows - earlier.rows, amounts: self.amounts.iter().zip(&earlier.amounts).map(less).collect() }
+    }
+
+    /// Whether `stated` is the sum of a column, give or take the rounding of each row and of the total.
+    pub fn agree(&self, column: usize, stated: Amount) -> bool {
+        let found = self.amounts[column];
+        let unit = |scale: i32| 10f64.powi(SCALE - scale);
+        let rows = self.rows as f64;
+        // Rounding errors add up like a random walk, whose spread is 0.29 of a unit times the root of the rows.
+        let rounding = unit(found.scale.min(2)) * (rows / 2.0).min(1.5 * rows.sqrt()) + unit(stated.scale) / 2.0;
+        let size = (stated.units as f64).abs();
+        found.units.abs_diff(stated.units) as f64 <= (rounding + size * 1e-9).min(size * 1e-3)
+    }
+}
+
+/// Running sums of a file's data rows, and the points from which a total might count.
+pub(super) struct Tally {
+    pub all: Sums,
+    /// A careless `SUM` over the whole column counts earlier totals too.
+    with_totals: Sums,
+    /// The sums at the top of the file, and at each later header, blank row, heading or total.
+    breaks: Vec<Sums>,
+}
+
+impl Tally {
+    pub fn new(columns: usize) -> Self {
+        let zero = Sums { rows: 0, amounts: vec![Amount::default(); columns] };
+        Self { all: zero.clone(), with_totals: zero.clone(), breaks: vec![zero] }
+    }
+
+    pub fn add(&mut self, amounts: &[Option<Amount>]) {
+        self.all.add(amounts);
+        self.with_totals.add(amounts);
+    }
+
+    pub fn mark_break(&mut self) {
+        if self.breaks.last().is_some_and(|last| last.rows < self.all.rows) {
+            if self.breaks.len() == MAX_BREAKS {
+                self.breaks.remove(MAX_BREAKS / 2);
+            }
+            self.breaks.push(self.all.clone());
+        }
+    }
+
+    /// Finds the rows above that `fits` accepts as the ones that `stated` totals, and closes that group.
+    pub fn close(&mut self, stated: &[Option<Amount>], fits: impl Fn(&Sums) -> bool) -> Option<Sums> {
+        let mut groups = self.breaks.iter().map(|start| self.all.since(start)).enumerate().rev();
+        let found = groups.find(|(_, sums)| sums.rows > 0 && fits(sums));
+        let careless = || (self.all.rows > 0 && fits(&self.with_totals)).then(|| (0, self.all.clone()));
+        let (start, sums) = found.or_else(careless)?;
+        self.breaks.truncate(start + 1);
+        self.mark_break();
+        self.with_totals.add(stated);
+        Some(sums)
+    }
+}

@@ -1,0 +1,96 @@
+//! The types that a table can store, and how they combine.
+
+use std::{collections::HashSet, sync::Arc};
+
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+
+use crate::{
+    error::{IngestError, Result},
+    names,
+};
+
+/// The most digits that a stored decimal can have.
+pub(crate) const MAX_DIGITS: i32 = 38;
+/// The most columns that an input can have.
+pub(crate) const MAX_COLUMNS: usize = 4096;
+
+/// The stored type that holds every value of `data_type`, if there is one.
+pub fn storable(data_type: &DataType) -> Option<DataType> {
+    use DataType::*;
+    Some(match data_type {
+        Boolean | Timestamp(..) => data_type.clone(),
+        Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => Int64,
+        UInt64 => Decimal128(20, 0),
+        Float16 | Float32 | Float64 => Float64,
+        Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s) => {
+            decimal(i32::from(*p) - i32::from(*s), i32::from(*s).max(0))?
+        }
+        Date32 | Date64 => Date32,
+        Null | Utf8 | LargeUtf8 | Utf8View | Time32(_) | Time64(_) => Utf8,
+        Dictionary(_, values) => storable(values)?,
+        RunEndEncoded(_, values) => storable(values.data_type())?,
+        _ => return None,
+    })
+}
+
+/// The stored type that holds every value of both types without loss, if there is one.
+pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
+    use DataType::*;
+    if a == &Null || b == &Null {
+        return storable(if a == &Null { b } else { a });
+    }
+    match (storable(a)?, storable(b)?) {
+        (a, b) if a == b => Some(a),
+        (Date32, time @ Timestamp(_, None)) | (time @ Timestamp(_, None), Date32) => Some(time),
+        (Timestamp(a, zone), Timestamp(b, other)) if zone.is_some() == other.is_some() => {
+            Some(Timestamp(a.max(b), zone))
+        }
+        (a, b) => {
+            let (a, b) = (exact_digits(&a)?, exact_digits(&b)?);
+            decimal(a.0.max(b.0), a.1.max(b.1))
+        }
+    }
+}
+
+/// `schema` with stored types, every column nullable.
+///
+/// Fails on a nested or binary column, and on names that are empty or differ only in letter case.
+pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
+    let mut seen = HashSet::new();
+    let mut fields = Vec::new();
+    for (index, field) in schema.fields().iter().enumerate() {
+        let name = field.name();
+        let refuse = |problem: String| Err(IngestError::column(name, problem));
+        if index == MAX_COLUMNS {
+            return refuse(format!("is past the limit of {MAX_COLUMNS} columns"));
+        }
+        if name.trim().is_empty() {
+            return refuse(format!("at position {} has no name; give it one", index + 1));
+        }
+        if !seen.insert(names::key(name)) {
+            return refuse("appears twice (letter case is ignored); rename one".into());
+        }
+        let Some(data_type) = storable(field.data_type()) else {
+            return refuse(format!(
+                "has type {}, which a table cannot store; drop it, or convert it to text, a number or a date",
+                field.data_type()
+            ));
+        };
+        fields.push(Field::new(name, data_type, true));
+    }
+    Ok(Arc::new(Schema::new(fields)))
+}
+
+/// The digits before and after the point that an exact numeric type can hold.
+pub(crate) fn exact_digits(data_type: &DataType) -> Option<(i32, i32)> {
+    match data_type {
+        DataType::Int64 => Some((19, 0)),
+        DataType::Decimal128(p, s) => Some((i32::from(*p) - i32::from(*s), i32::from(*s))),
+        _ => None,
+    }
+}
+
+fn decimal(whole: i32, scale: i32) -> Option<DataType> {
+    let precision = whole.max(0) + scale;
+    (precision <= MAX_DIGITS).then(|| DataType::Decimal128(precision.max(1) as u8, scale as i8))
+}
