@@ -1,1 +1,29 @@
-//! Scan requests, their expressions, and bounds on their values.
+//! What a scan is asked to compute, and what can be said of the result without reading a row.
+//!
+//! Every column is seen as 64-bit [keys](ColumnType) that sort like its values. A [`ScanRequest`] is made of
+//! [`Predicate`]s and [`Number`]s over those keys, and both can be bounded from minima and maxima alone.
+//!
+//! ```
+//! use ciss_plan::{KeyRange, KeySet, Predicate, Verdict};
+//!
+//! let small = Predicate::test(0, KeySet::between(0, 99));
+//! assert_eq!(small.verdict(&|_| KeyRange::of(10, 20)), Verdict::All);
+//! assert_eq!(small.verdict(&|_| KeyRange::of(90, 120)), Verdict::Some);
+//! ```
+
+mod bounds;
+mod column;
+mod grid;
+mod interval;
+mod key_set;
+mod number;
+mod predicate;
+mod request;
+
+pub use column::{Column, ColumnType, NULL_KEY, float_key, key_float};
+pub use grid::{LEVELS, level_of, rate};
+pub use interval::Interval;
+pub use key_set::{KeyRange, KeySet, Verdict};
+pub use number::{FloatFunction, Number, Operator};
+pub use predicate::{Comparison, Predicate};
+pub use request::{Field, GroupKey, Join, Opaque, OpaqueError, ScanRequest, Sum, Term};

@@ -1,0 +1,45 @@
+//! The one geometric grid on which every layer boundary lies.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+/// How many levels there are. The deepest has a rate of about 10⁻¹⁴.
+pub const LEVELS: usize = 96;
+
+const RATES: [f64; LEVELS + 1] = {
+    let mut rates = [0.0; LEVELS + 1];
+    let mut level = 0;
+    while level < LEVELS {
+        rates[level] = if level % 2 == 0 { 1.0 } else { FRAC_1_SQRT_2 } / (1u64 << (level / 2)) as f64;
+        level += 1;
+    }
+    rates
+};
+
+/// The chance that a row lies at `level` or deeper: 2^(−level/2), and 0 at [`LEVELS`].
+#[inline]
+pub fn rate(level: usize) -> f64 {
+    RATES[level]
+}
+
+/// The level of a row whose uniform number is `bits` / 2⁶⁴.
+#[inline]
+pub fn level_of(bits: u64) -> u8 {
+    const HALF_STEP: u64 = 0xb504_f333_f9de_6484; // 2⁶⁴ / √2
+    let halvings = (bits | 1).leading_zeros();
+    (2 * halvings + u32::from(bits << halvings < HALF_STEP)).min(LEVELS as u32 - 1) as u8
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn levels_begin_exactly_at_their_rates() {
+        for level in 1..60 {
+            let edge = rate(level) * 2f64.powi(64);
+            assert_eq!(usize::from(level_of((edge * (1.0 - 1e-9)) as u64)), level);
+            assert_eq!(usize::from(level_of((edge * (1.0 + 1e-9)) as u64)), level - 1);
+        }
+        assert_eq!((level_of(u64::MAX), level_of(0)), (0, 95));
+    }
+}

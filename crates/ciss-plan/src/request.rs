@@ -1,0 +1,148 @@
+//! The scan request: a filter, groups and sums over one table and its dimensions.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+
+use crate::{Number, Predicate};
+
+/// Why an [`Opaque`] expression failed, in words for the user.
+pub type OpaqueError = String;
+
+/// An expression that only its maker can evaluate.
+pub trait Opaque: Debug + Send + Sync {
+    /// The fields that it reads.
+    fn fields(&self) -> &[usize];
+
+    /// Its value on `rows` rows, given one array for each of [`Self::fields`].
+    fn evaluate(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef, OpaqueError>;
+}
+
+impl PartialEq for dyn Opaque {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::addr_eq(self, other)
+    }
+}
+
+/// Sums by group over the rows that pass a filter.
+#[derive(Debug, Clone)]
+pub struct ScanRequest {
+    /// The columns in use. Expressions name a field by its place here.
+    pub fields: Vec<Field>,
+    /// The dimensions that fields may come from.
+    pub joins: Vec<Join>,
+    /// Which rows count.
+    pub filter: Predicate,
+    /// What they are grouped by.
+    pub groups: Vec<GroupKey>,
+    /// What is added up.
+    pub sums: Vec<Sum>,
+}
+
+/// A column of the scanned table or of a dimension.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Field {
+    /// The join that supplies it, if any.
+    pub join: Option<usize>,
+    /// Its place in its table.
+    pub column: usize,
+}
+
+/// A left join to a dimension on its unique key. Rows without a partner see NULL in all its columns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Join {
+    /// The field that holds the foreign key.
+    pub field: usize,
+    /// The dimension's key column.
+    pub key_column: usize,
+}
+
+/// One expression of GROUP BY.
+#[derive(Debug, Clone)]
+pub enum GroupKey {
+    /// A function of one field with few keys.
+    Coded {
+        /// The field.
+        field: usize,
+        /// The least key.
+        first: i64,
+        /// The place in `values` for each key from `first` on, then one for NULL. Without it, places follow keys.
+        codes: Option<Vec<u32>>,
+        /// The distinct results.
+        values: ArrayRef,
+    },
+    /// A choice between constants: each row takes the first condition that it passes, and the last passes all.
+    Cases {
+        /// The conditions, each with its place in `values`.
+        cases: Vec<(Predicate, u32)>,
+        /// The distinct results.
+        values: ArrayRef,
+    },
+    /// Anything else.
+    Opaque {
+        /// The expression.
+        expression: Arc<dyn Opaque>,
+        /// An upper bound on its distinct results.
+        most_values: f64,
+    },
+}
+
+impl GroupKey {
+    /// Every result that is possible, if they are known beforehand.
+    pub fn values(&self) -> Option<&ArrayRef> {
+        match self {
+            Self::Coded { values, .. } | Self::Cases { values, .. } => Some(values),
+            Self::Opaque { .. } => None,
+        }
+    }
+}
+
+/// One total for each group.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sum {
+    /// Which of the filtered rows add to it. Rows whose term is NULL fail here, unless the term is opaque.
+    pub condition: Predicate,
+    /// What each adds.
+    pub term: Term,
+}
+
+/// What a row adds to a [`Sum`].
+#[derive(Debug, Clone, PartialEq)]
+pub enum Term {
+    /// Nothing: all that matters is whether any row passes.
+    Witness,
+    /// One.
+    One,
+    /// A number.
+    Number(Number),
+    /// An expression that gives integers, decimals or floats.
+    Opaque {
+        /// The expression.
+        expression: Arc<dyn Opaque>,
+        /// Whether it gives floats.
+        float: bool,
+        /// The same value as a number that may overflow 64 bits, and so serves only for bounds.
+        model: Option<Number>,
+    },
+}
+
+impl Term {
+    /// Whether the total is a float.
+    pub fn is_float(&self) -> bool {
+        match self {
+            Self::Witness | Self::One => false,
+            Self::Number(number) => number.is_float(),
+            Self::Opaque { float, .. } => *float,
+        }
+    }
+
+    /// The number to take bounds from.
+    pub fn model(&self) -> Option<&Number> {
+        match self {
+            Self::Witness | Self::One => Some(&Number::Exact(1)),
+            Self::Number(number) => Some(number),
+            Self::Opaque { model, .. } => model.as_ref(),
+        }
+    }
+}
