@@ -1,1 +1,57 @@
 //! Tables stored by value strata and random layers, in memory-mapped blocks.
+//!
+//! A [`Store`] holds tables. A [`Transaction`] changes one by writing immutable segment files and swapping its
+//! manifest, and a [`Table`] is one snapshot of it. `docs/format.md` gives the bytes.
+//!
+//! ```
+//! # use std::sync::Arc;
+//! use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+//! use ciss_block_store::{Layout, LocalStorage, Manifest, Store};
+//! use ciss_plan::{Column, ColumnType};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let store = Store::new(Arc::new(LocalStorage::new(folder.path())));
+//! let amounts: ArrayRef = Arc::new(Int64Array::from(vec![5, -70, 900]));
+//! let columns = vec![Column { name: "amount".into(), kind: ColumnType::Integer }];
+//! let mut manifest = Manifest::new("ledger", Layout::new(columns, vec![0], 7));
+//!
+//! let transaction = store.begin("ledger", std::time::Duration::ZERO)?;
+//! let mut writer = transaction.writer(&manifest.layout, None)?;
+//! writer.push(&RecordBatch::try_from_iter([("amount", amounts)])?, &mut manifest.layout.draw(1, 0))?;
+//! manifest.segments = writer.finish()?;
+//! transaction.commit(&manifest)?;
+//!
+//! assert_eq!(store.open("ledger")?.strata().len(), 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod dictionary;
+mod error;
+mod layout;
+mod manifest;
+mod merge_policy;
+mod moments;
+mod packing;
+mod rows;
+mod segment;
+mod storage;
+mod store;
+mod strata;
+mod table;
+mod verify;
+mod write;
+
+pub use dictionary::TableDictionary;
+pub use error::{Result, StoreError};
+pub use layout::{Clustering, Draw, Layout};
+pub use manifest::{FORMAT_VERSION, Manifest, SegmentRef};
+pub use merge_policy::segments_to_merge;
+pub use moments::{Moments, Total};
+pub use packing::{BLOCK_ROWS, LANES, Plane, VECTORS};
+pub use rows::Rows;
+pub use segment::{Block, Chunk, Run, Segment, ValueTotals};
+pub use storage::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage};
+pub use store::{Store, Transaction};
+pub use strata::Stratification;
+pub use table::{ColumnSummary, MAX_TOTALLED_KEYS, Stratum, Table};
+pub use write::{Levels, SegmentWriter};

@@ -1,0 +1,91 @@
+//! The one mutable file of a table: what it is and which segments it has.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{Layout, Result, StoreError};
+
+/// The version of the stored format that this release writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+const MAGIC: &str = "ciss-table";
+/// Enough bytes to hold the first line, which differs between any two manifests of a table.
+pub(crate) const HEADER_BYTES: usize = 64;
+
+/// One committed state of a table.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The name as it was loaded.
+    pub name: String,
+    /// How many commits led here.
+    pub version: u64,
+    /// Where rows go.
+    pub layout: Layout,
+    /// The files that hold the rows, oldest first.
+    pub segments: Vec<SegmentRef>,
+    /// Whatever the layer above keeps with the table, such as its history. Opening a table does not parse it.
+    pub notes: Box<RawValue>,
+}
+
+/// A segment file, as its manifest knows it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SegmentRef {
+    /// The file's name in the table's folder.
+    pub file: String,
+    /// Its length without the checksums at its end.
+    pub bytes: u64,
+    /// The starting value of its checksums, so that no other file passes for it.
+    pub salt: u32,
+    /// Its rows.
+    pub rows: u64,
+    /// Whether it holds the thin layers that every sampled query reads.
+    pub head: bool,
+}
+
+impl Manifest {
+    /// The first state of a table, so far without rows.
+    pub fn new(name: &str, layout: Layout) -> Self {
+        Self { name: name.to_owned(), version: 1, layout, segments: Vec::new(), notes: RawValue::NULL.to_owned() }
+    }
+
+    pub(crate) fn encode(&self) -> Result<Vec<u8>> {
+        let body = serde_json::to_string(self).map_err(|error| StoreError::Invalid(error.to_string()))?;
+        let nonce: u64 = rand::random();
+        let rest = format!("{FORMAT_VERSION} {nonce:016x}\n{body}\n");
+        Ok(format!("{MAGIC} {:08x} {rest}", crc32fast::hash(rest.as_bytes())).into_bytes())
+    }
+
+    pub(crate) fn decode(bytes: &[u8], path: &str) -> Result<Self> {
+        let damaged = |reason: &str| StoreError::Damaged { path: path.to_owned(), reason: reason.to_owned() };
+        let text = str::from_utf8(bytes).map_err(|_| damaged("it is not text"))?;
+        let Some((MAGIC, (checksum, rest))) = text.split_once(' ').and_then(|(a, b)| Some((a, b.split_once(' ')?)))
+        else {
+            return Err(damaged("it does not begin like a manifest"));
+        };
+        if checksum != format!("{:08x}", crc32fast::hash(rest.as_bytes())) {
+            return Err(damaged("its checksum does not match"));
+        }
+        match rest.split_once(' ').and_then(|(version, _)| version.parse().ok()) {
+            Some(FORMAT_VERSION) => {}
+            Some(found) if found > FORMAT_VERSION => return Err(StoreError::NewerFormat { path: path.into(), found }),
+            _ => return Err(damaged("it has no format version")),
+        }
+        let body = rest.split_once('\n').map_or("", |(_, body)| body);
+        let manifest: Self = serde_json::from_str(body).map_err(|error| damaged(&error.to_string()))?;
+        let own_files = manifest.segments.iter().all(|segment| crate::store::is_segment_name(&segment.file));
+        if own_files && manifest.layout.is_consistent() { Ok(manifest) } else { Err(damaged("it contradicts itself")) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_refused_by_name_and_number() {
+        let rest = "2 0\nanything at all";
+        let bytes = format!("{MAGIC} {:08x} {rest}", crc32fast::hash(rest.as_bytes()));
+        let message = Manifest::decode(bytes.as_bytes(), "db/t/manifest").unwrap_err().to_string();
+        assert!(message.starts_with("db/t/manifest has format version 2"), "{message}");
+    }
+}

@@ -1,0 +1,94 @@
+//! Bit-packing in sixteen lanes.
+//!
+//! Row `r` is entry `r / 16` of lane `r % 16`. Each lane is a stream of bits in 32-bit words, and the lanes' words lie
+//! side by side, so that one shift unpacks sixteen neighbouring rows at any width and from any position.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
+/// Rows in a full block.
+pub const BLOCK_ROWS: usize = 1024;
+/// Rows in one vector.
+pub const LANES: usize = 16;
+/// Vectors in a full block.
+pub const VECTORS: usize = BLOCK_ROWS / LANES;
+
+pub(crate) type Word = [u32; LANES];
+
+/// Up to 32 bits of each row of a block.
+#[derive(Debug, Clone, Copy)]
+pub struct Plane<'a> {
+    words: &'a [Word],
+    width: u32,
+}
+
+impl<'a> Plane<'a> {
+    pub(crate) fn new(words: &'a [Word], width: u32) -> Self {
+        Self { words: if words.is_empty() { &[[0; LANES]] } else { words }, width }
+    }
+
+    /// The sixteen rows from `16 * vector` on.
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S, vector: usize) -> u32x16<S> {
+        let bit = vector * self.width as usize;
+        let (word, shift) = (bit / 32, (bit % 32) as u32);
+        let last = self.words.len() - 1;
+        let low = u32x16::from_slice(simd, &self.words[word.min(last)]);
+        let high = u32x16::from_slice(simd, &self.words[(word + 1).min(last)]);
+        ((low >> shift) | ((high + high) << (31 - shift))) & ((1u64 << self.width) - 1) as u32
+    }
+}
+
+/// How many words hold `rows` rows of `width` bits.
+#[inline]
+pub(crate) fn words_for(rows: usize, width: u32) -> usize {
+    (rows.div_ceil(LANES) * width as usize).div_ceil(32)
+}
+
+/// Appends the plane of `rows` offsets, each below 2^`width`. Offsets past `rows` must be zero.
+#[inline(always)]
+pub(crate) fn pack(offsets: &[u32; BLOCK_ROWS], rows: usize, width: u32, out: &mut Vec<u8>) {
+    let mut word: Word = [0; LANES];
+    let mut filled = 0;
+    for vector in &offsets.as_chunks::<LANES>().0[..rows.div_ceil(LANES)] {
+        for lane in 0..LANES {
+            word[lane] |= vector[lane] << filled;
+        }
+        filled += width;
+        if filled >= 32 {
+            out.extend_from_slice(bytemuck::bytes_of(&word));
+            filled -= 32;
+            for lane in 0..LANES {
+                word[lane] = vector[lane] >> 1 >> (width - filled - 1);
+            }
+        }
+    }
+    if filled > 0 {
+        out.extend_from_slice(bytemuck::bytes_of(&word));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn every_width_and_length_round_trips() {
+        let mut random = StdRng::seed_from_u64(1);
+        for (width, rows) in (0..=32).flat_map(|width| [1, 16, 17, 333, 1024].map(|rows| (width, rows))) {
+            let mut offsets = [0; BLOCK_ROWS];
+            offsets[..rows].fill_with(|| (random.next_u64() % (1 << width)) as u32);
+            let mut bytes = Vec::new();
+            pack(&offsets, rows, width, &mut bytes);
+            let words: Vec<Word> = bytemuck::pod_collect_to_vec(&bytes);
+            assert_eq!(words.len(), words_for(rows, width));
+            let plane = Plane::new(&words, width);
+            let unpack = |vector| dispatch!(Level::new(), simd => plane.get(simd, vector).to_array());
+            let unpacked: Vec<u32> = (0..rows.div_ceil(LANES)).flat_map(unpack).collect();
+            assert_eq!(unpacked[..rows], offsets[..rows], "{rows} rows of {width} bits");
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A mapped file whose pages are checked against their checksums on first use.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytemuck::Pod;
+
+use super::format::{PAGE_BYTES, Span};
+use crate::store::Folder;
+use crate::{Mapped, Result, SegmentRef, StoreError};
+
+pub(crate) fn page_checksum(salt: u32, page: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(salt);
+    hasher.update(page);
+    hasher.finalize()
+}
+
+/// The only way to a segment's bytes, so nothing unchecked is ever used.
+#[derive(Debug)]
+pub(crate) struct CheckedFile {
+    map: Arc<dyn Mapped>,
+    path: String,
+    salt: u32,
+    /// The length without the checksums.
+    length: usize,
+    checked: PageSet,
+    prefetched: PageSet,
+}
+
+#[derive(Debug)]
+struct PageSet(Box<[AtomicU64]>);
+
+impl PageSet {
+    fn new(pages: usize) -> Self {
+        Self((0..pages.div_ceil(64)).map(|_| AtomicU64::new(0)).collect())
+    }
+
+    #[inline]
+    fn contains(&self, page: usize) -> bool {
+        self.0[page / 64].load(Ordering::Acquire) >> (page % 64) & 1 == 1
+    }
+
+    fn insert(&self, page: usize) {
+        self.0[page / 64].fetch_or(1 << (page % 64), Ordering::Release);
+    }
+}
+
+fn pages_of(bytes: &Range<usize>) -> Range<usize> {
+    bytes.start / PAGE_BYTES..bytes.end.div_ceil(PAGE_BYTES)
+}
+
+impl CheckedFile {
+    pub fn open(folder: &Folder, segment: &SegmentRef) -> Result<Self> {
+        let path = folder.describe(&segment.file);
+        let pages = segment.bytes.div_ceil(PAGE_BYTES as u64);
+        let expected = segment.bytes.saturating_add(4 * pages);
+        let map = folder.storage.map(&folder.path(&segment.file), expected);
+        let map = map.map_err(|error| folder.error(&segment.file, error))?;
+        if map.bytes().len() as u64 != expected {
+            let reason = format!("it has {} bytes where {expected} were written", map.bytes().len());
+            return Err(StoreError::Damaged { path, reason });
+        }
+        let (checked, prefetched) = (PageSet::new(pages as usize), PageSet::new(pages as usize));
+        Ok(Self { map, path, salt: segment.salt, length: segment.bytes as usize, checked, prefetched })
+    }
+
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    #[cold]
+    pub fn damaged(&self, reason: impl Into<String>) -> StoreError {
+        StoreError::Damaged { path: self.path.clone(), reason: reason.into() }
+    }
+
+    #[inline]
+    pub fn range(&self, span: Span) -> Result<Range<usize>> {
+        match span.offset.checked_add(span.bytes) {
+            Some(end) if end <= self.length as u64 => Ok(span.offset as usize..end as usize),
+            _ => Err(self.damaged("a section lies outside it")),
+        }
+    }
+
+    /// All the records in `span`.
+    #[inline]
+    pub fn all<T: Pod>(&self, span: Span) -> Result<&[T]> {
+        let range = self.range(span)?;
+        if !pages_of(&range).all(|page| self.checked.contains(page)) {
+            self.check(pages_of(&range))?;
+        }
+        bytemuck::try_cast_slice(&self.map.bytes()[range]).map_err(|_| self.damaged("a section is misaligned"))
+    }
+
+    /// `count` of the records in `span`, from the one at `first`.
+    #[inline]
+    pub fn some<T: Pod>(&self, span: Span, first: usize, count: usize) -> Result<&[T]> {
+        let size = size_of::<T>() as u64;
+        if (first as u64 + count as u64) * size > span.bytes {
+            return Err(self.damaged("a record lies outside its section"));
+        }
+        self.all(Span { offset: span.offset.saturating_add(first as u64 * size), bytes: count as u64 * size })
+    }
+
+    #[inline]
+    pub fn one<T: Pod>(&self, span: Span, index: usize) -> Result<T> {
+        Ok(self.some(span, index, 1)?[0])
+    }
+
+    fn with_checksums(&self, pages: &Range<usize>) -> [Range<usize>; 2] {
+        let data = pages.start * PAGE_BYTES..self.length.min(pages.end * PAGE_BYTES);
+        [data, self.length + 4 * pages.start..self.length + 4 * pages.end]
+    }
+
+    #[cold]
+    fn check(&self, pages: Range<usize>) -> Result<()> {
+        let wanted = self.with_checksums(&pages);
+        self.map.fetch(&wanted).map_err(|source| StoreError::Io { path: self.path.clone(), source })?;
+        let [data, checksums] = wanted.map(|range| &self.map.bytes()[range]);
+        for ((page, bytes), stored) in pages.zip(data.chunks(PAGE_BYTES)).zip(checksums.chunks(4)) {
+            if !self.checked.contains(page) {
+                if page_checksum(self.salt, bytes).to_le_bytes() != stored {
+                    return Err(self.damaged(format!("the checksum of page {page} does not match")));
+                }
+                self.checked.insert(page);
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for the pages of these ranges that were not asked for before, in as few requests as possible.
+    pub fn prefetch(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
+        let fresh = |pages: &Range<usize>| {
+            !pages.is_empty() && [pages.start, pages.end - 1].iter().any(|&page| !self.prefetched.contains(page))
+        };
+        let mut wanted: Vec<_> = ranges.map(|range| pages_of(&range)).filter(fresh).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        wanted.iter().cloned().flatten().for_each(|page| self.prefetched.insert(page));
+        wanted = wanted.iter().flat_map(|pages| self.with_checksums(pages)).collect();
+        wanted.sort_unstable_by_key(|range| range.start);
+        wanted.dedup_by(|next, kept| {
+            let near = next.start <= kept.end + PAGE_BYTES;
+            if near {
+                kept.end = kept.end.max(next.end);
+            }
+            near
+        });
+        self.map.prefetch(&wanted).map_err(|source| StoreError::Io { path: self.path.clone(), source })
+    }
+
+    pub fn release(&self, range: Range<usize>) {
+        self.map.release(range);
+    }
+}

@@ -1,0 +1,146 @@
+//! One column of one piece, and its blocks.
+
+use arrow::array::StringArray;
+use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use ciss_plan::{KeyRange, NULL_KEY};
+use fearless_simd::prelude::*;
+
+use super::checked_file::CheckedFile;
+use super::format::{BlockEntry, Span};
+use crate::packing::{Word, words_for};
+use crate::{BLOCK_ROWS, LANES, Moments, Plane, Result, VECTORS};
+
+/// The blocks of one column of one piece. Opening it reads their statistics only.
+#[derive(Debug, Clone, Copy)]
+pub struct Chunk<'a> {
+    file: &'a CheckedFile,
+    span: Span,
+    rows: usize,
+    entries: &'a [BlockEntry],
+    measure: bool,
+}
+
+impl<'a> Chunk<'a> {
+    #[inline]
+    pub(crate) fn open(file: &'a CheckedFile, span: Span, rows: usize, measure: bool) -> Result<Self> {
+        Ok(Self { file, span, rows, entries: file.some(span, 0, rows.div_ceil(BLOCK_ROWS))?, measure })
+    }
+
+    /// The rows in a block.
+    #[inline]
+    pub fn rows(&self, block: usize) -> usize {
+        BLOCK_ROWS.min(self.rows - block * BLOCK_ROWS)
+    }
+
+    /// The keys in a block; for a plain block, any.
+    #[inline]
+    pub fn range(&self, block: usize) -> KeyRange {
+        let entry = &self.entries[block];
+        let (min, max) = if entry.plain == 0 { (entry.min, entry.max) } else { (NULL_KEY + 1, i64::MAX) };
+        KeyRange { min, max, nulls: entry.nulls > 0 }
+    }
+
+    /// The stored sums of a block, if the column is a measure.
+    #[inline]
+    pub fn moments(&self, block: usize) -> Result<Option<Moments>> {
+        let skipped = size_of_val(self.entries) as u64;
+        let span = Span { offset: self.span.offset + skipped, bytes: self.span.bytes - skipped };
+        self.measure.then(|| self.file.one(span, block)).transpose()
+    }
+
+    pub(crate) fn is_plain(&self, block: usize) -> bool {
+        self.entries[block].plain != 0
+    }
+
+    /// A block's validity bits, and the `bytes` of data after them.
+    #[inline]
+    fn data(&self, block: usize, bytes: usize) -> Result<(Option<&'a [u16; VECTORS]>, &'a [u8])> {
+        let entry = &self.entries[block];
+        let validity = if entry.nulls > 0 { BLOCK_ROWS / 8 } else { 0 };
+        let data: &[u8] = self.file.some(self.span, entry.offset as usize, validity + bytes)?;
+        if !data.as_ptr().cast::<u64>().is_aligned() {
+            return Err(self.file.damaged("a block is misaligned"));
+        }
+        let (bits, rest) = data.split_at(validity);
+        Ok((bytemuck::try_from_bytes(bits).ok(), rest))
+    }
+
+    /// The packed keys of a block.
+    #[inline]
+    pub fn block(&self, block: usize) -> Result<Block<'a>> {
+        if self.is_plain(block) {
+            return Err(self.file.damaged("a block has no keys"));
+        }
+        let (width, rows) = (self.entries[block].width(), self.rows(block));
+        let (low_width, high_width) = (width.min(32), width.saturating_sub(32));
+        let low_words = words_for(rows, low_width);
+        let (validity, data) = self.data(block, (low_words + words_for(rows, high_width)) * size_of::<Word>())?;
+        let (low, high) = bytemuck::cast_slice::<u8, Word>(data).split_at(low_words);
+        let high = (high_width > 0).then(|| Plane::new(high, high_width));
+        Ok(Block { range: self.range(block), validity, low: Plane::new(low, low_width), high })
+    }
+
+    /// The values of a plain block: where each ends, their bytes, and which are present.
+    pub(crate) fn plain(&self, block: usize) -> Result<(Vec<u32>, Buffer, Option<NullBuffer>)> {
+        let (entry, rows) = (&self.entries[block], self.rows(block));
+        let damaged = || self.file.damaged("a block cannot be decompressed");
+        let stored = u32::try_from(entry.max).map_err(|_| damaged())? as usize;
+        // LZ4 cannot expand further than this, so a wrong length cannot exhaust memory.
+        let length = usize::try_from(entry.min).ok().filter(|length| (4 * rows..=256 * stored).contains(length));
+        let (validity, data) = self.data(block, stored)?;
+        let bytes =
+            length.and_then(|length| lz4_flex::block::decompress(data, length).ok().filter(|all| all.len() == length));
+        let bytes = Buffer::from_vec(bytes.ok_or_else(damaged)?);
+        let ends = bytes[..4 * rows].as_chunks().0.iter().scan(0u32, |end, &length| {
+            *end = end.saturating_add(u32::from_le_bytes(length));
+            Some(*end)
+        });
+        let nulls = validity.and_then(|bits| NullBuffer::from_unsliced_buffer(bytemuck::bytes_of(bits), rows));
+        Ok((ends.collect(), bytes.slice(4 * rows), nulls))
+    }
+}
+
+/// The strings that end at `ends`, if that is what the bytes are.
+pub(crate) fn strings(ends: &[u32], text: Buffer, nulls: Option<NullBuffer>) -> Option<StringArray> {
+    let offsets: Vec<i32> = std::iter::once(0).chain(ends.iter().map(|&end| end as i32)).collect();
+    let offsets = offsets.is_sorted().then(|| OffsetBuffer::new(offsets.into()))?;
+    StringArray::try_new(offsets, text, nulls).ok()
+}
+
+/// The keys of up to 1,024 rows, as bit-packed offsets from the least.
+#[derive(Debug, Clone, Copy)]
+pub struct Block<'a> {
+    /// The keys that occur.
+    pub range: KeyRange,
+    /// One bit for each row that is not NULL, if any row is. A NULL's offset is zero.
+    pub validity: Option<&'a [u16; VECTORS]>,
+    /// The low 32 bits of each offset.
+    pub low: Plane<'a>,
+    /// The rest, if there are more.
+    pub high: Option<Plane<'a>>,
+}
+
+impl Block<'_> {
+    /// Writes the keys of these vectors of rows to their places in `keys`.
+    #[inline(always)]
+    pub fn unpack<S: Simd>(&self, simd: S, vectors: std::ops::Range<usize>, keys: &mut [i64; BLOCK_ROWS]) {
+        let keys = keys.as_chunks_mut::<LANES>().0;
+        for vector in vectors.clone() {
+            let (mut first, mut second) = self.low.get(simd, vector).widen();
+            if let Some(high) = &self.high {
+                let high = high.get(simd, vector).widen();
+                (first, second) = (first | high.0 << 32, second | high.1 << 32);
+            }
+            let out: &mut [u64] = bytemuck::cast_slice_mut(&mut keys[vector]);
+            (first + self.range.min as u64).store_slice(&mut out[..LANES / 2]);
+            (second + self.range.min as u64).store_slice(&mut out[LANES / 2..]);
+        }
+        for vector in vectors.filter(|_| self.validity.is_some()) {
+            let mut nulls = self.validity.map_or(0, |bits| !bits[vector]);
+            while nulls != 0 {
+                keys[vector][nulls.trailing_zeros() as usize] = NULL_KEY;
+                nulls &= nulls - 1;
+            }
+        }
+    }
+}

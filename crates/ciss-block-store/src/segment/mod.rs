@@ -1,0 +1,189 @@
+//! One immutable file of a table: its directory, statistics and chunks.
+
+pub(crate) mod checked_file;
+pub(crate) mod chunk;
+pub(crate) mod format;
+
+use std::ops::Range;
+
+use arrow::array::{StringArray, StringViewArray};
+use arrow::buffer::Buffer;
+use ciss_plan::{KeyRange, LEVELS};
+
+use self::checked_file::CheckedFile;
+pub use self::chunk::{Block, Chunk};
+use self::format::*;
+use crate::store::Folder;
+use crate::{BLOCK_ROWS, Layout, Moments, Result, SegmentRef, Total};
+
+/// Consecutive rows of one piece: what a scan or a read is asked for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Run {
+    /// The segment's place in its table.
+    pub segment: usize,
+    /// The piece's place in its segment.
+    pub piece: usize,
+    /// The rows within the piece.
+    pub rows: Range<usize>,
+}
+
+impl Run {
+    /// Each block that holds some of the rows, with the range of them within it.
+    pub fn blocks(&self) -> impl Iterator<Item = (usize, Range<usize>)> + use<> {
+        let Range { start, end } = self.rows;
+        (start / BLOCK_ROWS..end.div_ceil(BLOCK_ROWS)).map(move |block| {
+            let first = block * BLOCK_ROWS;
+            (block, start.saturating_sub(first)..BLOCK_ROWS.min(end - first))
+        })
+    }
+}
+
+/// The rows that share one key of a column within one stratum.
+#[derive(Debug, Clone, Copy)]
+pub struct ValueTotals<'a> {
+    /// The key.
+    pub key: i64,
+    /// The stratum's place in its table.
+    pub stratum: usize,
+    /// How many rows.
+    pub rows: u64,
+    /// The sum of each measure.
+    pub totals: &'a [Total],
+}
+
+/// An open segment file.
+#[derive(Debug)]
+pub struct Segment {
+    pub(crate) file: CheckedFile,
+    footer: Footer,
+    columns: Vec<ColumnEntry>,
+    pub(crate) strata: Vec<StratumEntry>,
+    measures: Vec<usize>,
+}
+
+impl Segment {
+    pub(crate) fn open(folder: &Folder, reference: &SegmentRef, layout: &Layout) -> Result<Self> {
+        let file = CheckedFile::open(folder, reference)?;
+        let bytes = size_of::<Footer>() as u64;
+        let footer: Footer = file.one(Span { offset: reference.bytes.saturating_sub(bytes), bytes }, 0)?;
+        let columns = file.all::<ColumnEntry>(footer.columns)?.to_vec();
+        let strata = file.all::<StratumEntry>(footer.strata)?.to_vec();
+        let rows = strata.iter().fold(0u64, |rows, stratum| rows.saturating_add(stratum.rows));
+        let known = strata.iter().all(|entry| (entry.stratum as usize) < crate::strata::STRATA);
+        if footer.magic != MAGIC || columns.len() != layout.columns.len() || rows != reference.rows || !known {
+            return Err(file.damaged("it is not the segment that the manifest describes"));
+        }
+        Ok(Self { file, footer, columns, strata, measures: layout.measures.clone() })
+    }
+
+    /// The chunk that holds one column of one piece.
+    #[inline]
+    pub fn chunk(&self, piece: usize, column: usize) -> Result<Chunk<'_>> {
+        let rows = self.piece(piece)?.rows as usize;
+        Chunk::open(
+            &self.file,
+            self.file.one(self.columns[column].chunks, piece)?,
+            rows,
+            self.measures.contains(&column),
+        )
+    }
+
+    pub(crate) fn chunk_range(&self, piece: usize, column: usize) -> Result<Range<usize>> {
+        self.file.range(self.file.one(self.columns[column].chunks, piece)?)
+    }
+
+    pub(crate) fn piece(&self, piece: usize) -> Result<PieceEntry> {
+        self.file.one(self.footer.pieces, piece)
+    }
+
+    pub(crate) fn piece_count(&self) -> usize {
+        self.footer.pieces.bytes as usize / size_of::<PieceEntry>()
+    }
+
+    pub(crate) fn stratum_moments(&self, stratum: usize) -> Result<&[Moments]> {
+        self.file.some(self.footer.stratum_moments, stratum * self.measures.len(), self.measures.len())
+    }
+
+    /// Calls `visit` with each slice of a stratum whose level is in `levels`, from the deepest up.
+    pub(crate) fn visit_slices(
+        &self,
+        stratum: usize,
+        levels: Range<usize>,
+        mut visit: impl FnMut(SliceEntry, &[Moments]),
+    ) -> Result<()> {
+        // Small steps leave the long tail of thick slices unread, and so unchecked and unfetched.
+        const STEP: usize = 64;
+        let (entry, measures) = (self.strata[stratum], self.measures.len());
+        let end = entry.first_slice as usize + entry.slices as usize;
+        for first in (entry.first_slice as usize..end).step_by(STEP) {
+            let slices: &[SliceEntry] = self.file.some(self.footer.slices, first, STEP.min(end - first))?;
+            let from = slices.partition_point(|slice| slice.level as usize >= levels.end);
+            let to = from + slices[from..].partition_point(|slice| slice.level as usize >= levels.start);
+            let moments =
+                self.file.some(self.footer.slice_moments, (first + from) * measures, (to - from) * measures)?;
+            for (index, &slice) in slices[from..to].iter().enumerate() {
+                if slice.start >= slice.end
+                    || slice.level as usize >= LEVELS
+                    || slice.end > self.piece(slice.piece as usize)?.rows
+                {
+                    return Err(self.file.damaged("a layer lies outside its piece"));
+                }
+                visit(slice, &moments[index * measures..][..measures]);
+            }
+            if to < slices.len() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_keyed(&self, column: usize) -> bool {
+        self.columns[column].keyed == 1
+    }
+
+    /// The range of a column in each of [`Self::strata`].
+    pub(crate) fn ranges(&self, column: usize) -> Result<impl Iterator<Item = KeyRange>> {
+        let ranges: &[RangeEntry] = self.file.some(self.columns[column].ranges, 0, self.strata.len())?;
+        Ok(ranges.iter().map(|&entry| entry.into()))
+    }
+
+    pub(crate) fn dictionary(&self, column: usize) -> Result<StringViewArray> {
+        let entry = &self.columns[column];
+        self.file
+            .prefetch([self.file.range(entry.dictionary_ends)?, self.file.range(entry.dictionary_text)?].into_iter())?;
+        let text = Buffer::from(self.file.all::<u8>(entry.dictionary_text)?);
+        let values: Option<StringArray> = chunk::strings(self.file.all(entry.dictionary_ends)?, text, None);
+        Ok(StringViewArray::from(&values.ok_or_else(|| self.file.damaged("a dictionary is not text"))?))
+    }
+
+    /// Calls `visit` for each stratum and each key from `low` to `high`, with the stratum's number as its place.
+    pub(crate) fn visit_values(
+        &self,
+        column: usize,
+        (low, high): (i64, i64),
+        mut visit: impl FnMut(ValueTotals<'_>),
+    ) -> Result<()> {
+        let (entry, measures) = (&self.columns[column], self.measures.len());
+        let count = entry.values.bytes as usize / size_of::<ValueEntry>();
+        let first_where = |reached: &dyn Fn(i64) -> bool| -> Result<usize> {
+            let (mut from, mut to) = (0, count);
+            while from < to {
+                let middle = from.midpoint(to);
+                if reached(self.file.one::<ValueEntry>(entry.values, middle)?.key) {
+                    to = middle
+                } else {
+                    from = middle + 1
+                }
+            }
+            Ok(from)
+        };
+        let from = first_where(&|key| key >= low)?;
+        let count = first_where(&|key| key > high)?.saturating_sub(from);
+        let totals: &[Total] = self.file.some(entry.value_totals, from * measures, count * measures)?;
+        for (index, value) in self.file.some::<ValueEntry>(entry.values, from, count)?.iter().enumerate() {
+            let totals = &totals[index * measures..][..measures];
+            visit(ValueTotals { key: value.key, stratum: value.stratum as usize, rows: value.rows, totals });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Where a database's files live.
+
+mod local;
+
+use std::any::Any;
+use std::fmt::Debug;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use local::{LocalStorage, Step};
+
+/// A place for files. Paths are `folder/name`, relative to the database.
+pub trait Storage: Debug + Send + Sync {
+    /// The path as a user would write it, for messages.
+    fn describe(&self, path: &str) -> String;
+
+    /// The names of the database's folders.
+    fn folders(&self) -> io::Result<Vec<String>>;
+
+    /// The files of one folder.
+    fn files(&self, folder: &str) -> io::Result<Vec<FileEntry>>;
+
+    /// The first `limit` bytes of a small file, or all of it.
+    fn read(&self, path: &str, limit: Option<usize>) -> io::Result<Vec<u8>>;
+
+    /// Maps a file that never changes, and is expected to be `length` bytes long.
+    fn map(&self, path: &str, length: u64) -> io::Result<Arc<dyn Mapped>>;
+
+    /// Starts a new file, and its folder if need be.
+    fn create(&self, path: &str) -> io::Result<Box<dyn Sink>>;
+
+    /// Replaces a small file durably and all at once.
+    ///
+    /// `previous` is what the caller last read there. Storage without locks must fail with
+    /// [`io::ErrorKind::AlreadyExists`] if that is no longer so.
+    fn publish(&self, path: &str, bytes: &[u8], previous: Option<&[u8]>) -> io::Result<()>;
+
+    /// Deletes a file.
+    fn remove(&self, path: &str) -> io::Result<()>;
+
+    /// Keeps other writers out of a folder until the guard is dropped, or gives `None` if one is inside.
+    fn try_lock(&self, folder: &str) -> io::Result<Option<Box<dyn Any + Send + Sync>>>;
+
+    /// Whether reads cross a network, so that round trips cost more than rows and locks keep nobody out.
+    fn is_remote(&self) -> bool {
+        false
+    }
+}
+
+/// A file in a folder.
+#[derive(Debug, Clone)]
+pub struct FileEntry {
+    /// Its name.
+    pub name: String,
+    /// When it was last written.
+    pub modified: SystemTime,
+}
+
+/// An immutable file in memory.
+pub trait Mapped: Debug + Send + Sync {
+    /// The whole file, aligned to a page. Only ranges that were fetched hold its bytes.
+    fn bytes(&self) -> &[u8];
+
+    /// Makes sure that these ranges of [`Self::bytes`] hold the file's bytes.
+    fn fetch(&self, _ranges: &[Range<usize>]) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Says that these ranges are about to be read, so that they can be brought in together.
+    fn prefetch(&self, ranges: &[Range<usize>]) -> io::Result<()>;
+
+    /// Says that this range will not be read again soon.
+    fn release(&self, _range: Range<usize>) {}
+}
+
+/// A file being written.
+pub trait Sink: Send {
+    /// Appends bytes.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()>;
+
+    /// Ends the file and makes it durable.
+    fn finish(self: Box<Self>) -> io::Result<()>;
+}

@@ -1,0 +1,235 @@
+//! A database's tables, and the transactions that change them.
+
+use std::any::Any;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use crate::manifest::HEADER_BYTES;
+use crate::{Layout, Manifest, Result, SegmentWriter, Storage, StoreError, Table};
+
+const MANIFEST: &str = "ciss.manifest";
+const MAX_FOLDER_BYTES: usize = 240;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
+/// Written under the table's lock, so a leftover is known to be one.
+const LOCKED_SUFFIX: &str = ".seg";
+/// Written without the lock, so a file that no manifest lists may yet be committed.
+const STAGED_SUFFIX: &str = ".part";
+const STAGED_GRACE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub(crate) fn is_segment_name(name: &str) -> bool {
+    let id = name
+        .strip_suffix(LOCKED_SUFFIX)
+        .or(name.strip_suffix(STAGED_SUFFIX))
+        .and_then(|stem| stem.strip_prefix("ciss-"));
+    id.is_some_and(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// One table's folder in a storage.
+#[derive(Debug, Clone)]
+pub(crate) struct Folder {
+    pub storage: Arc<dyn Storage>,
+    name: String,
+    staged: bool,
+}
+
+impl Folder {
+    pub fn path(&self, file: &str) -> String {
+        format!("{}/{file}", self.name)
+    }
+
+    pub fn describe(&self, file: &str) -> String {
+        self.storage.describe(&self.path(file))
+    }
+
+    pub fn error(&self, file: &str, source: io::Error) -> StoreError {
+        StoreError::Io { path: self.describe(file), source }
+    }
+
+    pub fn new_segment_name(&self) -> String {
+        format!("ciss-{:032x}{}", rand::random::<u128>(), if self.staged { STAGED_SUFFIX } else { LOCKED_SUFFIX })
+    }
+
+    fn read_manifest(&self, limit: Option<usize>) -> Result<Option<Vec<u8>>> {
+        match self.storage.read(&self.path(MANIFEST), limit) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            read => read.map(Some).map_err(|error| self.error(MANIFEST, error)),
+        }
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Manifest> {
+        Manifest::decode(bytes, &self.describe(MANIFEST))
+    }
+}
+
+/// The tables in one storage.
+#[derive(Debug, Clone)]
+pub struct Store {
+    storage: Arc<dyn Storage>,
+}
+
+impl Store {
+    /// The store in `storage`, which need not exist yet.
+    pub fn new(storage: Arc<dyn Storage>) -> Self {
+        Self { storage }
+    }
+
+    /// The storage itself.
+    pub fn storage(&self) -> &dyn Storage {
+        &*self.storage
+    }
+
+    /// The path of a small file that the layer above keeps beside a table.
+    pub fn side_file(&self, table: &str, file: &str) -> Result<String> {
+        Ok(self.folder(table)?.path(file))
+    }
+
+    fn folder(&self, table: &str) -> Result<Folder> {
+        let name = utf8_percent_encode(&table.to_lowercase(), ESCAPED).to_string();
+        let path_like = table.starts_with('.') || table.chars().any(|c| c == '/' || c == '\\' || c.is_control());
+        if table.trim().is_empty() || path_like || name.len() > MAX_FOLDER_BYTES {
+            return Err(StoreError::Invalid(format!(
+                "{table:?} cannot name a table: a name has no slash, does not begin with a dot, and is at most \
+                 {MAX_FOLDER_BYTES} plain characters long"
+            )));
+        }
+        Ok(Folder { storage: self.storage.clone(), name, staged: self.storage.is_remote() })
+    }
+
+    /// The names of the tables, in lower case and sorted.
+    pub fn table_names(&self) -> Result<Vec<String>> {
+        let failed = |source| StoreError::Io { path: self.storage.describe(""), source };
+        let mut names = Vec::new();
+        for folder in self.storage.folders().map_err(failed)? {
+            let name = percent_decode_str(&folder).decode_utf8_lossy();
+            if let Some(table) = self.folder(&name).ok().filter(|table| table.name == folder)
+                && table.read_manifest(Some(HEADER_BYTES))?.is_some()
+            {
+                names.push(name.into_owned());
+            }
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    /// The latest snapshot of a table.
+    pub fn open(&self, table: &str) -> Result<Table> {
+        let folder = self.folder(table)?;
+        let read = || folder.read_manifest(None)?.ok_or_else(|| StoreError::NoTable(table.to_owned()));
+        let mut bytes = read()?;
+        loop {
+            let error = match Table::open(&folder, folder.decode(&bytes)?, &bytes) {
+                Err(error) if error.is_not_found() => error,
+                opened => return opened,
+            };
+            // A writer may have replaced the segments since the manifest was read.
+            let latest = read()?;
+            if latest == bytes {
+                return Err(error);
+            }
+            bytes = latest;
+        }
+    }
+
+    /// Whether nothing has been committed to the table since this snapshot.
+    pub fn is_current(&self, table: &Table) -> Result<bool> {
+        Ok(table.folder().read_manifest(Some(HEADER_BYTES))?.is_some_and(|header| header == table.header()))
+    }
+
+    /// A writer that holds no lock. Its segments count once a transaction commits them, within a week.
+    pub fn staged_writer(&self, table: &str, layout: &Layout) -> Result<SegmentWriter> {
+        SegmentWriter::new(Folder { staged: true, ..self.folder(table)? }, layout, None)
+    }
+
+    /// Becomes the table's one writer, waiting up to `patience` for another to finish.
+    pub fn begin(&self, table: &str, patience: Duration) -> Result<Transaction> {
+        let folder = self.folder(table)?;
+        let started = Instant::now();
+        let lock = loop {
+            match self.storage.try_lock(&folder.name).map_err(|error| folder.error("", error))? {
+                Some(lock) => break lock,
+                None if started.elapsed() >= patience => return Err(StoreError::Busy(table.to_owned())),
+                None => std::thread::sleep(Duration::from_millis(5)),
+            }
+        };
+        let previous = folder.read_manifest(None)?;
+        let transaction = Transaction { table: table.to_owned(), folder, previous, _lock: lock };
+        transaction.sweep(&[]);
+        Ok(transaction)
+    }
+}
+
+/// The right to change one table. Unless it commits, the files that it wrote are removed.
+pub struct Transaction {
+    table: String,
+    folder: Folder,
+    previous: Option<Vec<u8>>,
+    _lock: Box<dyn Any + Send + Sync>,
+}
+
+impl Transaction {
+    /// The table's manifest when the transaction began, if the table exists.
+    pub fn manifest(&self) -> Result<Option<Manifest>> {
+        self.previous.as_deref().map(|bytes| self.folder.decode(bytes)).transpose()
+    }
+
+    /// Opens a state of the table, committed or not.
+    pub fn open(&self, manifest: Manifest) -> Result<Table> {
+        Table::open(&self.folder, manifest, &[])
+    }
+
+    /// A writer of new segments. They share the small dictionaries of `beside`, which makes them faster to scan with it.
+    pub fn writer(&self, layout: &Layout, beside: Option<&Table>) -> Result<SegmentWriter> {
+        SegmentWriter::new(self.folder.clone(), layout, beside)
+    }
+
+    /// Makes `manifest` the table's state.
+    pub fn commit(self, manifest: &Manifest) -> Result<()> {
+        let path = self.folder.path(MANIFEST);
+        self.folder.storage.publish(&path, &manifest.encode()?, self.previous.as_deref()).map_err(|error| {
+            match error.kind() {
+                ErrorKind::AlreadyExists => StoreError::Busy(self.table.clone()),
+                _ => self.folder.error(MANIFEST, error),
+            }
+        })
+    }
+
+    /// Removes the table, with the side files named. Files that CISS did not write stay.
+    pub fn drop_table(self, side_files: &[&str]) -> Result<()> {
+        if self.previous.is_none() {
+            return Err(StoreError::NoTable(self.table.clone()));
+        }
+        self.folder.storage.remove(&self.folder.path(MANIFEST)).map_err(|error| self.folder.error(MANIFEST, error))?;
+        for file in side_files {
+            let _ = self.folder.storage.remove(&self.folder.path(file));
+        }
+        Ok(())
+    }
+
+    /// Deletes the segments that the manifest on disk does not list. Whatever fails is left to the next writer.
+    fn sweep(&self, once_listed: &[crate::SegmentRef]) -> Option<()> {
+        let listed = match self.folder.read_manifest(None).ok()? {
+            Some(bytes) => self.folder.decode(&bytes).ok()?.segments,
+            None => Vec::new(),
+        };
+        for file in self.folder.storage.files(&self.folder.name).ok()? {
+            let among = |segments: &[crate::SegmentRef]| segments.iter().any(|segment| segment.file == file.name);
+            let abandoned = file.name.ends_with(LOCKED_SUFFIX)
+                || among(once_listed)
+                || file.modified.elapsed().is_ok_and(|age| age > STAGED_GRACE);
+            let unfinished_manifest = file.name == "ciss.new";
+            if unfinished_manifest || (is_segment_name(&file.name) && abandoned && !among(&listed)) {
+                let _ = self.folder.storage.remove(&self.folder.path(&file.name));
+            }
+        }
+        Some(())
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        self.sweep(&self.manifest().ok().flatten().map(|manifest| manifest.segments).unwrap_or_default());
+    }
+}

@@ -1,0 +1,269 @@
+//! One snapshot of a table.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use arrow::array::Array;
+use arrow::datatypes::SchemaRef;
+use ciss_plan::{ColumnType, KeyRange, KeySet, LEVELS, NULL_KEY};
+
+use crate::manifest::HEADER_BYTES;
+use crate::store::Folder;
+use crate::strata::STRATA;
+use crate::{Layout, Manifest, Moments, Result, Run, Segment, Stratification, TableDictionary, ValueTotals};
+
+/// A column whose keys span no more than this has totals stored for each key in each stratum.
+pub const MAX_TOTALLED_KEYS: u64 = 4096;
+
+/// A table as of one commit, with all its files open.
+///
+/// What it says of strata and columns describes all their rows, and so does not depend on the sample. Only
+/// [`Table::layers`] and the blocks do.
+#[derive(Debug)]
+pub struct Table {
+    folder: Folder,
+    header: Vec<u8>,
+    manifest: Manifest,
+    schema: SchemaRef,
+    segments: Vec<Segment>,
+    strata: Vec<Stratum>,
+    /// The place in `strata` of each stratum number.
+    places: Vec<usize>,
+    columns: Vec<OnceLock<ColumnSummary>>,
+}
+
+/// The rows whose measures are about the same size.
+#[derive(Debug, Clone, Default)]
+pub struct Stratum {
+    /// How many rows.
+    pub rows: u64,
+    /// How many blocks.
+    pub blocks: u64,
+    /// The sums of each measure.
+    pub moments: Vec<Moments>,
+    /// Each segment that has some, with the stratum's place in it.
+    parts: Vec<(usize, usize)>,
+}
+
+/// What is known of one column over the whole table.
+#[derive(Debug)]
+pub struct ColumnSummary {
+    /// Whether every value has a key. If not, only NULLs can be told from the ranges, and a measure has no sums.
+    pub keyed: bool,
+    /// The keys in the table.
+    pub range: KeyRange,
+    /// The keys in each stratum.
+    pub strata: Vec<KeyRange>,
+    /// The values of a text column.
+    pub dictionary: Option<TableDictionary>,
+}
+
+impl ColumnSummary {
+    /// Whether [`Table::value_totals`] serves this column.
+    pub fn has_value_totals(&self) -> bool {
+        self.keyed && self.range.span() <= MAX_TOTALLED_KEYS
+    }
+}
+
+impl Table {
+    pub(crate) fn open(folder: &Folder, manifest: Manifest, encoded: &[u8]) -> Result<Self> {
+        let layout = &manifest.layout;
+        let segments = manifest.segments.iter().map(|segment| Segment::open(folder, segment, layout));
+        let segments = segments.collect::<Result<Vec<_>>>()?;
+
+        let mut numbers: Vec<u32> =
+            segments.iter().flat_map(|segment| &segment.strata).map(|entry| entry.stratum).collect();
+        numbers.sort_unstable_by_key(|&number| Stratification::position(number));
+        numbers.dedup();
+        let mut places = vec![0; STRATA];
+        numbers.iter().enumerate().for_each(|(place, &number)| places[number as usize] = place);
+
+        let empty = Stratum { moments: vec![Moments::default(); layout.measures.len()], ..Stratum::default() };
+        let mut strata = vec![empty; numbers.len()];
+        for (index, segment) in segments.iter().enumerate() {
+            for (part, entry) in segment.strata.iter().enumerate() {
+                let stratum = &mut strata[places[entry.stratum as usize]];
+                stratum.rows += entry.rows;
+                stratum.blocks += u64::from(entry.blocks);
+                stratum.moments.iter_mut().zip(segment.stratum_moments(part)?).for_each(|(all, &some)| *all += some);
+                stratum.parts.push((index, part));
+            }
+        }
+        let header = encoded[..HEADER_BYTES.min(encoded.len())].to_vec();
+        let (schema, columns) = (layout.schema(), layout.columns.iter().map(|_| OnceLock::new()).collect());
+        Ok(Self { folder: folder.clone(), header, manifest, schema, segments, strata, places, columns })
+    }
+
+    pub(crate) fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    pub(crate) fn header(&self) -> &[u8] {
+        &self.header
+    }
+
+    /// The committed state.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The columns, strata and order.
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.manifest.layout
+    }
+
+    /// The schema of the batches that reads return.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// How many rows.
+    pub fn rows(&self) -> u64 {
+        self.strata.iter().map(|stratum| stratum.rows).sum()
+    }
+
+    /// How many blocks.
+    pub fn blocks(&self) -> u64 {
+        self.strata.iter().map(|stratum| stratum.blocks).sum()
+    }
+
+    /// The strata that have rows, from the most negative to the most positive, then NULL and the non-finite.
+    #[inline]
+    pub fn strata(&self) -> &[Stratum] {
+        &self.strata
+    }
+
+    /// The open segments, in the manifest's order.
+    #[inline]
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    /// Appends to `runs` the rows of a stratum whose levels are in `levels`, and adds their sums to `moments`.
+    pub fn layers(
+        &self,
+        stratum: usize,
+        levels: Range<usize>,
+        runs: &mut Vec<Run>,
+        moments: &mut [Moments],
+    ) -> Result<()> {
+        for &(segment, part) in &self.strata[stratum].parts {
+            self.segments[segment].visit_slices(part, levels.clone(), |slice, sums| {
+                let (piece, rows) = (slice.piece as usize, slice.start as usize..slice.end as usize);
+                match runs.last_mut() {
+                    Some(run) if (run.segment, run.piece, run.rows.end) == (segment, piece, rows.start) => {
+                        run.rows.end = rows.end
+                    }
+                    _ => runs.push(Run { segment, piece, rows }),
+                }
+                moments.iter_mut().zip(sums).for_each(|(all, &some)| *all += some);
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Every row, as one run for each piece, in the order of the files.
+    pub fn pieces(&self) -> Result<Vec<Run>> {
+        let mut runs = Vec::new();
+        for (index, segment) in self.segments.iter().enumerate() {
+            for piece in 0..segment.piece_count() {
+                runs.push(Run { segment: index, piece, rows: 0..segment.piece(piece)?.rows as usize });
+            }
+        }
+        Ok(runs)
+    }
+
+    /// The rows of one segment, as runs that each have one level.
+    pub fn slices(&self, segment: usize) -> Result<Vec<(Run, u8)>> {
+        let mut slices = Vec::new();
+        for part in 0..self.segments[segment].strata.len() {
+            self.segments[segment].visit_slices(part, 0..LEVELS, |slice, _| {
+                let rows = slice.start as usize..slice.end as usize;
+                slices.push((Run { segment, piece: slice.piece as usize, rows }, slice.level as u8));
+            })?;
+        }
+        Ok(slices)
+    }
+
+    /// Starts bringing in these columns of the pieces that `runs` lie in.
+    pub fn prefetch<'a>(&self, runs: impl Iterator<Item = &'a Run>, columns: &[usize]) -> Result<()> {
+        let mut ranges = vec![Vec::new(); self.segments.len()];
+        for run in runs {
+            for &column in columns {
+                ranges[run.segment].push(self.segments[run.segment].chunk_range(run.piece, column)?);
+            }
+        }
+        self.segments.iter().zip(ranges).try_for_each(|(segment, ranges)| segment.file.prefetch(ranges.into_iter()))
+    }
+
+    /// Gives back the memory behind a run's piece, so that one pass over a table does not keep it all resident.
+    pub fn release(&self, run: &Run) -> Result<()> {
+        let segment = &self.segments[run.segment];
+        for column in 0..self.columns.len() {
+            segment.file.release(segment.chunk_range(run.piece, column)?);
+        }
+        Ok(())
+    }
+
+    /// The ranges and dictionary of a column.
+    #[inline]
+    pub fn column(&self, column: usize) -> Result<&ColumnSummary> {
+        if let Some(summary) = self.columns[column].get() {
+            return Ok(summary);
+        }
+        let summary = self.summarize(column)?;
+        Ok(self.columns[column].get_or_init(|| summary))
+    }
+
+    fn summarize(&self, column: usize) -> Result<ColumnSummary> {
+        let keyed = self.segments.iter().all(|segment| segment.is_keyed(column));
+        let mut strata = vec![KeyRange::EMPTY; self.strata.len()];
+        for segment in &self.segments {
+            for (entry, range) in segment.strata.iter().zip(segment.ranges(column)?) {
+                let all = &mut strata[self.places[entry.stratum as usize]];
+                *all = all.union(range);
+            }
+        }
+        let mut dictionary = None;
+        if self.layout().columns[column].kind == ColumnType::Text {
+            let parts = self.segments.iter().map(|segment| segment.dictionary(column)).collect::<Result<_>>()?;
+            let sizes = self.manifest.segments.iter().map(|segment| segment.rows);
+            let merged =
+                TableDictionary::merge(parts, sizes.enumerate().max_by_key(|size| size.1).map_or(0, |size| size.0));
+            // The order of codes can depend on the sample after a merge, so a stratum's least and greatest are not told.
+            for range in strata.iter_mut().filter(|range| keyed && range.has_values()) {
+                (range.min, range.max) = (0, merged.values().len() as i64 - 1);
+            }
+            dictionary = Some(merged);
+        }
+        let range = strata.iter().fold(KeyRange::EMPTY, |all, &range| all.union(range));
+        Ok(ColumnSummary { keyed, range, strata, dictionary })
+    }
+
+    /// Calls `visit` with the stored totals of the rows whose key in `column` is among `keys`.
+    ///
+    /// A key and stratum come up once for each segment that has them. See [`ColumnSummary::has_value_totals`].
+    pub fn value_totals(&self, column: usize, keys: &KeySet, mut visit: impl FnMut(ValueTotals<'_>)) -> Result<()> {
+        let summary = self.column(column)?;
+        for (index, segment) in self.segments.iter().enumerate() {
+            let mut report = |mut found: ValueTotals<'_>| {
+                summary.dictionary.iter().for_each(|text| text.recode(index, std::slice::from_mut(&mut found.key)));
+                let known = found.key == NULL_KEY || (summary.range.min..=summary.range.max).contains(&found.key);
+                if let Some(&stratum) = self.places.get(found.stratum).filter(|_| known && keys.contains(found.key)) {
+                    visit(ValueTotals { stratum, ..found });
+                }
+            };
+            if summary.dictionary.as_ref().is_some_and(|text| text.recodes(index)) {
+                segment.visit_values(column, (NULL_KEY, i64::MAX), &mut report)?;
+            } else {
+                for run in
+                    keys.has_null().then_some((NULL_KEY, NULL_KEY)).into_iter().chain(keys.clipped(summary.range))
+                {
+                    segment.visit_values(column, run, &mut report)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! Writes pieces to a segment file, and at the end the directory that finds them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use ciss_plan::KeyRange;
+
+use super::file::FileWriter;
+use super::keys::Coder;
+use super::piece::Piece;
+use super::value_totals::SegmentTotals;
+use crate::segment::format::*;
+use crate::store::Folder;
+use crate::{BLOCK_ROWS, Layout, MAX_TOTALLED_KEYS, Moments, Result, SegmentRef};
+
+pub(super) struct SegmentBuilder {
+    file: FileWriter,
+    measures: usize,
+    pieces: Vec<PieceEntry>,
+    strata: BTreeMap<u32, StratumBuilder>,
+    columns: Vec<ColumnBuilder>,
+}
+
+struct StratumBuilder {
+    rows: u64,
+    blocks: u32,
+    slices: Vec<(SliceEntry, Vec<Moments>)>,
+    ranges: Vec<KeyRange>,
+}
+
+struct ColumnBuilder {
+    keyed: bool,
+    range: KeyRange,
+    chunks: Vec<Span>,
+    totals: Option<SegmentTotals>,
+}
+
+impl SegmentBuilder {
+    pub fn create(folder: &Folder, layout: &Layout) -> Result<Self> {
+        let column = |_| ColumnBuilder {
+            keyed: true,
+            range: KeyRange::EMPTY,
+            chunks: Vec::new(),
+            totals: Some(SegmentTotals::default()),
+        };
+        Ok(Self {
+            file: FileWriter::create(folder)?,
+            measures: layout.measures.len(),
+            pieces: Vec::new(),
+            strata: BTreeMap::new(),
+            columns: layout.columns.iter().map(column).collect(),
+        })
+    }
+
+    /// Writes pieces column by column, so that a query finds one column of all of them in one range.
+    pub fn add(&mut self, pieces: Vec<Piece>) -> Result<()> {
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            for piece in &pieces {
+                let part = &piece.columns[index];
+                column.chunks.push(self.file.append(&part.chunk)?);
+                column.keyed &= part.keyed;
+                column.range = column.range.union(part.range);
+                match (&mut column.totals, &part.totals) {
+                    (Some(all), Some(some)) if column.range.span() <= MAX_TOTALLED_KEYS => all.add(piece.stratum, some),
+                    _ => column.totals = None,
+                }
+            }
+        }
+        for piece in pieces {
+            let stratum = self.strata.entry(piece.stratum).or_insert_with(|| StratumBuilder {
+                rows: 0,
+                blocks: 0,
+                slices: Vec::new(),
+                ranges: vec![KeyRange::EMPTY; self.columns.len()],
+            });
+            stratum.rows += piece.rows as u64;
+            stratum.blocks += piece.rows.div_ceil(BLOCK_ROWS) as u32;
+            stratum.ranges.iter_mut().zip(&piece.columns).for_each(|(all, part)| *all = all.union(part.range));
+            for (level, rows, moments) in piece.slices {
+                let (piece, start, end) = (self.pieces.len() as u32, rows.start as u32, rows.end as u32);
+                stratum.slices.push((SliceEntry { level: level.into(), piece, start, end }, moments));
+            }
+            self.pieces.push(PieceEntry { stratum: piece.stratum, rows: piece.rows as u32 });
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, coders: &[Coder], head: bool) -> Result<SegmentRef> {
+        // The large sections come first, so that what every query needs lies together at the end.
+        let mut columns = vec![ColumnEntry::default(); self.columns.len()];
+        for ((entry, column), coder) in columns.iter_mut().zip(&self.columns).zip(coders) {
+            let (values, totals) =
+                column.totals.as_ref().map(|totals| totals.sorted(self.measures)).unwrap_or_default();
+            entry.keyed = column.keyed.into();
+            entry.values = self.file.append(&values)?;
+            entry.value_totals = self.file.append(&totals)?;
+            entry.dictionary_ends = self.file.append(&coder.dictionary.ends)?;
+            entry.dictionary_text = self.file.append(coder.dictionary.text.as_bytes())?;
+        }
+        for (index, (entry, column)) in columns.iter_mut().zip(&self.columns).enumerate() {
+            let ranges: Vec<RangeEntry> = self.strata.values().map(|stratum| stratum.ranges[index].into()).collect();
+            entry.chunks = self.file.append(&column.chunks)?;
+            entry.ranges = self.file.append(&ranges)?;
+        }
+
+        let (mut strata, mut stratum_moments, mut slices, mut slice_moments) = (vec![], vec![], vec![], vec![]);
+        for (&number, stratum) in &mut self.strata {
+            let (first_slice, count) = (slices.len() as u32, stratum.slices.len() as u32);
+            strata.push(StratumEntry {
+                stratum: number,
+                first_slice,
+                slices: count,
+                blocks: stratum.blocks,
+                rows: stratum.rows,
+            });
+            stratum.slices.sort_by_key(|(slice, _)| Reverse(slice.level));
+            let mut all = vec![Moments::default(); self.measures];
+            for (slice, moments) in &stratum.slices {
+                slices.push(*slice);
+                slice_moments.extend_from_slice(moments);
+                all.iter_mut().zip(moments).for_each(|(all, &some)| *all += some);
+            }
+            stratum_moments.extend(all);
+        }
+        let footer = Footer {
+            slice_moments: self.file.append(&slice_moments)?,
+            slices: self.file.append(&slices)?,
+            pieces: self.file.append(&self.pieces)?,
+            stratum_moments: self.file.append(&stratum_moments)?,
+            strata: self.file.append(&strata)?,
+            columns: self.file.append(&columns)?,
+            magic: MAGIC,
+        };
+        self.file.append(&[footer])?;
+        self.file.finish(strata.iter().map(|stratum| stratum.rows).sum(), head)
+    }
+}

@@ -1,0 +1,86 @@
+//! The order of a cell's rows.
+
+use ciss_plan::NULL_KEY;
+
+use super::cell::Cell;
+use super::piece::range_of;
+use crate::Clustering;
+
+/// The bits of a sort key. A cell has far fewer blocks than even this could tell apart.
+const KEY_BITS: u32 = 32;
+
+/// The cell's rows, sorted by the cluster columns.
+#[inline(always)]
+pub(super) fn sorted_rows(cell: &Cell, clustering: &Clustering) -> Vec<u32> {
+    // Each column becomes its offset from the least key, with NULL below that.
+    let mut columns: Vec<(&[i64], i64, u32)> = Vec::new();
+    for column in clustering.columns.iter().map(|&at| &cell.columns[at]).filter(|column| column.plain.is_none()) {
+        let range = range_of(&column.keys);
+        let least = range.min.saturating_sub(range.nulls.into());
+        if range.constant().is_none() {
+            columns.push((&column.keys, least, 64 - range.max.abs_diff(least).leading_zeros()));
+        }
+    }
+    let mut keys = vec![0u32; cell.rows()];
+    let mut used = 0;
+    // Appends `count` bits of a column to every sort key, starting `skip` bits below its highest.
+    let mut append = |&(values, least, width): &(&[i64], i64, u32), skip: u32, count: u32| {
+        let count = count.min(width.saturating_sub(skip)).min(KEY_BITS - used);
+        if count > 0 {
+            let (shift, mask) = (width - skip - count, u64::MAX >> (64 - count));
+            for (key, &value) in keys.iter_mut().zip(values) {
+                let offset = if value == NULL_KEY { 0 } else { value.wrapping_sub(least) as u64 };
+                *key = (u64::from(*key) << count | offset >> shift & mask) as u32;
+            }
+            used += count;
+        }
+    };
+    if clustering.interleaved {
+        let turns = (cell.rows().max(1).ilog2() + 1).div_ceil(columns.len().max(1) as u32) + 2;
+        (0..turns).for_each(|turn| columns.iter().for_each(|column| append(column, turn, 1)));
+    } else {
+        columns.iter().for_each(|column| append(column, 0, KEY_BITS));
+    }
+    radix_order(&keys, used)
+}
+
+/// The stable order of `keys`, which are below 2^`bits`.
+fn radix_order(keys: &[u32], bits: u32) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..keys.len() as u32).collect();
+    if keys.len() < 512 {
+        order.sort_by_key(|&row| keys[row as usize]);
+        return order;
+    }
+    let passes = bits.div_ceil(11);
+    let digit_bits = bits.div_ceil(passes.max(1));
+    let mut next = vec![0; keys.len()];
+    for pass in 0..passes {
+        let digit = |key: u32| (key >> (pass * digit_bits)) as usize & ((1 << digit_bits) - 1);
+        let mut starts = vec![0u32; 1 << digit_bits];
+        keys.iter().for_each(|&key| starts[digit(key)] += 1);
+        starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
+        for &row in &order {
+            let start = &mut starts[digit(keys[row as usize])];
+            next[*start as usize] = row;
+            *start += 1;
+        }
+        std::mem::swap(&mut order, &mut next);
+    }
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    #[test]
+    fn radix_order_is_the_stable_sort() {
+        let mut random = StdRng::seed_from_u64(3);
+        for bits in [0, 1, 11, 12, 23, 32] {
+            let keys: Vec<u32> = (0..3000).map(|_| (random.next_u64() % (1 << bits)) as u32).collect();
+            let mut expected: Vec<u32> = (0..3000).collect();
+            expected.sort_by_key(|&row| keys[row as usize]);
+            assert_eq!(super::radix_order(&keys, bits), expected);
+        }
+    }
+}
