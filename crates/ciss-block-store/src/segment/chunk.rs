@@ -48,7 +48,9 @@ impl<'a> Chunk<'a> {
         self.measure.then(|| self.file.one(span, block)).transpose()
     }
 
-    pub(crate) fn is_plain(&self, block: usize) -> bool {
+    /// Whether a block holds values, and not their keys.
+    #[inline]
+    pub fn is_plain(&self, block: usize) -> bool {
         self.entries[block].plain != 0
     }
 

@@ -1,0 +1,167 @@
+//! Adding up the selected rows of a block.
+
+use arrow::array::{Array, AsArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
+use ciss_plan::{NULL_KEY, Number, Opaque, Term, key_float};
+
+use super::numbers::{bits, float};
+use super::{Buffer, Reader};
+use crate::mask::Mask;
+use crate::{Result, ScanError, Tally};
+
+/// The group of each row.
+#[derive(Clone, Copy)]
+pub(super) enum RowGroups<'a> {
+    One(u32),
+    Each(&'a Buffer),
+}
+
+impl Reader<'_> {
+    pub(super) fn sum_one_group(&mut self, group: u32, mask: &Mask) -> Result<()> {
+        self.note_used(group);
+        self.sum_all(RowGroups::One(group), mask)
+    }
+
+    pub(super) fn sum_all(&mut self, groups: RowGroups<'_>, mask: &Mask) -> Result<()> {
+        let request = self.scan.request();
+        let mut every_row_counted = false;
+        // A grouped request's first sum only witnesses that groups exist, which any sum over all rows does as well.
+        for (index, sum) in request.sums.iter().enumerate().rev().filter(|(index, _)| self.wanted[*index]) {
+            let witnessed = match groups {
+                _ if index == 0 && !request.groups.is_empty() && every_row_counted => true,
+                RowGroups::One(group) => sum.term == Term::Witness && self.tally_of(group, index).count > 0,
+                RowGroups::Each(_) => false,
+            };
+            if witnessed {
+                continue;
+            }
+            let mut selected = *mask;
+            self.filter(&sum.condition, &mut selected)?;
+            if selected.is_empty() {
+                continue;
+            }
+            match (&sum.term, groups) {
+                (Term::Opaque { expression, .. }, _) => {
+                    self.sum_opaque(index, &**expression, groups, &selected)?;
+                    continue;
+                }
+                (Term::Number(number), RowGroups::One(group)) => {
+                    let tally = self.tally(index, number, &selected)?;
+                    self.scratch.tallies[group as usize * self.wanted.len() + index].add(&tally)?;
+                }
+                (Term::Number(number), RowGroups::Each(groups)) => self.scatter(index, number, groups, &selected)?,
+                (_, RowGroups::One(group)) => {
+                    let count = self.scan.instructions.run(
+                        #[inline(always)]
+                        || selected.count(),
+                    );
+                    self.scratch.tallies[group as usize * self.wanted.len() + index].count += count as u64;
+                }
+                (_, RowGroups::Each(groups)) => self.each_tally(index, groups, &selected, |tally, _| tally.count += 1),
+            }
+            every_row_counted |= selected == *mask;
+        }
+        Ok(())
+    }
+
+    /// The tally of a number over the selected rows.
+    fn tally(&mut self, sum: usize, number: &Number, mask: &Mask) -> Result<Tally> {
+        if let Some(field) = number.as_field() {
+            if let Some((chunk, _)) = self.chunks[field]
+                && *mask == Mask::of(0..chunk.rows(self.block))
+                && let Some(stored) = chunk.moments(self.block)?
+            {
+                let tally = Tally::stored(chunk.rows(self.block) as u64, stored.total, number.is_float());
+                return Ok(Tally { squares: stored.squares, ..tally });
+            }
+            if let Some(block) = self.packed(field)?.filter(|block| block.high.is_none() && !number.is_float()) {
+                return Ok(self.scan.instructions.sum_packed(&block, mask, self.sampling));
+            }
+        }
+        let (values, controls) = (self.number(number, mask)?, self.controls(sum, mask)?);
+        let tally = self.scan.instructions.sum(&values.0, number.is_float(), controls.as_ref().map(|all| &all.0), mask);
+        self.scratch.buffers.extend(controls.into_iter().chain([values]));
+        Ok(tally)
+    }
+
+    /// The control of each selected row as a float, if Σtx is wanted and cannot be had more cheaply.
+    fn controls(&mut self, sum: usize, mask: &Mask) -> Result<Option<Box<Buffer>>> {
+        let Some(control) = self.scan.controls[sum].filter(|control| self.sampling && !control.is_term) else {
+            return Ok(None);
+        };
+        let (keys, present) = (self.keys(control.field, mask)?, |key| if key == NULL_KEY { 0 } else { key });
+        Ok(Some(match control.float {
+            true => self.map(keys, mask, |key| bits(key_float(present(key)))),
+            false => self.map(keys, mask, |key| bits(present(key) as f64)),
+        }))
+    }
+
+    /// Adds a number on each selected row to the tally of the row's group.
+    fn scatter(&mut self, sum: usize, number: &Number, groups: &Buffer, mask: &Mask) -> Result<()> {
+        let (values, controls) = (self.number(number, mask)?, self.controls(sum, mask)?);
+        // No table has enough 64-bit numbers to overflow 128 bits.
+        let add_exact = |tally: &mut Tally, row: usize| {
+            (tally.count, tally.exact) = (tally.count + 1, tally.exact.wrapping_add(values.0[row].into()));
+            values.0[row] as f64
+        };
+        let add_float = |tally: &mut Tally, row: usize| {
+            (tally.count, tally.float) = (tally.count + 1, tally.float + float(values.0[row]));
+            float(values.0[row])
+        };
+        match (number.is_float(), &controls) {
+            (false, None) if !self.sampling => {
+                self.each_tally(sum, groups, mask, |tally, row| _ = add_exact(tally, row))
+            }
+            (false, None) => {
+                self.each_tally(sum, groups, mask, |tally, row| tally.squares += add_exact(tally, row).powi(2))
+            }
+            (floats, _) => self.each_tally(sum, groups, mask, |tally, row| {
+                let value = if floats { add_float(tally, row) } else { add_exact(tally, row) };
+                tally.squares += value * value;
+                tally.cross += controls.as_ref().map_or(0.0, |controls| value * float(controls.0[row]));
+            }),
+        }
+        self.scratch.buffers.extend(controls.into_iter().chain([values]));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn each_tally(&mut self, sum: usize, groups: &Buffer, mask: &Mask, add: impl Fn(&mut Tally, usize)) {
+        let (tallies, sums) = (&mut self.scratch.tallies[sum..], self.wanted.len());
+        self.scan.instructions.run(
+            #[inline(always)]
+            || {
+                mask.for_each(
+                    #[inline(always)]
+                    |row| add(&mut tallies[groups.0[row] as usize * sums], row),
+                );
+            },
+        );
+    }
+
+    fn sum_opaque(&mut self, sum: usize, expression: &dyn Opaque, groups: RowGroups<'_>, mask: &Mask) -> Result<()> {
+        let (mut values, controls) = (self.evaluate(expression, mask)?, self.controls(sum, mask)?);
+        if values.as_primitive_opt::<Int64Type>().is_some() {
+            values = cast(&values, &DataType::Decimal128(38, 0))?;
+        }
+        let (exact, floats) = (values.as_primitive_opt::<Decimal128Type>(), values.as_primitive_opt::<Float64Type>());
+        if exact.is_none() && floats.is_none() {
+            return Err(ScanError::Internal(format!("a term has type {}", values.data_type())));
+        }
+        for (index, row) in mask.rows().into_iter().enumerate().filter(|(index, _)| values.is_valid(*index)) {
+            let (exact, float_value) =
+                (exact.map_or(0, |all| all.value(index)), floats.map_or(0.0, |all| all.value(index)));
+            let value = if self.sampling { exact as f64 + float_value } else { 0.0 };
+            let cross = controls.as_ref().map_or(0.0, |controls| value * float(controls.0[row]));
+            let group = match groups {
+                RowGroups::One(group) => group as usize,
+                RowGroups::Each(groups) => groups.0[row] as usize,
+            };
+            let tally = Tally { count: 1, exact, float: float_value, squares: value * value, cross };
+            self.scratch.tallies[group * self.wanted.len() + sum].add(&tally)?;
+        }
+        self.scratch.buffers.extend(controls);
+        Ok(())
+    }
+}

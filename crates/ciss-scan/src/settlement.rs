@@ -1,0 +1,193 @@
+//! What stored totals answer, so that no row need be read for it.
+
+use ciss_block_store::{Total, ValueTotals};
+use ciss_plan::{GroupKey, KeySet, Predicate, Term, Verdict};
+
+use crate::groups::{Groups, code_of};
+use crate::{Result, Scan, Tally, Totals};
+
+/// Totals by value are worth fetching as mere bounds for a test that passes up to this many keys.
+const MAX_BOUNDING_KEYS: u64 = 48;
+/// Past this many keys, a sample is quicker than adding up their totals.
+const MAX_KEYS_WHEN_SAMPLING: u64 = 400;
+
+/// For each sum and stratum, whether it is settled, and if not what is known of it.
+#[derive(Debug)]
+pub struct Settlement {
+    pub(crate) sums: Vec<SumSettlement>,
+}
+
+#[derive(Debug)]
+pub(crate) struct SumSettlement {
+    /// For each stratum: the verdict on the filter and the sum's condition, with `None` if it is settled.
+    pub open: Vec<Verdict>,
+    /// For each of some conditions that a row must pass, the rows that pass it in each stratum.
+    pub supersets: Vec<Vec<Superset>>,
+}
+
+/// The count of some rows of a stratum, and their sum of a control.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Superset {
+    pub rows: u64,
+    pub control: f64,
+}
+
+impl Settlement {
+    /// Settles what can be, and adds it to `totals`. With `sampling`, it stops where a sample would be quicker.
+    pub fn new(scan: &Scan, sampling: bool, totals: &mut Totals) -> Result<Self> {
+        let sums = (0..scan.request().sums.len()).map(|sum| Settler { scan, sum, sampling, totals }.settle());
+        Ok(Self { sums: sums.collect::<Result<_>>()? })
+    }
+
+    /// Which sums need the rows of a stratum.
+    pub fn wanted(&self, stratum: usize) -> Vec<bool> {
+        self.sums.iter().map(|sum| sum.open[stratum] != Verdict::None).collect()
+    }
+
+    /// Whether no sum needs the rows of a stratum.
+    pub fn covers(&self, stratum: usize) -> bool {
+        self.sums.iter().all(|sum| sum.open[stratum] == Verdict::None)
+    }
+
+    /// Whether a sum needs no rows at all.
+    pub fn answers(&self, sum: usize) -> bool {
+        self.sums[sum].open.iter().all(|&verdict| verdict == Verdict::None)
+    }
+}
+
+struct Settler<'a> {
+    scan: &'a Scan,
+    sum: usize,
+    sampling: bool,
+    totals: &'a mut Totals,
+}
+
+impl Settler<'_> {
+    fn settle(mut self) -> Result<SumSettlement> {
+        let (scan, request) = (self.scan, self.scan.request());
+        let condition = request.filter.clone().and(request.sums[self.sum].condition.clone());
+        let mut settled = SumSettlement { open: Vec::new(), supersets: Vec::new() };
+        for (index, stratum) in scan.table().strata().iter().enumerate() {
+            let mut verdict = condition.verdict(&scan.ranges_in(index));
+            if verdict == Verdict::All
+                && let Some(group) = scan.groups.constant(&request.groups, &scan.ranges_in(index))
+                && let Some(tally) = self.stored(stratum.rows, |measure| stratum.moments[measure].total)
+            {
+                self.totals.add_one(group, self.sum, &tally)?;
+                verdict = Verdict::None;
+            }
+            settled.open.push(verdict);
+        }
+        let every_key = KeySet::default().complement();
+        let pivot = self.pivot().map(|field| (field, test_of(&condition, field).unwrap_or(&every_key)));
+        let tests = condition.conjuncts().iter().filter_map(|part| match part {
+            Predicate::Test(field, keys) if Some(*field) != self.pivot() => Some((*field, &**keys)),
+            _ => None,
+        });
+        for (field, keys) in pivot.into_iter().chain(tests).collect::<Vec<_>>() {
+            self.settle_by_value(field, keys, &condition, &mut settled)?;
+        }
+        Ok(settled)
+    }
+
+    /// The one field that decides the group, if there is one.
+    fn pivot(&self) -> Option<usize> {
+        let field_of = |key: &GroupKey| if let GroupKey::Coded { field, .. } = key { Some(*field) } else { None };
+        let keys = &self.scan.request().groups;
+        let first = field_of(keys.first()?)?;
+        (self.scan.groups.dense_count().is_some() && keys.iter().all(|key| field_of(key) == Some(first)))
+            .then_some(first)
+    }
+
+    /// The sum's tally over rows that all pass, if stored totals give it.
+    fn stored(&self, rows: u64, total_of: impl Fn(usize) -> Total) -> Option<Tally> {
+        match (&self.scan.request().sums[self.sum].term, self.scan.controls[self.sum]) {
+            (Term::Witness | Term::One, _) => Some(Tally::rows(rows)),
+            (_, Some(control)) if control.is_term => {
+                Some(Tally::stored(rows, total_of(control.measure), control.float))
+            }
+            _ => None,
+        }
+    }
+
+    /// Uses the totals of the rows whose `field` is among `keys`: as the answer in the strata where the rest of the
+    /// condition always holds, and elsewhere as a bound.
+    fn settle_by_value(
+        &mut self,
+        field: usize,
+        keys: &KeySet,
+        condition: &Predicate,
+        settled: &mut SumSettlement,
+    ) -> Result<()> {
+        let (scan, groups) = (self.scan, &self.scan.request().groups);
+        let Some(column) = totalled_column(scan, field)? else { return Ok(()) };
+        let is_pivot = self.pivot() == Some(field);
+        let answerable = self.stored(0, |_| Total::default()).is_some();
+        let rest = || {
+            condition.conjuncts().iter().filter(|part| !matches!(part, Predicate::Test(other, _) if *other == field))
+        };
+        // The group that a stratum's totals go to, if they answer for it; with a pivot, that depends on the key.
+        let answered_group = |(stratum, &open): (usize, &Verdict)| {
+            let ranges = scan.ranges_in(stratum);
+            let holds = answerable && open != Verdict::None && rest().all(|part| part.verdict(&ranges) == Verdict::All);
+            if holds && is_pivot { Some(0) } else { scan.groups.constant(groups, &ranges).filter(|_| holds) }
+        };
+        let answered: Vec<Option<u32>> = settled.open.iter().enumerate().map(answered_group).collect();
+
+        let rows_where = |wanted: &dyn Fn(usize) -> bool| -> u64 {
+            scan.table()
+                .strata()
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| wanted(*at))
+                .map(|(_, stratum)| stratum.rows)
+                .sum()
+        };
+        let (saved_rows, open_rows) =
+            (rows_where(&|at| answered[at].is_some()), rows_where(&|at| settled.open[at] != Verdict::None));
+        let key_count: u64 = keys.clipped(scan.ranges[field]).map(|(low, high)| high.abs_diff(low) + 1).sum();
+        let worth_answering = 16 * saved_rows > open_rows && (!self.sampling || key_count <= MAX_KEYS_WHEN_SAMPLING);
+        if open_rows == 0 || !(worth_answering || key_count <= MAX_BOUNDING_KEYS) {
+            return Ok(());
+        }
+
+        let (mut supersets, mut outcome) = (vec![Superset::default(); answered.len()], Ok(()));
+        scan.table().value_totals(column, keys, |found: ValueTotals<'_>| {
+            let superset = &mut supersets[found.stratum];
+            superset.rows += found.rows;
+            superset.control +=
+                scan.controls[self.sum].map_or(found.rows as f64, |control| found.totals[control.measure].float);
+            if let Some(mut group) = answered[found.stratum]
+                && let Some(tally) = self.stored(found.rows, |measure| found.totals[measure])
+            {
+                if let (Groups::Dense { strides, .. }, true) = (&scan.groups, is_pivot) {
+                    group = groups.iter().zip(strides).map(|(key, stride)| code_of(key, found.key) * stride).sum();
+                }
+                if let Err(error) = self.totals.add_one(group, self.sum, &tally) {
+                    outcome = Err(error);
+                }
+            }
+        })?;
+        for ((open, superset), answered) in settled.open.iter_mut().zip(&supersets).zip(answered) {
+            if superset.rows == 0 || answered.is_some() {
+                *open = Verdict::None;
+            }
+        }
+        settled.supersets.push(supersets);
+        outcome
+    }
+}
+
+/// The keys that `condition` demands of a field.
+pub(crate) fn test_of(condition: &Predicate, field: usize) -> Option<&KeySet> {
+    condition.conjuncts().iter().find_map(|part| match part {
+        Predicate::Test(tested, keys) if *tested == field => Some(&**keys),
+        _ => None,
+    })
+}
+
+/// The field's column, if the scanned table stores totals for each of its keys.
+pub(crate) fn totalled_column(scan: &Scan, field: usize) -> Result<Option<usize>> {
+    let field = scan.request().fields[field];
+    Ok((field.join.is_none() && scan.table().column(field.column)?.has_value_totals()).then_some(field.column))
+}
