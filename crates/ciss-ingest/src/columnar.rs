@@ -30,7 +30,10 @@ use crate::{
     storable, storable_schema,
 };
 
-const BATCH_ROWS: usize = 65_536;
+/// Rows in a batch: 65,536, or fewer in a wide table.
+fn batch_rows(columns: usize) -> usize {
+    ((2 << 20) / columns.max(1)).clamp(1024, 65_536)
+}
 
 pub(crate) struct ColumnarFile {
     source: Source,
@@ -83,10 +86,11 @@ impl ColumnarFile {
             }
             None => ipc_reader(&self.source)?,
         };
-        let slices = reader.flat_map(|batch| match batch {
+        let rows = batch_rows(schema.fields().len());
+        let slices = reader.flat_map(move |batch| match batch {
             Ok(batch) => (0..batch.num_rows())
-                .step_by(BATCH_ROWS)
-                .map(|start| Ok(batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start))))
+                .step_by(rows)
+                .map(|start| Ok(batch.slice(start, rows.min(batch.num_rows() - start))))
                 .collect(),
             Err(error) => vec![Err(error)],
         });
@@ -129,7 +133,7 @@ fn row_group_reader(
     let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
     let footer = ArrowReaderMetadata::try_new(footer.metadata().clone(), options)?;
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer);
-    Ok(Box::new(builder.with_row_groups(vec![group]).with_batch_size(BATCH_ROWS).build()?))
+    Ok(Box::new(builder.with_row_groups(vec![group]).with_batch_size(batch_rows(chunks.len())).build()?))
 }
 
 fn all_dictionary(chunk: &ColumnChunkMetaData) -> bool {

@@ -11,8 +11,10 @@ use crate::{
     ColumnFormat, FileFormat, FileReport, ReadOptions, Report,
     columnar::ColumnarFile,
     error::{IngestError, Result},
-    names, paths,
-    pipeline::{Job, Stream, guarded, in_order},
+    names,
+    partitions::{self, Partition},
+    paths,
+    pipeline::{Job, guarded, in_order},
     source::Source,
     storable_schema,
     text::{self, TextFile},
@@ -22,6 +24,8 @@ use crate::{
 /// Files whose schema is settled and whose rows are ready to be read.
 pub struct Input {
     parts: Vec<Part<Arc<ColumnarFile>, Arc<TextFile>>>,
+    /// For each part, the columns that its folders name.
+    partitions: Vec<Vec<Partition>>,
     schema: SchemaRef,
     report: Report,
 }
@@ -42,6 +46,7 @@ impl Input {
         let mut warnings = Vec::new();
         let mut parts = Vec::new();
         let mut files = Vec::new();
+        let mut partitions = Vec::new();
         for path in paths::expand(paths, &mut warnings)? {
             let source = Source::open(&path)?;
             let format = options.input_format.map_or_else(|| source.format(), Ok)?;
@@ -55,11 +60,12 @@ impl Input {
                     files.push(report);
                 }
             }
+            partitions.resize(parts.len(), partitions::of(&path));
         }
         let texts = parts.iter_mut().filter_map(|part| if let Part::Text(file) = part { Some(file) } else { None });
         text::settle(&mut texts.collect::<Vec<_>>(), &options, &mut warnings)?;
 
-        let mut columns = unite(&parts, &files, &mut warnings)?;
+        let mut columns = unite(formats(&parts, &mut partitions, &options), &files, &mut warnings)?;
         let fields: Vec<_> = columns.iter().map(|c| Field::new(&c.name, c.data_type.clone(), true)).collect();
         let schema = storable_schema(&Schema::new(fields))?;
         for (column, field) in columns.iter_mut().zip(schema.fields()) {
@@ -70,7 +76,7 @@ impl Input {
             Part::Text(file) => Part::Text(Arc::new(file)),
         });
         let rows = files.iter().fold(0, |rows: u64, file| rows.saturating_add(file.rows));
-        Ok(Self { parts: parts.collect(), schema, report: Report { rows, files, columns, warnings } })
+        Ok(Self { parts: parts.collect(), partitions, schema, report: Report { rows, files, columns, warnings } })
     }
 
     /// The columns of all the files, with stored types, all nullable.
@@ -89,11 +95,13 @@ impl Input {
     /// the types of [`schema`](Self::schema).
     pub fn batches(&self) -> impl Iterator<Item = Result<RecordBatch>> + Send + 'static + use<> {
         let schema = self.schema();
-        let jobs = self.parts.clone().into_iter().flat_map(move |part| -> Stream<Job<RecordBatch>> {
-            match part {
+        let parts = self.parts.clone().into_iter().zip(self.partitions.clone());
+        let jobs = parts.flat_map(move |(part, partitions)| {
+            let jobs = match part {
                 Part::Columnar(file) => file.jobs(schema.clone()),
                 Part::Text(file) => file.jobs(schema.clone()),
-            }
+            };
+            jobs.map(move |job| Ok(with_partitions(job?, partitions.clone())))
         });
         let mut batches = Some(in_order(Box::new(jobs)));
         let (mut rows, expected) = (0, self.report.rows);
@@ -111,20 +119,46 @@ impl Input {
     }
 }
 
-/// The columns of all parts in order of first appearance, each with a type that holds every part's values.
-fn unite(
+fn with_partitions(job: Job<RecordBatch>, partitions: Vec<Partition>) -> Job<RecordBatch> {
+    let fill = move |batch| partitions::fill(batch, &partitions).map_err(|e| IngestError::Decoder(e.to_string()));
+    Box::new(|| Ok(Box::new(job()?.map(move |batch| fill(batch?)))))
+}
+
+/// Each part's columns, followed by its partitions. A partition that the file itself holds is dropped.
+fn formats(
     parts: &[Part<Arc<ColumnarFile>, TextFile>],
-    files: &[FileReport],
-    warnings: &mut Vec<String>,
-) -> Result<Vec<ColumnFormat>> {
+    partitions: &mut [Vec<Partition>],
+    options: &ReadOptions,
+) -> Vec<Vec<ColumnFormat>> {
+    let own = |part: &Part<Arc<ColumnarFile>, TextFile>| match part {
+        Part::Columnar(file) => file.schema.fields().iter().map(|field| ColumnFormat::of(field)).collect(),
+        Part::Text(file) => file.formats().cloned().collect(),
+    };
+    let mut formats: Vec<Vec<ColumnFormat>> = parts.iter().map(own).collect();
+    let named =
+        |columns: &[ColumnFormat], name: &str| columns.iter().position(|c| names::key(&c.name) == names::key(name));
+    let mut types = HashMap::new();
+    for (index, formats) in formats.iter_mut().enumerate() {
+        partitions[index].retain(|partition| named(formats, &partition.name).is_none());
+        for Partition { name, .. } in &partitions[index] {
+            let inherited = named(&options.inherited, name).map(|at| options.inherited[at].data_type.clone());
+            let found = || {
+                inherited.filter(|t| t == &DataType::Utf8).unwrap_or_else(|| partitions::data_type(name, partitions))
+            };
+            let data_type = types.entry(names::key(name)).or_insert_with(found).clone();
+            let habits = vec!["from folder names".to_owned()];
+            formats.push(ColumnFormat { habits, ..ColumnFormat::of(&Field::new(name, data_type, true)) });
+        }
+    }
+    formats
+}
+
+/// The columns of all parts in order of first appearance, each with a type that holds every part's values.
+fn unite(parts: Vec<Vec<ColumnFormat>>, files: &[FileReport], warnings: &mut Vec<String>) -> Result<Vec<ColumnFormat>> {
     let mut columns: Vec<ColumnFormat> = Vec::new();
     let mut holders: Vec<Vec<usize>> = Vec::new();
     let mut positions = HashMap::new();
-    for (index, part) in parts.iter().enumerate() {
-        let formats: Vec<ColumnFormat> = match part {
-            Part::Columnar(file) => file.schema.fields().iter().map(|field| ColumnFormat::of(field)).collect(),
-            Part::Text(file) => file.formats().cloned().collect(),
-        };
+    for (index, formats) in parts.into_iter().enumerate() {
         for format in formats {
             let position = *positions.entry(names::key(&format.name)).or_insert(columns.len());
             if position == columns.len() {

@@ -29,10 +29,13 @@ mod input;
 mod measure;
 mod names;
 mod options;
+mod partitions;
 mod paths;
 mod pipeline;
 mod report;
 mod source;
+#[cfg(test)]
+mod tests;
 mod text;
 mod types;
 mod value;

@@ -23,10 +23,13 @@ pub fn pick_measure(schema: &Schema, sample: &[RecordBatch]) -> Option<usize> {
         let values = values(sample, index);
         let size = values.iter().map(|value| value.abs()).sum::<f64>() / values.len().max(1) as f64;
         match Role::of(field.name()) {
+            Role::Money(_) if whole && Role::is_doubtful(field.name()) => {
+                plain_integers.extend((!look_like_labels(&values)).then_some(index));
+            }
             Role::Money(rank) => candidates.push(((size > 0.0, rank, !whole), size, index)),
             Role::Unknown if whole && !look_like_labels(&values) => plain_integers.push(index),
-            // Floats that stay below one are shares of something.
-            Role::Unknown if !whole && (data_type != DataType::Float64 || size >= 1.0) => {
+            // Values that stay below one are shares of something.
+            Role::Unknown if !whole && (size >= 1.0 || values.is_empty() && data_type != DataType::Float64) => {
                 candidates.push(((size > 0.0, 0, true), size, index));
             }
             _ => {}

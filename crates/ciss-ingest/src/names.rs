@@ -26,7 +26,7 @@ const COUNTS: &str = "quantity qty count units items quantité quantite menge an
 const RATIOS: &str = "rate ratio percent percentage pct % pourcentage taux share lat latitude lon lng longitude age";
 const CODES: &str = "id key code no nr num number ref reference référence numero numéro nummer codigo código account \
     konto compte cuenta centre center zip postcode phone siret siren iban sku year yr month quarter week period \
-    exercice année annee jahr año version line type category status flag index invoice";
+    exercice année annee jahr año version line type category status flag index invoice registration reg description desc name currency band";
 const DATES: &str = "date dates datum fecha dt day posted timestamp";
 /// Words that end compounds, as in `extendedprice` and `Rechnungsbetrag`.
 const ENDINGS: &str = "amount betrag price preis cost kosten summe revenue key nummer number code date datum";
@@ -56,7 +56,8 @@ impl Role {
             }
             _ if words.len() > 1 && listed("number num nb", first) => Self::Count,
             _ if listed("id code", first) || last == Self::Code && roles.last() == Some(&Self::Code) => Self::Code,
-            _ if has(Self::Date) && !name.to_lowercase().replace('_', " ").contains("to date") => Self::Date,
+            _ if words.ends_with(&["to".into(), "date".into()]) && rank.is_some() => Self::Money(3),
+            _ if has(Self::Date) && (rank != Some(4) || listed("date datum", &words[words.len() - 1])) => Self::Date,
             _ if has(Self::Ratio) => Self::Ratio,
             Some(..4) | None if has(Self::Count) => Self::Count,
             Some(_) if words.iter().any(|word| listed("unit unitaire per average avg", word)) => Self::Money(1),
@@ -67,6 +68,12 @@ impl Role {
             Some(rank) => Self::Money(rank),
             None => Self::Unknown,
         }
+    }
+
+    /// Whether a name has a money word but ends in something else, as `expense area` and `net pay` do.
+    pub fn is_doubtful(name: &str) -> bool {
+        matches!(Self::of(name), Self::Money(..4))
+            && words(name).last().is_some_and(|last| Self::of_word(last) == Self::Unknown)
     }
 
     fn of_word(word: &str) -> Self {

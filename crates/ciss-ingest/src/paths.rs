@@ -52,15 +52,21 @@ fn walk(folder: &Path, depth: usize, files: &mut Vec<PathBuf>, warnings: &mut Ve
     }
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(|cause| IngestError::io(&name, cause))?;
+    if ["_delta_log", "metadata/version-hint.text", ".hoodie"].iter().any(|log| folder.join(log).exists()) {
+        let problem = "this is a Delta, Iceberg or Hudi table, whose files include deleted rows; export it as Parquet";
+        return Err(IngestError::file(&name, problem));
+    }
     entries.sort();
     for path in entries {
-        // Hidden files, Spark's markers and Excel's lock files.
-        if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(['.', '_', '~'])) {
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_data = listed(DATA_EXTENSIONS, &extension(&path));
+        // Hidden files, Excel's lock files, and Spark's markers and work folders.
+        if file_name.starts_with('.') || file_name.starts_with("~$") || file_name.starts_with('_') && !is_data {
             continue;
         }
         if path.is_dir() {
             walk(&path, depth + 1, files, warnings)?;
-        } else if listed(DATA_EXTENSIONS, &extension(&path)) {
+        } else if is_data {
             files.push(path);
         } else {
             warnings.push(format!("{}: passed over because of its extension; name it to load it", path.display()));

@@ -55,7 +55,7 @@ impl TextFile {
             })
             .collect();
         let mut count = 0;
-        let is_data = |row: Row<'_>| {
+        let is_data = |_, row: Row<'_>| {
             Ok(row.line > self.header_line
                 && (is_json || !row.is_blank())
                 && self.left_out.binary_search(&row.line).is_err())

@@ -30,7 +30,7 @@ impl Look {
         }
     }
 
-    fn is_value(self) -> bool {
+    pub fn is_value(self) -> bool {
         matches!(self, Self::Number | Self::Date)
     }
 }

@@ -41,7 +41,17 @@ impl Intent {
             (Some(_), _) | (None, Some(_)) => Some(Kind::Number),
             (None, None) => is_measure.then_some(Kind::Number),
         };
-        let role = if is_measure && !Role::of(name).is_money() { Role::Money(0) } else { Role::of(name) };
+        let role = match Role::of(name) {
+            role if is_measure => {
+                if role.is_money() {
+                    role
+                } else {
+                    Role::Money(0)
+                }
+            }
+            _ if Role::is_doubtful(name) => Role::Unknown,
+            role => role,
+        };
         Self { role, declared, inherited, required, is_measure }
     }
 

@@ -58,7 +58,8 @@ pub(super) fn split(text: &str, path: &str, first_line: u64) -> Result<Rows> {
         let refuse = |problem: String| IngestError::line(path, line, problem);
         let invalid = |error: serde_json::Error| {
             let cause = error.to_string().replace(" at line 1 column", " at character");
-            refuse(format!("{cause}; JSON Lines has one whole object on each line (`jq -c '.[]'` converts an array)"))
+            let hint = if record.trim_start().starts_with('[') { " (`jq -c '.[]'` converts an array)" } else { "" };
+            refuse(format!("{cause}; JSON Lines has one whole object on each line{hint}"))
         };
         let Record(members) = serde_json::from_str(record).map_err(invalid)?;
         for (position, (Text(key), value)) in members.into_iter().enumerate() {

@@ -35,6 +35,7 @@ impl<'a> Spread<'a> {
         let (all, intent) = (&self.merged, self.intent());
         let numbers = all.count(Class::Number);
         let filled = all.filled() - all.count(Class::Null) - all.count(Class::Dash);
+        let has_cents = all.numbers.extents.iter().any(|extent| extent.scale == 2);
         match intent.role {
             _ if intent.is_measure => true,
             _ if intent.required.is_some_and(|kind| kind != Kind::Number) => false,
@@ -42,7 +43,7 @@ impl<'a> Spread<'a> {
             Role::Money(_) if all.numbers.look_like_money() => numbers * 4 >= filled,
             Role::Money(_) => numbers * 2 >= filled && all.numbers.habits & habit::CODE_LIKE == 0,
             Role::Unknown if all.numbers.currency.is_some() => numbers * 2 >= filled,
-            Role::Unknown => all.numbers.look_like_money() && numbers * 3 >= filled * 2 && numbers > 0,
+            Role::Unknown => (has_cents || all.numbers.habits & !habit::CODE_LIKE != 0) && numbers * 3 >= filled * 2,
             _ => false,
         }
     }
@@ -64,7 +65,8 @@ impl<'a> Spread<'a> {
             (None, None) if all.filled() == 0 && intent.role == Role::Date => Kind::Date,
             (None, _) => return Ok(Kind::Text),
         };
-        let nearly_all = commonest.is_some_and(|(_, count)| count * 10 >= all.filled() * 9);
+        let tenths = if all.numbers.look_like_money() { 6 } else { 9 };
+        let nearly_all = commonest.is_some_and(|(_, count)| count * 10 >= all.filled() * tenths);
         let may_be_money = sole_figure && nearly_all && kind == Kind::Number && intent.role == Role::Unknown;
         let Some((part, spot, problem, is_word)) = self.misfit(kind, is_money) else {
             self.mention(kind, warnings);

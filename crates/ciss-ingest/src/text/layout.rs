@@ -1,4 +1,4 @@
-//! What a file's data rows look like, and so which rows need a closer look.
+//! What a file's columns are called, and what its data rows look like.
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -21,54 +21,27 @@ use crate::{
 const HEAD_ROWS: usize = 1000;
 
 pub(super) struct Layout {
-    path: Arc<str>,
-    options: Arc<ReadOptions>,
-    separator: Option<u8>,
+    pub path: Arc<str>,
+    pub options: Arc<ReadOptions>,
+    pub separator: Option<u8>,
     /// 0 if there is no header.
     pub header_line: u64,
+    pub units_line: Option<u64>,
     /// The header's cells, up to the last that is filled.
     pub header: Vec<String>,
     pub names: Vec<String>,
     pub intents: Vec<Intent>,
-    looks: Vec<Look>,
+    pub looks: Vec<Look>,
     /// The columns that nearly every data row fills.
     pub usual: Vec<usize>,
     /// The columns that a total row would add up, the most money-like first.
     pub amounts: Vec<usize>,
+    /// How many of those are surely amounts, so that a row with none of them has no amount.
+    pub sure_amounts: usize,
     /// The usual columns that say what a row is about, and which a total row therefore lacks.
     pub subjects: Vec<usize>,
     /// Those of them that cannot be amounts in disguise.
     pub labels: Vec<usize>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum RowKind {
-    Data,
-    Blank,
-    Title,
-    Header,
-    RepeatedHeader,
-    Skipped,
-    /// It may be a total, a note or a broken row; the review decides.
-    Odd(Shape),
-}
-
-/// How an odd row differs from a data row.
-#[derive(Clone, Copy)]
-pub(super) struct Shape {
-    pub label: Option<Label>,
-    /// How many subject columns are empty.
-    pub lacking: usize,
-    /// Most subject columns are empty or say "total".
-    pub lacks_most: bool,
-    /// How many usual columns are filled.
-    pub filled: usize,
-    pub has_amount: bool,
-    pub has_word: bool,
-    /// A word stands in a column of dates or codes.
-    pub misplaced_word: bool,
-    /// The line ends before a usual column.
-    pub short: bool,
 }
 
 impl Layout {
@@ -107,6 +80,8 @@ impl Layout {
             looks: Vec::new(),
             usual: Vec::new(),
             amounts: Vec::new(),
+            sure_amounts: 0,
+            units_line: None,
             subjects: Vec::new(),
             labels: Vec::new(),
         };
@@ -117,6 +92,7 @@ impl Layout {
             data.retain(|row| !has_label(row));
         }
         layout.learn(&data);
+        layout.units_line = body.first().filter(|row| header.is_some() && layout.is_units(**row)).map(|row| row.line);
         Ok(layout)
     }
 
@@ -130,7 +106,7 @@ impl Layout {
                 Look::Number => data.iter().filter(|row| !row.cell(*column).is_empty()).count(),
                 _ => filled(*column),
             };
-            count > 0 && count * 10 >= data.len() * 8
+            count > 0 && count * 10 >= data.len() * 8 || count > 1 && count + 1 == data.len()
         };
         self.usual = columns.clone().filter(is_usual).collect();
 
@@ -156,6 +132,12 @@ impl Layout {
             Reverse((intents[column].is_measure, if let Role::Money(rank) = intents[column].role { rank } else { 0 }))
         });
 
+        let role = |column: &usize| intents[*column].role;
+        self.sure_amounts = match self.amounts.first().map(role) {
+            Some(Role::Money(4)) => self.amounts.iter().take_while(|column| role(column).is_money()).count(),
+            _ => self.amounts.len(),
+        };
+
         let is_figure = |column: usize| {
             self.looks[column] == Look::Number && matches!(intents[column].role, Role::Count | Role::Ratio)
         };
@@ -171,98 +153,22 @@ impl Layout {
         self.subjects = subjects;
     }
 
-    #[inline]
-    fn is_header(&self, row: Row<'_>) -> bool {
-        let same = |(column, name): (usize, &String)| row.cell(column).eq_ignore_ascii_case(name);
-        // A table of one text column may well hold its own name.
-        !self.header.is_empty()
-            && self.header.iter().enumerate().all(same)
-            && (self.header.len() > 1 || !self.amounts.is_empty())
-    }
-
-    #[inline]
-    pub fn classify(&self, row: Row<'_>) -> Result<RowKind> {
-        if row.is_blank() {
-            return Ok(RowKind::Blank);
-        }
-        if row.line <= self.header_line {
-            return Ok(if row.line == self.header_line { RowKind::Header } else { RowKind::Title });
-        }
-        if LineRange::any_holds(&self.options.skip_lines, row.line) {
-            return Ok(RowKind::Skipped);
-        }
-        if row.len() > self.header.len() {
-            self.check_spill(row)?;
-        }
-        if LineRange::any_holds(&self.options.keep_lines, row.line) {
-            return Ok(RowKind::Data);
-        }
-        if self.is_header(row) {
-            return Ok(RowKind::RepeatedHeader);
-        }
-        let complete = self.usual.iter().all(|column| !is_gap(row.cell(*column)));
-        if complete && !self.labels.iter().any(|column| Label::is_possible(row.cell(*column))) {
-            return Ok(RowKind::Data);
-        }
-        let shape = self.shape(row);
-        let sparse = !shape.has_amount && shape.filled * 2 <= self.usual.len();
-        let labelled =
-            shape.label.is_some_and(|label| label != Label::Leading || shape.lacking > 0 || self.labels.len() <= 1);
-        Ok(if sparse || labelled || shape.lacks_most || shape.short { RowKind::Odd(shape) } else { RowKind::Data })
-    }
-
-    /// Refuses a row that runs past the header, because its values are then in the wrong columns.
-    fn check_spill(&self, row: Row<'_>) -> Result<()> {
-        let named = self.header.len();
-        let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-        // Under a header that ends in a separator, `1,234.50` would fill the spare column unnoticed.
-        let split_number = self.separator == Some(b',')
-            && named > 0
-            && self.amounts.contains(&(named - 1))
-            && digits(row.cell(named - 1).trim_start_matches('-'))
-            && row.cell(named).split('.').next().is_some_and(|whole| digits(whole) && (2..=3).contains(&whole.len()))
-            && !LineRange::any_holds(&self.options.keep_lines, row.line);
-        if !split_number && (self.names.len()..row.len()).all(|column| row.cell(column).is_empty()) {
-            return Ok(());
-        }
-        let (fields, line) = (row.filled().last().map_or(0, |(column, _)| column + 1), row.line);
-        let expected = if split_number { named } else { self.names.len() };
-        let problem = format!(
-            "the row has {fields} fields where the table has {expected} columns, so a value such as 1,234 probably \
-             holds the separator; put it in quotes, or leave the row out with --skip-lines {line}"
-        );
-        Err(IngestError::line(&self.path, line, problem))
-    }
-
-    fn shape(&self, row: Row<'_>) -> Shape {
-        let lacking = self.subjects.iter().filter(|column| is_gap(row.cell(**column))).count();
-        let label = row.filled().filter_map(|(_, cell)| Label::of(cell)).min();
-        let plain_labels =
-            self.subjects.iter().filter(|column| Label::of(row.cell(**column)) == Some(Label::Plain)).count();
-        // Zeros in an otherwise empty row are what a template's formulas leave.
-        let is_amount = |cell| match number::parse(cell) {
-            Some(number) => {
-                number.digits != 0 || label.is_some() || lacking < self.subjects.len().max(1) && lacking == 0
-            }
-            None => false,
+    /// Whether the row under the header gives units, such as `£` or `(EUR m)`, where amounts should be.
+    fn is_units(&self, row: Row<'_>) -> bool {
+        let is_unit = |cell: &str| {
+            let bare = cell.trim_matches(['(', ')', '[', ']']).trim_start_matches("in ");
+            let rest = number::without_currency(bare);
+            rest != bare && ["", "k", "m", "000", "'000", "000s", "'000s"].contains(&rest)
         };
-        let has_amount = self.amounts.iter().any(|column| is_amount(row.cell(*column)));
-        let is_word = |column: &usize| !has_amount && Look::of(row.cell(*column)) == Look::Word;
-        let is_typed = |column: &usize| matches!(self.looks[*column], Look::Number | Look::Date);
-        Shape {
-            label,
-            lacking,
-            lacks_most: (lacking + plain_labels) * 2 > self.subjects.len() && (lacking > 0 || plain_labels > 1),
-            filled: self.usual.iter().filter(|column| !is_gap(row.cell(**column))).count(),
-            has_amount,
-            has_word: (0..row.len()).any(|column| is_word(&column)),
-            misplaced_word: self.usual.iter().any(|c| is_typed(c) && !self.amounts.contains(c) && is_word(c)),
-            short: self.separator.is_some() && self.usual.last().is_some_and(|last| row.len() <= *last),
-        }
+        let is_plain = |(column, cell): (usize, &str)| {
+            self.amounts.contains(&column) && is_unit(cell) || Look::of(cell) == Look::Word
+        };
+        self.amounts.iter().any(|column| is_unit(row.cell(*column))) && row.filled().all(is_plain)
     }
 }
 
+/// Whether a cell says nothing about its row.
 #[inline]
-fn is_gap(cell: &str) -> bool {
+pub(super) fn is_gap(cell: &str) -> bool {
     matches!(cell, "" | "-")
 }

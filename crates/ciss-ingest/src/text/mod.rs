@@ -7,12 +7,16 @@
 //! 3. Once [`settle`](mod@settle) has chosen types and formats from all the files' profiles, [`build`] makes the batches.
 
 mod build;
+mod classify;
+mod column_type;
 mod csv;
+mod findings;
 mod header;
 mod intent;
 mod json;
 mod kind;
 mod layout;
+mod notes;
 mod pieces;
 mod profile;
 mod readings;
@@ -22,6 +26,7 @@ mod separator;
 mod settle;
 mod sheet;
 mod survey;
+mod tally;
 mod totals;
 
 use std::sync::Arc;
@@ -40,6 +45,8 @@ pub(crate) struct TextFile {
     header_line: u64,
     /// The lines after the header that are neither data nor blank, in order.
     left_out: Vec<u64>,
+    /// The line of a total that does not add up, and the message. It waits, since a stray word may be the cause.
+    wrong_total: Option<(u64, String)>,
 }
 
 struct Column {

@@ -115,6 +115,7 @@ struct Cutter {
 
 struct Cut {
     bytes: Vec<u8>,
+    ends_file: bool,
     line: u64,
     fingerprint: u128,
     encoding: Option<&'static Encoding>,
@@ -135,12 +136,12 @@ impl Cutter {
 
     fn next(&mut self) -> Result<Option<Cut>> {
         let mut bytes = std::mem::take(&mut self.rest);
-        let length = loop {
+        let (length, ends_file) = loop {
             let wanted = PIECE_BYTES.max(bytes.len());
             bytes.reserve(wanted);
             let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut bytes);
             if read.map_err(|cause| self.source.failed(cause))? < wanted {
-                break bytes.len();
+                break (bytes.len(), true);
             }
             match csv::whole_rows(&bytes, self.separator) {
                 0 if bytes.len() < MAX_ROW_BYTES => {}
@@ -148,7 +149,7 @@ impl Cutter {
                     let problem = format!("the row is longer than {} MiB, or {OPEN_QUOTE}", MAX_ROW_BYTES >> 20);
                     return Err(IngestError::line(&self.source.name, self.line, problem));
                 }
-                length => break length,
+                length => break (length, false),
             }
         };
         self.rest = bytes.split_off(length);
@@ -158,13 +159,19 @@ impl Cutter {
         self.hasher.update(&bytes);
         let line = self.line;
         self.line += csv::count_lines(&bytes);
-        Ok((length > 0).then(|| Cut { bytes, line, fingerprint: self.hasher.digest128(), encoding: self.encoding }))
+        Ok((length > 0).then(|| Cut {
+            bytes,
+            ends_file,
+            line,
+            fingerprint: self.hasher.digest128(),
+            encoding: self.encoding,
+        }))
     }
 }
 
 impl Cut {
     fn parse(self, path: &str, separator: Option<u8>) -> Result<Piece> {
-        let Self { bytes, line, fingerprint, encoding } = self;
+        let Self { bytes, ends_file, line, fingerprint, encoding } = self;
         let invalid = |valid: &[u8], encoding: &'static Encoding| {
             let problem = format!("the text is not valid {}; name its encoding with --encoding", encoding.name());
             IngestError::line(path, line + csv::count_lines(valid), problem)
@@ -178,12 +185,13 @@ impl Cut {
                 String::from_utf8(bytes).map_err(|e| invalid(&e.as_bytes()[..e.utf8_error().valid_up_to()], UTF_8))?
             }
         };
-        let rows = match separator {
+        let mut rows = match separator {
             Some(separator) => {
                 csv::split(text, separator, line).map_err(|at| IngestError::line(path, at.0, OPEN_QUOTE))?
             }
             None => json::split(&text, path, line)?,
         };
+        rows.ends_file = ends_file;
         Ok(Piece { rows: Arc::new(rows), fingerprint, encoding })
     }
 }

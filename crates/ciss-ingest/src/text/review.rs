@@ -3,113 +3,134 @@
 use std::sync::Arc;
 
 use super::{
-    layout::{Layout, RowKind, Shape},
+    classify::{Held, RowKind},
+    findings::Findings,
+    layout::Layout,
+    notes::Notes,
     pieces::Content,
     profile::Profile,
-    rows::{Row, Rows},
-    survey::Findings,
-    totals::{Amount, Label, Sums, Tally},
+    rows::Row,
+    tally::Tally,
+    totals::{Amount, Label, Sums},
 };
 use crate::{
-    DecimalMark, ReadOptions, StatedTotal,
+    DecimalMark, StatedTotal,
     error::{IngestError, Result},
     pipeline::in_order,
     value::number,
 };
 
-/// A longer run of different rows without amounts is a part of the table, not a footnote.
-const MAX_NOTES: usize = 30;
-const MAX_TEMPLATE_ROWS: usize = 100_000;
-const MAX_WARNINGS: usize = 10;
-
-/// An odd row whose fate depends on the rows after it.
-struct Held {
-    rows: Arc<Rows>,
-    index: usize,
-    shape: Shape,
+/// Which rows without a label may be totals. How often such rows add up shows what the file's habit is.
+#[derive(Clone, Copy, PartialEq)]
+enum Unlabelled {
+    /// Any that totals several rows.
+    Usual,
+    /// The file has bare subtotals, so a group of one row has one too.
+    EvenOfOneRow,
+    /// The file leaves repeated fields blank, so a match is chance, except perhaps on this last line.
+    OnlyOn(u64),
 }
 
-impl Held {
-    fn row(&self) -> Row<'_> {
-        self.rows.row(self.index)
-    }
+/// What became of the rows that have an amount, no label and few other fields.
+#[derive(Default)]
+struct Bare {
+    totals: u64,
+    /// One of them covers only a part of the file.
+    has_subtotal: bool,
+    /// Those that merely repeat the one row above them.
+    echoes: u64,
+    unmatched: u64,
+    last_line: u64,
 }
 
 struct Review<'a> {
-    path: &'a str,
     layout: &'a Layout,
-    options: &'a ReadOptions,
-    findings: &'a mut Findings,
-    marks: Vec<DecimalMark>,
+    findings: Findings,
+    marks: &'a [DecimalMark],
+    unlabelled: Unlabelled,
+    bare: Bare,
     tally: Tally,
-    /// The latest run of rows without amounts, how many of them differ, and whether data came just before.
-    notes: Vec<Held>,
-    distinct_notes: usize,
+    notes: Notes,
     after_data: bool,
     /// A total that stands above all the data.
     top_total: Option<Held>,
-    /// A row that would be a wrong total if no more data followed.
-    last_doubt: Option<Held>,
+    /// A row that is a wrong total if no more data follows, and the sums above it.
+    last_doubt: Option<(Held, Sums)>,
 }
 
-/// Reads the file again, adding the odd rows that are data to `findings` and leaving out the others.
-pub(super) fn review(
-    content: &Content,
-    layout: &Arc<Layout>,
-    options: &ReadOptions,
-    findings: &mut Findings,
-) -> Result<()> {
-    let mark = |profile: &Profile| match (options.decimal_mark, profile.numbers.marks.against(0)) {
-        (Some(mark), _) => Some(mark),
-        (None, Some(_)) => Some(DecimalMark::Comma),
-        (None, None) => profile.numbers.marks.against(1).map(|_| DecimalMark::Point),
+/// Reads the file again, and returns `surveyed` with the odd rows that are data added and the others left out.
+pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Findings) -> Result<Findings> {
+    let mark = |profile: &Profile| match profile.numbers.marks.possible(2)[..] {
+        [only] => Some(DecimalMark::ALL[only]),
+        _ => layout.options.decimal_mark,
     };
     // Where only the total row shows the decimal mark, it decides.
-    let marks = layout.amounts.iter().map(|&c| mark(&findings.profiles[c]).or(mark(&findings.odd_profiles[c])));
-    let marks: Vec<_> = marks.collect();
-    let common = marks.iter().flatten().next().copied().unwrap_or(DecimalMark::Point);
-    let mut review = Review {
-        path: &content.name,
-        layout,
-        options,
-        marks: marks.iter().map(|mark| mark.unwrap_or(common)).collect(),
-        findings,
-        tally: Tally::new(layout.amounts.len()),
-        notes: Vec::new(),
-        distinct_notes: 0,
-        after_data: false,
-        top_total: None,
-        last_doubt: None,
+    let shown = |&column: &usize| mark(&surveyed.profiles[column]).or(mark(&surveyed.odd_profiles[column]));
+    let common = layout.amounts.iter().find_map(shown);
+    let inherited = |column: usize| layout.intents[column].inherited.as_ref()?.decimal_mark;
+    let guess = if content.separator() == Some(b';') { DecimalMark::Comma } else { DecimalMark::Point };
+    let marks: Vec<_> = layout.amounts.iter().map(|c| shown(c).or(common).or(inherited(*c)).unwrap_or(guess)).collect();
+    let run = |unlabelled| {
+        let review = Review {
+            layout,
+            findings: surveyed.clone(),
+            marks: &marks,
+            unlabelled,
+            bare: Bare::default(),
+            tally: Tally::new(layout.amounts.len(), layout.subjects.len()),
+            notes: Notes::default(),
+            after_data: false,
+            top_total: None,
+            last_doubt: None,
+        };
+        review.run(content, layout.clone())
     };
-    let shared = layout.clone();
-    let classified = content.jobs(move |piece| {
-        let kinds: Result<Vec<RowKind>> = piece.rows.iter().map(|row| shared.classify(row)).collect();
-        Ok((kinds?, piece.rows))
-    });
-    for piece in in_order(classified) {
-        let (kinds, rows) = piece?;
-        for (index, kind) in kinds.into_iter().enumerate() {
-            match kind {
-                RowKind::Data => review.data(rows.row(index))?,
-                RowKind::Odd(shape) => review.odd(Held { rows: rows.clone(), index, shape })?,
-                RowKind::RepeatedHeader => review.end_table()?,
-                _ => review.gap()?,
-            }
-        }
+    let (findings, bare) = run(Unlabelled::Usual)?;
+    if bare.totals > 0 && bare.unmatched > bare.totals + bare.echoes {
+        Ok(run(Unlabelled::OnlyOn(bare.last_line))?.0)
+    } else if bare.echoes > 0 && bare.has_subtotal && bare.totals + bare.echoes > bare.unmatched {
+        Ok(run(Unlabelled::EvenOfOneRow)?.0)
+    } else {
+        Ok(findings)
     }
-    review.finish()
 }
 
 impl Review<'_> {
+    fn run(mut self, content: &Content, layout: Arc<Layout>) -> Result<(Findings, Bare)> {
+        let classified = content.jobs(move |piece| {
+            let kinds: Result<Vec<_>> =
+                (0..piece.rows.len()).map(|index| layout.classify(&piece.rows, index)).collect();
+            Ok((kinds?, piece.rows))
+        });
+        for piece in in_order(classified) {
+            let (kinds, rows) = piece?;
+            for (index, kind) in kinds.into_iter().enumerate() {
+                match kind {
+                    RowKind::Data => self.data(rows.row(index))?,
+                    RowKind::Odd(shape) => self.odd(Held { rows: rows.clone(), index, shape })?,
+                    RowKind::RepeatedHeader => self.end_table()?,
+                    _ => self.gap()?,
+                }
+            }
+        }
+        self.end_table()?;
+        if let Some(held) = self.top_total.take() {
+            let (stated, all) = (self.amounts(held.row()), self.tally.all.clone());
+            if all.fit(&stated, true) { self.leave_total(held.row(), &all) } else { self.wrong_total(held.row(), &all) }
+        }
+        Ok((self.findings, self.bare))
+    }
+
     fn amounts(&self, row: Row<'_>) -> Vec<Option<Amount>> {
         let amount = |(&column, &mark)| Amount::of(&number::parse_cell(row.cell(column), row.is_native(column))?, mark);
-        self.layout.amounts.iter().zip(&self.marks).map(amount).collect()
+        self.layout.amounts.iter().zip(self.marks).map(amount).collect()
     }
 
     fn data(&mut self, row: Row<'_>) -> Result<()> {
         self.settle_notes(true)?;
-        self.tally.add(&self.amounts(row));
+        self.tally.add(&self.amounts(row), self.layout.subjects.iter().map(|column| row.cell(*column)));
         (self.after_data, self.last_doubt) = (true, None);
+        self.bare.has_subtotal |= self.bare.totals > 0;
         Ok(())
     }
 
@@ -121,103 +142,83 @@ impl Review<'_> {
     }
 
     fn end_table(&mut self) -> Result<()> {
-        self.gap()?;
-        match self.last_doubt.take() {
-            Some(held) if held.shape.label.is_some() => Err(self.wrong_total(&held)),
-            Some(held) => {
-                self.warn(held.row(), "lacks most fields but is not the sum of the rows above");
-                Ok(())
-            }
-            None => Ok(()),
+        if let Some((held, sums)) = self.last_doubt.take() {
+            self.wrong_total(held.row(), &sums);
         }
-    }
-
-    fn finish(mut self) -> Result<()> {
-        self.end_table()?;
-        if let Some(held) = self.top_total.take() {
-            let (stated, all) = (self.amounts(held.row()), self.tally.all.clone());
-            if !fits(&stated, &all, held.shape) {
-                return Err(self.wrong_total(&held));
-            }
-            self.leave_total(held.row(), &stated, &all);
-        }
-        Ok(())
+        self.gap()
     }
 
     fn odd(&mut self, held: Held) -> Result<()> {
         let (row, shape) = (held.row(), held.shape);
-        if !shape.has_amount
-            && (shape.filled * 2 <= self.layout.usual.len() || shape.label == Some(Label::Plain) && shape.lacks_most)
-        {
-            let repeats = self.notes.last().is_some_and(|last| last.row().filled().eq(row.filled()));
-            self.distinct_notes += usize::from(!repeats);
-            self.notes.push(held);
-            if self.distinct_notes > MAX_NOTES || self.notes.len() > MAX_TEMPLATE_ROWS {
-                std::mem::take(&mut self.notes).iter().try_for_each(|note| self.keep(note))?;
-            }
-            return Ok(());
+        if shape.sparse {
+            return self.notes.push(held).iter().try_for_each(|data| self.keep(data));
         }
-        let only_label = self.layout.labels.len() <= 1;
-        let lacks_fields = match shape.label {
-            Some(Label::Plain | Label::Trailing) => shape.lacking > 0 || shape.lacks_most || only_label,
-            Some(Label::Leading) => shape.lacking > 0,
-            None => shape.lacks_most,
-        };
+        let named_total = matches!(shape.label, Some(Label::Plain | Label::Trailing));
+        let lacks_fields = shape.lacks_some || shape.lacks_most || named_total && self.layout.labels.len() <= 1;
+        let is_bare = shape.has_amount && shape.label.is_none() && shape.lacks_most;
         let stated = self.amounts(row);
         if shape.has_amount && lacks_fields {
-            if let Some(sums) = self.tally.close(&stated, |sums| fits(&stated, sums, shape)) {
+            // The less a row looks like a total, the more rows must add up to it before chance is ruled out.
+            let fewest_rows = match (shape.label, self.unlabelled) {
+                (Some(_), _) if named_total || shape.lacks_most => 1,
+                (None, Unlabelled::OnlyOn(line)) => {
+                    if line == row.line {
+                        self.tally.all.rows
+                    } else {
+                        u64::MAX
+                    }
+                }
+                (None, Unlabelled::EvenOfOneRow) if shape.lacks_most => 1,
+                _ if shape.lacks_most => 2,
+                _ => 5,
+            };
+            let fits = |sums: &Sums| sums.rows >= fewest_rows && sums.fit(&stated, fewest_rows == 1 && !is_bare);
+            self.bare.last_line = row.line;
+            if let Some(sums) = self.tally.close(&stated, fits) {
+                self.bare.totals += u64::from(is_bare);
+                self.bare.has_subtotal |= is_bare && sums.rows < self.tally.all.rows;
                 self.last_doubt = None;
-                self.leave_total(row, &stated, &sums);
+                self.leave_total(row, &sums);
                 return self.gap();
             }
-            if shape.label == Some(Label::Plain)
-                && self.tally.all.rows == 0
-                && self.top_total.is_none()
-                && shape.lacks_most
-            {
-                self.top_total = Some(held);
+            if named_total && shape.lacks_most {
+                if self.tally.all.rows == 0 && self.top_total.is_none() {
+                    self.top_total = Some(held);
+                } else {
+                    self.wrong_total(row, &self.tally.latest());
+                }
                 return self.gap();
             }
-            if shape.lacks_most && matches!(shape.label, Some(Label::Plain | Label::Trailing)) {
-                return Err(self.wrong_total(&held));
-            }
-        } else if shape.label.is_some() && self.tally.all.rows > 1 && fits(&stated, &self.tally.all, shape) {
-            self.warn(row, "is the sum of the rows above but has every field of a data row");
+        } else if shape.label.is_some() && self.tally.all.rows > 1 && self.tally.all.fit(&stated, false) {
+            self.findings.doubt(row, "is the sum of the rows above, but has every field of a data row");
         }
+        let above = self.tally.latest();
         self.data(row)?;
         self.keep(&held)?;
-        if shape.has_amount && lacks_fields && (shape.lacks_most || shape.label == Some(Label::Plain)) {
-            self.last_doubt = Some(held);
+        if is_bare && above.rows == 1 && above.fit(&stated, false) {
+            self.bare.echoes += 1;
+            self.tally.mark_break();
+        } else {
+            self.bare.unmatched += u64::from(is_bare);
+        }
+        if is_bare && shape.nameless || shape.has_amount && shape.label.is_some() && shape.lacks_most {
+            self.findings.doubt(row, "has an amount and little else, but is not a total of the rows above");
+        }
+        if shape.has_amount && lacks_fields && shape.label.is_some_and(|l| l == Label::Plain || shape.lacks_most) {
+            self.last_doubt = Some((held, above));
         }
         Ok(())
     }
 
-    /// A sparse row without an amount is a note if it stands apart from the data; among data rows it is one of them.
     fn settle_notes(&mut self, before_data: bool) -> Result<()> {
-        if self.notes.is_empty() {
-            self.distinct_notes = 0;
-            return Ok(());
-        }
-        let (usual, overlong) = (self.layout.usual.len(), self.distinct_notes > MAX_NOTES);
-        let (at_edge, apart) = (!(self.after_data && before_data), !self.after_data && !before_data);
-        for note in std::mem::take(&mut self.notes) {
-            let shape = note.shape;
-            let nameless = shape.lacking == self.layout.subjects.len() && shape.lacking > 0;
-            let is_note = match shape.has_word {
-                true if shape.misplaced_word && shape.filled == 1 => true,
-                true => {
-                    apart || at_edge && (shape.filled * 3 <= usual || shape.short || nameless || shape.label.is_some())
-                }
-                false => at_edge && (shape.filled * 5 <= usual || nameless),
-            };
-            if is_note && !overlong {
-                self.findings.leave_out(note.row(), "no amount, and most fields empty");
+        for (held, is_note) in self.notes.settle(self.layout, self.after_data, before_data) {
+            if is_note {
+                self.findings.leave_out(held.row(), "no amount, and most fields empty");
                 self.tally.mark_break();
             } else {
-                self.keep(&note)?;
+                self.keep(&held)?;
             }
         }
-        self.distinct_notes = 0;
         Ok(())
     }
 
@@ -232,62 +233,43 @@ impl Review<'_> {
                     "the row stops after {fields} of {columns} fields, so it may be cut off or broken across lines; \
                      mend it, load it as it is with --keep-lines {line}, or leave it out with --skip-lines {line}"
                 );
-                return Err(IngestError::line(self.path, line, problem));
+                return Err(IngestError::line(&layout.path, line, problem));
             }
-            self.warn(row, "has fewer fields than the header");
+            self.findings.doubt(row, "has fewer fields than the header");
         }
         self.findings.rows += 1;
         for (column, profile) in self.findings.profiles.iter_mut().enumerate() {
-            profile.see(&[row], column, &layout.intents[column], &self.options.null_words);
+            profile.see(&[row], column, &layout.intents[column], &layout.options.null_words);
         }
         Ok(())
     }
 
-    fn leave_total(&mut self, row: Row<'_>, stated: &[Option<Amount>], sums: &Sums) {
+    fn leave_total(&mut self, row: Row<'_>, sums: &Sums) {
         self.findings.leave_out(row, "total row");
-        for (index, (stated, found)) in stated.iter().zip(&sums.amounts).enumerate() {
+        for (index, (stated, found)) in self.amounts(row).into_iter().zip(&sums.amounts).enumerate() {
             let Some(stated) = stated else { continue };
             let column = self.layout.amounts[index];
-            if sums.agree(index, *stated) {
+            if sums.agree(index, stated) {
                 self.findings.proofs.push((column, self.marks[index]));
             }
             self.findings.totals.push(StatedTotal {
                 line: row.line,
                 column: self.layout.names[column].clone(),
                 stated: stated.text(*found),
-                found: found.text(*stated),
+                found: found.text(stated),
                 rows: sums.rows,
             });
         }
     }
 
-    fn warn(&mut self, row: Row<'_>, doubt: &str) {
-        if self.findings.warnings.len() < MAX_WARNINGS {
-            let (path, line, text) = (self.path, row.line, row.summary());
-            let fix = format!("--skip-lines {line} leaves it out");
-            self.findings.warnings.push(format!("{path}: line {line}: {text:?} {doubt}, and was loaded; {fix}"));
-        }
-    }
-
-    fn wrong_total(&self, held: &Held) -> IngestError {
-        let (line, text) = (held.row().line, held.row().summary());
+    fn wrong_total(&mut self, row: Row<'_>, sums: &Sums) {
+        let given =
+            self.amounts(row).into_iter().zip(&sums.amounts).find_map(|(stated, found)| Some(found.text(stated?)));
+        let (line, text, found) = (row.line, row.summary(), given.unwrap_or_else(|| "something else".into()));
         let problem = format!(
-            "{text:?} looks like a total, but the other rows do not add up to it; \
+            "{text:?} looks like a total, but its rows add up to {found}; \
              leave it out with --skip-lines {line}, or load it as data with --keep-lines {line}"
         );
-        IngestError::line(self.path, line, problem)
-    }
-}
-
-/// Whether a row's amounts are `sums`. Without a label, coincidence is likelier, and so the test is stricter.
-fn fits(stated: &[Option<Amount>], sums: &Sums, shape: Shape) -> bool {
-    let given = || stated.iter().enumerate().filter_map(|(column, amount)| Some((column, (*amount)?)));
-    let agrees = |(column, amount)| sums.agree(column, amount);
-    let mut nonzero = given().filter(|(_, amount)| amount.units != 0).peekable();
-    match shape.label {
-        Some(_) if nonzero.peek().is_none() => given().all(agrees),
-        Some(Label::Plain | Label::Trailing) => nonzero.any(agrees),
-        Some(Label::Leading) if shape.lacks_most => nonzero.any(agrees),
-        _ => sums.rows > 1 && nonzero.next().is_some_and(agrees),
+        self.findings.wrong_total.get_or_insert((line, problem));
     }
 }

@@ -48,6 +48,7 @@ pub(super) struct Rows {
     pub keys: Vec<String>,
     /// The last row has no line end.
     pub unterminated: bool,
+    pub ends_file: bool,
 }
 
 impl Rows {
@@ -82,12 +83,12 @@ impl Rows {
     /// Hands the rows that `keep` accepts to `visit`, a stripe at a time.
     pub fn stripes<E>(
         &self,
-        mut keep: impl FnMut(Row<'_>) -> Result<bool, E>,
+        mut keep: impl FnMut(usize, Row<'_>) -> Result<bool, E>,
         mut visit: impl FnMut(&[Row<'_>]) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut stripe = Vec::with_capacity(STRIPE_ROWS);
-        for row in self.iter() {
-            if keep(row)? {
+        for (index, row) in self.iter().enumerate() {
+            if keep(index, row)? {
                 stripe.push(row);
             }
             if stripe.len() == STRIPE_ROWS {

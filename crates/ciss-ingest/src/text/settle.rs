@@ -2,30 +2,25 @@
 
 use std::collections::HashMap;
 
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::DataType;
 
 use super::{
     Placed, TextFile,
+    column_type::{date_type, number_type},
     intent::Kind,
     kind::Spread,
     profile::{Class, Extent, Profile},
     readings::Readings,
 };
 use crate::{
-    ColumnFormat, ColumnType, DateOrder, DecimalMark, ReadOptions,
+    ColumnFormat, DateOrder, DecimalMark, ReadOptions,
     error::{IngestError, Result},
     names::{self, Role},
-    types::{MAX_DIGITS, exact_digits},
     value::{
         date,
         number::{self, habit},
     },
 };
-
-/// The precision of a decimal that needs no more. It fits 64 bits, and leaves room for later appends.
-const USUAL_DIGITS: i32 = 18;
-/// More decimals than this were printed from floats, unless the column is money.
-const MAX_EXACT_SCALE: i32 = 9;
 
 /// Sets the format of every column of `files`.
 pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warnings: &mut Vec<String>) -> Result<()> {
@@ -65,6 +60,7 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
                 part.column.intent.inherited.as_ref().and_then(|column| reading_of(column, kind)),
                 across[at],
                 agreed(options.inherited.iter().map(|column| reading_of(column, kind))),
+                (kind == Kind::Number && is_sterling(part)).then_some(DecimalMark::Point as usize),
             ];
             let choice = choose(part, kind, options, hints)?;
             extents[at] = extents[at].union(part.column.profile.numbers.extents[choice.unwrap_or(0).min(1)]);
@@ -78,6 +74,10 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
         Kind::Date => date_type(spread),
     });
     let types: Vec<DataType> = types.collect::<Result<_>>()?;
+
+    if let Some((file, (line, problem))) = files.iter().find_map(|file| Some((file, file.wrong_total.as_ref()?))) {
+        return Err(IngestError::line(&file.content.name, *line, problem));
+    }
 
     for (column, (at, choice)) in files.iter_mut().flat_map(|file| &mut file.columns).zip(choices) {
         let format = &mut column.format;
@@ -116,6 +116,11 @@ fn speaks_for_file(part: Placed<'_>, kind: Kind) -> bool {
     kind == Kind::Date || role.is_money() || clear && role != Role::Code
 }
 
+/// Pounds are written with a decimal point everywhere, which is not true of dollars or euros.
+fn is_sterling(part: Placed<'_>) -> bool {
+    part.column.profile.numbers.currency.as_ref().is_some_and(|(currency, _)| number::currency_name(*currency) == "£")
+}
+
 fn reading_of(format: &ColumnFormat, kind: Kind) -> Option<usize> {
     if kind == Kind::Date {
         format.date_order.map(|order| order as usize)
@@ -131,7 +136,7 @@ fn agreed(opinions: impl Iterator<Item = Option<usize>>) -> Option<usize> {
 }
 
 /// The reading of one column of one file, or `None` if all readings give the same values.
-fn choose(part: Placed<'_>, kind: Kind, options: &ReadOptions, hints: [Option<usize>; 4]) -> Result<Option<usize>> {
+fn choose(part: Placed<'_>, kind: Kind, options: &ReadOptions, hints: [Option<usize>; 5]) -> Result<Option<usize>> {
     let (count, given) = match kind {
         Kind::Number => (2, options.decimal_mark.map(|mark| mark as usize)),
         Kind::Date => (3, options.date_order.map(|order| order as usize)),
@@ -174,58 +179,6 @@ fn value_under(cell: &str, kind: Kind, reading: usize) -> String {
         number::parse(cell).and_then(|number| number.float(DecimalMark::ALL[reading])).map(|value| value.to_string())
     };
     value.unwrap_or_else(|| "such".to_owned())
-}
-
-fn number_type(spread: &Spread<'_>, Extent { whole, scale, fractional }: Extent) -> Result<DataType> {
-    let (all, intent) = (&spread.merged, spread.intent());
-    let refuse = |problem: &str| Err(IngestError::column(&spread.parts[0].column.format.name, problem));
-    let is_whole = !fractional && !all.numbers.beyond_i64;
-    let is_money = matches!(intent.role, Role::Money(1..)) && spread.is_money() || all.numbers.currency.is_some();
-    let decimal = |scale: i32| {
-        let precision = if whole + scale <= USUAL_DIGITS { USUAL_DIGITS } else { MAX_DIGITS };
-        (whole + scale <= MAX_DIGITS).then_some(DataType::Decimal128(precision as u8, scale as i8))
-    };
-    let inherited = intent.inherited.as_ref().map(|column| &column.data_type);
-    let exact = match (intent.declared, inherited) {
-        (Some(ColumnType::Float), _) | (None, Some(DataType::Float64)) => return Ok(DataType::Float64),
-        (Some(ColumnType::Integer), _) | (None, Some(DataType::Int64)) if is_whole => return Ok(DataType::Int64),
-        (Some(ColumnType::Integer), _) => {
-            return refuse("has values that are not 64-bit integers; make its --type decimal");
-        }
-        (Some(_), _) => decimal(scale),
-        (None, Some(table)) => match exact_digits(table) {
-            Some((room, decimals))
-                if whole <= room && (scale <= decimals || !fractional) && table != &DataType::Int64 =>
-            {
-                Some(table.clone())
-            }
-            digits => decimal(scale.max(digits.map_or(0, |(_, decimals)| decimals))),
-        },
-        (None, None) if all.count(Class::NonFinite) > 0 => return Ok(DataType::Float64),
-        (None, None) if is_money && whole + scale <= MAX_DIGITS - 8 => decimal(scale.max(2)),
-        (None, None) if is_whole && (scale <= 1 || intent.role == Role::Code) => return Ok(DataType::Int64),
-        (None, None) if scale > MAX_EXACT_SCALE || whole + scale > MAX_DIGITS => return Ok(DataType::Float64),
-        (None, None) => decimal(scale),
-    };
-    exact.map_or_else(|| refuse("needs more than 38 digits; make its --type float"), Ok)
-}
-
-fn date_type(spread: &Spread<'_>) -> Result<DataType> {
-    let (dates, intent) = (&spread.merged.dates, spread.intent());
-    let timed = spread.parts.iter().find_map(|part| Some(part.place(part.column.profile.dates.timed.0.as_ref()?)));
-    let unit = if dates.nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
-    match (intent.declared, timed) {
-        (Some(ColumnType::Date), Some(place)) => {
-            Err(IngestError::Misfit { place, problem: "has a time".into(), fix: "make its --type timestamp".into() })
-        }
-        (Some(ColumnType::Timestamp), _) | (_, Some(_)) => {
-            Ok(DataType::Timestamp(unit, dates.zoned.0.as_ref().map(|_| "UTC".into())))
-        }
-        (None, None) if spread.merged.count(Class::Date) == 0 => {
-            Ok(intent.inherited.as_ref().map_or(DataType::Date32, |column| column.data_type.clone()))
-        }
-        _ => Ok(DataType::Date32),
-    }
 }
 
 fn habits(profile: &Profile, kind: Kind, dash_is_zero: bool) -> Vec<String> {

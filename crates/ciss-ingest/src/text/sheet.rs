@@ -122,6 +122,7 @@ fn read_sheet(book: &mut Xlsx<BufReader<Cursor>>, path: &str, name: &str, budget
         sheet.width = sheet.width.max(filled);
     }
     rows.end_row(line);
+    rows.ends_file = true;
     *budget -= size(&rows);
     sheet.pieces.push(Arc::new(rows));
     Ok(sheet)

@@ -3,12 +3,13 @@
 use std::{collections::HashMap, sync::Arc};
 
 use arrow::datatypes::{DataType, Field};
-use encoding_rs::Encoding;
 
 use super::{
     Column, TextFile,
+    classify::RowKind,
+    findings::{BLANK, Findings},
     intent::Intent,
-    layout::{Layout, RowKind},
+    layout::Layout,
     pieces::{Content, Form, Piece},
     profile::Profile,
     review::review,
@@ -16,84 +17,12 @@ use super::{
     separator,
 };
 use crate::{
-    ColumnFormat, DecimalMark, FileReport, LeftOut, LineRange, ReadOptions, StatedTotal,
+    ColumnFormat, FileReport, LineRange, ReadOptions,
     error::{IngestError, Result},
     names,
     pipeline::in_order,
     types::MAX_COLUMNS,
 };
-
-const BLANK: &str = "blank";
-/// Past this many entries, blank rows are reported together.
-const MAX_LISTED_BLANKS: usize = 1000;
-
-/// What was found in a piece or a whole file.
-#[derive(Default)]
-pub(super) struct Findings {
-    pub rows: u64,
-    pub profiles: Vec<Profile>,
-    /// The amounts of the rows that await review.
-    pub odd_profiles: Vec<Profile>,
-    has_odd_rows: bool,
-    /// For JSON, the name of each profile.
-    keys: Vec<String>,
-    left_out: Vec<LeftOut>,
-    /// The lines that are left out, other than blank ones.
-    lines: Vec<u64>,
-    /// The first and last of the blank rows that are too many to list, and their count.
-    more_blanks: Option<(u64, u64, u64)>,
-    pub totals: Vec<StatedTotal>,
-    /// Columns that add up to their total row under a decimal mark.
-    pub proofs: Vec<(usize, DecimalMark)>,
-    pub warnings: Vec<String>,
-    fingerprint: u128,
-    encoding: Option<&'static Encoding>,
-}
-
-impl Findings {
-    pub fn leave_out(&mut self, row: Row<'_>, reason: &str) {
-        if reason != BLANK {
-            self.lines.push(row.line);
-        }
-        self.list(LeftOut { line: row.line, last_line: row.line, reason: reason.to_owned(), text: row.summary() });
-    }
-
-    fn list(&mut self, entry: LeftOut) {
-        let is_full = self.left_out.len() >= MAX_LISTED_BLANKS;
-        match self.left_out.last_mut() {
-            Some(last)
-                if last.last_line + 1 == entry.line && (&last.reason, &last.text) == (&entry.reason, &entry.text) =>
-            {
-                last.last_line = entry.last_line;
-            }
-            _ if is_full && entry.reason == BLANK => {
-                self.count_blanks((entry.line, entry.last_line, entry.last_line - entry.line + 1));
-            }
-            _ => self.left_out.push(entry),
-        }
-    }
-
-    fn count_blanks(&mut self, (first, last, count): (u64, u64, u64)) {
-        let earlier = self.more_blanks.unwrap_or((first, last, 0));
-        self.more_blanks = Some((earlier.0, last, earlier.2 + count));
-    }
-
-    /// Adds a later piece, whose profiles belong at `columns`.
-    fn merge(&mut self, piece: Self, columns: &[usize]) {
-        for (all, some) in [(&mut self.profiles, piece.profiles), (&mut self.odd_profiles, piece.odd_profiles)] {
-            for (profile, &column) in some.iter().zip(columns) {
-                all.resize_with(all.len().max(column + 1), Profile::default);
-                all[column].merge(profile);
-            }
-        }
-        self.rows += piece.rows;
-        self.has_odd_rows |= piece.has_odd_rows;
-        self.lines.extend(piece.lines);
-        piece.left_out.into_iter().for_each(|entry| self.list(entry));
-        piece.more_blanks.into_iter().for_each(|blanks| self.count_blanks(blanks));
-        (self.fingerprint, self.encoding) = (piece.fingerprint, piece.encoding);
-    }
-}
 
 pub(super) fn survey(
     content: Content,
@@ -121,7 +50,7 @@ pub(super) fn survey(
         found.merge(piece, &columns);
     }
     if let Some(layout) = layout.as_ref().filter(|_| found.has_odd_rows) {
-        review(&content, layout, options, &mut found)?;
+        found = review(&content, layout, &found)?;
     }
     // A total such as 1,234,567 shows what the comma in the 27,000 above it means.
     for (column, mark) in std::mem::take(&mut found.proofs) {
@@ -148,11 +77,12 @@ pub(super) fn survey(
         columns.push(Column { index, intent: Intent::of(name, options), profile, format });
     }
     let header_line = layout.map_or(0, |layout| layout.header_line);
-    warnings.append(&mut found.warnings);
+    warnings.extend(found.warnings(&path));
+    let wrong_total = found.wrong_total.take();
     let mut left_out = std::mem::take(&mut found.lines);
     left_out.sort_unstable();
     let report = report(&content, header_line, found);
-    Ok((TextFile { content, options: options.clone(), columns, header_line, left_out }, report))
+    Ok((TextFile { content, options: options.clone(), columns, header_line, left_out, wrong_total }, report))
 }
 
 fn first_layout(content: &Content, options: &Arc<ReadOptions>) -> Result<Layout> {
@@ -167,13 +97,13 @@ fn survey_piece(piece: &Piece, layout: Option<&Layout>, options: &ReadOptions) -
     let Piece { rows, fingerprint, encoding } = piece;
     let of_keys: Vec<Intent> = rows.keys.iter().map(|key| Intent::of(key, options)).collect();
     let intents = layout.map_or(&of_keys, |layout| &layout.intents);
-    let mut found =
-        Findings { keys: rows.keys.clone(), fingerprint: *fingerprint, encoding: *encoding, ..Findings::default() };
+    let mut found = Findings::default();
+    (found.keys, found.fingerprint, found.encoding) = (rows.keys.clone(), *fingerprint, *encoding);
     let mut profiles = vec![Profile::default(); intents.len()];
     found.odd_profiles = profiles.clone();
-    let is_data = |row: Row<'_>| {
+    let is_data = |index, row: Row<'_>| {
         let kind = match layout {
-            Some(layout) => layout.classify(row)?,
+            Some(layout) => layout.classify(rows, index)?,
             None if LineRange::any_holds(&options.skip_lines, row.line) => RowKind::Skipped,
             None => RowKind::Data,
         };
@@ -182,6 +112,7 @@ fn survey_piece(piece: &Piece, layout: Option<&Layout>, options: &ReadOptions) -
             RowKind::Header => {}
             RowKind::Blank => found.leave_out(row, BLANK),
             RowKind::Title => found.leave_out(row, "above the header"),
+            RowKind::Units => found.leave_out(row, "units under the header"),
             RowKind::RepeatedHeader => found.leave_out(row, "repeated header"),
             RowKind::Skipped => found.leave_out(row, "named by --skip-lines"),
             RowKind::Odd(_) => {
@@ -199,10 +130,11 @@ fn survey_piece(piece: &Piece, layout: Option<&Layout>, options: &ReadOptions) -
         }
         Ok(())
     })?;
-    Ok(Findings { profiles, ..found })
+    found.profiles = profiles;
+    Ok(found)
 }
 
-fn report(content: &Content, header_line: u64, found: Findings) -> FileReport {
+fn report(content: &Content, header_line: u64, mut found: Findings) -> FileReport {
     let mut read_as = match (&content.form, content.separator()) {
         (Form::Sheet { .. }, _) => vec!["xlsx".to_owned()],
         (_, Some(separator)) => vec!["CSV".to_owned(), separator::describe(separator)],
@@ -210,20 +142,12 @@ fn report(content: &Content, header_line: u64, found: Findings) -> FileReport {
     };
     read_as.extend(found.encoding.map(|encoding| encoding.name().to_owned()));
     read_as.extend((header_line > 1).then(|| format!("header on line {header_line}")));
-    let mut left_out = found.left_out;
-    left_out.extend(found.more_blanks.map(|(line, last_line, count)| LeftOut {
-        line,
-        last_line,
-        reason: format!("{count} more blank rows among these"),
-        text: String::new(),
-    }));
-    left_out.sort_by_key(|entry| entry.line);
     FileReport {
         path: content.name.to_string(),
         rows: found.rows,
         fingerprint: format!("{:032x}", found.fingerprint),
         read_as: read_as.join(", "),
-        left_out,
+        left_out: found.take_left_out(),
         totals: found.totals,
     }
 }

@@ -13,8 +13,6 @@ const COMPANIONS: &str = "grand sub sous net overall general général général
     amount value spend expenditure expenses payments paid cost costs income month period year page report k";
 /// Sums are kept in units of `10^-SCALE`.
 const SCALE: i32 = 12;
-/// How many of the latest breaks a subtotal may reach back to.
-const MAX_BREAKS: usize = 256;
 
 /// How a cell says "total", the most convincing first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,16 +97,27 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    fn add(&mut self, amounts: &[Option<Amount>]) {
+    pub fn add(&mut self, amounts: &[Option<Amount>]) {
         self.rows += 1;
         for (sum, amount) in self.amounts.iter_mut().zip(amounts) {
             *sum = sum.plus(amount.unwrap_or_default());
         }
     }
 
-    fn since(&self, earlier: &Self) -> Self {
+    pub fn since(&self, earlier: &Self) -> Self {
         let less = |(now, then): (&Amount, &Amount)| now.plus(Amount { units: then.units.saturating_neg(), scale: 0 });
         Self { rows: self.rows - earlier.rows, amounts: self.amounts.iter().zip(&earlier.amounts).map(less).collect() }
+    }
+
+    /// Whether a row's amounts are these sums: any of them if it is `labelled` a total, and otherwise the main one.
+    pub fn fit(&self, stated: &[Option<Amount>], labelled: bool) -> bool {
+        let given = || stated.iter().enumerate().filter_map(|(column, amount)| Some((column, (*amount)?)));
+        let agrees = |(column, amount)| self.agree(column, amount);
+        let mut nonzero = given().filter(|(_, amount)| amount.units != 0).peekable();
+        match nonzero.peek().copied() {
+            None => labelled && self.amounts.iter().all(|sum| sum.units == 0),
+            Some(main) => agrees(main) || labelled && nonzero.any(agrees),
+        }
     }
 
     /// Whether `stated` is the sum of a column, give or take the rounding of each row and of the total.
@@ -120,47 +129,5 @@ impl Sums {
         let rounding = unit(found.scale.min(2)) * (rows / 2.0).min(1.5 * rows.sqrt()) + unit(stated.scale) / 2.0;
         let size = (stated.units as f64).abs();
         found.units.abs_diff(stated.units) as f64 <= (rounding + size * 1e-9).min(size * 1e-3)
-    }
-}
-
-/// Running sums of a file's data rows, and the points from which a total might count.
-pub(super) struct Tally {
-    pub all: Sums,
-    /// A careless `SUM` over the whole column counts earlier totals too.
-    with_totals: Sums,
-    /// The sums at the top of the file, and at each later header, blank row, heading or total.
-    breaks: Vec<Sums>,
-}
-
-impl Tally {
-    pub fn new(columns: usize) -> Self {
-        let zero = Sums { rows: 0, amounts: vec![Amount::default(); columns] };
-        Self { all: zero.clone(), with_totals: zero.clone(), breaks: vec![zero] }
-    }
-
-    pub fn add(&mut self, amounts: &[Option<Amount>]) {
-        self.all.add(amounts);
-        self.with_totals.add(amounts);
-    }
-
-    pub fn mark_break(&mut self) {
-        if self.breaks.last().is_some_and(|last| last.rows < self.all.rows) {
-            if self.breaks.len() == MAX_BREAKS {
-                self.breaks.remove(MAX_BREAKS / 2);
-            }
-            self.breaks.push(self.all.clone());
-        }
-    }
-
-    /// Finds the rows above that `fits` accepts as the ones that `stated` totals, and closes that group.
-    pub fn close(&mut self, stated: &[Option<Amount>], fits: impl Fn(&Sums) -> bool) -> Option<Sums> {
-        let mut groups = self.breaks.iter().map(|start| self.all.since(start)).enumerate().rev();
-        let found = groups.find(|(_, sums)| sums.rows > 0 && fits(sums));
-        let careless = || (self.all.rows > 0 && fits(&self.with_totals)).then(|| (0, self.all.clone()));
-        let (start, sums) = found.or_else(careless)?;
-        self.breaks.truncate(start + 1);
-        self.mark_break();
-        self.with_totals.add(stated);
-        Some(sums)
     }
 }

@@ -3,10 +3,11 @@
 use crate::{DecimalMark, types::MAX_DIGITS};
 
 /// Signs and codes that may stand before or after an amount. Longer ones come before their own ends.
+/// `Â£` and `â‚¬` are what is left of `£` and `€` after a program has saved UTF-8 as if it were Windows-1252.
 const CURRENCIES: &[&str] = &[
-    "US$", "CA$", "AU$", "NZ$", "HK$", "R$", "A$", "C$", "$", "£", "€", "¥", "₹", "₩", "₽", "₺", "₪", "₦", "₱", "฿",
-    "zł", "Kč", "kr.", "kr", "Fr.", "EUR", "GBP", "USD", "CHF", "JPY", "CAD", "AUD", "NZD", "SEK", "NOK", "DKK", "PLN",
-    "CZK", "INR", "CNY", "BRL", "MXN", "ZAR",
+    "US$", "CA$", "AU$", "NZ$", "HK$", "R$", "A$", "C$", "Â£", "â‚¬", "$", "£", "€", "¥", "₹", "₩", "₽", "₺", "₪", "₦",
+    "₱", "฿", "zł", "Kč", "kr.", "kr", "Fr.", "EUR", "GBP", "USD", "CHF", "JPY", "CAD", "AUD", "NZD", "SEK", "NOK",
+    "DKK", "PLN", "CZK", "INR", "CNY", "BRL", "MXN", "ZAR",
 ];
 
 /// Habits of writing that a number shows, as bits.

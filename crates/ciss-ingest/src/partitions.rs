@@ -1,0 +1,71 @@
+//! Columns that Spark, Hive and DuckDB keep in folder names, as in `year=2024/region=EU/part-0.parquet`.
+
+use std::{
+    path::{Component, Path},
+    sync::Arc,
+};
+
+use arrow::{
+    array::{ArrayRef, RecordBatch, StringArray, UInt32Array},
+    compute::{cast, take},
+    datatypes::{DataType, Field, Schema},
+    error::ArrowError,
+};
+
+use crate::names;
+
+/// A column that has one value throughout a file.
+#[derive(Clone)]
+pub(crate) struct Partition {
+    pub name: String,
+    value: Option<String>,
+}
+
+/// The partitions that the folders of `path` name.
+pub(crate) fn of(path: &Path) -> Vec<Partition> {
+    let partition = |folder: Component<'_>| {
+        let (name, value) = folder.as_os_str().to_str()?.split_once('=')?;
+        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_%".contains(c)) {
+            return None;
+        }
+        let is_null = matches!(value, "" | "NULL" | "__HIVE_DEFAULT_PARTITION__");
+        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        Some(Partition { name: decode(name), value: (!is_null).then(|| decode(value)) })
+    };
+    path.parent().into_iter().flat_map(Path::components).filter_map(partition).collect()
+}
+
+/// The type of the column `name`: whole numbers or dates if every value is written as one, and otherwise text.
+pub(crate) fn data_type(name: &str, files: &[Vec<Partition>]) -> DataType {
+    let values = || files.iter().flatten().filter(|p| names::key(&p.name) == names::key(name)).flat_map(|p| &p.value);
+    if values().all(|value| value.parse::<i64>().is_ok_and(|number| number.to_string() == *value)) {
+        DataType::Int64
+    } else if values().all(|value| value.parse::<chrono::NaiveDate>().is_ok_and(|day| day.to_string() == *value)) {
+        DataType::Date32
+    } else {
+        DataType::Utf8
+    }
+}
+
+/// Fills in the columns of `partitions`, which `batch` has as NULLs.
+pub(crate) fn fill(batch: RecordBatch, partitions: &[Partition]) -> Result<RecordBatch, ArrowError> {
+    if partitions.is_empty() {
+        return Ok(batch);
+    }
+    let firsts = UInt32Array::from_value(0, batch.num_rows());
+    let fill = |(field, column): (&Arc<Field>, &ArrayRef)| match partitions
+        .iter()
+        .find(|partition| names::key(&partition.name) == names::key(field.name()))
+    {
+        Some(partition) => {
+            let value = cast(&StringArray::from(vec![partition.value.as_deref()]), field.data_type())?;
+            take(&value, &firsts, None)
+        }
+        None => Ok(column.clone()),
+    };
+    let schema: &Schema = batch.schema_ref();
+    RecordBatch::try_new(
+        batch.schema(),
+        schema.fields().iter().zip(batch.columns()).map(fill).collect::<Result<_, _>>()?,
+    )
+}

@@ -1,0 +1,45 @@
+//! Published ledgers, from the folder that `CISS_TEST_DATA` names.
+
+use std::path::PathBuf;
+
+use super::{assert_says, load};
+use crate::{ReadOptions, pick_measure};
+
+fn data(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("CISS_TEST_DATA").expect("CISS_TEST_DATA is not set")).join(path)
+}
+
+/// The file's measure, rows and sum in hundredths.
+fn facts(path: &str) -> (String, u64, i128) {
+    let loaded = load(&[data(path)], &ReadOptions::default()).unwrap();
+    let schema = loaded.batches[0].schema();
+    let name = schema.field(pick_measure(&schema, &loaded.batches).unwrap()).name();
+    (name.clone(), loaded.report.rows, loaded.column(name).iter().map(|amount| hundredths(amount)).sum())
+}
+
+fn hundredths(amount: &str) -> i128 {
+    amount.replace('.', "").parse().unwrap()
+}
+
+#[test]
+#[ignore = "needs CISS_TEST_DATA"]
+fn messy_files_load_to_their_expected_rows_and_sums() {
+    let expected = std::fs::read_to_string(data("messy/expected.tsv")).unwrap();
+    for line in expected.lines().skip(1) {
+        let [file, column, rows, sum, traits] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let path = format!("messy/{file}");
+        if traits.starts_with("malformed") {
+            assert_says(load(&[data(&path)], &ReadOptions::default()), &["line 2"]);
+        } else {
+            assert_eq!(facts(&path), (column.to_owned(), rows.parse().unwrap(), hundredths(sum)), "{file}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CISS_TEST_DATA"]
+fn real_tables_get_the_right_measure() {
+    assert_eq!(facts("real/tfl_spend.parquet"), ("amount".into(), 332_848, hundredths("13616555326.08")));
+    assert_eq!(facts("real/online_retail.parquet"), ("amount".into(), 541_909, hundredths("9747747.93")));
+    assert_eq!(facts("real/mtpl_claims.parquet"), ("claim_amount".into(), 26_639, hundredths("60697930.68")));
+}

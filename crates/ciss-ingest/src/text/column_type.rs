@@ -1,0 +1,71 @@
+//! The stored type of a column of numbers or dates.
+
+use arrow::datatypes::{DataType, TimeUnit};
+
+use super::{
+    kind::Spread,
+    profile::{Class, Extent},
+};
+use crate::{
+    ColumnType,
+    error::{IngestError, Result},
+    names::Role,
+    types::{MAX_DIGITS, exact_digits},
+};
+
+/// The precision of a decimal that needs no more. It fits 64 bits, and leaves room for later appends.
+const USUAL_DIGITS: i32 = 18;
+/// More decimals than this were printed from floats, unless the column is money.
+const MAX_EXACT_SCALE: i32 = 9;
+
+pub(super) fn number_type(spread: &Spread<'_>, Extent { whole, scale, fractional }: Extent) -> Result<DataType> {
+    let (all, intent) = (&spread.merged, spread.intent());
+    let refuse = |problem: &str| Err(IngestError::column(&spread.parts[0].column.format.name, problem));
+    let is_whole = !fractional && !all.numbers.beyond_i64;
+    let is_money = matches!(intent.role, Role::Money(1..)) && spread.is_money() || all.numbers.currency.is_some();
+    let decimal = |scale: i32| {
+        let precision = if whole + scale <= USUAL_DIGITS { USUAL_DIGITS } else { MAX_DIGITS };
+        (whole + scale <= MAX_DIGITS).then_some(DataType::Decimal128(precision as u8, scale as i8))
+    };
+    let inherited = intent.inherited.as_ref().map(|column| &column.data_type);
+    let exact = match (intent.declared, inherited) {
+        (Some(ColumnType::Float), _) | (None, Some(DataType::Float64)) => return Ok(DataType::Float64),
+        (Some(ColumnType::Integer), _) | (None, Some(DataType::Int64)) if is_whole => return Ok(DataType::Int64),
+        (Some(ColumnType::Integer), _) => {
+            return refuse("has values that are not 64-bit integers; make its --type decimal");
+        }
+        (Some(_), _) => decimal(scale),
+        (None, Some(table)) => match exact_digits(table) {
+            Some((room, decimals))
+                if whole <= room && (scale <= decimals || !fractional) && table != &DataType::Int64 =>
+            {
+                Some(table.clone())
+            }
+            digits => decimal(scale.max(digits.map_or(0, |(_, decimals)| decimals))),
+        },
+        (None, None) if all.count(Class::NonFinite) > 0 => return Ok(DataType::Float64),
+        (None, None) if is_money && whole + scale <= MAX_DIGITS - 8 => decimal(scale.max(2)),
+        (None, None) if is_whole && (scale <= 1 || intent.role == Role::Code) => return Ok(DataType::Int64),
+        (None, None) if scale > MAX_EXACT_SCALE || whole + scale > MAX_DIGITS => return Ok(DataType::Float64),
+        (None, None) => decimal(scale),
+    };
+    exact.map_or_else(|| refuse("needs more than 38 digits; make its --type float"), Ok)
+}
+
+pub(super) fn date_type(spread: &Spread<'_>) -> Result<DataType> {
+    let (dates, intent) = (&spread.merged.dates, spread.intent());
+    let timed = spread.parts.iter().find_map(|part| Some(part.place(part.column.profile.dates.timed.0.as_ref()?)));
+    let unit = if dates.nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
+    match (intent.declared, timed) {
+        (Some(ColumnType::Date), Some(place)) => {
+            Err(IngestError::Misfit { place, problem: "has a time".into(), fix: "make its --type timestamp".into() })
+        }
+        (Some(ColumnType::Timestamp), _) | (_, Some(_)) => {
+            Ok(DataType::Timestamp(unit, dates.zoned.0.as_ref().map(|_| "UTC".into())))
+        }
+        (None, None) if spread.merged.count(Class::Date) == 0 => {
+            Ok(intent.inherited.as_ref().map_or(DataType::Date32, |column| column.data_type.clone()))
+        }
+        _ => Ok(DataType::Date32),
+    }
+}
