@@ -27,6 +27,10 @@ pub fn pick_measure(schema: &Schema, sample: &[RecordBatch]) -> Option<usize> {
                 plain_integers.extend((!look_like_labels(&values)).then_some(index));
             }
             Role::Money(rank) => candidates.push(((size > 0.0, rank, !whole), size, index)),
+            // Whole numbers are decimals if they were written with thousands separators; wider ones are usually keys.
+            Role::Unknown if matches!(data_type, DataType::Decimal128(18, 0)) && !look_like_labels(&values) => {
+                candidates.push(((size > 0.0, 0, false), size, index))
+            }
             Role::Unknown if whole && !look_like_labels(&values) => plain_integers.push(index),
             // Values that stay below one are shares of something.
             Role::Unknown if !whole && (size >= 1.0 || values.is_empty() && data_type != DataType::Float64) => {

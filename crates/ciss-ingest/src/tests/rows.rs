@@ -30,6 +30,7 @@ fn a_total_is_known_by_its_gaps_and_its_sum() {
         ",,,39.75",
         "Grand total,,,39.76",
         "Total,-,-,39.75",
+        "2024-01-31,Grand Total,All,39.75",
         "Total,Total,Total,39.75",
         ",Total for North and South,,39.75",
     ] {
@@ -43,9 +44,10 @@ fn a_total_is_known_by_its_gaps_and_its_sum() {
 
 #[test]
 fn rows_that_only_resemble_totals_are_data() {
-    for supplier in ["Total Gas & Power", "Total"] {
-        assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,{supplier},South,39.75\n")).report.rows, 4);
-    }
+    assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total Gas & Power,South,39.75\n")).report.rows, 4);
+    assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total,South,39.75\n{BODY}")).report.rows, 7);
+    assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total,South,60.00\n")).report.rows, 4);
+    assert_refused(format!("{HEAD}{BODY}2024-01-08,Total,South,39.75\n"), &["line 5", "also looks like a data row"]);
     assert_eq!(read("who,amount\nA,10\nB,20\nTotal Gas & Power,30\n").report.rows, 3);
     assert_eq!(read("id,who,amount\n1,A,10\n2,B,20\n3,,30\n").report.rows, 3);
     let loaded = read(format!("{HEAD}{BODY},,,12.00\n"));
@@ -106,6 +108,12 @@ fn data_rows_with_gaps_are_kept() {
 fn a_stray_word_in_the_first_row_does_not_make_it_the_header() {
     assert_refused("who,amount\nA,n/a\nB,2\nC,3\n", &["line 2", "n/a"]);
     assert_refused("who,x\n\nA,n/a\nB,2.25\nC,3.25\n", &["line 3", "n/a"]);
+}
+
+#[test]
+fn titles_and_footnotes_of_a_narrow_table_are_not_mistaken_for_rows() {
+    let loaded = read("Spend in 2020;\nRun date;13/01/2020\nBP;Who\n1.200.000;A\n300;B\n;Source: general ledger\n");
+    assert_eq!(loaded.column("BP"), ["1200000", "300"]);
 }
 
 #[test]

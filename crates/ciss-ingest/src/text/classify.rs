@@ -43,6 +43,8 @@ pub(super) struct Shape {
     /// It has no amount, and little else.
     pub sparse: bool,
     pub has_word: bool,
+    /// It is one cell that reads like a footnote.
+    pub is_prose: bool,
     /// A word stands in a column of dates or codes.
     pub misplaced_word: bool,
     /// The line ends before a usual column.
@@ -176,8 +178,13 @@ impl Layout {
             has_amount,
             sparse,
             has_word: sparse && (0..row.len()).any(is_word),
+            is_prose: sparse && row.filled().count() == 1 && row.filled().all(|(_, cell)| is_prose(cell)),
             misplaced_word: sparse && self.usual.iter().any(|&column| is_typed(column) && is_word(column)),
             short: self.separator.is_some() && self.usual.last().is_some_and(|last| row.len() <= *last),
         }
     }
+}
+
+fn is_prose(cell: &str) -> bool {
+    cell.starts_with(['*', '©', '#']) || cell.starts_with("NB") || cell.contains(": ") || cell.split(' ').count() > 8
 }

@@ -45,7 +45,13 @@ pub(super) fn number_type(spread: &Spread<'_>, Extent { whole, scale, fractional
         },
         (None, None) if all.count(Class::NonFinite) > 0 => return Ok(DataType::Float64),
         (None, None) if is_money && whole + scale <= MAX_DIGITS - 8 => decimal(scale.max(2)),
-        (None, None) if is_whole && (scale <= 1 || intent.role == Role::Code) => return Ok(DataType::Int64),
+        (None, None)
+            if is_whole
+                && !(spread.is_money() && intent.role == Role::Unknown)
+                && (scale <= 1 || intent.role == Role::Code) =>
+        {
+            return Ok(DataType::Int64);
+        }
         (None, None) if scale > MAX_EXACT_SCALE || whole + scale > MAX_DIGITS => return Ok(DataType::Float64),
         (None, None) => decimal(scale),
     };

@@ -72,10 +72,14 @@ pub(super) fn find<'a>(path: &str, rows: &[Row<'a>]) -> Result<Row<'a>> {
         let values = typed.iter().filter(|(column, look)| Look::of(row.cell(*column)) == *look).count();
         covers(row) * 2 > columns.len() && values * 2 >= typed.len() && !names_years(row)
     };
+    let is_known = |row: &Row| typed.iter().any(|(column, _)| Role::of(row.cell(*column)) != Role::Unknown);
+    // Two points a name, and one for a familiar name over numbers or dates, which also excuses an unnamed index.
     let score = |row: &Row| {
-        let names: HashSet<_> = row.filled().map(|(_, cell)| cell).collect();
-        let known = |(column, _): &(usize, Look)| Role::of(row.cell(*column)) != Role::Unknown;
-        names.len() + 2 * usize::from(typed.iter().any(known))
+        let years = names_years(row);
+        let is_name = |cell: &&str| years || Look::of(cell) == Look::Word && !cell.ends_with(':');
+        let names: HashSet<_> = row.filled().map(|(_, cell)| cell).filter(is_name).collect();
+        let first_is_empty = columns.first().is_some_and(|(column, _)| row.cell(*column).is_empty());
+        2 * names.len() + usize::from(is_known(row)) * if first_is_empty && names.len() == 1 { 3 } else { 1 }
     };
     let mut best: Option<(usize, Row)> = None;
     let mut data_rows = 0;
@@ -95,7 +99,7 @@ pub(super) fn find<'a>(path: &str, rows: &[Row<'a>]) -> Result<Row<'a>> {
         }
         let after_gap = index > 0 && data_rows == 0 && row.line > rows[index - 1].line + 1;
         let is_settled = |(_, header): (usize, Row)| covers(&header) == columns.len() && data_rows > 0;
-        let wins_tie = after_gap && score(row) > row.filled().count();
+        let wins_tie = after_gap && is_known(row);
         if best.is_none_or(|best| !is_settled(best) && score(row) + usize::from(wins_tie) > best.0) {
             best = Some((score(row), *row));
         }

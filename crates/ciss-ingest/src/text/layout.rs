@@ -87,7 +87,8 @@ impl Layout {
         };
         let mut data = header::full_rows(&body);
         data.retain(|row| !layout.is_header(*row));
-        let has_label = |row: &Row| row.filled().any(|(_, cell)| Label::of(cell).is_some());
+        let has_label =
+            |row: &Row| row.filled().any(|(_, cell)| Label::of(cell).is_some_and(|label| label != Label::Leading));
         if !data.iter().all(has_label) {
             data.retain(|row| !has_label(row));
         }
@@ -143,6 +144,10 @@ impl Layout {
         };
         let mut subjects = self.usual.clone();
         subjects.retain(|column| !self.amounts.contains(column) && !is_figure(*column));
+        if subjects.is_empty() {
+            subjects
+                .extend((0..self.names.len()).filter(|column| matches!(self.looks[*column], Look::Word | Look::Date)));
+        }
         // A column that never changes, such as the publisher's name, is often filled down into the total row.
         let varies =
             |column: &usize| data.len() < 5 || data.iter().any(|row| row.cell(*column) != data[0].cell(*column));

@@ -31,7 +31,12 @@ impl Notes {
             let is_note = match shape.has_word {
                 true if apart || shape.misplaced_word && shape.filled == 1 => true,
                 true => {
-                    at_edge && (shape.filled * 3 <= usual || shape.short || shape.nameless || shape.label.is_some())
+                    at_edge
+                        && (shape.filled * 3 <= usual
+                            || shape.is_prose
+                            || shape.short
+                            || shape.nameless
+                            || shape.label.is_some())
                 }
                 false => at_edge && (shape.filled * 5 <= usual || shape.nameless),
             };

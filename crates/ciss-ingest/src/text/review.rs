@@ -154,10 +154,13 @@ impl Review<'_> {
             return self.notes.push(held).iter().try_for_each(|data| self.keep(data));
         }
         let named_total = matches!(shape.label, Some(Label::Plain | Label::Trailing));
-        let lacks_fields = shape.lacks_some || shape.lacks_most || named_total && self.layout.labels.len() <= 1;
+        let lacks_fields = shape.lacks_some
+            || shape.lacks_most
+            || named_total && (self.layout.labels.len() <= 1 || is_unmistakable(row));
         let is_bare = shape.has_amount && shape.label.is_none() && shape.lacks_most;
         let stated = self.amounts(row);
-        if shape.has_amount && lacks_fields {
+        let mut may_be_total = shape.has_amount && lacks_fields;
+        if may_be_total {
             // The less a row looks like a total, the more rows must add up to it before chance is ruled out.
             let fewest_rows = match (shape.label, self.unlabelled) {
                 (Some(_), _) if named_total || shape.lacks_most => 1,
@@ -191,6 +194,7 @@ impl Review<'_> {
             }
         } else if shape.label.is_some() && self.tally.all.rows > 1 && self.tally.all.fit(&stated, false) {
             self.findings.doubt(row, "is the sum of the rows above, but has every field of a data row");
+            may_be_total = true;
         }
         let above = self.tally.latest();
         self.data(row)?;
@@ -204,7 +208,7 @@ impl Review<'_> {
         if is_bare && shape.nameless || shape.has_amount && shape.label.is_some() && shape.lacks_most {
             self.findings.doubt(row, "has an amount and little else, but is not a total of the rows above");
         }
-        if shape.has_amount && lacks_fields && shape.label.is_some_and(|l| l == Label::Plain || shape.lacks_most) {
+        if may_be_total && shape.label.is_some_and(|l| l == Label::Plain || shape.lacks_most) {
             self.last_doubt = Some((held, above));
         }
         Ok(())
@@ -263,13 +267,22 @@ impl Review<'_> {
     }
 
     fn wrong_total(&mut self, row: Row<'_>, sums: &Sums) {
-        let given =
-            self.amounts(row).into_iter().zip(&sums.amounts).find_map(|(stated, found)| Some(found.text(stated?)));
-        let (line, text, found) = (row.line, row.summary(), given.unwrap_or_else(|| "something else".into()));
+        let stated = self.amounts(row);
+        let objection = match stated.iter().zip(&sums.amounts).find_map(|(stated, found)| Some(found.text((*stated)?)))
+        {
+            Some(found) if !sums.fit(&stated, true) => format!("its rows add up to {found}"),
+            _ => "it also looks like a data row".to_owned(),
+        };
+        let (line, text) = (row.line, row.summary());
         let problem = format!(
-            "{text:?} looks like a total, but its rows add up to {found}; \
+            "{text:?} looks like a total, but {objection}; \
              leave it out with --skip-lines {line}, or load it as data with --keep-lines {line}"
         );
         self.findings.wrong_total.get_or_insert((line, problem));
     }
+}
+
+/// Whether the row has a label that, unlike "Total", could not be somebody's name.
+fn is_unmistakable(row: Row<'_>) -> bool {
+    row.filled().any(|(_, cell)| cell.len() > "totals".len() && Label::of(cell) == Some(Label::Plain))
 }

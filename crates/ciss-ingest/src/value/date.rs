@@ -78,6 +78,7 @@ fn small(text: &str) -> Option<u32> {
 
 /// `20200403`, which is a date only where one is expected.
 pub(crate) fn compact(text: &str) -> Option<Moment> {
+    let text = text.strip_suffix(".0").unwrap_or(text);
     let value = digits(text.as_bytes()).filter(|_| text.len() == 8)?;
     day(value / 10_000, value / 100 % 100, value % 100).filter(|_| value >= 19_000_000).map(Moment::on)
 }
