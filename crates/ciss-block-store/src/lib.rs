@@ -54,4 +54,4 @@ pub use storage::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage};
 pub use store::{Store, Transaction};
 pub use strata::Stratification;
 pub use table::{ColumnSummary, MAX_TOTALLED_KEYS, Stratum, Table};
-pub use write::{Levels, SegmentWriter};
+pub use write::{Levels, SegmentWriter, clustered_order};

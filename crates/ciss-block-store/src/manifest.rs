@@ -1,5 +1,6 @@
 //! The one mutable file of a table: what it is and which segments it has.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -48,32 +49,37 @@ impl Manifest {
         Self { name: name.to_owned(), version: 1, layout, segments: Vec::new(), notes: RawValue::NULL.to_owned() }
     }
 
-    pub(crate) fn encode(&self) -> Result<Vec<u8>> {
-        let body = serde_json::to_string(self).map_err(|error| StoreError::Invalid(error.to_string()))?;
-        let nonce: u64 = rand::random();
-        let rest = format!("{FORMAT_VERSION} {nonce:016x}\n{body}\n");
-        Ok(format!("{MAGIC} {:08x} {rest}", crc32fast::hash(rest.as_bytes())).into_bytes())
-    }
-
     pub(crate) fn decode(bytes: &[u8], path: &str) -> Result<Self> {
-        let damaged = |reason: &str| StoreError::Damaged { path: path.to_owned(), reason: reason.to_owned() };
-        let text = str::from_utf8(bytes).map_err(|_| damaged("it is not text"))?;
-        let Some((MAGIC, (checksum, rest))) = text.split_once(' ').and_then(|(a, b)| Some((a, b.split_once(' ')?)))
-        else {
-            return Err(damaged("it does not begin like a manifest"));
-        };
-        if checksum != format!("{:08x}", crc32fast::hash(rest.as_bytes())) {
-            return Err(damaged("its checksum does not match"));
-        }
-        match rest.split_once(' ').and_then(|(version, _)| version.parse().ok()) {
-            Some(FORMAT_VERSION) => {}
-            Some(found) if found > FORMAT_VERSION => return Err(StoreError::NewerFormat { path: path.into(), found }),
-            _ => return Err(damaged("it has no format version")),
-        }
-        let body = rest.split_once('\n').map_or("", |(_, body)| body);
-        let manifest: Self = serde_json::from_str(body).map_err(|error| damaged(&error.to_string()))?;
+        let manifest: Self = unseal(bytes, path)?;
         let own_files = manifest.segments.iter().all(|segment| crate::store::is_segment_name(&segment.file));
-        if own_files && manifest.layout.is_consistent() { Ok(manifest) } else { Err(damaged("it contradicts itself")) }
+        if own_files && manifest.layout.is_consistent() {
+            Ok(manifest)
+        } else {
+            Err(StoreError::Damaged { path: path.to_owned(), reason: "it contradicts itself".into() })
+        }
+    }
+}
+
+/// JSON behind a line with its checksum, the format version and a random number.
+pub(crate) fn seal(content: &impl Serialize) -> Result<Vec<u8>> {
+    let body = serde_json::to_string(content).map_err(|error| StoreError::Invalid(error.to_string()))?;
+    let rest = format!("{FORMAT_VERSION} {:016x}\n{body}\n", rand::random::<u64>());
+    Ok(format!("{MAGIC} {:08x} {rest}", crc32fast::hash(rest.as_bytes())).into_bytes())
+}
+
+pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8], path: &str) -> Result<T> {
+    let damaged = |reason: &str| StoreError::Damaged { path: path.to_owned(), reason: reason.to_owned() };
+    let text = str::from_utf8(bytes).map_err(|_| damaged("it is not text"))?;
+    let Some((MAGIC, (checksum, rest))) = text.split_once(' ').and_then(|(a, b)| Some((a, b.split_once(' ')?))) else {
+        return Err(damaged("its first line is not CISS's"));
+    };
+    let intact = checksum == format!("{:08x}", crc32fast::hash(rest.as_bytes()));
+    // A later format may be checksummed another way, so its number is believed first.
+    match rest.split_once(' ').and_then(|(version, _)| version.parse().ok()) {
+        Some(found) if found > FORMAT_VERSION => Err(StoreError::NewerFormat { path: path.into(), found }),
+        Some(FORMAT_VERSION) if intact => serde_json::from_str(rest.split_once('\n').map_or("", |(_, body)| body))
+            .map_err(|error| damaged(&error.to_string())),
+        _ => Err(damaged("its checksum does not match")),
     }
 }
 

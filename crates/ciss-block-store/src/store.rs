@@ -7,10 +7,14 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::manifest::HEADER_BYTES;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::manifest::{HEADER_BYTES, seal, unseal};
 use crate::{Layout, Manifest, Result, SegmentWriter, Storage, StoreError, Table};
 
 const MANIFEST: &str = "ciss.manifest";
+const USAGE: &str = "ciss.usage";
 const MAX_FOLDER_BYTES: usize = 240;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 /// Written under the table's lock, so a leftover is known to be one.
@@ -52,10 +56,10 @@ impl Folder {
         format!("ciss-{:032x}{}", rand::random::<u128>(), if self.staged { STAGED_SUFFIX } else { LOCKED_SUFFIX })
     }
 
-    fn read_manifest(&self, limit: Option<usize>) -> Result<Option<Vec<u8>>> {
-        match self.storage.read(&self.path(MANIFEST), limit) {
+    fn read(&self, file: &str, limit: Option<usize>) -> Result<Option<Vec<u8>>> {
+        match self.storage.read(&self.path(file), limit) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            read => read.map(Some).map_err(|error| self.error(MANIFEST, error)),
+            read => read.map(Some).map_err(|error| self.error(file, error)),
         }
     }
 
@@ -81,9 +85,16 @@ impl Store {
         &*self.storage
     }
 
-    /// The path of a small file that the layer above keeps beside a table.
-    pub fn side_file(&self, table: &str, file: &str) -> Result<String> {
-        Ok(self.folder(table)?.path(file))
+    /// What the layer above last noted of a table's use, if anything.
+    pub fn usage<T: DeserializeOwned>(&self, table: &str) -> Result<Option<T>> {
+        let folder = self.folder(table)?;
+        folder.read(USAGE, None)?.map(|bytes| unseal(&bytes, &folder.describe(USAGE))).transpose()
+    }
+
+    /// Replaces that note. It is only advice, so it is neither locked nor synced.
+    pub fn note_usage(&self, table: &str, usage: &impl Serialize) -> Result<()> {
+        let folder = self.folder(table)?;
+        self.storage.replace_lightly(&folder.path(USAGE), &seal(usage)?).map_err(|error| folder.error(USAGE, error))
     }
 
     fn folder(&self, table: &str) -> Result<Folder> {
@@ -105,7 +116,7 @@ impl Store {
         for folder in self.storage.folders().map_err(failed)? {
             let name = percent_decode_str(&folder).decode_utf8_lossy();
             if let Some(table) = self.folder(&name).ok().filter(|table| table.name == folder)
-                && table.read_manifest(Some(HEADER_BYTES))?.is_some()
+                && table.read(MANIFEST, Some(HEADER_BYTES))?.is_some()
             {
                 names.push(name.into_owned());
             }
@@ -117,7 +128,7 @@ impl Store {
     /// The latest snapshot of a table.
     pub fn open(&self, table: &str) -> Result<Table> {
         let folder = self.folder(table)?;
-        let read = || folder.read_manifest(None)?.ok_or_else(|| StoreError::NoTable(table.to_owned()));
+        let read = || folder.read(MANIFEST, None)?.ok_or_else(|| StoreError::NoTable(table.to_owned()));
         let mut bytes = read()?;
         loop {
             let error = match Table::open(&folder, folder.decode(&bytes)?, &bytes) {
@@ -135,7 +146,7 @@ impl Store {
 
     /// Whether nothing has been committed to the table since this snapshot.
     pub fn is_current(&self, table: &Table) -> Result<bool> {
-        Ok(table.folder().read_manifest(Some(HEADER_BYTES))?.is_some_and(|header| header == table.header()))
+        Ok(table.folder().read(MANIFEST, Some(HEADER_BYTES))?.is_some_and(|header| header == table.header()))
     }
 
     /// A writer that holds no lock. Its segments count once a transaction commits them, within a week.
@@ -154,7 +165,7 @@ impl Store {
                 None => std::thread::sleep(Duration::from_millis(5)),
             }
         };
-        let previous = folder.read_manifest(None)?;
+        let previous = folder.read(MANIFEST, None)?;
         let transaction = Transaction { table: table.to_owned(), folder, previous, _lock: lock };
         transaction.sweep(&[]);
         Ok(transaction)
@@ -188,7 +199,7 @@ impl Transaction {
     /// Makes `manifest` the table's state.
     pub fn commit(self, manifest: &Manifest) -> Result<()> {
         let path = self.folder.path(MANIFEST);
-        self.folder.storage.publish(&path, &manifest.encode()?, self.previous.as_deref()).map_err(|error| {
+        self.folder.storage.publish(&path, &seal(manifest)?, self.previous.as_deref()).map_err(|error| {
             match error.kind() {
                 ErrorKind::AlreadyExists => StoreError::Busy(self.table.clone()),
                 _ => self.folder.error(MANIFEST, error),
@@ -196,21 +207,24 @@ impl Transaction {
         })
     }
 
-    /// Removes the table, with the side files named. Files that CISS did not write stay.
-    pub fn drop_table(self, side_files: &[&str]) -> Result<()> {
+    /// Removes the table. Files that CISS did not write stay.
+    pub fn drop_table(self) -> Result<()> {
         if self.previous.is_none() {
             return Err(StoreError::NoTable(self.table.clone()));
         }
         self.folder.storage.remove(&self.folder.path(MANIFEST)).map_err(|error| self.folder.error(MANIFEST, error))?;
-        for file in side_files {
-            let _ = self.folder.storage.remove(&self.folder.path(file));
-        }
+        self.forget_usage();
         Ok(())
+    }
+
+    /// Removes the note of the table's use.
+    pub fn forget_usage(&self) {
+        let _ = self.folder.storage.remove(&self.folder.path(USAGE));
     }
 
     /// Deletes the segments that the manifest on disk does not list. Whatever fails is left to the next writer.
     fn sweep(&self, once_listed: &[crate::SegmentRef]) -> Option<()> {
-        let listed = match self.folder.read_manifest(None).ok()? {
+        let listed = match self.folder.read(MANIFEST, None).ok()? {
             Some(bytes) => self.folder.decode(&bytes).ok()?.segments,
             None => Vec::new(),
         };
@@ -219,8 +233,8 @@ impl Transaction {
             let abandoned = file.name.ends_with(LOCKED_SUFFIX)
                 || among(once_listed)
                 || file.modified.elapsed().is_ok_and(|age| age > STAGED_GRACE);
-            let unfinished_manifest = file.name == "ciss.new";
-            if unfinished_manifest || (is_segment_name(&file.name) && abandoned && !among(&listed)) {
+            let unfinished = file.name.starts_with("ciss.") && file.name.ends_with(".new");
+            if unfinished || (is_segment_name(&file.name) && abandoned && !among(&listed)) {
                 let _ = self.folder.storage.remove(&self.folder.path(&file.name));
             }
         }

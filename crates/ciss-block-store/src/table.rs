@@ -174,16 +174,18 @@ impl Table {
         Ok(runs)
     }
 
-    /// The rows of one segment, as runs that each have one level.
-    pub fn slices(&self, segment: usize) -> Result<Vec<(Run, u8)>> {
-        let mut slices = Vec::new();
+    /// Each piece of one segment, with the level of each of its rows.
+    pub fn levelled_pieces(&self, segment: usize) -> Result<impl Iterator<Item = (Run, Vec<u8>)>> {
+        let mut pieces = vec![Vec::new(); self.segments[segment].piece_count()];
         for part in 0..self.segments[segment].strata.len() {
-            self.segments[segment].visit_slices(part, 0..LEVELS, |slice, _| {
-                let rows = slice.start as usize..slice.end as usize;
-                slices.push((Run { segment, piece: slice.piece as usize, rows }, slice.level as u8));
-            })?;
+            self.segments[segment]
+                .visit_slices(part, 0..LEVELS, |slice, _| pieces[slice.piece as usize].push(slice))?;
         }
-        Ok(slices)
+        Ok(pieces.into_iter().enumerate().map(move |(piece, slices)| {
+            let mut levels = Vec::new();
+            slices.iter().for_each(|slice| levels.resize(slice.end as usize, slice.level as u8));
+            (Run { segment, piece, rows: 0..levels.len() }, levels)
+        }))
     }
 
     /// Starts bringing in these columns of the pieces that `runs` lie in.

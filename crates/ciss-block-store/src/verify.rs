@@ -6,13 +6,13 @@ use ciss_plan::{ColumnType, KeyRange, KeySet, LEVELS, NULL_KEY};
 
 use crate::segment::format::Span;
 use crate::write::range_of;
-use crate::{BLOCK_ROWS, Moments, Result, Rows, Run, Table};
+use crate::{BLOCK_ROWS, Moments, Result, Rows, Run, StoreError, Table};
 
 impl Table {
     /// Reads everything, and fails with the name of the first file that is not as it should be.
     ///
-    /// `progress` is told how many rows each step has covered.
-    pub fn verify(&self, progress: &mut dyn FnMut(u64)) -> Result<()> {
+    /// `progress` is told how many rows each step has covered, and may stop the check with an error.
+    pub fn verify<E: From<StoreError>>(&self, progress: &mut dyn FnMut(usize) -> Result<(), E>) -> Result<(), E> {
         const STEP: usize = 16 << 20;
         for segment in self.segments() {
             for start in (0..segment.file.length()).step_by(STEP) {
@@ -37,12 +37,12 @@ impl Table {
         Ok(())
     }
 
-    fn verify_stratum(
+    fn verify_stratum<E: From<StoreError>>(
         &self,
         stratum: usize,
         value_rows: &mut [BTreeMap<(usize, i64), i64>],
-        progress: &mut dyn FnMut(u64),
-    ) -> Result<()> {
+        progress: &mut dyn FnMut(usize) -> Result<(), E>,
+    ) -> Result<(), E> {
         let measures = self.layout().measures.len();
         let (mut all_rows, mut all_moments, mut segment) = (0, vec![Moments::default(); measures], 0);
         for level in 0..LEVELS {
@@ -63,17 +63,17 @@ impl Table {
                 }
                 (all_rows, segment) = (all_rows + run.rows.len() as u64, run.segment);
                 self.release(run)?;
-                progress(run.rows.len() as u64);
+                progress(run.rows.len())?;
             }
             self.ensure(segment, self.agree(&found, &stored)?, "a layer's sums")?;
             all_moments.iter_mut().zip(found).for_each(|(all, some)| *all += some);
         }
         let expected = &self.strata()[stratum];
-        self.ensure(
+        Ok(self.ensure(
             segment,
             all_rows == expected.rows && self.agree(&all_moments, &expected.moments)?,
             "a stratum's sums",
-        )
+        )?)
     }
 
     /// Checks the statistics of one column of a run, and returns its keys if it has them.

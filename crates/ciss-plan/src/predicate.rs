@@ -103,6 +103,14 @@ impl Predicate {
         }
     }
 
+    /// The keys that a row must have in `field` to pass.
+    pub fn test_of(&self, field: usize) -> Option<&KeySet> {
+        self.conjuncts().iter().find_map(|part| match part {
+            Self::Test(tested, keys) if *tested == field => Some(&**keys),
+            _ => None,
+        })
+    }
+
     /// What the key ranges of a set of rows prove about this condition.
     pub fn verdict(&self, ranges: &impl Fn(usize) -> KeyRange) -> Verdict {
         let until = |parts: &[Self], start: Verdict, combine: fn(Verdict, Verdict) -> Verdict| {

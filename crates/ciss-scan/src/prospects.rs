@@ -6,7 +6,7 @@ use ciss_plan::{GroupKey, Interval, KeyRange, KeySet, NULL_KEY, Term, Verdict};
 use ciss_sampler::certified::TermFacts;
 
 use crate::groups::{Groups, code_of};
-use crate::settlement::{Superset, test_of, totalled_column};
+use crate::settlement::{Superset, totalled_column};
 use crate::{Result, Scan, Settlement};
 
 /// Up to this many possible groups are followed one by one from the start.
@@ -71,8 +71,7 @@ impl<'a> Prospects<'a> {
         let mut codes: Vec<u32> = Vec::new();
         match key {
             GroupKey::Coded { field, values, .. } if values.len() <= 1 << 14 => {
-                let (range, keys) =
-                    (scan.ranges[*field], test_of(&scan.request().filter, *field).unwrap_or(&every_key));
+                let (range, keys) = (scan.ranges[*field], scan.request().filter.test_of(*field).unwrap_or(&every_key));
                 let count: u64 = keys.clipped(range).map(|(low, high)| high.abs_diff(low) + 1).sum();
                 if let Some(column) =
                     totalled_column(scan, *field)?.filter(|_| count <= MAX_PROFILED_KEYS && values.len() <= 1024)

@@ -73,6 +73,11 @@ impl Scan {
         &self.sources.fact
     }
 
+    /// The keys of a field over the whole table.
+    pub fn range(&self, field: usize) -> KeyRange {
+        self.ranges[field]
+    }
+
     /// The keys of each field in a stratum.
     #[inline]
     pub(crate) fn ranges_in(&self, stratum: usize) -> impl Fn(usize) -> KeyRange {
@@ -83,6 +88,11 @@ impl Scan {
     /// The values of each GROUP BY expression for these groups.
     pub fn group_values(&self, groups: &[u32]) -> Result<Vec<ArrayRef>> {
         self.groups.values(&self.request.groups, groups)
+    }
+
+    /// How many of the units of a sum's control make one unit of value.
+    pub fn control_units(&self, sum: usize) -> f64 {
+        self.controls[sum].map_or(1.0, |control| self.sources.column(self.request.fields[control.field]).kind.units())
     }
 
     /// A sum's control over `rows` rows with these sums of the measures.

@@ -39,6 +39,11 @@ impl Settlement {
         Ok(Self { sums: sums.collect::<Result<_>>()? })
     }
 
+    /// Whether a sum needs the rows of a stratum.
+    pub fn is_open(&self, sum: usize, stratum: usize) -> bool {
+        self.sums[sum].open[stratum] != Verdict::None
+    }
+
     /// Which sums need the rows of a stratum.
     pub fn wanted(&self, stratum: usize) -> Vec<bool> {
         self.sums.iter().map(|sum| sum.open[stratum] != Verdict::None).collect()
@@ -79,7 +84,7 @@ impl Settler<'_> {
             settled.open.push(verdict);
         }
         let every_key = KeySet::default().complement();
-        let pivot = self.pivot().map(|field| (field, test_of(&condition, field).unwrap_or(&every_key)));
+        let pivot = self.pivot().map(|field| (field, condition.test_of(field).unwrap_or(&every_key)));
         let tests = condition.conjuncts().iter().filter_map(|part| match part {
             Predicate::Test(field, keys) if Some(*field) != self.pivot() => Some((*field, &**keys)),
             _ => None,
@@ -176,14 +181,6 @@ impl Settler<'_> {
         settled.supersets.push(supersets);
         outcome
     }
-}
-
-/// The keys that `condition` demands of a field.
-pub(crate) fn test_of(condition: &Predicate, field: usize) -> Option<&KeySet> {
-    condition.conjuncts().iter().find_map(|part| match part {
-        Predicate::Test(tested, keys) if *tested == field => Some(&**keys),
-        _ => None,
-    })
 }
 
 /// The field's column, if the scanned table stores totals for each of its keys.

@@ -80,9 +80,10 @@ impl Partial {
 }
 
 /// The running totals of every group, in order of first sight.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Totals {
     sums: usize,
+    grouped: bool,
     groups: Vec<u32>,
     /// One more than each group's place, or zero.
     places: Vec<u32>,
@@ -93,8 +94,9 @@ impl Totals {
     /// Nothing so far. A request without groups has its one group from the start.
     pub fn new(scan: &Scan) -> Self {
         let places = vec![0; scan.groups.dense_count().unwrap_or(0)];
-        let mut totals = Self { sums: scan.request().sums.len(), groups: Vec::new(), places, tallies: Vec::new() };
-        if scan.request().groups.is_empty() {
+        let (sums, grouped) = (scan.request().sums.len(), !scan.request().groups.is_empty());
+        let mut totals = Self { sums, grouped, groups: Vec::new(), places, tallies: Vec::new() };
+        if !grouped {
             totals.place(0);
         }
         totals
@@ -117,17 +119,28 @@ impl Totals {
 
     #[inline]
     pub(crate) fn add_one(&mut self, group: u32, sum: usize, tally: &Tally) -> Result<()> {
-        let place = self.place(group);
-        self.tallies[place * self.sums + sum].add(tally)
+        self.seen(group)[sum].add(tally)
+    }
+
+    /// The tallies of a group that has rows. With groups, the first sum is the witness of that.
+    #[inline]
+    fn seen(&mut self, group: u32) -> &mut [Tally] {
+        let first = self.place(group) * self.sums;
+        self.tallies[first].count = self.tallies[first].count.max(self.grouped.into());
+        &mut self.tallies[first..][..self.sums]
     }
 
     /// Adds what a scan found.
     pub fn add(&mut self, partial: &Partial) -> Result<()> {
         for (group, tallies) in partial.groups() {
-            let first = self.place(group) * self.sums;
-            self.tallies[first..].iter_mut().zip(tallies).try_for_each(|(all, some)| all.add(some))?;
+            self.seen(group).iter_mut().zip(tallies).try_for_each(|(all, some)| all.add(some))?;
         }
         Ok(())
+    }
+
+    /// Whether a group has a place.
+    pub fn has(&self, group: u32) -> bool {
+        self.places.get(group as usize).is_some_and(|&place| place > 0)
     }
 
     /// The group at each place.
@@ -141,8 +154,8 @@ impl Totals {
         &self.tallies[place * self.sums..][..self.sums]
     }
 
-    /// Whether a row of the group at `place` has been seen.
+    /// Whether the group at `place` is known to exist. The one group of a request without groups always does.
     pub fn is_seen(&self, place: usize) -> bool {
-        self.at(place).iter().any(|tally| tally.count > 0)
+        !self.grouped || self.at(place)[0].count > 0
     }
 }

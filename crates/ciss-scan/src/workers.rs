@@ -172,6 +172,7 @@ impl Workers {
             // Without the thread, callers simply do all the work.
             let _ = std::thread::Builder::new()
                 .name("ciss-scan".into())
+                .stack_size(32 << 20)
                 .spawn(move || queue.iter().for_each(|wave| wave.work()));
         }
         waves

@@ -130,6 +130,14 @@ impl Storage for LocalStorage {
         self.sync_folder(folder)
     }
 
+    fn replace_lightly(&self, path: &str, bytes: &[u8]) -> io::Result<()> {
+        let target = self.root.join(path);
+        let staged = target.with_extension(format!("{:016x}.new", rand::random::<u64>()));
+        fs::write(&staged, bytes)
+            .and_then(|()| fs::rename(&staged, target))
+            .inspect_err(|_| drop(fs::remove_file(&staged)))
+    }
+
     fn remove(&self, path: &str) -> io::Result<()> {
         (self.hook)(Step::Remove)?;
         fs::remove_file(self.root.join(path))

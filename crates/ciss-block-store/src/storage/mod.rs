@@ -37,6 +37,9 @@ pub trait Storage: Debug + Send + Sync {
     /// [`io::ErrorKind::AlreadyExists`] if that is no longer so.
     fn publish(&self, path: &str, bytes: &[u8], previous: Option<&[u8]>) -> io::Result<()>;
 
+    /// Replaces a small file all at once, but not durably. Storage where that is slow may do nothing.
+    fn replace_lightly(&self, path: &str, bytes: &[u8]) -> io::Result<()>;
+
     /// Deletes a file.
     fn remove(&self, path: &str) -> io::Result<()>;
 

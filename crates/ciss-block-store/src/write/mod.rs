@@ -21,6 +21,7 @@ use self::cell::Cell;
 use self::directory::SegmentBuilder;
 use self::encoders::Encoders;
 use self::keys::{Coder, Keyed};
+pub use self::order::clustered_order;
 pub(crate) use self::piece::range_of;
 use crate::store::Folder;
 use crate::strata::STRATA;
@@ -43,9 +44,9 @@ pub trait Levels {
     fn next_level(&mut self) -> u8;
 }
 
-impl Levels for u8 {
+impl Levels for std::vec::IntoIter<u8> {
     fn next_level(&mut self) -> u8 {
-        *self
+        self.next().unwrap_or_default()
     }
 }
 

@@ -12,16 +12,23 @@ const KEY_BITS: u32 = 32;
 /// The cell's rows, sorted by the cluster columns.
 #[inline(always)]
 pub(super) fn sorted_rows(cell: &Cell, clustering: &Clustering) -> Vec<u32> {
+    let columns = clustering.columns.iter().map(|&at| &cell.columns[at]).filter(|column| column.plain.is_none());
+    clustered_order(columns.map(|column| &column.keys[..]), cell.rows(), clustering.interleaved)
+}
+
+/// The order that a layer of `rows` rows gets from these columns of keys.
+#[inline(always)]
+pub fn clustered_order<'a>(keys: impl Iterator<Item = &'a [i64]>, rows: usize, interleaved: bool) -> Vec<u32> {
     // Each column becomes its offset from the least key, with NULL below that.
     let mut columns: Vec<(&[i64], i64, u32)> = Vec::new();
-    for column in clustering.columns.iter().map(|&at| &cell.columns[at]).filter(|column| column.plain.is_none()) {
-        let range = range_of(&column.keys);
+    for keys in keys {
+        let range = range_of(keys);
         let least = range.min.saturating_sub(range.nulls.into());
         if range.constant().is_none() {
-            columns.push((&column.keys, least, 64 - range.max.abs_diff(least).leading_zeros()));
+            columns.push((keys, least, 64 - range.max.abs_diff(least).leading_zeros()));
         }
     }
-    let mut keys = vec![0u32; cell.rows()];
+    let mut keys = vec![0u32; rows];
     let mut used = 0;
     // Appends `count` bits of a column to every sort key, starting `skip` bits below its highest.
     let mut append = |&(values, least, width): &(&[i64], i64, u32), skip: u32, count: u32| {
@@ -35,8 +42,8 @@ pub(super) fn sorted_rows(cell: &Cell, clustering: &Clustering) -> Vec<u32> {
             used += count;
         }
     };
-    if clustering.interleaved {
-        let turns = (cell.rows().max(1).ilog2() + 1).div_ceil(columns.len().max(1) as u32) + 2;
+    if interleaved {
+        let turns = (rows.max(1).ilog2() + 1).div_ceil(columns.len().max(1) as u32) + 2;
         (0..turns).for_each(|turn| columns.iter().for_each(|column| append(column, turn, 1)));
     } else {
         columns.iter().for_each(|column| append(column, 0, KEY_BITS));

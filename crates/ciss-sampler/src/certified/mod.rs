@@ -66,7 +66,6 @@ pub struct Sampler {
     series: Vec<Series>,
     alpha: f64,
     pace: Pace,
-    rounds: usize,
 }
 
 impl Sampler {
@@ -75,7 +74,7 @@ impl Sampler {
     /// Each series may miss with probability `alpha`, so the caller has divided it among all there can be.
     pub fn new(rows: Vec<u64>, sums: Vec<Vec<TermFacts>>, alpha: f64, pace: Pace) -> Self {
         let strata = rows.into_iter().map(|rows| Progress { rows: rows as f64, level: LEVELS, next: LEVELS }).collect();
-        Self { strata, sums: sums.into_iter().map(SumState::new).collect(), series: Vec::new(), alpha, pace, rounds: 0 }
+        Self { strata, sums: sums.into_iter().map(SumState::new).collect(), series: Vec::new(), alpha, pace }
     }
 
     /// Starts a series of `sum` before the first round, and returns its number.
@@ -95,6 +94,8 @@ impl Sampler {
     }
 
     /// The next round, given an aim for each series, or `None` if everything should now be read.
+    ///
+    /// The pilot round is planned with no aims.
     pub fn plan(&mut self, aims: &[Aim]) -> Option<Vec<Step>> {
         if self.series.iter().any(|series| series.missed) {
             return None;
@@ -102,12 +103,12 @@ impl Sampler {
         let mut demands = Vec::new();
         for (index, (series, &aim)) in self.series.iter_mut().zip(aims).enumerate() {
             series.stand_aside();
-            if let (Aim::HalfWidth(half_width), 1..) = (aim, self.rounds) {
+            if let Aim::HalfWidth(half_width) = aim {
                 demands.push(series.demand(index, half_width, self.alpha));
             }
         }
-        let vague = |&(_, aim): &(&Series, &Aim)| *aim == Aim::More || self.rounds == 0;
-        let growing: Vec<&Series> = self.series.iter().zip(aims).filter(vague).map(|(series, _)| series).collect();
+        let vague = |&(index, _): &(usize, &Series)| aims.get(index).is_none_or(|&aim| aim == Aim::More);
+        let growing: Vec<&Series> = self.series.iter().enumerate().filter(vague).map(|(_, series)| series).collect();
         let capped = rates::choose(&mut self.strata, &demands, &growing, &self.pace);
 
         let steps = self.strata.iter().enumerate().filter(|(_, progress)| progress.next < progress.level);
@@ -151,7 +152,6 @@ impl Sampler {
         for series in &mut self.series {
             series.refresh(&self.sums[series.sum], &self.strata, self.alpha);
         }
-        self.rounds += 1;
     }
 
     /// The level that a stratum has been read up to: [`LEVELS`] for not at all, 0 for wholly.

@@ -1,0 +1,94 @@
+//! Why a statement has no answer.
+
+use arrow::error::ArrowError;
+use ciss_block_store::StoreError;
+use ciss_scan::ScanError;
+use datafusion::common::SchemaError;
+use datafusion::error::DataFusionError;
+use datafusion::sql::sqlparser::parser::ParserError;
+
+/// The result of planning or running a statement.
+pub type Result<T, E = SqlError> = std::result::Result<T, E>;
+
+/// A failure to plan or run a statement.
+#[derive(Debug, thiserror::Error)]
+pub enum SqlError {
+    /// The statement is malformed, names what does not exist, or is not a query.
+    #[error("{0}")]
+    Invalid(String),
+    /// It is past a limit of length, nesting, memory or result size.
+    #[error("{0}")]
+    Limit(String),
+    /// It failed on the data, or was interrupted.
+    #[error(transparent)]
+    Scan(#[from] ScanError),
+}
+
+impl SqlError {
+    /// The error for a result with more rows than `limit`.
+    pub fn too_many_rows(limit: usize) -> Self {
+        Self::Limit(format!("the result has more than {limit} rows; add a LIMIT, or export the table"))
+    }
+}
+
+impl From<StoreError> for SqlError {
+    fn from(error: StoreError) -> Self {
+        Self::Scan(error.into())
+    }
+}
+
+impl From<ArrowError> for SqlError {
+    fn from(error: ArrowError) -> Self {
+        Self::Scan(ScanError::Expression(error.to_string()))
+    }
+}
+
+impl From<ParserError> for SqlError {
+    fn from(error: ParserError) -> Self {
+        match error {
+            ParserError::RecursionLimitExceeded => crate::parse::too_deep(),
+            ParserError::TokenizerError(reason) | ParserError::ParserError(reason) => {
+                Self::Invalid(format!("bad SQL: {reason}"))
+            }
+        }
+    }
+}
+
+impl From<DataFusionError> for SqlError {
+    fn from(error: DataFusionError) -> Self {
+        // DataFusion appends advice for its own developers on further lines.
+        let first_line = |message: &str| message.lines().next().unwrap_or_default().trim().to_owned();
+        match error.find_root() {
+            DataFusionError::SchemaError(schema, _) => Self::Invalid(match &**schema {
+                SchemaError::FieldNotFound { field, valid_fields } => {
+                    no_such("column", &field.name, valid_fields.iter().map(|valid| valid.name.as_str()))
+                }
+                other => other.to_string(),
+            }),
+            DataFusionError::Plan(message) | DataFusionError::Internal(message) => Self::Invalid(first_line(message)),
+            DataFusionError::NotImplemented(message) => {
+                Self::Invalid(format!("not supported: {}", first_line(message)))
+            }
+            DataFusionError::SQL(parser, _) => (**parser).clone().into(),
+            DataFusionError::ResourcesExhausted(_) => {
+                Self::Limit("the query needs more memory than it is allowed".into())
+            }
+            other => Self::Scan(ScanError::Expression(other.message().into_owned())),
+        }
+    }
+}
+
+/// Says that `name` does not exist, and names the likeliest one that does.
+pub(crate) fn no_such<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    const MOST_LISTED: usize = 12;
+    let mut known: Vec<&str> = known.filter(|known| !known.starts_with('#')).collect();
+    known.dedup();
+    let likeness = |known: &str| strsim::normalized_damerau_levenshtein(known, name);
+    let hint = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(&nearest) if nearest == name => "; check its table's name, and that it is grouped by".to_owned(),
+        Some(nearest) if likeness(nearest) > 0.5 => format!("; did you mean {nearest:?}?"),
+        Some(_) if known.len() <= MOST_LISTED => format!("; there are: {}", known.join(", ")),
+        _ => String::new(),
+    };
+    format!("there is no {what} {name:?}{hint}")
+}

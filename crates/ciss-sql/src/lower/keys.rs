@@ -1,0 +1,111 @@
+//! GROUP BY expressions as group keys.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::DataType;
+use arrow::row::{RowConverter, SortField};
+use ciss_plan::{ColumnType, GroupKey, KeyRange, Opaque, OpaqueError, Predicate};
+use datafusion::common::float_semantics::normalize_floats;
+use datafusion::logical_expr::{Case, Expr};
+use datafusion::scalar::ScalarValue;
+
+use super::{Lowering, branches, some};
+use crate::Result;
+
+/// A plain column is grouped by its offset from the least key up to this span.
+const MAX_DIRECT_KEYS: u64 = 1 << 22;
+
+impl Lowering {
+    pub(super) fn group_key(&mut self, expr: &Expr, filter: &Predicate) -> Result<GroupKey> {
+        let narrowed = |field: usize, range: KeyRange| {
+            let mut passing = filter.test_of(field).into_iter().flat_map(|keys| keys.clipped(range));
+            passing.next().map_or(range, |first| KeyRange {
+                min: first.0,
+                max: passing.last().unwrap_or(first).1,
+                ..range
+            })
+        };
+        if let (Expr::Column(_), Some((field, kind))) = (expr, self.only_field(expr)?) {
+            let range = narrowed(field, self.ranges[field]);
+            if kind == ColumnType::Text || range.span() <= MAX_DIRECT_KEYS.min(self.sources.fact.rows().max(4096)) {
+                return Ok(GroupKey::Coded {
+                    field,
+                    first: range.min,
+                    codes: None,
+                    values: self.listed(field, range)?,
+                });
+            }
+        }
+        if let Some(domain) = self.domain(expr, narrowed)? {
+            let (codes, values) = distinct(&domain.results)?;
+            return Ok(GroupKey::Coded { field: domain.field, first: domain.first, codes: Some(codes), values });
+        }
+        if let Some(key) = self.cases(expr)? {
+            return Ok(key);
+        }
+        let expression = self.opaque(expr)?;
+        let most_values = expression.fields().iter().map(|&field| self.ranges[field].span() as f64 + 1.0).product();
+        Ok(GroupKey::Opaque { expression: Arc::new(Normalized(expression)), most_values })
+    }
+
+    /// A condition, or a CASE whose results are all constants.
+    fn cases(&mut self, expr: &Expr) -> Result<Option<GroupKey>> {
+        let kind = self.type_of(expr)?;
+        let (mut conditions, mut results) = (Vec::new(), Vec::new());
+        match expr {
+            Expr::Case(case @ Case { else_expr, .. }) => {
+                for (condition, then) in branches(case) {
+                    results.push(some!(self.compiler.constant(then)));
+                    conditions.push(self.where_it_is(true, &condition)?);
+                }
+                results.push(some!(
+                    else_expr.as_ref().map_or(ScalarValue::try_from(&kind).ok(), |last| self.compiler.constant(last))
+                ));
+            }
+            _ if kind == DataType::Boolean => {
+                conditions.extend([self.where_it_is(true, expr)?, self.where_it_is(false, expr)?]);
+                results.extend([Some(true), Some(false), None].map(ScalarValue::Boolean));
+            }
+            _ => results.push(some!(self.compiler.constant(expr))),
+        }
+        conditions.push(Predicate::Constant(true));
+        let (codes, values) = distinct(&ScalarValue::iter_to_array(results)?)?;
+        Ok(Some(GroupKey::Cases { cases: conditions.into_iter().zip(codes).collect(), values }))
+    }
+}
+
+/// The place of each value among the distinct ones, and those.
+fn distinct(values: &ArrayRef) -> Result<(Vec<u32>, ArrayRef)> {
+    let values = normalize_floats(values);
+    let rows = RowConverter::new(vec![SortField::new(values.data_type().clone())])?
+        .convert_columns(std::slice::from_ref(&values))?;
+    let (mut places, mut firsts, mut codes) = (HashMap::new(), Vec::new(), Vec::<u32>::with_capacity(rows.num_rows()));
+    for (index, row) in rows.iter().enumerate() {
+        // Neighbouring dates mostly give the same result.
+        let repeated = codes.last().filter(|_| rows.row(index - 1) == row).copied();
+        codes.push(repeated.unwrap_or_else(|| {
+            *places.entry(row).or_insert_with(|| {
+                firsts.push(index as u32);
+                firsts.len() as u32 - 1
+            })
+        }));
+    }
+    Ok((codes, take(&values, &UInt32Array::from(firsts), None)?))
+}
+
+/// Makes one group of the two zeros.
+#[derive(Debug)]
+struct Normalized(Arc<dyn Opaque>);
+
+impl Opaque for Normalized {
+    fn fields(&self) -> &[usize] {
+        self.0.fields()
+    }
+
+    fn evaluate(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef, OpaqueError> {
+        self.0.evaluate(columns, rows).map(|values| normalize_floats(&values))
+    }
+}

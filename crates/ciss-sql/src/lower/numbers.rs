@@ -1,0 +1,263 @@
+//! Numeric expressions as numbers.
+
+use arrow::array::AsArray;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Decimal128Type, Float64Type, TimeUnit};
+use ciss_plan::{ColumnType, FloatFunction, KeySet, NULL_KEY, Number, Operator, Predicate, float_key};
+use datafusion::logical_expr::expr::ScalarFunction;
+use datafusion::logical_expr::{BinaryExpr, Case, Cast, Expr, Operator as Sql};
+use datafusion::scalar::ScalarValue;
+
+use super::conditions::compare;
+use super::{Lowering, Value};
+use crate::Result;
+
+/// The constant in the units of its type.
+pub(super) fn exact_constant(constant: &ScalarValue) -> Option<i128> {
+    use ScalarValue::*;
+    match *constant {
+        Decimal128(value, ..) => value,
+        Int64(value) | TimestampSecond(value, _) | TimestampMillisecond(value, _) => value.map(i128::from),
+        TimestampMicrosecond(value, _) | TimestampNanosecond(value, _) => value.map(i128::from),
+        Int32(value) | Date32(value) => value.map(i128::from),
+        Boolean(value) => value.map(i128::from),
+        _ => None,
+    }
+}
+
+/// The digits after the point of an exact numeric type, and the least number of units that it cannot hold.
+fn digits(kind: &DataType) -> Option<(i32, f64)> {
+    match *kind {
+        DataType::Decimal128(precision, scale) => Some((scale.into(), 10f64.powi(precision.into()))),
+        DataType::Int64 => Some((0, i64::MAX as f64)),
+        DataType::Int32 => Some((0, i32::MAX.into())),
+        _ => None,
+    }
+}
+
+/// How many units of a date or zoneless timestamp make a day.
+fn ticks_per_day(kind: &DataType) -> Option<i64> {
+    let per_second = match kind {
+        DataType::Date32 => return Some(1),
+        DataType::Timestamp(TimeUnit::Second, None) => 1,
+        DataType::Timestamp(TimeUnit::Millisecond, None) => 1_000,
+        DataType::Timestamp(TimeUnit::Microsecond, None) => 1_000_000,
+        DataType::Timestamp(TimeUnit::Nanosecond, None) => 1_000_000_000,
+        _ => return None,
+    };
+    Some(86_400 * per_second)
+}
+
+fn times(value: Value, factor: i64) -> Value {
+    if factor == 1 { value } else { value.combine(Operator::Multiply, Value::always(Number::Exact(factor))) }
+}
+
+/// The value with `more` digits after the point; with fewer, rounded.
+fn rescale(value: Value, more: i32) -> Option<Value> {
+    let factor = 10i64.checked_pow(more.unsigned_abs())?;
+    Some(if more < 0 { value.map(|number| Number::RoundedDiv(Box::new(number), factor)) } else { times(value, factor) })
+}
+
+/// Leaves the function with `None` unless the lowering gave a value.
+macro_rules! some {
+    ($option:expr) => {
+        match $option {
+            Some(value) => value,
+            None => return Ok(None),
+        }
+    };
+}
+pub(crate) use some;
+
+/// The branches of a CASE, each with a condition of its own.
+pub(crate) fn branches(case: &Case) -> impl DoubleEndedIterator<Item = (Expr, &Expr)> {
+    let condition =
+        |when: &Expr| case.expr.as_ref().map_or(when.clone(), |subject| (**subject).clone().eq(when.clone()));
+    case.when_then_expr.iter().map(move |(when, then)| (condition(when), &**then))
+}
+
+impl Lowering {
+    /// The expression as a number that is safe to compute.
+    pub(super) fn fitting(&mut self, expr: &Expr) -> Result<Option<Value>> {
+        Ok(self.value(expr)?.filter(|value| value.number.fits(&self.ranges())))
+    }
+
+    /// The expression as a number, which may overflow 64 bits.
+    pub(super) fn value(&mut self, expr: &Expr) -> Result<Option<Value>> {
+        match self.native(expr)? {
+            None => self.lookup(expr),
+            found => Ok(found),
+        }
+    }
+
+    /// The same, if its outermost step is one that the scan knows.
+    pub(super) fn native(&mut self, expr: &Expr) -> Result<Option<Value>> {
+        let kind = self.type_of(expr)?;
+        if let Some(constant) = self.compiler.constant(expr) {
+            return Ok(match constant {
+                _ if constant.is_null() => Some(Value::null(kind == DataType::Float64)),
+                ScalarValue::Float64(value) => value.map(|value| Value::always(Number::Float(value))),
+                _ => exact_constant(&constant)
+                    .and_then(|value| value.try_into().ok())
+                    .map(|value| Value::always(Number::Exact(value))),
+            });
+        }
+        let value = some!(match expr {
+            Expr::Column(column) => {
+                let (field, kind) = some!(self.keyed(column)?.filter(|(_, kind)| *kind != ColumnType::Text));
+                let number = if kind == ColumnType::Float { Number::FloatField(field) } else { Number::Key(field) };
+                return Ok(Some(Value { number, present: self.test(field, KeySet::not_null()) }));
+            }
+            Expr::Cast(Cast { expr, .. }) => self.cast(expr, &kind)?,
+            Expr::Case(case) => {
+                let otherwise = case.else_expr.as_ref().map(|otherwise| self.value(otherwise)).transpose()?;
+                let mut value = some!(otherwise.unwrap_or(Some(Value::null(kind == DataType::Float64))));
+                for (condition, then) in branches(case).rev() {
+                    value = some!(Value::choose(self.where_it_is(true, &condition)?, some!(self.value(then)?), value));
+                }
+                Some(value)
+            }
+            _ if digits(&kind).is_none() && kind != DataType::Float64 => None,
+            Expr::Negative(inner) => self.value(inner)?.map(Value::negate),
+            Expr::BinaryExpr(binary) => self.arithmetic(binary, &kind)?,
+            Expr::ScalarFunction(call) => self.call(call, &kind)?,
+            _ => None,
+        });
+        // Where a result may not fit its type, DataFusion has to raise the error. It does not for decimal arithmetic.
+        let checked = matches!(expr, Expr::Cast(_)) || kind.is_integer();
+        let limit = digits(&kind).filter(|_| checked).map_or(f64::INFINITY, |digits| digits.1);
+        Ok(Some(value).filter(|value| limit.is_infinite() || value.number.bounds(&self.ranges()).magnitude() < limit))
+    }
+
+    /// An operand in the units of `kind`.
+    fn cast(&mut self, operand: &Expr, kind: &DataType) -> Result<Option<Value>> {
+        let (from, value) = (self.type_of(operand)?, some!(self.value(operand)?));
+        let scale = if from == DataType::Boolean { Some(0) } else { digits(&from).map(|digits| digits.0) };
+        Ok(match (scale, digits(kind)) {
+            _ if from == *kind => Some(value),
+            (Some(from), Some((to, _))) => rescale(value, to - from),
+            (Some(from), None) if *kind == DataType::Float64 => {
+                Some(value.map(|number| Number::ToFloat(Box::new(number), 10f64.powi(from))))
+            }
+            _ => ticks_per_day(&from)
+                .zip(ticks_per_day(kind))
+                .filter(|(from, to)| from <= to)
+                .map(|(from, to)| times(value, to / from)),
+        })
+    }
+
+    fn arithmetic(&mut self, BinaryExpr { left, op, right }: &BinaryExpr, kind: &DataType) -> Result<Option<Value>> {
+        let types = [self.type_of(left)?, self.type_of(right)?];
+        if !types.iter().all(DataType::is_numeric) {
+            return Ok(None);
+        }
+        let operator = match op {
+            Sql::Multiply if *kind != DataType::Float64 => {
+                let scales = some!(digits(&types[0]).zip(digits(&types[1])));
+                let product = self
+                    .value(left)?
+                    .zip(self.value(right)?)
+                    .map(|(left, right)| left.combine(Operator::Multiply, right));
+                return Ok(product.filter(|_| digits(kind).is_some_and(|digits| digits.0 == scales.0.0 + scales.1.0)));
+            }
+            Sql::Modulo => {
+                let divisor = some!(self.compiler.constant(right).as_ref().and_then(exact_constant));
+                let same_scale = digits(&types[1]).map(|digits| digits.0) == digits(kind).map(|digits| digits.0);
+                let divisor = some!(i64::try_from(divisor).ok().filter(|&divisor| divisor > 0 && same_scale));
+                return Ok(self
+                    .cast(left, kind)?
+                    .map(|value| value.map(|number| Number::Remainder(Box::new(number), divisor))));
+            }
+            Sql::Plus => Operator::Add,
+            Sql::Minus => Operator::Subtract,
+            Sql::Multiply => Operator::Multiply,
+            Sql::Divide if *kind == DataType::Float64 => Operator::Divide,
+            _ => return Ok(None),
+        };
+        Ok(self.cast(left, kind)?.zip(self.cast(right, kind)?).map(|(left, right)| left.combine(operator, right)))
+    }
+
+    fn call(&mut self, call: &ScalarFunction, kind: &DataType) -> Result<Option<Value>> {
+        let first = some!(call.args.first());
+        let float = *kind == DataType::Float64;
+        let function = match call.name() {
+            name @ ("abs" | "coalesce" | "nvl" | "least" | "greatest") => {
+                let operands: Option<Vec<Value>> =
+                    call.args.iter().map(|operand| self.cast(operand, kind)).collect::<Result<_>>()?;
+                let mut operands = some!(operands).into_iter();
+                return Ok(operands.next().and_then(|first| first.fold(name, operands)));
+            }
+            "nullif" if !float => {
+                let (value, other) = some!(self.fitting(first)?.zip(self.fitting(some!(call.args.get(1)))?));
+                let equal = some!(compare(value.clone(), Sql::Eq, other, true));
+                return Ok(Value::choose(equal, Value::null(false), value));
+            }
+            "round" => {
+                let places = some!(self.compiler.places(call));
+                if let Some(((from, _), (to, _))) = digits(&self.type_of(first)?).zip(digits(kind)) {
+                    let kept = places.min(from);
+                    return Ok(self.value(first)?.and_then(|value| rescale(rescale(value, kept - from)?, to - kept)));
+                }
+                FloatFunction::Round(10f64.powi(places))
+            }
+            name => some!(float_function(name)),
+        };
+        let value = self.cast(first, kind)?.filter(|_| float);
+        Ok(value.map(|value| value.map(|number| Number::Apply(function, Box::new(number)))))
+    }
+
+    /// The expression as a table of its values, if it is numeric and uses one field with few keys.
+    fn lookup(&mut self, expr: &Expr) -> Result<Option<Value>> {
+        let kind = self.type_of(expr)?;
+        let float = kind == DataType::Float64;
+        let scale = some!(digits(&kind).map(|digits| digits.0 as i8).or(float.then_some(0)));
+        let domain = some!(self.domain(expr, |_, range| range)?);
+        let entries: Option<Vec<i64>> = if float {
+            Some(
+                domain
+                    .results
+                    .as_primitive::<Float64Type>()
+                    .iter()
+                    .map(|value| value.map_or(NULL_KEY, float_key))
+                    .collect(),
+            )
+        } else {
+            let key = |value: i128| i64::try_from(value).ok().filter(|&key| key != NULL_KEY);
+            let results = cast(&domain.results, &DataType::Decimal128(38, scale))?;
+            results.as_primitive::<Decimal128Type>().iter().map(|value| value.map_or(Some(NULL_KEY), key)).collect()
+        };
+        let entries = some!(entries);
+        let (&of_null, listed) = some!(entries.split_last());
+        let present = (0..)
+            .zip(listed)
+            .filter(|(_, entry)| **entry != NULL_KEY)
+            .map(|(at, _)| (domain.first + at, domain.first + at));
+        let present: Predicate = self.test(domain.field, KeySet::new(present, of_null != NULL_KEY));
+        let values = || entries.iter().copied().filter(|&entry| entry != NULL_KEY);
+        let range = (values().min().unwrap_or(0), values().max().unwrap_or(0));
+        Ok(Some(Value {
+            number: Number::Lookup { field: domain.field, first: domain.first, entries: entries.into(), range, float },
+            present,
+        }))
+    }
+}
+
+/// The rising function of one float that has this name.
+pub(crate) fn float_function(name: &str) -> Option<FloatFunction> {
+    Some(match name {
+        "floor" => FloatFunction::Floor,
+        "ceil" => FloatFunction::Ceil,
+        "sqrt" => FloatFunction::Sqrt,
+        "ln" => FloatFunction::Ln,
+        "exp" => FloatFunction::Exp,
+        _ => return None,
+    })
+}
+
+impl crate::compile::Compiler {
+    /// The decimal places that a call of ROUND asks for, if they are constant and ordinary.
+    pub(crate) fn places(&self, call: &ScalarFunction) -> Option<i32> {
+        let places = call.args.get(1).map_or(Some(0), |places| exact_constant(&self.constant(places)?))?;
+        (places.abs() <= 18).then_some(places as i32)
+    }
+}

@@ -1,0 +1,58 @@
+//! The clauses that ask for an estimate, at the end of a statement.
+
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use crate::{Result, SqlError};
+
+/// What follows each clause's keywords, as text, so that it is read just as the same option would be.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Clauses {
+    /// After `ERROR WITHIN`.
+    pub tolerance: Option<String>,
+    /// After `AT CONFIDENCE`.
+    pub confidence: Option<String>,
+    /// After `WITHIN`.
+    pub time_limit: Option<String>,
+}
+
+impl Clauses {
+    /// Removes the clauses from the end of a statement's tokens.
+    pub(super) fn take_from(tokens: &mut Vec<TokenWithSpan>) -> Result<Self> {
+        let is = |at: usize, keyword: &str| {
+            matches!(tokens.get(at).map(|token| &token.token), Some(Token::Word(word))
+                if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(keyword))
+        };
+        let is_number =
+            |at: usize| matches!(tokens.get(at).map(|token| &token.token), Some(Token::Number(..) | Token::Minus));
+        // Which clause begins at a token, and how many keywords it has.
+        let clause_at = |at: usize| match () {
+            () if is(at, "error") && is(at + 1, "within") => Some((0, 2)),
+            () if is(at, "at") && is(at + 1, "confidence") => Some((1, 2)),
+            () if is(at, "within") && is_number(at + 1) => Some((2, 1)),
+            () => None,
+        };
+        let Some(first) = (0..tokens.len()).find(|&at| clause_at(at).is_some()) else { return Ok(Self::default()) };
+        let (mut values, mut current, mut at) = ([const { None::<String> }; 3], 0, first);
+        while at < tokens.len() {
+            if let Some((clause, keywords)) = clause_at(at) {
+                if values[clause].replace(String::new()).is_some() {
+                    return Err(SqlError::Invalid(format!("bad SQL: a clause is repeated{}", tokens[at].span.start)));
+                }
+                (current, at) = (clause, at + keywords);
+            } else {
+                let apart = matches!(tokens[at].token, Token::Number(..))
+                    && is_number(at - 1)
+                    && tokens[at - 1].token != Token::Minus;
+                values[current].get_or_insert_default().push_str(&format!(
+                    "{}{}",
+                    if apart { " " } else { "" },
+                    tokens[at].token
+                ));
+                at += 1;
+            }
+        }
+        tokens.truncate(first);
+        let [tolerance, confidence, time_limit] = values;
+        Ok(Self { tolerance, confidence, time_limit })
+    }
+}

@@ -1,0 +1,77 @@
+//! SQL text to a syntax tree, within limits.
+
+mod clauses;
+mod normalize;
+mod script;
+
+use datafusion::sql::sqlparser::ast::Statement;
+use datafusion::sql::sqlparser::dialect::DuckDbDialect;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+
+pub use self::clauses::Clauses;
+pub(crate) use self::normalize::Names;
+pub use self::script::{is_complete, split_statements};
+use crate::{Result, SqlError};
+
+/// The longest statement that is accepted.
+pub const MAX_SQL_BYTES: usize = 1 << 20;
+/// The deepest nesting of expressions, subqueries, joins and set operations.
+const MAX_DEPTH: usize = 128;
+
+pub(crate) fn too_deep() -> SqlError {
+    SqlError::Limit(format!("the statement is nested more than {MAX_DEPTH} deep"))
+}
+
+/// A query whose names are all in lower case.
+pub(crate) struct Parsed {
+    pub statement: Statement,
+    pub clauses: Clauses,
+    pub names: Names,
+}
+
+/// Runs `work` with enough stack for the deepest tree that a statement of this length can give, or be refused for.
+pub fn with_stack_for<T>(length: usize, work: impl FnOnce() -> T) -> T {
+    let bytes = ((256 << 10) + (length.min(MAX_SQL_BYTES) << 11)).min((32 << 20) + (length.min(MAX_SQL_BYTES) << 8));
+    stacker::maybe_grow(bytes, bytes, work)
+}
+
+pub(crate) fn parse(sql: &str) -> Result<Parsed> {
+    if sql.len() > MAX_SQL_BYTES {
+        return Err(SqlError::Limit(format!("the statement is longer than {MAX_SQL_BYTES} bytes")));
+    }
+    let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(ParserError::from)?;
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    while tokens.pop_if(|token| token.token == Token::SemiColon).is_some() {}
+    let clauses = Clauses::take_from(&mut tokens)?;
+    if tokens.iter().any(|token| token.token == Token::SemiColon) {
+        return Err(SqlError::Invalid("give one statement at a time".into()));
+    }
+    // The parser backtracks within brackets, so their depth is checked before it starts.
+    let mut depth = 0usize;
+    for token in &tokens {
+        depth = match token.token {
+            Token::LParen | Token::LBracket | Token::LBrace => depth + 1,
+            Token::RParen | Token::RBracket | Token::RBrace => depth.saturating_sub(1),
+            _ => depth,
+        };
+        if depth > MAX_DEPTH {
+            return Err(too_deep());
+        }
+    }
+    let mut parser = Parser::new(&DuckDbDialect).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
+    let mut statement = match parser.parse_statements()?.pop() {
+        Some(query @ Statement::Query(_)) => query,
+        Some(Statement::Explain { .. }) => {
+            return Err(SqlError::Invalid("use `ciss explain` in place of EXPLAIN".into()));
+        }
+        Some(_) => return Err(not_a_query()),
+        None => return Err(SqlError::Invalid("there is no statement".into())),
+    };
+    let names = normalize::normalize(&mut statement)?;
+    Ok(Parsed { statement, clauses, names })
+}
+
+pub(crate) fn not_a_query() -> SqlError {
+    SqlError::Invalid("only SELECT statements are allowed: SQL can neither change a table nor reach a file".into())
+}

@@ -1,0 +1,55 @@
+//! Texts that hold several statements.
+
+use datafusion::sql::sqlparser::dialect::DuckDbDialect;
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+
+/// The tokens up to the first that is malformed, without blanks and comments, and whether there is none.
+fn tokens(script: &str) -> (Vec<TokenWithSpan>, bool) {
+    let mut tokens = Vec::new();
+    let whole = Tokenizer::new(&DuckDbDialect, script).tokenize_with_location_into_buf(&mut tokens).is_ok();
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    (tokens, whole)
+}
+
+/// The statements of a script. From a malformed token on, the rest is one statement, which reports it.
+pub fn split_statements(script: &str) -> Vec<&str> {
+    let (mut characters, mut here) = (script.char_indices().peekable(), (1, 1));
+    let mut offset_of = |location: Location| {
+        while let Some((_, character)) = characters.next_if(|_| here < (location.line, location.column)) {
+            here = if character == '\n' { (here.0 + 1, 1) } else { (here.0, here.1 + 1) };
+        }
+        characters.peek().map_or(script.len(), |next| next.0)
+    };
+    let ((tokens, whole), mut statements) = (tokens(script), Vec::new());
+    let (mut start, mut after_last) = (None, 0);
+    for token in tokens {
+        if token.token == Token::SemiColon {
+            let end = offset_of(token.span.start);
+            statements.extend(start.take().map(|start| script[start..end].trim_end()));
+            after_last = end + 1;
+        } else if start.is_none() {
+            start = Some(offset_of(token.span.start));
+        }
+    }
+    statements.extend(start.or((!whole).then_some(after_last)).map(|start| script[start..].trim()));
+    statements
+}
+
+/// Whether the text ends with a statement's semicolon, as opposed to one in a string or comment.
+pub fn is_complete(script: &str) -> bool {
+    let (tokens, whole) = tokens(script);
+    whole && tokens.last().is_some_and(|token| token.token == Token::SemiColon)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn semicolons_in_strings_names_and_comments_end_nothing() {
+        let script = "-- a; b\r\nSELECT 'é;' AS \"x;\" /* ; */ ;;\n\nSELECT 2; -- end;";
+        assert_eq!(split_statements(script), ["SELECT 'é;' AS \"x;\" /* ; */", "SELECT 2"]);
+        assert_eq!(split_statements("SELECT 1; 'open; SELECT 2;"), ["SELECT 1", "'open; SELECT 2;"]);
+        assert!(is_complete(script) && !is_complete("SELECT ';") && !is_complete("SELECT 1 -- ;"));
+    }
+}
