@@ -1,0 +1,224 @@
+//! The result of a query.
+
+mod json;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Float64Type, Schema};
+use arrow::util::display::array_value_to_string;
+use ciss_plan::ColumnType;
+use serde::Serialize;
+
+use crate::export::portable;
+use crate::{Confidence, Result};
+
+/// Rows of exact values and estimates. Serialised, it is the JSON answer of the command line and the service.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The columns.
+    pub columns: Vec<AnswerColumn>,
+    /// Why the query stopped; `None` for a round that others follow.
+    pub stop: Option<Stop>,
+    /// The method that made the intervals.
+    pub method: &'static str,
+    /// The chance, over the table's seed, that all the intervals hold their true values.
+    pub confidence: Confidence,
+    /// Whether a tolerance or time limit allowed estimates, whether or not there are any.
+    pub estimates_allowed: bool,
+    /// If groups may be missing: one row that bounds any of them, in each column that can be estimated.
+    pub unlisted_groups: Option<Vec<AnswerColumn>>,
+    /// The rows whose column data was touched.
+    pub rows_read: u64,
+    /// The rows of the tables that were scanned.
+    pub rows_total: u64,
+    /// The blocks whose column data was touched.
+    pub blocks_read: u64,
+    /// The blocks that their statistics answered for.
+    pub blocks_skipped: u64,
+    /// The blocks of the tables that were scanned.
+    pub blocks_total: u64,
+    /// The snapshot of each table.
+    pub tables: Vec<TableVersion>,
+    /// The time from the SQL text to this answer.
+    pub elapsed: Duration,
+}
+
+/// Why a query stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// Every estimate is within the tolerance.
+    Tolerance,
+    /// Every cell is exact, and no group is missing.
+    Exact,
+    /// The time limit passed first.
+    TimeLimit,
+    /// It was cancelled first.
+    Cancelled,
+}
+
+/// Which state of a table an answer is about.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct TableVersion {
+    /// The table.
+    #[serde(skip)]
+    pub name: String,
+    /// Its version.
+    pub version: u64,
+    /// The seed of its sample.
+    pub seed: u64,
+}
+
+/// One column of an answer.
+#[derive(Debug, Clone)]
+pub struct AnswerColumn {
+    /// Its name.
+    pub name: String,
+    /// Whether it is a sum, count or average, or arithmetic on them.
+    pub estimable: bool,
+    /// Its exact values and estimates.
+    pub values: ArrayRef,
+    pub(crate) bounds: Option<Bounds>,
+}
+
+/// The intervals of a column that has estimates. Exact cells are their own bounds, and NULL means unbounded.
+#[derive(Debug, Clone)]
+pub(crate) struct Bounds {
+    pub estimated: Vec<bool>,
+    pub low: ArrayRef,
+    pub high: ArrayRef,
+}
+
+/// One cell, as text with all its digits.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Cell {
+    /// SQL's NULL.
+    Null,
+    /// A value that is known exactly.
+    Exact(String),
+    /// An estimate. A bound that is not finite is `None`, and so is the estimate before any row has matched.
+    Estimated {
+        /// The best guess.
+        estimate: Option<String>,
+        /// The lower bound.
+        low: Option<String>,
+        /// The upper bound.
+        high: Option<String>,
+    },
+}
+
+/// A numeric cell as floats. An exact one has all three equal.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    /// The value or the best guess; NaN before any row has matched.
+    pub value: f64,
+    /// The lower bound, which may be infinite.
+    pub low: f64,
+    /// The upper bound, which may be infinite.
+    pub high: f64,
+}
+
+impl AnswerColumn {
+    /// Its SQL type, such as `decimal(38,2)`.
+    pub fn type_name(&self) -> String {
+        match portable(self.values.data_type()) {
+            kind if kind.is_integer() => ColumnType::Integer.to_string(),
+            kind if kind.is_floating() => ColumnType::Float.to_string(),
+            kind if kind.is_string() => ColumnType::Text.to_string(),
+            kind => ColumnType::of(&kind).map_or_else(|| kind.to_string().to_lowercase(), |kind| kind.to_string()),
+        }
+    }
+
+    fn bounds_at(&self, row: usize) -> Option<&Bounds> {
+        self.bounds.as_ref().filter(|bounds| bounds.estimated[row])
+    }
+
+    /// The cell in a row.
+    pub fn cell(&self, row: usize) -> Cell {
+        let text = |array: &ArrayRef| {
+            let present = array.is_valid(row) && !array.data_type().is_null();
+            present.then(|| array_value_to_string(array, row).unwrap_or_else(|error| error.to_string()))
+        };
+        match self.bounds_at(row) {
+            Some(bounds) => {
+                Cell::Estimated { estimate: text(&self.values), low: text(&bounds.low), high: text(&bounds.high) }
+            }
+            None => text(&self.values).map_or(Cell::Null, Cell::Exact),
+        }
+    }
+
+    /// The cell in a row as floats, unless it is NULL or not a number.
+    pub fn estimate(&self, row: usize) -> Option<Estimate> {
+        let float = |array: &ArrayRef| {
+            cast(&array.slice(row, 1), &DataType::Float64).ok()?.as_primitive::<Float64Type>().iter().next()?
+        };
+        if row >= self.values.len() || !self.values.data_type().is_numeric() {
+            return None;
+        }
+        match self.bounds_at(row) {
+            Some(bounds) => Some(Estimate {
+                value: float(&self.values).unwrap_or(f64::NAN),
+                low: float(&bounds.low).unwrap_or(f64::NEG_INFINITY),
+                high: float(&bounds.high).unwrap_or(f64::INFINITY),
+            }),
+            None => float(&self.values).map(|value| Estimate { value, low: value, high: value }),
+        }
+    }
+}
+
+impl Answer {
+    /// How many rows it has.
+    pub fn row_count(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.values.len())
+    }
+
+    /// A cell as floats, unless it is NULL, not a number, or not there.
+    pub fn estimate(&self, row: usize, column: usize) -> Option<Estimate> {
+        self.columns.get(column)?.estimate(row)
+    }
+
+    /// The rows as Arrow. If estimates were allowed, `NAME_low` and `NAME_high` follow each column that can have them.
+    pub fn to_arrow(&self) -> Result<RecordBatch> {
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for column in &self.columns {
+            let (low, high) =
+                column.bounds.as_ref().map_or((&column.values, &column.values), |bounds| (&bounds.low, &bounds.high));
+            let parts = if self.estimates_allowed && column.estimable { 3 } else { 1 };
+            for (suffix, array) in [("", &column.values), ("_low", low), ("_high", high)].into_iter().take(parts) {
+                let kind = portable(array.data_type());
+                arrays.push(cast(array, &kind)?);
+                fields.push(Field::new(format!("{}{suffix}", column.name), kind, true));
+            }
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(self.row_count()));
+        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
+    }
+
+    /// What plain rows cannot say: that the query stopped early, or that groups may be missing.
+    pub fn warnings(&self) -> Vec<String> {
+        let early = match self.stop {
+            Some(Stop::TimeLimit) => Some("the time limit passed; the intervals hold, but may be wider than asked for"),
+            Some(Stop::Cancelled) => {
+                Some("the query was cancelled; the intervals hold, but may be wider than asked for")
+            }
+            _ => None,
+        };
+        let unlisted = self.unlisted_groups.as_ref().map(|columns| {
+            let bound = |column: &AnswerColumn| match column.cell(0) {
+                Cell::Estimated { low: Some(low), high: Some(high), .. } => {
+                    Some(format!("{} between {low} and {high}", column.name))
+                }
+                _ => None,
+            };
+            match &columns.iter().filter_map(bound).collect::<Vec<_>>()[..] {
+                [] => "groups may be missing".to_owned(),
+                bounds => format!("groups may be missing, each with {}", bounds.join(", ")),
+            }
+        });
+        early.map(str::to_owned).into_iter().chain(unlisted).collect()
+    }
+}

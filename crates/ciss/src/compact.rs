@@ -1,0 +1,106 @@
+//! Compaction on request.
+
+use ciss_block_store::Clustering;
+use serde::Serialize;
+
+use crate::history::{Change, Notes};
+use crate::info::names_of;
+use crate::load::{columns_named, random_seed};
+use crate::recluster::Trial;
+use crate::rewrite::Rewrite;
+use crate::{Commit, Control, Database, Error, Result};
+
+/// What a compaction does besides merging.
+#[derive(Debug, Clone, Default)]
+pub struct CompactOptions {
+    /// Sorts the layers anew. The sample stays the same.
+    pub recluster: Option<Recluster>,
+    /// Draws a new sample.
+    pub reshuffle: bool,
+    /// The new sample's seed; drawn at random if not given.
+    pub seed: Option<u64>,
+    /// Progress and cancellation.
+    pub control: Control,
+}
+
+/// The new order within layers.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Recluster {
+    /// The one that best serves the queries asked so far.
+    ForQueries,
+    /// By these columns, from now on.
+    By(Vec<String>),
+}
+
+/// What a compaction did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Compaction {
+    /// The table.
+    pub table: String,
+    /// Its segment files before.
+    pub segments_before: usize,
+    /// Its segment files now.
+    pub segments: usize,
+    /// The columns that its layers are now sorted by.
+    pub cluster_by: Vec<String>,
+    /// Whether those take turns, so that a filter on any one of them skips blocks.
+    pub interleaved: bool,
+    /// How many times fewer blocks the queries asked so far are expected to read, if it was re-sorted and there are any.
+    pub expected_gain: Option<f64>,
+    /// The seed of its sample.
+    pub seed: u64,
+    /// The commit.
+    pub commit: Commit,
+}
+
+impl Database {
+    /// Writes a table again as at most two files. Queries go on meanwhile, and see it before or after.
+    pub fn compact(&self, table: &str, options: &CompactOptions) -> Result<Compaction> {
+        let transaction = self.begin(table, &options.control)?;
+        let mut manifest = transaction.manifest()?.ok_or_else(|| Error::NoTable(table.to_owned()))?;
+        let (stored, mut notes) = (transaction.open(manifest.clone())?, Notes::of(&manifest)?);
+        let (mut actions, mut expected_gain) = (vec!["compact"], None);
+
+        if let Some(recluster) = &options.recluster {
+            let given =
+                if let Recluster::By(names) = recluster { Some(columns_named(&manifest.layout, names)?) } else { None };
+            let trial = Trial::new(&stored, &self.0.usage.read(table)?, given.as_deref().unwrap_or_default())?;
+            notes.order_is_fixed = given.is_some();
+            let present = &manifest.layout.clustering;
+            let chosen = match (given, &trial) {
+                (Some(columns), _) => Clustering { columns, interleaved: false },
+                (None, Some(trial)) => trial.best(present),
+                (None, None) => present.clone(),
+            };
+            expected_gain =
+                trial.map(|trial| trial.cost(present) / trial.cost(&chosen)).filter(|gain| gain.is_finite());
+            manifest.layout.clustering = chosen;
+            actions.push("recluster");
+        }
+        let mut rewrite = Rewrite::new(&transaction, &options.control);
+        if options.reshuffle {
+            manifest.layout.seed = options.seed.unwrap_or_else(random_seed);
+            rewrite.draw = Some(manifest.layout.draw(notes.next_commit(), 0));
+            actions.push("reshuffle");
+        }
+        let segments_before = manifest.segments.len();
+        rewrite.run(&stored, &(0..segments_before).collect::<Vec<_>>(), &mut manifest)?;
+        manifest.version += 1;
+
+        let (layout, segments, name) = (manifest.layout.clone(), manifest.segments.len(), manifest.name.clone());
+        let commit = notes.commit(transaction, manifest, Change { action: actions.join(", "), ..Change::default() })?;
+        self.forget_snapshot(table);
+        let (cluster_by, interleaved) = (names_of(&layout, &layout.clustering.columns), layout.clustering.interleaved);
+        Ok(Compaction {
+            table: name,
+            segments_before,
+            segments,
+            cluster_by,
+            interleaved,
+            expected_gain,
+            seed: layout.seed,
+            commit,
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Watching and stopping long work.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::{Error, Result};
+
+/// Stops a call from another thread. Clones share one state.
+#[derive(Debug, Clone, Default)]
+pub struct CancelToken(pub(crate) Arc<AtomicBool>);
+
+impl CancelToken {
+    /// Asks the calls that hold this token to stop.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether that has been asked.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// How far a long call has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    /// What it is doing, such as `loading`.
+    pub stage: &'static str,
+    /// The rows done in this stage.
+    pub rows: u64,
+    /// The rows in all, if known.
+    pub total: Option<u64>,
+}
+
+/// The caller's hold on a load, compaction, check or export.
+#[derive(Clone, Default)]
+pub struct Control {
+    /// Stops the call, which then changes nothing.
+    pub cancel: CancelToken,
+    /// Is told of progress, on the calling thread.
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+impl Control {
+    /// A counter of the rows done in one stage. Each step reports progress, and fails once the call is cancelled.
+    pub fn stage(&self, stage: &'static str, total: Option<u64>) -> impl FnMut(usize) -> Result<()> {
+        let mut rows = 0;
+        move |more| {
+            rows += more as u64;
+            self.progress.iter().for_each(|report| report(Progress { stage, rows, total }));
+            if self.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+        }
+    }
+}
+
+impl fmt::Debug for Control {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Control").field("cancel", &self.cancel).finish_non_exhaustive()
+    }
+}

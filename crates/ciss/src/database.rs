@@ -1,0 +1,180 @@
+//! The handle on a database.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use ciss_block_store::{LocalStorage, Storage, Store, StoreError, Transaction};
+use ciss_scan::{InstructionSet, Snapshot, Workers};
+use ciss_sql::datafusion::catalog::TableProvider;
+use ciss_sql::{Catalog, Engine, Resources};
+
+use crate::usage::UsageLog;
+use crate::{Control, Error, Result};
+
+/// What a [`Database`] may use.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The threads that one query may use. The default is all that the machine has. Answers do not depend on it.
+    pub threads: usize,
+    /// The bytes that exact sorts, joins and groups may hold between them. The default is 4 GiB.
+    pub memory: usize,
+    /// How long a change waits for another writer of its table. The default is a minute.
+    pub writer_patience: Duration,
+    /// Whether the columns that queries use are noted in the database, for [`Database::compact`]. The default is yes.
+    pub record_usage: bool,
+    /// The vector instructions of the scan.
+    pub instructions: InstructionSet,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            memory: usize::try_from(4u64 << 30).unwrap_or(1 << 30),
+            writer_patience: Duration::from_secs(60),
+            record_usage: true,
+            instructions: InstructionSet::best(),
+        }
+    }
+}
+
+/// A directory of tables. It is cheap to clone and to share between threads.
+///
+/// Each call sees the latest commit of each table, whichever process made it.
+#[derive(Debug, Clone)]
+pub struct Database(pub(crate) Arc<Shared>);
+
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub store: Store,
+    pub engine: Engine,
+    pub workers: Workers,
+    pub settings: Settings,
+    pub usage: UsageLog,
+    /// The last snapshot of each table, by its name in lower case.
+    snapshots: Mutex<HashMap<String, Arc<Snapshot>>>,
+}
+
+impl Database {
+    /// Opens the database in a directory, which the first load creates.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, Settings::default())
+    }
+
+    /// The same, with other settings.
+    pub fn open_with(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
+        let path = path.as_ref();
+        if path.as_os_str().is_empty() || path.is_file() {
+            return Err(Error::Invalid(format!("{:?} is not a directory, so it cannot be a database", path.display())));
+        }
+        Ok(Self::in_storage(Arc::new(LocalStorage::new(path)), settings))
+    }
+
+    /// A database in any storage.
+    pub fn in_storage(storage: Arc<dyn Storage>, settings: Settings) -> Self {
+        let (store, threads) = (Store::new(storage), settings.threads.max(1));
+        Self(Arc::new(Shared {
+            engine: Engine::new(Resources { threads, memory: settings.memory }),
+            workers: Workers::new(threads),
+            usage: UsageLog::new(store.clone()),
+            snapshots: Mutex::default(),
+            store,
+            settings,
+        }))
+    }
+
+    /// The names of the tables, in lower case and sorted.
+    pub fn table_names(&self) -> Result<Vec<String>> {
+        self.0.store.table_names().map_err(|error| match error {
+            StoreError::Io { path, source } if source.kind() == std::io::ErrorKind::NotFound => Error::NoDatabase(path),
+            other => other.into(),
+        })
+    }
+
+    /// Removes a table. Files in its folder that CISS did not write stay.
+    pub fn drop_table(&self, table: &str) -> Result<()> {
+        self.begin(table, &Control::default())?.drop_table()?;
+        self.0.usage.forget(table);
+        self.forget_snapshot(table);
+        Ok(())
+    }
+
+    /// Reads all of a table, and checks every checksum, and every stored statistic against its rows.
+    pub fn verify(&self, table: &str, control: &Control) -> Result<()> {
+        // A fresh snapshot has checked nothing yet.
+        let stored = self.0.store.open(table)?;
+        crate::history::Notes::of(stored.manifest())?;
+        let mut step = control.stage("checking", Some(stored.rows()));
+        stored.verify(&mut step)?;
+        self.0.usage.read(table).map(drop)
+    }
+
+    /// The table as it is now, for registering in a DataFusion context of one's own.
+    ///
+    /// ```
+    /// # use ciss_synth::{Ledger, Shape};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let database = ciss::Database::open(folder.path())?;
+    /// # let ledger = Ledger { rows: 1000, seed: 1, shape: Shape::LogNormal };
+    /// # database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &Default::default())?;
+    /// let context = ciss::datafusion::prelude::SessionContext::new();
+    /// context.register_table("ledger", database.table_provider("ledger")?)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn table_provider(&self, table: &str) -> Result<Arc<dyn TableProvider>> {
+        Ok(ciss_sql::table_provider(self.snapshot(table)?))
+    }
+
+    pub(crate) fn snapshot(&self, table: &str) -> Result<Arc<Snapshot>> {
+        self.0.table(&table.to_lowercase()).map_err(|error| self.or_no_database(error.into()))
+    }
+
+    /// Says that there is no database at all, if that is behind the error.
+    pub(crate) fn or_no_database(&self, error: Error) -> Error {
+        match (&error, self.table_names()) {
+            (Error::NoTable(_), Err(missing @ Error::NoDatabase(_))) => missing,
+            (Error::Sql(reason), Err(missing @ Error::NoDatabase(_))) if reason.starts_with("there is no table") => {
+                missing
+            }
+            _ => error,
+        }
+    }
+
+    /// Lets go of a table's files, so that the space of replaced ones is freed.
+    pub(crate) fn forget_snapshot(&self, table: &str) {
+        self.0.snapshots.lock().unwrap_or_else(PoisonError::into_inner).remove(&table.to_lowercase());
+    }
+
+    /// Becomes the table's writer, waiting for another if need be.
+    pub(crate) fn begin(&self, table: &str, control: &Control) -> Result<Transaction> {
+        let (started, mut waiting) = (Instant::now(), control.stage("waiting for another writer", None));
+        loop {
+            match self.0.store.begin(table, self.0.settings.writer_patience.min(Duration::from_millis(100))) {
+                Err(StoreError::Busy(_)) if started.elapsed() < self.0.settings.writer_patience => waiting(0)?,
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+}
+
+impl Catalog for Shared {
+    fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {
+        let snapshots = || self.snapshots.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = snapshots().get(name).cloned();
+        if let Some(known) = known {
+            if self.store.is_current(known.table())? {
+                return Ok(known);
+            }
+            snapshots().remove(name);
+        }
+        let latest = Arc::new(Snapshot::new(self.store.open(name)?));
+        snapshots().insert(name.to_owned(), latest.clone());
+        Ok(latest)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.store.table_names().unwrap_or_default()
+    }
+}

@@ -1,0 +1,138 @@
+//! Writing rows out as Parquet or CSV.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use ciss_block_store::Rows;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use crate::{Control, Database, Error, Result};
+
+impl Database {
+    /// Writes a table to a `.parquet` or `.csv` file, in the order stored, and returns how many rows it has.
+    pub fn export(&self, table: &str, path: impl AsRef<Path>, overwrite: bool, control: &Control) -> Result<u64> {
+        let snapshot = self.snapshot(table)?;
+        let table = snapshot.table();
+        let (columns, mut step) =
+            ((0..table.schema().fields().len()).collect::<Vec<_>>(), control.stage("exporting", Some(table.rows())));
+        let batches = table.pieces()?.into_iter().map(|run| {
+            table.prefetch([&run].into_iter(), &columns)?;
+            let batch = Rows(table).batch(&run, &columns)?;
+            table.release(&run)?;
+            step(batch.num_rows()).map(|()| batch)
+        });
+        write_file(path, table.schema(), batches, overwrite).map(|()| table.rows())
+    }
+}
+
+/// Writes batches as Parquet or CSV, by the path's extension. The file appears whole or not at all.
+pub fn write_file(
+    path: impl AsRef<Path>,
+    schema: &Schema,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+    overwrite: bool,
+) -> Result<()> {
+    let path = path.as_ref();
+    let failed = |reason: &dyn ToString| Error::Output { path: path.display().to_string(), reason: reason.to_string() };
+    let extension = path.extension().map(|extension| extension.to_ascii_lowercase());
+    let parquet = match extension.as_ref().and_then(|extension| extension.to_str()) {
+        Some("parquet") => true,
+        Some("csv") => false,
+        _ => return Err(Error::Invalid(format!("{} must end in .parquet or .csv", path.display()))),
+    };
+    if !overwrite && path.symlink_metadata().is_ok() {
+        return Err(failed(&"it exists; pass --force to overwrite it"));
+    }
+    // Made like any other file, so that it gets the user's usual permissions.
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new()
+        .prefix(".ciss-")
+        .make_in(folder, |path| std::fs::File::create_new(path))
+        .map_err(|error| failed(&error.kind()))?;
+    let mut failure = None;
+    let batches = batches.map_while(|batch| batch.map_err(|error| failure = Some(error)).ok());
+    let out = BufWriter::with_capacity(1 << 20, file.as_file_mut());
+    let written = if parquet { write_parquet(out, schema, batches) } else { write_csv(out, schema, batches) };
+    failure.map_or(Ok(()), Err)?;
+    written.map_err(|error| failed(&error))?;
+    if overwrite { file.persist(path) } else { file.persist_noclobber(path) }
+        .map(drop)
+        .map_err(|error| failed(&error.error))
+}
+
+/// The type that other programs read best.
+pub(crate) fn portable(kind: &DataType) -> DataType {
+    match kind {
+        DataType::Utf8View => DataType::Utf8,
+        DataType::Dictionary(_, values) => portable(values),
+        DataType::Timestamp(TimeUnit::Second, zone) => DataType::Timestamp(TimeUnit::Millisecond, zone.clone()),
+        other => other.clone(),
+    }
+}
+
+fn write_parquet(
+    out: impl Write + Send,
+    schema: &Schema,
+    batches: impl Iterator<Item = RecordBatch>,
+) -> io::Result<()> {
+    let fields = schema.fields().iter().map(|field| (**field).clone().with_data_type(portable(field.data_type())));
+    let schema: SchemaRef = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+    let properties =
+        WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_page_size_limit(1 << 18);
+    let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
+    for batch in batches {
+        let columns =
+            batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
+        let batch = columns
+            .collect::<Result<Vec<ArrayRef>, _>>()
+            .and_then(|columns| RecordBatch::try_new(schema.clone(), columns));
+        writer.write(&batch.map_err(io::Error::other)?)?;
+    }
+    writer.into_inner()?.flush()
+}
+
+/// Writes batches as CSV with a header. NULL is an empty field.
+///
+/// Text that a spreadsheet would run as a formula gets an apostrophe in front.
+pub fn write_csv(out: impl Write, schema: &Schema, batches: impl Iterator<Item = RecordBatch>) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    let unwrapped = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    writer.write_record(schema.fields().iter().map(|field| defused(field.name().clone()))).map_err(unwrapped)?;
+    let (options, mut text) = (FormatOptions::default(), String::new());
+    for batch in batches {
+        let columns = batch
+            .columns()
+            .iter()
+            .map(|column| Ok((ArrayFormatter::try_new(column, &options)?, portable(column.data_type()).is_string())));
+        let columns = columns.collect::<Result<Vec<_>, arrow::error::ArrowError>>().map_err(io::Error::other)?;
+        for row in 0..batch.num_rows() {
+            for (formatter, is_text) in &columns {
+                text.clear();
+                formatter.value(row).write(&mut text).map_err(io::Error::other)?;
+                if *is_text {
+                    text = defused(text);
+                }
+                writer.write_field(&text).map_err(unwrapped)?;
+            }
+            writer.write_record(None::<&[u8]>).map_err(unwrapped)?;
+        }
+    }
+    writer.flush()
+}
+
+fn defused(mut text: String) -> String {
+    if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) {
+        text.insert(0, '\'');
+    }
+    text
+}

@@ -1,0 +1,63 @@
+//! Approximate SQL over large, signed, heavy-tailed ledgers, with intervals that hold at any stopping point.
+//!
+//! Open a [`Database`], [load](Database::load) Arrow batches or [files](Database::load_files) into it, and
+//! [query](Database::query) it. Plain SQL is exact; a [`Tolerance`] or a time limit allows an estimate.
+//!
+//! ```
+//! use ciss::{Database, LoadOptions, QueryOptions, Tolerance};
+//! use ciss_synth::{Ledger, Shape};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let database = Database::open(folder.path())?;
+//! let ledger = Ledger { rows: 500_000, seed: 1, shape: Shape::LogNormal };
+//! database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &LoadOptions::default())?;
+//!
+//! let sql = "SELECT SUM(amount) FROM ledger WHERE kind = 'claim' AND posted >= DATE '2020-01-01'";
+//! let answer = database.query(sql, &QueryOptions::within(Tolerance::relative(0.05)?))?;
+//! let claims = answer.estimate(0, 0).expect("a number");
+//! assert!(claims.high - claims.low <= 0.1 * claims.value.abs());
+//! assert!(answer.rows_read < answer.rows_total / 5);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Every call blocks, and works inside or outside an async runtime. The library prints nothing and keeps no global
+//! state.
+
+#![forbid(unsafe_code)]
+
+mod answer;
+mod compact;
+mod control;
+mod database;
+mod error;
+mod export;
+mod history;
+mod info;
+mod load;
+mod options;
+mod quantities;
+mod query;
+mod recluster;
+mod rewrite;
+mod usage;
+
+pub use answer::{Answer, AnswerColumn, Cell, Estimate, Stop, TableVersion};
+/// The release of Arrow that batches and results use.
+pub use arrow;
+/// What a [`Database`] can be kept in, for [`Database::in_storage`].
+pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage, StoreError};
+/// How files are read, and what the receipt says of them.
+pub use ciss_ingest as ingest;
+pub use ciss_scan::InstructionSet;
+pub use ciss_sql::{MAX_SQL_BYTES, datafusion, is_complete, split_statements};
+pub use compact::{CompactOptions, Compaction, Recluster};
+pub use control::{CancelToken, Control, Progress};
+pub use database::{Database, Settings};
+pub use error::{Error, Result};
+pub use export::{write_csv, write_file};
+pub use history::{Commit, CommitFile, MeasureTotal};
+pub use info::{ColumnInfo, StratumInfo, TableInfo};
+pub use load::{LoadMode, LoadOptions, Receipt};
+pub use options::{Confidence, QueryOptions, Tolerance};
+pub use quantities::{parse_amount, parse_count, parse_duration};
+pub use query::{Explanation, Rounds, StratumReport};

@@ -1,0 +1,256 @@
+//! One load, from taking the table's lock to the commit.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::{filter_record_batch, not};
+use arrow::datatypes::{Field, Schema};
+use ciss_block_store::{Layout, Manifest, Rows, Table, Transaction};
+use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, conform};
+use ciss_sql::RowFilter;
+
+use super::choices::{check_unchanged, new_layout};
+use super::widening::{column_of, ingest_schema, reads_alike, widen_table};
+use super::{LoadMode, LoadOptions, Receipt};
+use crate::history::{Change, Notes, RunningTotal};
+use crate::info::{columns_of, names_of};
+use crate::rewrite::Rewrite;
+use crate::{Commit, CommitFile, Database, Error, MeasureTotal, Result};
+
+/// A new table's layout is chosen from about this many of its first rows.
+const SAMPLE_ROWS: usize = 1 << 17;
+
+type Batches<'a> = &'a mut dyn Iterator<Item = Result<RecordBatch>>;
+
+/// What is known of the rows to load before they are read.
+pub(super) struct Incoming {
+    pub formats: Vec<ColumnFormat>,
+    pub rows: Option<u64>,
+    pub files: Vec<FileReport>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) struct Job<'a> {
+    database: &'a Database,
+    name: &'a str,
+    options: &'a LoadOptions,
+    /// None in a dry run.
+    transaction: Option<Transaction>,
+    /// The table that the rows join, if they join one.
+    kept: Option<(Table, Notes)>,
+    previous: Option<Commit>,
+}
+
+/// A count of rows, and their sum of each measure.
+struct Tally {
+    rows: u64,
+    totals: Vec<RunningTotal>,
+}
+
+impl Tally {
+    fn new(layout: &Layout) -> Self {
+        Self { rows: 0, totals: vec![RunningTotal::ZERO; layout.measures.len()] }
+    }
+
+    fn add(&mut self, layout: &Layout, batch: &RecordBatch) -> Result<()> {
+        self.rows += batch.num_rows() as u64;
+        self.totals.iter_mut().zip(&layout.measures).try_for_each(|(total, &column)| total.add(batch.column(column)))
+    }
+
+    fn totals(&self, layout: &Layout) -> Vec<MeasureTotal> {
+        self.totals.iter().zip(&layout.measures).map(|(total, &column)| total.of(&layout.columns[column])).collect()
+    }
+}
+
+impl<'a> Job<'a> {
+    pub fn begin(database: &'a Database, name: &'a str, options: &'a LoadOptions) -> Result<Self> {
+        let transaction = (!options.dry_run).then(|| database.begin(name, &options.control)).transpose()?;
+        let existing = match &transaction {
+            Some(transaction) => transaction.manifest().transpose().map(|manifest| transaction.open(manifest?)),
+            None => Some(database.0.store.open(name)),
+        };
+        let existing = match existing
+            .map(|table| Ok::<_, Error>(table?).and_then(|table| Ok((Notes::of(table.manifest())?, table))))
+        {
+            None | Some(Err(Error::NoTable(_))) => None,
+            // Replacing is how a damaged table is mended.
+            Some(Err(Error::Store(
+                ciss_block_store::StoreError::Damaged { .. } | ciss_block_store::StoreError::Io { .. },
+            ))) if options.mode == LoadMode::Replace => None,
+            Some(opened) => Some(opened?),
+        };
+        let previous = existing.as_ref().and_then(|(notes, _)| notes.commits.last().cloned());
+        let kept = match (&options.mode, existing) {
+            (LoadMode::Create, Some(_)) => {
+                return Err(Error::Conflict(format!(
+                    "table {name:?} exists; pass --append, --replace or --replace-where"
+                )));
+            }
+            (LoadMode::Append | LoadMode::ReplaceWhere(_), None) => return Err(Error::NoTable(name.to_owned())),
+            (LoadMode::Replace, _) | (_, None) => None,
+            (_, Some((notes, table))) => Some((table, notes)),
+        };
+        Ok(Self { database, name, options, transaction, kept, previous })
+    }
+
+    pub fn read_options(&self) -> ReadOptions {
+        let mut read = ReadOptions { measures: self.options.measures.clone(), ..self.options.read.clone() };
+        if let Some((_, notes)) = &self.kept {
+            read.inherited.clone_from(&notes.formats);
+        }
+        read
+    }
+
+    /// The commits whose files must not be loaded again. Restating with the same file twice does no harm.
+    pub fn earlier_commits(&self) -> &[Commit] {
+        match (&self.kept, &self.options.mode) {
+            (Some((_, notes)), LoadMode::Append | LoadMode::CreateOrAppend) => &notes.commits,
+            _ => &[],
+        }
+    }
+
+    pub fn run(self, mut incoming: Incoming, batches: Batches<'_>) -> Result<Receipt> {
+        let (mut manifest, notes, sample) = self.design(&mut incoming, batches)?;
+        manifest.version = self.previous.as_ref().map_or(1, |commit| commit.version + 1);
+        let layout = manifest.layout.clone();
+        let condition = match &self.options.mode {
+            LoadMode::ReplaceWhere(text) => {
+                Some((self.database.0.engine.row_filter(self.name, text, &layout, &*self.database.0)?, text))
+            }
+            _ => None,
+        };
+
+        let beside = self.kept.as_ref().map(|(table, _)| table).filter(|table| reads_alike(table.layout(), &layout));
+        let mut writer =
+            self.transaction.as_ref().map(|transaction| transaction.writer(&layout, beside)).transpose()?;
+        let (schema, mut draw) = (
+            ingest_schema(&layout.schema()),
+            layout.draw(notes.next_commit(), self.options.seed.filter(|_| self.kept.is_some()).unwrap_or(0)),
+        );
+        let (mut added, mut step) = (Tally::new(&layout), self.options.control.stage("loading", incoming.rows));
+        for batch in sample.into_iter().map(Ok).chain(batches) {
+            let batch = conform(&batch?, &schema)?;
+            if let Some((filter, text)) = &condition
+                && let Some(row) = not(&filter.matches(&batch)?)?.values().set_indices().next()
+            {
+                return Err(outside(&incoming.files, added.rows + row as u64, text));
+            }
+            added.add(&layout, &batch)?;
+            writer.iter_mut().try_for_each(|writer| writer.push(&batch, &mut draw))?;
+            step(batch.num_rows())?;
+        }
+        let segments = writer.map(|writer| writer.finish()).transpose()?;
+        let removed = self.rewrite_kept(&mut manifest, condition.as_ref().map(|(filter, _)| filter))?;
+        manifest.segments.extend(segments.into_iter().flatten());
+
+        let replaced_whole = self.previous.as_ref().filter(|_| self.kept.is_none()).map(|commit| commit.rows);
+        let mut receipt = Receipt {
+            table: manifest.name.clone(),
+            rows: added.rows,
+            measures: added.totals(&layout),
+            columns: columns_of(&layout, &notes),
+            cluster_by: names_of(&layout, &layout.clustering.columns),
+            seed: layout.seed,
+            files: incoming.files,
+            warnings: incoming.warnings,
+            rows_removed: replaced_whole.unwrap_or(removed.rows),
+            removed: condition.map(|_| removed.totals(&layout)).unwrap_or_default(),
+            previous: self.previous.clone(),
+            commit: None,
+        };
+        receipt.commit = self.commit(manifest, notes, &receipt)?;
+        Ok(receipt)
+    }
+
+    /// The table's state before the new rows, with the layout that they will have, and those read to choose it.
+    fn design(&self, incoming: &mut Incoming, batches: Batches<'_>) -> Result<(Manifest, Notes, Vec<RecordBatch>)> {
+        if let Some((table, notes)) = &self.kept {
+            let (mut manifest, mut notes) = (table.manifest().clone(), notes.clone());
+            check_unchanged(&manifest.layout, self.options)?;
+            incoming.warnings.extend(widen_table(&mut manifest.layout, &mut notes.formats, &incoming.formats)?);
+            return Ok((manifest, notes, Vec::new()));
+        }
+        let fields = incoming.formats.iter().map(|format| Field::new(&format.name, format.data_type.clone(), true));
+        let (schema, mut sample, mut rows) = (Arc::new(Schema::new(fields.collect::<Vec<_>>())), Vec::new(), 0);
+        while let Some(batch) = (rows < SAMPLE_ROWS).then(|| batches.next()).flatten() {
+            sample.push(conform(&batch?, &schema)?);
+            rows += sample.last().map_or(0, RecordBatch::num_rows);
+        }
+        let layout = new_layout(incoming.formats.iter().map(column_of).collect::<Result<_>>()?, &sample, self.options)?;
+        let notes = Notes {
+            formats: incoming.formats.clone(),
+            order_is_fixed: !self.options.cluster_by.is_empty(),
+            commits: Vec::new(),
+        };
+        Ok((Manifest::new(self.name, layout), notes, sample))
+    }
+
+    /// Writes again the segments whose columns have widened or that have rows to drop, and returns those rows' tally.
+    fn rewrite_kept(&self, manifest: &mut Manifest, condition: Option<&RowFilter>) -> Result<Tally> {
+        let layout = manifest.layout.clone();
+        let mut removed = Tally::new(&layout);
+        let Some((table, _)) = &self.kept else { return Ok(removed) };
+        let mut affected = vec![!reads_alike(table.layout(), &layout); table.segments().len()];
+        if let Some(condition) = condition {
+            let (schema, all) =
+                (ingest_schema(&layout.schema()), (0..table.layout().columns.len()).collect::<Vec<_>>());
+            let mut step = self.options.control.stage("finding the rows to replace", Some(table.rows()));
+            let wanted = |column: &usize| condition.columns().contains(column) || layout.measure_of(*column).is_some();
+            let columns: Vec<usize> = all.into_iter().filter(wanted).collect();
+            for run in table.pieces()? {
+                table.prefetch([&run].into_iter(), &columns)?;
+                let batch = conform(&Rows(table).batch(&run, &columns)?, &schema)?;
+                table.release(&run)?;
+                let matches = condition.matches(&batch)?;
+                affected[run.segment] |= matches.true_count() > 0;
+                removed.add(&layout, &filter_record_batch(&batch, &matches)?)?;
+                step(matches.len())?;
+            }
+        }
+        let segments: Vec<usize> = (0..affected.len()).filter(|&segment| affected[segment]).collect();
+        if let Some(transaction) = self.transaction.as_ref().filter(|_| !segments.is_empty()) {
+            let mut keep = condition.map(|condition| move |batch: &RecordBatch| Ok(not(&condition.matches(batch)?)?));
+            let rewrite = Rewrite {
+                keep: keep.as_mut().map(|keep| keep as _),
+                ..Rewrite::new(transaction, &self.options.control)
+            };
+            rewrite.run(table, &segments, manifest)?;
+        }
+        Ok(removed)
+    }
+
+    fn commit(self, mut manifest: Manifest, notes: Notes, receipt: &Receipt) -> Result<Option<Commit>> {
+        let Some(transaction) = self.transaction else { return Ok(None) };
+        self.database.tidy(&transaction, &mut manifest, &notes, true, &self.options.control)?;
+        let action = match (&self.options.mode, self.kept.is_some()) {
+            (LoadMode::ReplaceWhere(condition), _) => format!("replace where {condition}"),
+            (_, true) => "append".to_owned(),
+            _ => if self.previous.is_some() { "replace" } else { "create" }.to_owned(),
+        };
+        let file = |file: &FileReport| CommitFile {
+            path: file.path.clone(),
+            rows: file.rows,
+            fingerprint: file.fingerprint.clone(),
+        };
+        let change = Change {
+            action,
+            files: receipt.files.iter().map(file).collect(),
+            rows_added: receipt.rows,
+            rows_removed: receipt.rows_removed,
+        };
+        self.options.control.stage("committing", None)(0)?;
+        let commit = notes.commit(transaction, manifest, change)?;
+        self.database.forget_snapshot(self.name);
+        Ok(Some(commit))
+    }
+}
+
+/// The error for the incoming row at `row`, which the condition of a restatement does not cover.
+fn outside(files: &[FileReport], mut row: u64, condition: &str) -> Error {
+    let file = files.iter().find(|file| row.checked_sub(file.rows).map(|later| row = later).is_none());
+    let place = file.map_or_else(String::new, |file| format!("{}: ", file.path));
+    Error::Conflict(format!(
+        "{place}data row {} does not meet the condition {condition}, so nothing was replaced",
+        row + 1
+    ))
+}

@@ -1,0 +1,83 @@
+//! Amounts, counts and durations as people write them.
+
+use std::time::Duration;
+
+use crate::{Error, Result};
+
+/// Splits `50 M` into 50 and `m`.
+fn number_and_unit(text: &str) -> Option<(f64, String)> {
+    let text = text.trim();
+    let digits = text.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
+    let number: f64 = digits.trim().replace('_', "").parse().ok()?;
+    number.is_finite().then(|| (number, text[digits.len()..].to_lowercase()))
+}
+
+/// Reads an amount such as `2500`, `1e8` or `50M`. The suffixes are K, M, B (or G) and T.
+///
+/// ```
+/// assert_eq!(ciss::parse_amount("-1.5k")?, -1500.0);
+/// # Ok::<(), ciss::Error>(())
+/// ```
+pub fn parse_amount(text: &str) -> Result<f64> {
+    let scaled = |(number, unit): (f64, String)| {
+        let power = match unit.as_str() {
+            "" => 0,
+            "k" => 3,
+            "m" => 6,
+            "b" | "g" => 9,
+            "t" => 12,
+            _ => return None,
+        };
+        // Shifting the point in the text keeps 1.1M from becoming 1100000.0000000002.
+        format!("{number}e{power}").parse().ok().filter(|amount: &f64| amount.is_finite())
+    };
+    number_and_unit(text)
+        .and_then(scaled)
+        .ok_or_else(|| Error::Invalid(format!("{text:?} is not an amount such as 2500, 1e8 or 50M")))
+}
+
+/// Reads a whole number such as `1000`, `1e8` or `100M`.
+pub fn parse_count(text: &str) -> Result<u64> {
+    let whole = |amount: &f64| amount.fract() == 0.0 && (0.0..9e15).contains(amount);
+    let count = parse_amount(text).ok().filter(whole).map(|amount| amount as u64);
+    count.ok_or_else(|| Error::Invalid(format!("{text:?} is not a count such as 1000, 1e8 or 100M")))
+}
+
+/// Reads a duration such as `50ms`, `2.5s` or `3 minutes`.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let duration = |(number, unit): (f64, String)| {
+        let seconds = match unit.as_str() {
+            "us" | "µs" | "microsecond" | "microseconds" => 1e-6,
+            "ms" | "millisecond" | "milliseconds" => 1e-3,
+            "s" | "sec" | "second" | "seconds" => 1.0,
+            "m" | "min" | "minute" | "minutes" => 60.0,
+            "h" | "hour" | "hours" => 3600.0,
+            _ => return None,
+        };
+        Duration::try_from_secs_f64(number * seconds).ok().filter(|_| number > 0.0)
+    };
+    number_and_unit(text)
+        .and_then(duration)
+        .ok_or_else(|| Error::Invalid(format!("{text:?} is not a time above zero, such as 50ms or 2s")))
+}
+
+/// The share that `5%` stands for, if the text is a percentage.
+pub(crate) fn parse_percentage(text: &str) -> Option<f64> {
+    number_and_unit(text).filter(|(_, unit)| unit == "%").and_then(|(number, _)| format!("{number}e-2").parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suffixes_and_exponents_are_read_and_nonsense_is_not() {
+        assert_eq!(["1e8", "100M", "0.1b", "100_000 K"].map(|text| parse_count(text).unwrap()), [100_000_000; 4]);
+        assert_eq!(parse_count("1.1M").unwrap(), 1_100_000);
+        assert!(
+            ["", "abc", "nan", "inf", "1.5", "-1", "1e", "5%", "1,000"].iter().all(|text| parse_count(text).is_err())
+        );
+        assert_eq!(parse_duration("50 MILLISECONDS").unwrap(), Duration::from_millis(50));
+        assert!(["50", "0ms", "-1s", "1e300h"].iter().all(|text| parse_duration(text).is_err()));
+    }
+}

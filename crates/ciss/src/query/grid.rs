@@ -1,0 +1,99 @@
+//! Estimates and bounds as values of their column's type.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Decimal128Array, Float64Array};
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+use ciss_plan::Interval;
+
+use crate::Tolerance;
+
+/// An estimate and its interval, in whole units of its type: cents for money.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Figure {
+    /// NaN if there is none.
+    pub estimate: f64,
+    pub bounds: Interval,
+    pub is_within: bool,
+}
+
+/// The values that a numeric type can hold.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Grid {
+    /// The digits after the point, unless it is a float.
+    scale: Option<i8>,
+    /// Units in one.
+    pub units: f64,
+    /// The least number of units that it cannot hold.
+    limit: f64,
+}
+
+impl Grid {
+    pub fn of(kind: &DataType) -> Self {
+        let (scale, limit) = match *kind {
+            DataType::Decimal128(precision, scale) => (Some(scale), 10f64.powi(precision.into())),
+            _ if kind.is_integer() => (Some(0), 2f64.powi(8 * kind.primitive_width().unwrap_or(8) as i32 - 1)),
+            _ => (None, f64::INFINITY),
+        };
+        Self { scale, units: 10f64.powi(scale.unwrap_or(0).into()), limit }
+    }
+
+    /// Puts an estimate on the grid, and as near both bounds as the tolerance asks if it can be.
+    pub fn figure(self, estimate: f64, bounds: Interval, tolerance: Option<Tolerance>) -> Figure {
+        let mut bounds =
+            bounds.times(self.units).map(|end| if end.abs() < self.limit { end } else { end * f64::INFINITY });
+        bounds = bounds.widen(if bounds.is_finite() { bounds.magnitude() * 2e-15 } else { 0.0 });
+        // The true value lies on the grid, so nothing between a bound and the next grid point inward can be it.
+        let on_grid = |interval: Interval| match self.scale {
+            Some(_) => Interval::new(interval.low.ceil() + 0.0, interval.high.floor()),
+            None => interval,
+        };
+        bounds = Some(on_grid(bounds))
+            .filter(|inner| inner.width() >= 0.0)
+            .unwrap_or(Interval::new(bounds.low.floor(), bounds.high.ceil()));
+        let allowed = tolerance
+            .map_or(-1.0, |tolerance| (tolerance.amount * self.units).max(tolerance.share * bounds.nearest(0.0).abs()));
+        let near_both = on_grid(Interval::new(bounds.high - allowed, bounds.low + allowed).intersect(bounds));
+        let is_within = bounds.is_finite() && near_both.width() >= 0.0 && estimate.is_finite();
+        let estimate = if self.scale.is_some() { (estimate * self.units).round() } else { estimate };
+        let estimate =
+            if estimate.is_finite() { if is_within { near_both } else { bounds }.nearest(estimate) } else { f64::NAN };
+        Figure { estimate, bounds, is_within }
+    }
+
+    /// Numbers of units as an array, with NULL for those that are not finite.
+    pub fn array(self, units: impl Iterator<Item = f64>, kind: &DataType) -> Result<ArrayRef, ArrowError> {
+        let units = units.map(|units| (units.abs() < self.limit).then_some(units));
+        match (self.scale, kind) {
+            (None, _) => cast(&units.collect::<Float64Array>(), kind),
+            (Some(scale), _) => {
+                let digits: Decimal128Array = units.map(|units| units.map(|units| units as i128)).collect();
+                if kind.is_decimal() {
+                    Ok(Arc::new(digits.with_data_type(kind.clone())))
+                } else {
+                    cast(&digits.with_data_type(DataType::Decimal128(38, scale)), kind)
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rounded_estimate_is_within_the_tolerance_of_both_rounded_bounds() {
+        let counts = Grid::of(&DataType::Int64);
+        let figure = |low, high| counts.figure(100.2, Interval::new(low, high), Tolerance::relative(0.015).ok());
+        assert_eq!(
+            figure(99.3, 102.9),
+            Figure { estimate: 101.0, bounds: Interval::new(100.0, 102.0), is_within: true }
+        );
+        // Half of 3 is 1.5% of 100, but no whole number is that near both ends.
+        assert!(!figure(100.0, 103.0).is_within);
+        assert!(!figure(-1.0, 1.0).is_within && !figure(100.0, 1e30).is_within);
+    }
+}
