@@ -1,0 +1,63 @@
+//! One module for each command or family of commands.
+
+pub mod demo;
+pub mod generate;
+pub mod load;
+pub mod query;
+pub mod shell;
+pub mod tables;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use ciss::{Database, Settings};
+use clap::{Args, ValueEnum};
+
+use crate::Outcome;
+
+/// The database that a command works on.
+#[derive(Args)]
+pub struct Place {
+    /// The database's directory
+    #[arg(value_name = "DB")]
+    pub path: PathBuf,
+    /// The threads that a query may use [default: all]
+    #[arg(long, value_name = "N", env = "CISS_THREADS", value_parser = clap::value_parser!(u16).range(1..=1024), hide_short_help = true)]
+    threads: Option<u16>,
+    /// The bytes that exact sorts, joins and groups may hold [default: 4.3G]
+    #[arg(long, value_name = "BYTES", env = "CISS_MEMORY", value_parser = ciss::parse_count, hide_short_help = true)]
+    memory: Option<u64>,
+}
+
+impl Place {
+    pub fn open(&self) -> ciss::Result<Database> {
+        let mut settings = Settings::default();
+        settings.threads = self.threads.map_or(settings.threads, usize::from);
+        settings.memory = self.memory.and_then(|bytes| bytes.try_into().ok()).unwrap_or(settings.memory);
+        Database::open_with(&self.path, settings)
+    }
+}
+
+/// How a report is printed.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    /// For people
+    Table,
+    /// One line of JSON
+    Json,
+}
+
+impl ReportFormat {
+    pub fn print<T: serde::Serialize>(
+        self,
+        out: &mut dyn Write,
+        report: &T,
+        in_words: impl FnOnce(&T) -> String,
+    ) -> Outcome {
+        match self {
+            Self::Table => write!(out, "{}", in_words(report))?,
+            Self::Json => writeln!(out, "{}", serde_json::to_string(report)?)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+//! `ciss query` and `ciss explain`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ciss::{Answer, Confidence, Database, QueryOptions, Tolerance};
+use clap::{Args, ValueEnum};
+
+use super::{Place, ReportFormat};
+use crate::{Outcome, show, terminal};
+
+/// A query that ends sooner than this shows no live interval.
+const LIVE_AFTER: Duration = Duration::from_millis(50);
+
+/// How close an answer must be.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Estimates (plain SQL is exact)")]
+pub struct Accuracy {
+    /// Every estimate is this close to its true value: 1% or 50M
+    #[arg(long, value_name = "TOLERANCE", allow_hyphen_values = true)]
+    pub within: Option<Tolerance>,
+    /// Every interval is at most this wide
+    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true, conflicts_with = "within", value_parser = width)]
+    pub width: Option<Tolerance>,
+    /// An error this small is always accepted, so that tiny groups need no full scan
+    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true, value_parser = floor)]
+    pub floor: Option<Tolerance>,
+    /// How often the whole answer must hold: 99% or 0.99
+    #[arg(long, value_name = "LEVEL", allow_hyphen_values = true, default_value_t)]
+    pub confidence: Confidence,
+    /// Stop after this long, with the interval reached: 50ms or 2s
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = ciss::parse_duration)]
+    pub time_limit: Option<Duration>,
+}
+
+pub fn width(text: &str) -> ciss::Result<Tolerance> {
+    Tolerance::width(ciss::parse_amount(text)?)
+}
+
+pub fn floor(text: &str) -> ciss::Result<Tolerance> {
+    Tolerance::absolute(ciss::parse_amount(text)?)
+}
+
+impl Accuracy {
+    /// The options for one query, which Ctrl-C cancels.
+    pub fn options(&self) -> QueryOptions {
+        let Self { within, width, floor, confidence, time_limit } = *self;
+        QueryOptions {
+            tolerance: within.or(width),
+            floor,
+            confidence,
+            time_limit,
+            cancel: terminal::on_interrupt(),
+            ..QueryOptions::default()
+        }
+    }
+}
+
+/// How an answer is printed.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// For people
+    Table,
+    /// One line of JSON for each statement
+    Json,
+    /// Plain numbers, with NAME_low and NAME_high if estimates are allowed
+    Csv,
+}
+
+impl Format {
+    pub fn print(self, out: &mut dyn Write, answer: &Answer) -> Outcome {
+        match self {
+            // Exact numbers in a pipe stay as other programs read them.
+            Self::Table => {
+                write!(out, "{}", show::answer(answer, answer.estimates_allowed || io::stdout().is_terminal()))?
+            }
+            Self::Json => writeln!(out, "{}", serde_json::to_string(answer)?)?,
+            Self::Csv => {
+                let batch = answer.to_arrow()?;
+                ciss::write_csv(&mut *out, &batch.schema(), [batch].into_iter())?;
+                answer.warnings().iter().for_each(|warning| terminal::complain("warning", warning));
+            }
+        }
+        Ok(out.flush()?)
+    }
+}
+
+#[derive(Args)]
+pub struct Query {
+    #[command(flatten)]
+    place: Place,
+    /// A SELECT statement
+    #[arg(required_unless_present = "file", allow_hyphen_values = true)]
+    sql: Option<String>,
+    /// Answer each statement of a file; - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "sql")]
+    file: Option<PathBuf>,
+    /// How answers are printed
+    #[arg(long, default_value = "table")]
+    format: Format,
+    /// Write each round's answer to a file, as a line of JSON
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    accuracy: Accuracy,
+}
+
+impl Query {
+    pub fn run(self, out: &mut dyn Write) -> Outcome {
+        let script = self.file.as_deref().map(read_script).transpose()?;
+        let statements =
+            script.as_deref().map_or_else(|| self.sql.as_deref().into_iter().collect(), ciss::split_statements);
+        if statements.is_empty() {
+            return Err("there is no statement to answer".into());
+        }
+        let create =
+            |path: &PathBuf| File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()));
+        let (database, mut trace) = (self.place.open()?, self.trace.as_ref().map(create).transpose()?);
+        let options = self.accuracy.options();
+        for (index, sql) in statements.iter().enumerate() {
+            let mut record = trace.as_mut().map(|file| |round: &Answer| Format::Json.print(file, round));
+            let answer = answer(&database, sql, &options, record.as_mut().map(|record| record as _));
+            let answer = answer.map_err(|error| {
+                if statements.len() > 1 { format!("statement {}: {error}", index + 1).into() } else { error }
+            })?;
+            if index > 0 && self.format != Format::Json {
+                writeln!(out)?;
+            }
+            self.format.print(out, &answer)?;
+            if options.cancel.is_cancelled() && index + 1 < statements.len() {
+                return Err(format!("cancelled before statement {}", index + 2).into());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_script(path: &Path) -> Outcome<String> {
+    let text = if path == Path::new("-") { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(path) };
+    let text = text.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Is shown the answer of each round.
+pub type Watcher<'a> = &'a mut dyn FnMut(&Answer) -> Outcome;
+
+/// Answers a statement. On a terminal, a slow one shows its interval narrowing.
+pub fn answer(
+    database: &Database,
+    sql: &str,
+    options: &QueryOptions,
+    mut watcher: Option<Watcher<'_>>,
+) -> Outcome<Answer> {
+    let rounds = database.rounds(sql, options)?;
+    if watcher.is_none() && !io::stderr().is_terminal() {
+        return Ok(rounds.finish()?);
+    }
+    let mut line = None;
+    for round in rounds {
+        let round = round?;
+        watcher.iter_mut().try_for_each(|watch| watch(&round))?;
+        if round.stop.is_some() {
+            return Ok(round);
+        }
+        if round.elapsed >= LIVE_AFTER || round.rows_read > 1 << 21 {
+            line.get_or_insert_with(terminal::status_line).set_message(show::live(&round));
+        }
+    }
+    Err("the query ended without an answer".into())
+}
+
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    place: Place,
+    /// A SELECT statement
+    #[arg(allow_hyphen_values = true)]
+    sql: String,
+    /// How the explanation is printed
+    #[arg(long, default_value = "table")]
+    format: ReportFormat,
+    #[command(flatten)]
+    accuracy: Accuracy,
+}
+
+impl Explain {
+    pub fn run(self, out: &mut dyn Write) -> Outcome {
+        self.format.print(out, &self.place.open()?.explain(&self.sql, &self.accuracy.options())?, show::explanation)
+    }
+}

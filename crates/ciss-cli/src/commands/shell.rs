@@ -1,0 +1,159 @@
+//! `ciss shell`.
+
+use std::io::Write;
+
+use ciss::Database;
+use clap::{Args, ValueEnum};
+use rustyline::completion::Completer;
+use rustyline::error::ReadlineError;
+use rustyline::history::DefaultHistory;
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hinter};
+
+use super::Place;
+use super::query::{self, Accuracy, Format};
+use crate::{Outcome, show, terminal};
+
+const HELP: &str = "\
+End a statement with a semicolon. Tab completes names, and Ctrl-C keeps the interval reached.
+  .within 1%|50M|off    .width AMOUNT|off    .floor AMOUNT|off    the standing tolerance
+  .confidence 99%       .time-limit 2s|off   .format table|json|csv
+  .tables               .info TABLE          .explain SQL         .help    .quit";
+const COMMANDS: &str = ".within .width .floor .confidence .time-limit .format .tables .info .explain .help .quit";
+const KEYWORDS: &str =
+    "SELECT FROM WHERE GROUP ORDER BY HAVING LIMIT JOIN SUM COUNT AVG BETWEEN FILTER ERROR WITHIN CONFIDENCE";
+
+#[derive(Args)]
+pub struct Shell {
+    #[command(flatten)]
+    place: Place,
+    /// How answers are printed
+    #[arg(long, default_value = "table")]
+    format: Format,
+    #[command(flatten)]
+    accuracy: Accuracy,
+}
+
+impl Shell {
+    pub fn run(mut self, out: &mut dyn Write) -> Outcome {
+        let database = self.place.open()?;
+        let tables = database.table_names()?;
+        let config = Config::builder()
+            .completion_type(CompletionType::List)
+            .auto_add_history(true)
+            .max_history_size(1000)?
+            .build();
+        let mut editor: Editor<Prompt, DefaultHistory> = Editor::with_config(config)?;
+        editor.set_helper(Some(Prompt(database.clone())));
+        let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdin());
+        let history = std::env::home_dir().map(|home| home.join(".ciss_history")).filter(|_| on_terminal);
+        // The shell works as well without a history.
+        history.iter().for_each(|path| _ = editor.load_history(path));
+        if on_terminal {
+            writeln!(out, "Tables: {}. Type .help for help.", show::printable(&tables.join(", ")))?;
+        }
+        let mut failed = false;
+        loop {
+            out.flush()?;
+            let entry = match editor.readline("ciss> ") {
+                Ok(entry) if matches!(entry.trim(), ".quit" | ".exit") => break,
+                Ok(entry) => entry,
+                Err(ReadlineError::Interrupted) => continue,
+                Err(ReadlineError::Eof) => break,
+                Err(error) => return Err(error.into()),
+            };
+            history.iter().for_each(|path| _ = editor.append_history(path));
+            if let Err(error) = self.obey(&database, entry.trim(), out) {
+                terminal::complain("error", &error);
+                failed = true;
+            }
+        }
+        if failed && !on_terminal { Err("not every statement was answered".into()) } else { Ok(()) }
+    }
+
+    fn obey(&mut self, database: &Database, entry: &str, out: &mut dyn Write) -> Outcome {
+        if !entry.starts_with('.') {
+            for sql in ciss::split_statements(entry) {
+                self.format.print(out, &query::answer(database, sql, &self.accuracy.options(), None)?)?;
+            }
+            return Ok(());
+        }
+        let (command, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
+        let (accuracy, value) = (&mut self.accuracy, value.trim().trim_end_matches(';'));
+        let setting = Some(value).filter(|value| !value.eq_ignore_ascii_case("off"));
+        match command {
+            ".within" => (accuracy.within, accuracy.width) = (setting.map(str::parse).transpose()?, None),
+            ".width" => (accuracy.within, accuracy.width) = (None, setting.map(query::width).transpose()?),
+            ".floor" => accuracy.floor = setting.map(query::floor).transpose()?,
+            ".confidence" => accuracy.confidence = value.parse()?,
+            ".time-limit" => accuracy.time_limit = setting.map(ciss::parse_duration).transpose()?,
+            ".format" => {
+                self.format = Format::from_str(value, true).map_err(|_| "the formats are table, json and csv")?
+            }
+            ".tables" => writeln!(out, "{}", database.table_names()?.join("\n"))?,
+            ".info" => write!(out, "{}", show::table(&database.table_info(value)?, false))?,
+            ".explain" => write!(out, "{}", show::explanation(&database.explain(value, &accuracy.options())?))?,
+            ".help" => writeln!(out, "{HELP}")?,
+            _ => return Err(format!("there is no command {command}; .help lists them").into()),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Helper, Highlighter, Hinter)]
+struct Prompt(Database);
+
+impl Validator for Prompt {
+    fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
+        let entry = context.input().trim();
+        let whole = entry.starts_with('.') || ciss::is_complete(entry) || ciss::split_statements(entry).is_empty();
+        Ok(if whole { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
+    }
+}
+
+impl Completer for Prompt {
+    type Candidate = String;
+
+    fn complete(&self, line: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
+        let mut names = self.0.table_names().unwrap_or_default();
+        let tables: Vec<_> = names.iter().filter_map(|table| self.0.table_info(table).ok()).collect();
+        names.extend(tables.into_iter().flat_map(|table| table.columns).map(|column| column.name));
+        Ok(completions(&line[..cursor], &names))
+    }
+}
+
+/// Where the word at the end of `typed` begins, and what it could be.
+fn completions(typed: &str, names: &[String]) -> (usize, Vec<String>) {
+    let is_plain = |c: char| c.is_alphanumeric() || c == '_';
+    let open_quote = typed.rfind('"').filter(|_| typed.matches('"').count() % 2 == 1);
+    let is_command = typed.starts_with('.') && !typed.contains(' ');
+    let start = open_quote.unwrap_or(if is_command { 0 } else { typed.trim_end_matches(is_plain).len() });
+    let prefix = typed[start..].trim_start_matches('"').to_lowercase();
+    let spelled =
+        |name: &String| match name.chars().all(is_plain) && !name.starts_with(char::is_numeric) && open_quote.is_none()
+        {
+            true => name.clone(),
+            false => format!("\"{}\"", name.replace('"', "\"\"")),
+        };
+    let fits = |word: &str| word.to_lowercase().starts_with(&prefix) && !word.contains(char::is_control);
+    let words = if is_command { COMMANDS } else { KEYWORDS }
+        .split(' ')
+        .filter(|word| fits(word) && !prefix.is_empty())
+        .map(String::from);
+    let mut found: Vec<String> = names.iter().filter(|name| fits(name)).map(spelled).chain(words).collect();
+    found.sort();
+    found.dedup();
+    (start, found)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_complete_in_any_case_and_are_quoted_where_they_must_be() {
+        let names = ["ledger", "Amount", "Line Value"].map(String::from);
+        let complete = |typed| super::completions(typed, &names);
+        assert_eq!(complete("SELECT SUM(l.am"), (13, vec!["Amount".to_owned()]));
+        assert_eq!(complete("SELECT \"line v"), (7, vec!["\"Line Value\"".to_owned()]));
+        assert_eq!(complete(".wit"), (0, vec![".within".to_owned()]));
+    }
+}

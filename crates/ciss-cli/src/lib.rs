@@ -1,0 +1,106 @@
+//! The `ciss` command: a thin front end on the `ciss` library.
+
+#![forbid(unsafe_code)]
+
+mod commands;
+mod show;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Write};
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::commands::{demo, generate, load, query, shell, tables};
+
+/// Whatever stopped a command, in words for the user.
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+type Outcome<T = ()> = Result<T, Failure>;
+
+/// Sums over large ledgers, to the tolerance you ask for, with an interval that holds.
+#[derive(Parser)]
+#[command(name = "ciss", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Generate a ledger, load it, and compare an estimate with the exact answer
+    Demo(demo::Demo),
+    /// Write a synthetic ledger as Parquet or CSV
+    Generate(generate::Generate),
+    /// Load files into a table, and print a receipt
+    Load(Box<load::Load>),
+    /// Answer SQL, exactly or to a tolerance
+    Query(query::Query),
+    /// Answer SQL at a prompt
+    Shell(shell::Shell),
+    /// Say how a query is answered, stratum by stratum
+    Explain(query::Explain),
+    /// Describe the tables, or one table
+    Info(tables::Info),
+    /// Check every checksum and statistic
+    Verify(tables::Verify),
+    /// Merge a table's appends, re-sort it, or draw a new sample
+    Compact(tables::Compact),
+    /// Write a table as Parquet or CSV
+    Export(tables::Export),
+    /// Remove a table
+    Drop(tables::Drop),
+    /// Print a script that completes ciss commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs a command line, and returns its exit status: 0 for an answer, 2 for wrong usage, 1 for any other error.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let mut out = BufWriter::new(io::stdout());
+    let outcome = cli.command.run(&mut out);
+    match outcome.and(out.flush().map_err(Failure::from)) {
+        Ok(()) => 0,
+        // The reader, such as `head`, has all that it wants.
+        Err(failure)
+            if failure.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
+        Err(failure) => {
+            terminal::complain("error", &failure);
+            1
+        }
+    }
+}
+
+impl Command {
+    fn run(self, out: &mut dyn Write) -> Outcome {
+        match self {
+            Self::Demo(command) => command.run(out),
+            Self::Generate(command) => command.run(out),
+            Self::Load(command) => command.run(out),
+            Self::Query(command) => command.run(out),
+            Self::Shell(command) => command.run(out),
+            Self::Explain(command) => command.run(out),
+            Self::Info(command) => command.run(out),
+            Self::Verify(command) => command.run(out),
+            Self::Compact(command) => command.run(out),
+            Self::Export(command) => command.run(out),
+            Self::Drop(command) => command.run(out),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "ciss", &mut script);
+                Ok(out.write_all(&script)?)
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Answers and their explanations.
+
+use ciss::arrow::datatypes::DataType;
+use ciss::{Answer, AnswerColumn, Cell, Explanation, Stop};
+
+use super::numbers::{duration, grouped, percent, plus_minus};
+use super::{columns, printable};
+
+fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
+    match column.cell(row) {
+        Cell::Null => "NULL".to_owned(),
+        // Years and identifiers are numbers too, but only amounts read better with separators.
+        Cell::Exact(text) if separators && (column.estimable || column.values.data_type().is_decimal()) => {
+            grouped(text)
+        }
+        Cell::Exact(text) => text,
+        Cell::Estimated { low, high, .. } => {
+            let places = match *column.values.data_type() {
+                DataType::Decimal128(_, scale) => Some(scale.into()),
+                ref kind => kind.is_integer().then_some(0),
+            };
+            column.estimate(row).and_then(|estimate| plus_minus(estimate, places)).unwrap_or_else(|| {
+                match (low, high) {
+                    (Some(low), Some(high)) => format!("{} to {}", grouped(low), grouped(high)),
+                    _ => "unknown".to_owned(),
+                }
+            })
+        }
+    }
+}
+
+fn share_read(answer: &Answer) -> String {
+    format!(
+        "read {} of {} rows",
+        percent(answer.rows_read as f64 / answer.rows_total.max(1) as f64),
+        grouped(answer.rows_total)
+    )
+}
+
+/// The rows, and under them how far to trust them and what they took.
+pub fn answer(answer: &Answer, separators: bool) -> String {
+    let headings: Vec<_> =
+        answer.columns.iter().map(|column| (column.name.as_str(), column.values.data_type().is_numeric())).collect();
+    let row = |row| answer.columns.iter().map(|column| cell(column, row, separators)).collect();
+    let mut text = columns(&headings, &(0..answer.row_count()).map(row).collect::<Vec<_>>());
+    let trust =
+        if answer.stop == Some(Stop::Exact) { "exact".to_owned() } else { format!("{} confidence", answer.confidence) };
+    text += &format!("{trust}, {}, {}\n", share_read(answer), duration(answer.elapsed));
+    answer.warnings().iter().for_each(|warning| text += &format!("note: {}\n", printable(warning)));
+    text
+}
+
+/// One line on a query that is still running: its first estimate.
+pub fn live(answer: &Answer) -> String {
+    let first = answer.columns.iter().find(|column| column.estimable && answer.row_count() > 0);
+    let estimate =
+        first.map_or_else(String::new, |column| format!("{} = {}, ", printable(&column.name), cell(column, 0, true)));
+    format!("{estimate}{} (Ctrl-C keeps this)", share_read(answer))
+}
+
+/// The ends of a stratum.
+pub fn stratum_ends(stratum: &ciss::StratumInfo) -> [String; 2] {
+    [stratum.low, stratum.high].map(|end| end.map_or_else(|| "NULL".to_owned(), grouped))
+}
+
+pub fn explanation(explanation: &Explanation) -> String {
+    let mut text = match explanation.sampled {
+        true => format!("Sampled in {} rounds, because {}.\n\n", explanation.rounds, explanation.reason),
+        false => format!("Exact, because {}.\n\n", explanation.reason),
+    };
+    if !explanation.strata.is_empty() {
+        let headings = ["from", "to", "rows", "rate", "hit rate", "variance", "blocks read", "skipped"]
+            .map(|heading| (heading, true));
+        let row = |report: &ciss::StratumReport| {
+            let figures = [
+                grouped(report.stratum.rows),
+                if report.settled { "settled".to_owned() } else { percent(report.rate) },
+                report.hit_rate.map_or_else(String::new, |rate| format!("{rate:.3}")),
+                report.variance.map_or_else(String::new, |variance| format!("{variance:.2e}")),
+                grouped(report.blocks_read),
+                grouped(report.blocks_skipped),
+            ];
+            stratum_ends(&report.stratum).into_iter().chain(figures).collect()
+        };
+        text += &(columns(&headings, &explanation.strata.iter().map(row).collect::<Vec<_>>()) + "\n");
+    }
+    text + &answer(&explanation.answer, true)
+}

@@ -1,0 +1,146 @@
+//! Receipts and descriptions of tables.
+
+use ciss::ingest::FileReport;
+use ciss::{ColumnInfo, Commit, Compaction, MeasureTotal, Receipt, TableInfo};
+
+use super::answers::stratum_ends;
+use super::numbers::{bytes, grouped};
+use super::{columns, printable};
+
+fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| printable(&line).into_owned() + "\n").collect()
+}
+
+fn total(measure: &MeasureTotal) -> &str {
+    measure.total.as_deref().unwrap_or("too wide to keep")
+}
+
+fn totals(measures: &[MeasureTotal]) -> String {
+    measures.iter().map(|measure| format!("{} {}", measure.column, total(measure))).collect::<Vec<_>>().join(", ")
+}
+
+fn layout(measures: &[MeasureTotal], cluster_by: &[String], seed: u64) -> Vec<String> {
+    let mut lines: Vec<_> =
+        measures.iter().map(|measure| format!("Measure: {}, total {}", measure.column, total(measure))).collect();
+    if lines.is_empty() {
+        lines.push("Measure: none; a money column can be named with --measure".to_owned());
+    }
+    lines.extend([format!("Clustered by: {}", order(cluster_by)), format!("Seed: {seed}")]);
+    lines
+}
+
+fn order(cluster_by: &[String]) -> String {
+    if cluster_by.is_empty() { "nothing".to_owned() } else { cluster_by.join(", ") }
+}
+
+fn column_list(list: &[ColumnInfo]) -> String {
+    let rows: Vec<_> =
+        list.iter().map(|column| vec![column.name.clone(), column.type_name.clone(), column.format.clone()]).collect();
+    columns(&[("column", false), ("type", false), ("read as", false)], &rows)
+}
+
+fn file(file: &FileReport) -> Vec<String> {
+    let left_out = file.left_out.iter().map(|gap| {
+        let place = if gap.line == gap.last_line {
+            format!("line {}", gap.line)
+        } else {
+            format!("lines {}-{}", gap.line, gap.last_line)
+        };
+        format!("  left out {place}: {}{}{}", gap.reason, if gap.text.is_empty() { "" } else { ": " }, gap.text)
+    });
+    let checks = file.totals.iter().map(|total| {
+        let verdict = if total.stated == total.found {
+            "matches".to_owned()
+        } else {
+            format!("differs by rounding from {}, the sum of", total.found)
+        };
+        format!(
+            "  the total of {} on line {}, {}, {verdict} its {} rows",
+            total.column,
+            total.line,
+            total.stated,
+            grouped(total.rows)
+        )
+    });
+    [format!("{}: {} rows, {}", file.path, grouped(file.rows), file.read_as)]
+        .into_iter()
+        .chain(left_out)
+        .chain(checks)
+        .collect()
+}
+
+pub fn receipt(receipt: &Receipt) -> String {
+    let rows = format!("{} rows into {}", grouped(receipt.rows), receipt.table);
+    let mut head = vec![match &receipt.commit {
+        Some(commit) => format!("Loaded {rows} (version {})", commit.version),
+        None => format!("Would load {rows}; nothing was changed"),
+    }];
+    head.extend(layout(&receipt.measures, &receipt.cluster_by, receipt.seed));
+    if !receipt.removed.is_empty() {
+        head.push(format!("Replaced: {} rows, {}", grouped(receipt.rows_removed), totals(&receipt.removed)));
+    }
+    let state =
+        |label: &str, commit: &Commit| format!("{label}: {} rows, {}", grouped(commit.rows), totals(&commit.totals));
+    if let Some(previous) = &receipt.previous {
+        head.push(state("Table before", previous));
+        head.extend(receipt.commit.iter().map(|commit| state("Table now", commit)));
+    }
+    let notes =
+        receipt.files.iter().flat_map(file).chain(receipt.warnings.iter().map(|warning| format!("warning: {warning}")));
+    [lines(head), column_list(&receipt.columns), lines(notes)].join("\n")
+}
+
+pub fn table(info: &TableInfo, with_strata: bool) -> String {
+    let size = format!(
+        "{} rows, {}, {} strata, {} blocks",
+        grouped(info.rows),
+        bytes(info.bytes),
+        info.strata.len(),
+        grouped(info.blocks)
+    );
+    let head = [format!("{} (version {}): {size}, {} segments", info.name, info.version, info.segments)];
+    let mut parts = vec![
+        lines(head.into_iter().chain(layout(&info.measures, &info.cluster_by, info.seed))),
+        column_list(&info.columns),
+    ];
+    if with_strata {
+        let row = |stratum: &ciss::StratumInfo| {
+            let figures = [grouped(stratum.rows), grouped(stratum.blocks), grouped(format!("{:.2}", stratum.total))];
+            stratum_ends(stratum).into_iter().chain(figures).collect()
+        };
+        parts.push(columns(
+            &["from", "to", "rows", "blocks", "total"].map(|heading| (heading, true)),
+            &info.strata.iter().map(row).collect::<Vec<_>>(),
+        ));
+    }
+    let row = |commit: &Commit| {
+        let files = commit.files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
+        let counts = [commit.rows_added, commit.rows_removed, commit.rows].map(grouped);
+        [commit.version.to_string(), commit.time.clone(), commit.action.clone()]
+            .into_iter()
+            .chain(counts)
+            .chain([totals(&commit.totals), files])
+            .collect()
+    };
+    let headings = ["version", "time", "action", "added", "removed", "rows", "totals", "files"];
+    let headings = headings.map(|heading| (heading, matches!(heading, "version" | "added" | "removed" | "rows")));
+    parts.push(columns(&headings, &info.commits.iter().map(row).collect::<Vec<_>>()));
+    parts.join("\n")
+}
+
+pub fn compaction(done: &Compaction, for_queries: bool) -> String {
+    let interleaved = if done.interleaved { " (interleaved)" } else { "" };
+    let gain = match done.expected_gain {
+        Some(gain) => Some(format!("Expected gain: the queries asked so far should read {gain:.1} times fewer blocks")),
+        None => for_queries.then(|| "No filtered or grouped query has been recorded, so the order stays".to_owned()),
+    };
+    let summary = [
+        format!(
+            "Compacted {} from {} segments to {} (version {})",
+            done.table, done.segments_before, done.segments, done.commit.version
+        ),
+        format!("Clustered by: {}{interleaved}", order(&done.cluster_by)),
+        format!("Seed: {}", done.seed),
+    ];
+    lines(summary.into_iter().chain(gain))
+}

@@ -1,0 +1,7 @@
+//! End-to-end tests, through the library and the `ciss` binary.
+//!
+//! Those marked `ignore` take longer or need real tables, whose folder `CISS_TEST_DATA` names.
+
+mod command_line;
+
+mod support;
