@@ -15,7 +15,6 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionStateDefaults;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
-use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast::Statement;
 
 use crate::error::no_such;
@@ -74,7 +73,7 @@ impl Vocabulary {
     ) -> Result<(LogicalPlan, Vec<Arc<Snapshot>>)> {
         let binder =
             Binder { vocabulary: self, catalog, usage, tables: RefCell::default(), failure: RefCell::default() };
-        let plan = SqlToRel::new(&binder).sql_statement_to_plan(statement);
+        let plan = ciss_sql_generics::bind(statement, &binder);
         let plan = plan.map_err(|error| binder.failure.take().unwrap_or_else(|| error.into()))?;
         let mut nodes = 0;
         plan.apply_with_subqueries(|_| {
