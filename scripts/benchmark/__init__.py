@@ -1,0 +1,1 @@
+"""CISS beside DuckDB and ClickHouse, in one run on the same cores."""

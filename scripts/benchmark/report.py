@@ -1,0 +1,73 @@
+"""The results as tables and as a plot."""
+
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+ENGINES = ["CISS ±1%", "CISS exact", "DuckDB", "ClickHouse"]
+
+
+@dataclass
+class Result:
+    template: str
+    sql: str
+    # By engine, and "process" for a whole `ciss query`.
+    milliseconds: dict[str, float]
+    rows_read: int
+    covered: bool
+    in_mean: bool
+
+
+def mean(results: list[Result], engine: str) -> float:
+    times = [result.milliseconds[engine] for result in results if engine in result.milliseconds]
+    return statistics.geometric_mean(times) if times else float("nan")
+
+
+def table(name: str, results: list[Result]) -> str:
+    def line(label: str, some: list[Result]) -> str:
+        ciss, exact, duck, click = (mean(some, engine) for engine in ENGINES)
+        read = statistics.geometric_mean(max(result.rows_read, 1) for result in some)
+        cells = [f"{ciss:.2f}", f"{exact:.2f}", f"{duck:.2f}", f"{click:.2f}", f"{duck / ciss:.1f}", f"{click / ciss:.1f}"]
+        return f"| {label} | {' | '.join(cells)} | {mean(some, 'process'):.1f} | {read:,.0f} |"
+
+    def by_template(in_mean: bool) -> list[str]:
+        names = dict.fromkeys(result.template for result in results if result.in_mean == in_mean)
+        return [line(name, [result for result in results if result.template == name]) for name in names]
+
+    counted = [result for result in results if result.in_mean]
+    slower = sum(result.milliseconds["CISS exact"] > result.milliseconds["DuckDB"] for result in results)
+    return "\n".join(
+        [
+            f"## {name}\n",
+            f"| ms | {' | '.join(ENGINES)} | DuckDB ÷ ±1% | ClickHouse ÷ ±1% | Whole process | Rows read |",
+            "|---" + "|--:" * 8 + "|",
+            *by_template(True),
+            line(f"**Geometric mean of {len(counted)}**", counted),
+            *by_template(False),
+            f"\n{sum(result.covered for result in results)} of {len(results)} answers at ±1% held the exact answer. "
+            f"{slower} exact answers were slower than DuckDB's.\n",
+        ]
+    )
+
+
+def plot(by_size: dict[int, list[Result]], path: Path) -> None:
+    """Time against table size."""
+    import matplotlib
+
+    matplotlib.use("svg")
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ciss"})
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(figsize=(7, 4), layout="constrained")
+    sizes = sorted(by_size)
+    for engine, colour in zip(ENGINES, ["#0b6bcb", "#7fb3e8", "#c98a00", "#777777"], strict=True):
+        times = [mean([result for result in by_size[size] if result.in_mean], engine) for size in sizes]
+        axes.plot(sizes, times, marker="o", color=colour)
+        axes.annotate(engine, (sizes[-1], times[-1]), (8, -3), textcoords="offset points", color=colour)
+    axes.set(xscale="log", yscale="log", xlabel="Rows in the ledger", ylabel="Milliseconds a query (geometric mean)")
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.minorticks_off()
+    axes.grid(color="#e5e5e5")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
