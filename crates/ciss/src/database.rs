@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use ciss_block_store::{LocalStorage, Storage, Store, StoreError, Transaction};
+use ciss_object_store::{CacheSettings, S3Storage};
 use ciss_scan::{InstructionSet, Snapshot, Workers};
 use ciss_sql::datafusion::catalog::TableProvider;
 use ciss_sql::{Catalog, Engine, Resources};
@@ -58,7 +59,10 @@ pub(crate) struct Shared {
 }
 
 impl Database {
-    /// Opens the database in a directory, which the first load creates.
+    /// Opens the database in a directory or at `s3://bucket/path`. The first load creates it.
+    ///
+    /// Object storage is reached with the environment's `AWS_` variables, and cached in `CISS_CACHE_DIR` up to
+    /// `CISS_CACHE_BYTES`. For other settings, give an [`S3Storage`] to [`Self::in_storage`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, Settings::default())
     }
@@ -66,6 +70,11 @@ impl Database {
     /// The same, with other settings.
     pub fn open_with(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
         let path = path.as_ref();
+        if let Some(url) = path.to_str().filter(|text| text.contains("://")) {
+            let storage = S3Storage::from_env(url, cache_settings()?);
+            let storage = storage.map_err(|error| Error::Invalid(error.to_string()))?;
+            return Ok(Self::in_storage(Arc::new(storage), settings));
+        }
         if path.as_os_str().is_empty() || path.is_file() {
             return Err(Error::Invalid(format!("{:?} is not a directory, so it cannot be a database", path.display())));
         }
@@ -73,7 +82,9 @@ impl Database {
     }
 
     /// A database in any storage.
-    pub fn in_storage(storage: Arc<dyn Storage>, settings: Settings) -> Self {
+    pub fn in_storage(storage: Arc<dyn Storage>, mut settings: Settings) -> Self {
+        // A query of a bucket neither writes to it nor spends a round trip on advice.
+        settings.record_usage &= !storage.is_remote();
         let (store, threads) = (Store::new(storage), settings.threads.max(1));
         Self(Arc::new(Shared {
             engine: Engine::new(Resources { threads, memory: settings.memory }),
@@ -133,11 +144,10 @@ impl Database {
 
     /// Says that there is no database at all, if that is behind the error.
     pub(crate) fn or_no_database(&self, error: Error) -> Error {
-        match (&error, self.table_names()) {
-            (Error::NoTable(_), Err(missing @ Error::NoDatabase(_))) => missing,
-            (Error::Sql(reason), Err(missing @ Error::NoDatabase(_))) if reason.starts_with("there is no table") => {
-                missing
-            }
+        let lacks_table = matches!(&error, Error::NoTable(_))
+            || matches!(&error, Error::Sql(reason) if reason.starts_with("there is no table"));
+        match lacks_table.then(|| self.table_names()) {
+            Some(Err(missing @ Error::NoDatabase(_))) => missing,
             _ => error,
         }
     }
@@ -157,6 +167,17 @@ impl Database {
             }
         }
     }
+}
+
+fn cache_settings() -> Result<CacheSettings> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let mut cache = CacheSettings::default();
+    cache.folder = variable("CISS_CACHE_DIR").map_or(cache.folder, Into::into);
+    if let Some(bytes) = variable("CISS_CACHE_BYTES") {
+        let bytes = crate::parse_count(&bytes.to_string_lossy());
+        cache.bytes = bytes.map_err(|error| Error::Invalid(format!("CISS_CACHE_BYTES: {error}")))?;
+    }
+    Ok(cache)
 }
 
 impl Catalog for Shared {

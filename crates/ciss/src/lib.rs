@@ -48,6 +48,7 @@ pub use arrow;
 pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage, StoreError};
 /// How files are read, and what the receipt says of them.
 pub use ciss_ingest as ingest;
+pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::InstructionSet;
 pub use ciss_sql::{MAX_SQL_BYTES, datafusion, is_complete, split_statements};
 pub use compact::{CompactOptions, Compaction, Recluster};

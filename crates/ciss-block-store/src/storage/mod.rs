@@ -28,13 +28,18 @@ pub trait Storage: Debug + Send + Sync {
     /// Maps a file that never changes, and is expected to be `length` bytes long.
     fn map(&self, path: &str, length: u64) -> io::Result<Arc<dyn Mapped>>;
 
+    /// The same for reading its blocks. Remote storage caches these apart, since they are what fills a cache.
+    fn map_blocks(&self, path: &str, length: u64) -> io::Result<Arc<dyn Mapped>> {
+        self.map(path, length)
+    }
+
     /// Starts a new file, and its folder if need be.
     fn create(&self, path: &str) -> io::Result<Box<dyn Sink>>;
 
     /// Replaces a small file durably and all at once.
     ///
     /// `previous` is what the caller last read there. Storage without locks must fail with
-    /// [`io::ErrorKind::AlreadyExists`] if that is no longer so.
+    /// [`io::ErrorKind::AlreadyExists`] if that is no longer so, and only if nothing was written.
     fn publish(&self, path: &str, bytes: &[u8], previous: Option<&[u8]>) -> io::Result<()>;
 
     /// Replaces a small file all at once, but not durably. Storage where that is slow may do nothing.
@@ -71,11 +76,24 @@ pub trait Mapped: Debug + Send + Sync {
         Ok(())
     }
 
-    /// Says that these ranges are about to be read, so that they can be brought in together.
+    /// Says that these ranges are about to be read, so that they can be brought in together. It does not wait.
     fn prefetch(&self, ranges: &[Range<usize>]) -> io::Result<()>;
 
     /// Says that this range will not be read again soon.
     fn release(&self, _range: Range<usize>) {}
+
+    /// Replaces ranges that failed their checksums, and says so, if this is only a copy of the file.
+    fn fetch_again(&self, _ranges: &[Range<usize>]) -> io::Result<bool> {
+        Ok(false)
+    }
+
+    /// Takes this copy out of its cache, so that the next mapping of the file is fetched anew.
+    fn evict(&self) {}
+
+    /// Whether this copy has left its cache. It still works, but its space is freed only when it is dropped.
+    fn is_evicted(&self) -> bool {
+        false
+    }
 }
 
 /// A file being written.

@@ -18,7 +18,7 @@ use crate::Outcome;
 /// The database that a command works on.
 #[derive(Args)]
 pub struct Place {
-    /// The database's directory
+    /// The database's directory, or s3://BUCKET/PATH
     #[arg(value_name = "DB")]
     pub path: PathBuf,
     /// The threads that a query may use [default: all]
