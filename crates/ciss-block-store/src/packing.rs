@@ -24,7 +24,7 @@ pub struct Plane<'a> {
 
 impl<'a> Plane<'a> {
     pub(crate) fn new(words: &'a [Word], width: u32) -> Self {
-        Self { words: if words.is_empty() { &[[0; LANES]] } else { words }, width }
+        Self { words, width }
     }
 
     /// The sixteen rows from `16 * vector` on.
@@ -32,7 +32,7 @@ impl<'a> Plane<'a> {
     pub fn get<S: Simd>(&self, simd: S, vector: usize) -> u32x16<S> {
         let bit = vector * self.width as usize;
         let (word, shift) = (bit / 32, (bit % 32) as u32);
-        let last = self.words.len() - 1;
+        let Some(last) = self.words.len().checked_sub(1) else { return u32x16::splat(simd, 0) };
         let low = u32x16::from_slice(simd, &self.words[word.min(last)]);
         let high = u32x16::from_slice(simd, &self.words[(word + 1).min(last)]);
         ((low >> shift) | ((high + high) << (31 - shift))) & ((1u64 << self.width) - 1) as u32

@@ -169,6 +169,9 @@ impl KeySet {
     /// Whether rows with keys in `range` are in the set.
     #[inline]
     pub fn verdict(&self, range: KeyRange) -> Verdict {
+        if let (&[(low, high)], false) = (&self.runs[..], range.nulls) {
+            return Verdict::of((low <= range.max) & (range.min <= high), (range.min < low) | (high < range.max));
+        }
         let runs = self.runs_in(range);
         let covered = !range.has_values() || runs.first().is_some_and(|run| run.0 <= range.min && range.max <= run.1);
         Verdict::of(!runs.is_empty() || (range.nulls && self.null), !covered || (range.nulls && !self.null))

@@ -1,12 +1,18 @@
 //! A request, bound to its tables.
 
+use std::sync::Mutex;
+
 use arrow::array::ArrayRef;
 use ciss_block_store::{Moments, Table};
 use ciss_estimator::hit_rate::{ControlSums, TermSums};
-use ciss_plan::{ColumnType, KeyRange, ScanRequest, Term};
+use ciss_plan::{ColumnType, GroupKey, KeyRange, Predicate, ScanRequest, Term};
 
+use crate::block::Scratch;
 use crate::groups::Groups;
 use crate::{InstructionSet, Result, Sources, Tally};
+
+/// Over three times the relative error of adding up a block's squares in single precision.
+const SINGLE_PRECISION_ERROR: f64 = 2e-5;
 
 /// A request that is ready to run.
 #[derive(Debug)]
@@ -21,6 +27,12 @@ pub struct Scan {
     stratum_ranges: Vec<KeyRange>,
     /// The control of each sum; without one it is 1.
     pub(crate) controls: Vec<Option<Control>>,
+    /// By sum, then stratum: the constant c, if every term is exactly c times its control.
+    factors: Vec<Option<i64>>,
+    /// What threads have finished with.
+    pub(crate) spare: Mutex<Vec<Scratch>>,
+    /// For each field, whether the filter's own test of it is its only use.
+    pub(crate) only_tested: Vec<bool>,
     /// The scanned table's columns that blocks may need.
     pub(crate) columns: Vec<usize>,
 }
@@ -31,7 +43,7 @@ pub(crate) struct Control {
     pub field: usize,
     pub measure: usize,
     pub float: bool,
-    /// Whether the term is the measure itself, so that stored sums can answer for it.
+    /// Whether the term is the measure itself.
     pub is_term: bool,
 }
 
@@ -58,7 +70,38 @@ impl Scan {
         let controls = request.sums.iter().map(|sum| control(&sum.term)).collect();
         let columns = fields.iter().filter(|field| field.join.is_none()).map(|field| field.column).collect();
         let groups = Groups::new(&request);
-        Ok(Self { request, sources, instructions, groups, ranges, stratum_ranges, controls, columns })
+        let (only_tested, factors, spare) = (only_tested(&request), Vec::new(), Mutex::default());
+        let mut scan = Self {
+            request,
+            sources,
+            instructions,
+            groups,
+            ranges,
+            stratum_ranges,
+            controls,
+            factors,
+            spare,
+            only_tested,
+            columns,
+        };
+        let strata = scan.table().strata().len();
+        scan.factors = (0..scan.controls.len() * strata).map(|at| scan.find_factor(at / strata, at % strata)).collect();
+        Ok(scan)
+    }
+
+    fn find_factor(&self, sum: usize, stratum: usize) -> Option<i64> {
+        let (control, Term::Number(number)) = (self.controls[sum]?, &self.request.sums[sum].term) else { return None };
+        if control.is_term || control.float || number.is_float() {
+            return control.is_term.then_some(1);
+        }
+        let ratio = number.ratio_to(control.field, false, &self.ranges_in(stratum));
+        (ratio.width() == 0.0 && ratio.low.fract() == 0.0 && ratio.low.abs() < 1e15).then_some(ratio.low as i64)
+    }
+
+    /// The constant c, if each of a sum's terms in a stratum is c times its control, so that stored sums serve it.
+    #[inline]
+    pub(crate) fn factor(&self, sum: usize, stratum: usize) -> Option<i64> {
+        self.factors[sum * self.table().strata().len() + stratum]
     }
 
     /// The request.
@@ -114,6 +157,30 @@ impl Scan {
             ),
         };
         let cross = self.controls[sum].map_or(total, |control| if control.is_term { squares } else { tally.cross });
-        TermSums { total, squares, cross }
+        // Some kernels square in single precision, so Σt² is raised by more than that can take off Σy².
+        let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SINGLE_PRECISION_ERROR };
+        TermSums { total, squares: squares * (1.0 + doubt), cross }
     }
+}
+
+fn only_tested(request: &ScanRequest) -> Vec<bool> {
+    let mut only_tested = vec![true; request.fields.len()];
+    let used = &mut |field: usize| only_tested[field] = false;
+    let conditions = request.filter.conjuncts().iter().filter(|part| !matches!(part, Predicate::Test(..)));
+    conditions.chain(request.sums.iter().map(|sum| &sum.condition)).for_each(|condition| condition.visit_fields(used));
+    request.joins.iter().for_each(|join| used(join.field));
+    for sum in &request.sums {
+        match &sum.term {
+            Term::Opaque { expression, .. } => expression.fields().iter().for_each(|&field| used(field)),
+            term => term.model().into_iter().for_each(|number| number.visit_fields(used)),
+        }
+    }
+    for key in &request.groups {
+        match key {
+            GroupKey::Coded { field, .. } => used(*field),
+            GroupKey::Cases { cases, .. } => cases.iter().for_each(|(condition, _)| condition.visit_fields(used)),
+            GroupKey::Opaque { expression, .. } => expression.fields().iter().for_each(|&field| used(field)),
+        }
+    }
+    only_tested
 }

@@ -76,7 +76,7 @@ impl Settler<'_> {
             let mut verdict = condition.verdict(&scan.ranges_in(index));
             if verdict == Verdict::All
                 && let Some(group) = scan.groups.constant(&request.groups, &scan.ranges_in(index))
-                && let Some(tally) = self.stored(stratum.rows, |measure| stratum.moments[measure].total)
+                && let Some(tally) = self.stored(index, stratum.rows, |measure| stratum.moments[measure].total)
             {
                 self.totals.add_one(group, self.sum, &tally)?;
                 verdict = Verdict::None;
@@ -105,12 +105,13 @@ impl Settler<'_> {
     }
 
     /// The sum's tally over rows that all pass, if stored totals give it.
-    fn stored(&self, rows: u64, total_of: impl Fn(usize) -> Total) -> Option<Tally> {
+    fn stored(&self, stratum: usize, rows: u64, total_of: impl Fn(usize) -> Total) -> Option<Tally> {
         match (&self.scan.request().sums[self.sum].term, self.scan.controls[self.sum]) {
             (Term::Witness | Term::One, _) => Some(Tally::rows(rows)),
-            (_, Some(control)) if control.is_term => {
-                Some(Tally::stored(rows, total_of(control.measure), control.float))
-            }
+            (_, Some(control)) => Some(
+                Tally::stored(rows, total_of(control.measure), control.float)
+                    .times(self.scan.factor(self.sum, stratum)?),
+            ),
             _ => None,
         }
     }
@@ -127,13 +128,13 @@ impl Settler<'_> {
         let (scan, groups) = (self.scan, &self.scan.request().groups);
         let Some(column) = totalled_column(scan, field)? else { return Ok(()) };
         let is_pivot = self.pivot() == Some(field);
-        let answerable = self.stored(0, |_| Total::default()).is_some();
         let rest = || {
             condition.conjuncts().iter().filter(|part| !matches!(part, Predicate::Test(other, _) if *other == field))
         };
         // The group that a stratum's totals go to, if they answer for it; with a pivot, that depends on the key.
         let answered_group = |(stratum, &open): (usize, &Verdict)| {
-            let ranges = scan.ranges_in(stratum);
+            let (ranges, answerable) =
+                (scan.ranges_in(stratum), self.stored(stratum, 0, |_| Total::default()).is_some());
             let holds = answerable && open != Verdict::None && rest().all(|part| part.verdict(&ranges) == Verdict::All);
             if holds && is_pivot { Some(0) } else { scan.groups.constant(groups, &ranges).filter(|_| holds) }
         };
@@ -163,7 +164,7 @@ impl Settler<'_> {
             superset.control +=
                 scan.controls[self.sum].map_or(found.rows as f64, |control| found.totals[control.measure].float);
             if let Some(mut group) = answered[found.stratum]
-                && let Some(tally) = self.stored(found.rows, |measure| found.totals[measure])
+                && let Some(tally) = self.stored(found.stratum, found.rows, |measure| found.totals[measure])
             {
                 if let (Groups::Dense { strides, .. }, true) = (&scan.groups, is_pivot) {
                     group = groups.iter().zip(strides).map(|(key, stride)| code_of(key, found.key) * stride).sum();

@@ -30,6 +30,13 @@ impl Tally {
         Self { count, exact: total.exact(), float: if float { total.float } else { 0.0 }, ..Self::default() }
     }
 
+    /// Given the tally of x, that of the term `factor` × x.
+    #[inline]
+    pub(crate) fn times(self, factor: i64) -> Self {
+        let (exact, cross) = (self.exact.wrapping_mul(factor.into()), self.squares * factor as f64);
+        Self { exact, squares: cross * factor as f64, cross, ..self }
+    }
+
     #[inline]
     pub(crate) fn add(&mut self, other: &Self) -> Result<()> {
         self.exact = self.exact.checked_add(other.exact).ok_or(ScanError::Overflow)?;

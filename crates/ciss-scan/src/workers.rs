@@ -2,17 +2,20 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use ciss_block_store::{BLOCK_ROWS, Run};
-use crossbeam::channel::{Sender, unbounded};
+use crossbeam::channel::{Receiver, Sender, unbounded};
 
-use crate::block::{self, Scratch};
+use crate::block;
 use crate::{Partial, Result, Scan, ScanError};
 
 /// Fewer rows than this are read before another thread would wake.
-const LEAST_SHARED_ROWS: usize = 1 << 17;
+const LEAST_SHARED_ROWS: usize = 1 << 16;
+/// Finding a run's blocks takes about as long as scanning this many rows.
+const RUN_COST: usize = 2048;
+const AWAKE_WAIT: Duration = Duration::from_micros(100);
 /// The rows that are fetched ahead, and whose results are held, at one time.
 const WAVE_ROWS: usize = 1 << 25;
 /// The same when nearly every row may give a result of its own.
@@ -51,6 +54,11 @@ impl Reading {
         self.runs.iter().map(|run| run.rows.len()).sum()
     }
 
+    /// About how many rows could be scanned in the time that it takes.
+    fn cost(&self) -> usize {
+        self.rows() + RUN_COST * self.runs.len()
+    }
+
     /// Splits it at block boundaries into readings of about `rows` rows.
     fn split(self, rows: usize, into: &mut Vec<Self>) {
         if self.rows() <= rows {
@@ -79,34 +87,35 @@ impl Reading {
 pub struct Workers {
     helpers: usize,
     waves: OnceLock<Sender<Arc<Wave>>>,
+    /// How many callers are reading.
+    callers: AtomicUsize,
 }
 
 struct Wave {
     scan: Arc<Scan>,
-    tasks: Vec<Reading>,
+    /// Each is what one thread takes at a time.
+    tasks: Vec<Vec<Reading>>,
     sampling: bool,
     interrupt: Interrupt,
     next: AtomicUsize,
-    results: Sender<(usize, Result<Partial>)>,
-    scratch: Arc<Mutex<Vec<Scratch>>>,
+    results: Sender<(usize, Result<Vec<Partial>>)>,
 }
 
 impl Wave {
     /// Takes tasks until none is left.
     fn work(&self) {
-        let spare = || self.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = || self.scan.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let mut scratch = spare().pop().unwrap_or_default();
         loop {
             let index = self.next.fetch_add(1, Ordering::Relaxed);
             let Some(task) = self.tasks.get(index) else { break };
-            let read =
-                AssertUnwindSafe(|| block::read(&self.scan, &mut scratch, &task.runs, &task.wanted, self.sampling));
+            let read = AssertUnwindSafe(|| block::read(&self.scan, &mut scratch, task, self.sampling));
             let result = match self.interrupt.is_due() {
                 true => Err(ScanError::Interrupted),
                 false => catch_unwind(read).unwrap_or_else(|_| Err(ScanError::Internal("a scan failed".into()))),
             };
             let failed = result.is_err();
-            let _ = self.results.send((index, result.map(|partial| Partial { stratum: task.stratum, ..partial })));
+            let _ = self.results.send((index, result));
             if failed {
                 return self.next.store(self.tasks.len(), Ordering::Relaxed);
             }
@@ -115,10 +124,28 @@ impl Wave {
     }
 }
 
+/// The next message. Rounds follow each other sooner than a sleeping thread wakes, so it is first waited for awake.
+fn receive<T>(channel: &Receiver<T>) -> Option<T> {
+    let started = Instant::now();
+    while channel.is_empty() && started.elapsed() < AWAKE_WAIT {
+        std::hint::spin_loop();
+    }
+    channel.recv().ok()
+}
+
+/// Counts a caller for as long as it reads.
+struct Caller<'a>(&'a AtomicUsize);
+
+impl Drop for Caller<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
 impl Workers {
     /// Workers that let a round use `threads` threads, the caller's included.
     pub fn new(threads: usize) -> Self {
-        Self { helpers: threads.saturating_sub(1), waves: OnceLock::new() }
+        Self { helpers: threads.saturating_sub(1), waves: OnceLock::new(), callers: AtomicUsize::new(0) }
     }
 
     /// Reads rows, and hands over what they held in an order that does not depend on the threads.
@@ -132,33 +159,42 @@ impl Workers {
         interrupt: &Interrupt,
         mut found: impl FnMut(Partial) -> Result<()>,
     ) -> Result<()> {
-        let rows: usize = readings.iter().map(Reading::rows).sum();
-        let task_rows = (rows / 32).clamp(1 << 14, 1 << 18);
-        let mut tasks = Vec::with_capacity(readings.len());
-        readings.into_iter().for_each(|reading| reading.split(task_rows, &mut tasks));
+        self.callers.fetch_add(1, Ordering::Relaxed);
+        let _caller = Caller(&self.callers);
+        let task_cost = (readings.iter().map(Reading::cost).sum::<usize>() / 12).clamp(1 << 15, 1 << 19);
+        let mut parts = Vec::with_capacity(readings.len());
+        readings.into_iter().for_each(|reading| reading.split(task_cost, &mut parts));
 
         let crowded = scan.groups.dense_count().is_none_or(|groups| groups > 1 << 14);
-        let wave_rows = if crowded { CROWDED_WAVE_ROWS / scan.request().sums.len().max(1) } else { WAVE_ROWS };
-        let (mut tasks, scratch) = (tasks.into_iter().peekable(), Arc::default());
-        while tasks.peek().is_some() {
-            let (mut wave_tasks, mut rows) = (Vec::with_capacity(tasks.len().min(256)), 0);
-            while let Some(task) = tasks.next_if(|_| rows < wave_rows) {
-                rows += task.rows();
-                wave_tasks.push(task);
+        let wave_cost = if crowded { CROWDED_WAVE_ROWS / scan.request().sums.len().max(1) } else { WAVE_ROWS };
+        let mut parts = parts.into_iter().peekable();
+        while parts.peek().is_some() {
+            let (mut tasks, mut cost) = (Vec::new(), 0);
+            while parts.peek().is_some() && cost < wave_cost {
+                let full = cost + task_cost;
+                let fill = || parts.next_if(|_| cost < full).inspect(|part| cost += part.cost());
+                tasks.push(std::iter::from_fn(fill).collect::<Vec<_>>());
             }
-            scan.table().prefetch(wave_tasks.iter().flat_map(|task| &task.runs), &scan.columns)?;
+            scan.table().prefetch(tasks.iter().flatten().flat_map(|part| &part.runs), &scan.columns)?;
             let (results, arrivals) = unbounded();
-            let (scan, interrupt, scratch) = (scan.clone(), interrupt.clone(), Arc::clone(&scratch));
-            let wave =
-                Arc::new(Wave { scan, tasks: wave_tasks, sampling, interrupt, next: 0.into(), results, scratch });
-            for _ in 0..self.helpers.min(rows / LEAST_SHARED_ROWS) {
+            let wave = Arc::new(Wave {
+                scan: scan.clone(),
+                tasks,
+                sampling,
+                interrupt: interrupt.clone(),
+                next: 0.into(),
+                results,
+            });
+            // Other callers already keep that many processors busy.
+            let idle = (self.helpers + 1).saturating_sub(self.callers.load(Ordering::Relaxed));
+            for _ in 0..idle.min(cost / LEAST_SHARED_ROWS) {
                 let _ = self.waves.get_or_init(|| self.start()).send(wave.clone());
             }
             // The caller works too, so a short query never waits for helpers that a long one keeps busy.
             wave.work();
-            let mut partials: Vec<Option<Partial>> = wave.tasks.iter().map(|_| None).collect();
-            for (index, result) in arrivals.iter().take(partials.len()) {
-                partials[index] = Some(result?);
+            let mut partials: Vec<Vec<Partial>> = wave.tasks.iter().map(|_| Vec::new()).collect();
+            for (index, result) in std::iter::from_fn(|| receive(&arrivals)).take(partials.len()) {
+                partials[index] = result?;
             }
             partials.into_iter().flatten().try_for_each(&mut found)?;
         }
@@ -169,11 +205,9 @@ impl Workers {
         let (waves, queue) = unbounded::<Arc<Wave>>();
         for _ in 0..self.helpers {
             let queue = queue.clone();
+            let help = move || std::iter::from_fn(|| receive(&queue)).for_each(|wave| wave.work());
             // Without the thread, callers simply do all the work.
-            let _ = std::thread::Builder::new()
-                .name("ciss-scan".into())
-                .stack_size(32 << 20)
-                .spawn(move || queue.iter().for_each(|wave| wave.work()));
+            let _ = std::thread::Builder::new().name("ciss-scan".into()).stack_size(32 << 20).spawn(help);
         }
         waves
     }

@@ -82,6 +82,12 @@ impl CheckedFile {
         }
     }
 
+    /// Bytes that are only to be pointed at, never read.
+    #[inline]
+    pub fn unchecked(&self, range: Range<usize>) -> &[u8] {
+        self.map.bytes().get(range).unwrap_or_default()
+    }
+
     /// All the records in `span`.
     #[inline]
     pub fn all<T: Pod>(&self, span: Span) -> Result<&[T]> {

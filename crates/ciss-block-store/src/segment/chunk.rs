@@ -1,5 +1,7 @@
 //! One column of one piece, and its blocks.
 
+use std::ops::Range;
+
 use arrow::array::StringArray;
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use ciss_plan::{KeyRange, NULL_KEY};
@@ -24,6 +26,22 @@ impl<'a> Chunk<'a> {
     #[inline]
     pub(crate) fn open(file: &'a CheckedFile, span: Span, rows: usize, measure: bool) -> Result<Self> {
         Ok(Self { file, span, rows, entries: file.some(span, 0, rows.div_ceil(BLOCK_ROWS))?, measure })
+    }
+
+    /// Sends for the statistics of these blocks, without waiting for them.
+    #[inline]
+    pub fn warm_statistics(&self, blocks: Range<usize>) {
+        warm(bytemuck::cast_slice(self.entries.get(blocks).unwrap_or_default()));
+    }
+
+    /// Sends for the keys of these rows of a block, without waiting for them.
+    #[inline]
+    pub fn warm(&self, block: usize, rows: Range<usize>) {
+        let entry = &self.entries[block];
+        let width = if entry.plain == 0 { entry.width() as usize } else { 0 };
+        let start = (self.span.offset as usize).saturating_add(entry.offset as usize + rows.start * width / 8);
+        let bytes = rows.len() * width / 8 + if entry.nulls > 0 { BLOCK_ROWS / 8 } else { 0 };
+        warm(self.file.unchecked(start..start.saturating_add(bytes)));
     }
 
     /// The rows in a block.
@@ -102,6 +120,19 @@ impl<'a> Chunk<'a> {
     }
 }
 
+/// Asks the processor to bring these bytes into its cache.
+#[inline]
+fn warm(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in bytes.iter().step_by(64).chain(bytes.last()) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this instruction, which neither faults nor changes anything.
+        #[allow(unsafe_code)]
+        let () = unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(line).cast()) };
+    }
+    let _ = bytes;
+}
+
 /// The strings that end at `ends`, if that is what the bytes are.
 pub(crate) fn strings(ends: &[u32], text: Buffer, nulls: Option<NullBuffer>) -> Option<StringArray> {
     let offsets: Vec<i32> = std::iter::once(0).chain(ends.iter().map(|&end| end as i32)).collect();
@@ -125,7 +156,7 @@ pub struct Block<'a> {
 impl Block<'_> {
     /// Writes the keys of these vectors of rows to their places in `keys`.
     #[inline(always)]
-    pub fn unpack<S: Simd>(&self, simd: S, vectors: std::ops::Range<usize>, keys: &mut [i64; BLOCK_ROWS]) {
+    pub fn unpack<S: Simd>(&self, simd: S, vectors: Range<usize>, keys: &mut [i64; BLOCK_ROWS]) {
         let keys = keys.as_chunks_mut::<LANES>().0;
         for vector in vectors.clone() {
             let (mut first, mut second) = self.low.get(simd, vector).widen();

@@ -30,11 +30,21 @@ pub struct Run {
 impl Run {
     /// Each block that holds some of the rows, with the range of them within it.
     pub fn blocks(&self) -> impl Iterator<Item = (usize, Range<usize>)> + use<> {
-        let Range { start, end } = self.rows;
-        (start / BLOCK_ROWS..end.div_ceil(BLOCK_ROWS)).map(move |block| {
-            let first = block * BLOCK_ROWS;
-            (block, start.saturating_sub(first)..BLOCK_ROWS.min(end - first))
-        })
+        let run = self.clone();
+        self.block_numbers().map(move |block| (block, run.rows_of(block)))
+    }
+
+    /// The blocks that hold some of the rows.
+    #[inline]
+    pub fn block_numbers(&self) -> Range<usize> {
+        self.rows.start / BLOCK_ROWS..self.rows.end.div_ceil(BLOCK_ROWS)
+    }
+
+    /// The range of the rows within one of those.
+    #[inline]
+    pub fn rows_of(&self, block: usize) -> Range<usize> {
+        let first = block * BLOCK_ROWS;
+        self.rows.start.saturating_sub(first)..BLOCK_ROWS.min(self.rows.end - first)
     }
 }
 

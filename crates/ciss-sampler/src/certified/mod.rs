@@ -45,7 +45,7 @@ pub struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { first_rows: 96.0, growth: 8.0, interim_stake: 0.12, give_up_share: 0.6 }
+        Self { first_rows: 128.0, growth: 20.0, interim_stake: 0.12, give_up_share: 0.6 }
     }
 }
 

@@ -8,11 +8,11 @@ use super::facts::Progress;
 use super::series::{Demand, Series};
 
 /// A round is planned to earn this multiple of what is owed, since falling short costs another round.
-const MARGIN: f64 = 1.06;
+const MARGIN: f64 = 1.03;
 /// The closed form aims to leave c = a·d/q at this.
 const PLANNED_STRAIN: f64 = 0.8;
-/// The closed form's rates are first rounded to about the nearest level; [`top_up`] then adds what is missing.
-const ROUNDING_DOWN: f64 = 0.82;
+/// The closed form's rates are first rounded down to the grid; [`top_up`] then adds what is missing.
+const ROUNDING_DOWN: f64 = 0.72;
 
 /// Sets each stratum's `next` level, and says whether the limit on growth held them back.
 pub(super) fn choose(strata: &mut [Progress], demands: &[Demand], growing: &[&Series], pace: &Pace) -> bool {

@@ -13,17 +13,13 @@ use crate::{Result, ScanError};
 impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn range(&self, field: usize) -> KeyRange {
-        match &self.chunks[field] {
-            Some((chunk, None)) => chunk.range(self.block),
-            Some((chunk, Some(text))) => text.recode_range(self.run.segment, chunk.range(self.block)),
-            None => self.scan.ranges[field],
-        }
+        self.run.range(self.scan, self.block, field)
     }
 
     /// The field's keys as they are stored, if they are.
     #[inline]
     pub(super) fn packed(&mut self, field: usize) -> Result<Option<Block<'a>>> {
-        let Some((chunk, None)) = self.chunks[field].filter(|(chunk, _)| !chunk.is_plain(self.block)) else {
+        let Some((chunk, None)) = self.run.chunks[field].filter(|(chunk, _)| !chunk.is_plain(self.block)) else {
             return Ok(None);
         };
         self.touched = true;
@@ -34,12 +30,12 @@ impl<'a> Reader<'a> {
     pub(super) fn keys(&mut self, field: usize, mask: &Mask) -> Result<Box<Buffer>> {
         let mut keys = self.buffer();
         let source = self.scan.request().fields[field];
-        match (self.chunks[field], source.join) {
+        match (self.run.chunks[field], source.join) {
             (Some((chunk, text)), _) if !chunk.is_plain(self.block) => {
                 self.touched = true;
                 let block = chunk.block(self.block)?;
                 dispatch!(self.scan.instructions.0, simd => block.unpack(simd, mask.vectors(), &mut keys.0));
-                text.iter().for_each(|text| text.recode(self.run.segment, &mut keys.0[mask.span()]));
+                text.iter().for_each(|text| text.recode(self.run.run.segment, &mut keys.0[mask.span()]));
             }
             (_, Some(join)) => {
                 let mut found = self.buffer();
@@ -90,10 +86,11 @@ impl<'a> Reader<'a> {
             self.recycle(slots);
             return values;
         }
-        if self.chunks[field].is_some_and(|(chunk, _)| chunk.is_plain(self.block)) {
+        if self.run.chunks[field].is_some_and(|(chunk, _)| chunk.is_plain(self.block)) {
             self.touched = true;
             let first = self.block * BLOCK_ROWS;
-            let values = rows.array(&Run { rows: first..first + self.rows.end, ..self.run.clone() }, source.column)?;
+            let values =
+                rows.array(&Run { rows: first..first + self.rows.end, ..self.run.run.clone() }, source.column)?;
             return Ok(take(
                 &values,
                 &UInt32Array::from_iter_values(mask.rows().into_iter().map(|row| row as u32)),

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
-use ciss_plan::{GroupKey, KeySet, Operator};
+use ciss_plan::{GroupKey, KeySet, Operator, Term, Verdict};
 
 use super::numbers::combine;
 use super::sums::RowGroups;
 use super::{Buffer, Reader};
 use crate::groups::{Groups, code_of, entry_of};
 use crate::mask::Mask;
-use crate::{Result, ScanError};
+use crate::{Result, ScanError, Tally};
 
 /// Picking out one group with vectors costs about as much as adding this many rows one by one.
 const ROWS_PER_PASS: usize = 128;
+/// The same in the kernel that does all keys at once.
+const ROWS_PER_KEY: usize = 16;
 
 impl Reader<'_> {
     pub(super) fn sum_by_group(&mut self, mask: &Mask) -> Result<()> {
@@ -27,10 +29,11 @@ impl Reader<'_> {
                         None => varying.push((key, strides[index])),
                     }
                 }
-                if let [(key, stride)] = varying[..]
-                    && self.sum_key_by_key(key, |code| shared + code * stride, mask)?
-                {
-                    return Ok(());
+                if let [(key, stride)] = varying[..] {
+                    let group_of = |code| shared + code * stride;
+                    if self.sum_all_keys_at_once(key, group_of, mask)? || self.sum_key_by_key(key, group_of, mask)? {
+                        return Ok(());
+                    }
                 }
                 let mut groups = self.codes(varying[0].0, |code| shared + code * varying[0].1, mask)?;
                 for &(key, stride) in &varying[1..] {
@@ -53,6 +56,41 @@ impl Reader<'_> {
         self.sum_all(RowGroups::Each(&groups), mask)?;
         self.recycle(groups);
         Ok(())
+    }
+
+    /// The commonest case in one kernel: few keys, and counts beside one sum of a plain column, all over the same rows.
+    fn sum_all_keys_at_once(&mut self, key: &GroupKey, group_of: impl Fn(u32) -> u32, mask: &Mask) -> Result<bool> {
+        let (request, &GroupKey::Coded { field, .. }) = (self.scan.request(), key) else { return Ok(false) };
+        let (wanted, mut summed) = (self.wanted, None);
+        let sums = || request.sums.iter().enumerate().filter(|(index, _)| wanted[*index]);
+        for (index, sum) in sums() {
+            match &sum.term {
+                _ if sum.condition.verdict(&|field| self.range(field)) != Verdict::All => return Ok(false),
+                Term::Witness | Term::One => {}
+                Term::Number(number) if summed.is_none() && !number.is_float() => {
+                    summed = Some(self.multiple_of_field(index, number))
+                }
+                _ => return Ok(false),
+            }
+        }
+        let Some((value_field, factor)) = summed.unwrap_or(Some((field, 1))) else { return Ok(false) };
+        if self.range(field).span() > (mask.count() / ROWS_PER_KEY) as u64 {
+            return Ok(false);
+        }
+        let Some((keys, values)) = self.packed(field)?.zip(self.packed(value_field)?) else { return Ok(false) };
+        let mut outcome = Ok(());
+        let done = self.scan.instructions.sum_by_key(&keys, &values, mask, |value, tally| {
+            let group = group_of(code_of(key, value));
+            self.note_used(group);
+            for (index, sum) in sums() {
+                let part =
+                    if matches!(sum.term, Term::Number(_)) { tally.times(factor) } else { Tally::rows(tally.count) };
+                if let Err(error) = self.scratch.tallies[group as usize * wanted.len() + index].add(&part) {
+                    outcome = Err(error);
+                }
+            }
+        });
+        outcome.map(|()| done)
     }
 
     /// Sums each of a field's keys in turn with the vector kernels, if the block has few enough.

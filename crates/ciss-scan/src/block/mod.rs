@@ -4,22 +4,27 @@ mod columns;
 mod filter;
 mod grouping;
 mod numbers;
+mod sieve;
 mod sums;
 
 use std::ops::Range;
 
-use ciss_block_store::{BLOCK_ROWS, Chunk, Run, TableDictionary};
+use ciss_block_store::{BLOCK_ROWS, Run};
 use ciss_plan::{Term, Verdict};
 
+use self::sieve::{Candidate, OpenRun, sieve};
 use crate::kernels::Lanes;
 use crate::mask::Mask;
-use crate::{Effort, Partial, Result, Scan, Tally};
+use crate::{Effort, Partial, Reading, Result, Scan, Tally};
 
 /// Up to this many groups, it is cheaper to look at all tallies afterwards than to note which were used.
 const FEW_GROUPS: usize = 1024;
 
+/// How many blocks before its turn a block is sent for.
+const BLOCKS_AHEAD: usize = 2;
+
 /// What a thread keeps from one task to the next.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Scratch {
     buffers: Vec<Box<Buffer>>,
     /// By group, then sum. All zero between tasks.
@@ -29,20 +34,20 @@ pub(crate) struct Scratch {
     used_groups: Vec<u32>,
 }
 
+#[derive(Debug)]
 #[repr(align(64))]
 struct Buffer(Lanes);
 
-/// Reads blocks of one stratum.
+/// Reads one block after another.
 struct Reader<'a> {
     scan: &'a Scan,
     scratch: &'a mut Scratch,
-    /// Which sums to work out.
-    wanted: &'a [bool],
     /// Whether the estimator wants Σt² and Σtx too.
     sampling: bool,
-    run: &'a Run,
-    /// For each field of the scanned table: its chunk, and its dictionary if this segment's codes are not its keys.
-    chunks: Vec<Option<(Chunk<'a>, Option<&'a TableDictionary>)>>,
+    stratum: usize,
+    /// Which sums to work out.
+    wanted: &'a [bool],
+    run: &'a OpenRun<'a>,
     block: usize,
     /// The rows of the block that the run covers.
     rows: Range<usize>,
@@ -50,67 +55,53 @@ struct Reader<'a> {
     touched: bool,
 }
 
-/// The sums that `wanted` marks, over some runs of one stratum.
-pub(crate) fn read(
-    scan: &Scan,
-    scratch: &mut Scratch,
-    runs: &[Run],
-    wanted: &[bool],
-    sampling: bool,
-) -> Result<Partial> {
-    let Some(run) = runs.first() else { return Ok(Partial::default()) };
-    let mut reader =
-        Reader { scan, scratch, wanted, sampling, run, chunks: Vec::new(), block: 0, rows: 0..0, touched: false };
+/// What each of some readings holds.
+///
+/// Waiting for memory takes longer than the kernels do. So all the blocks that need reading are listed first, and
+/// each is on its way to the cache while those before it are worked on.
+pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool) -> Result<Vec<Partial>> {
+    let runs = OpenRun::all(scan, readings)?;
+    let blocks = sieve(scan, readings, &runs);
+    let Some(run) = runs.first() else { return Ok(Vec::new()) };
+    let wanted = &readings[0].wanted;
+    let mut reader = Reader { scan, scratch, sampling, stratum: 0, wanted, run, block: 0, rows: 0..0, touched: false };
     reader.make_room(scan.groups.dense_count().unwrap_or(0));
-    let mut effort = Effort::default();
-    for run in runs {
-        reader.open(run)?;
-        for (block, rows) in run.blocks() {
-            // A block that spans two layers counts in the round that reaches it first.
-            let first_visit = u64::from(rows.start == 0);
-            (reader.block, reader.rows, reader.touched) = (block, rows, false);
-            reader.read_block()?;
+
+    let (mut partials, mut next) = (Vec::with_capacity(readings.len()), 0);
+    blocks.iter().take(BLOCKS_AHEAD).for_each(Candidate::warm);
+    for (index, reading) in readings.iter().enumerate() {
+        (reader.stratum, reader.wanted) = (reading.stratum, &reading.wanted);
+        // A block that spans two layers counts in the round that reaches it first.
+        let begun = |run: &Run| run.rows.end.div_ceil(BLOCK_ROWS) - run.rows.start.div_ceil(BLOCK_ROWS);
+        let mut effort =
+            Effort { blocks_skipped: reading.runs.iter().map(begun).sum::<usize>() as u64, ..Effort::default() };
+        while let Some(candidate) = blocks.get(next).filter(|candidate| candidate.run.reading == index) {
+            blocks.get(next + BLOCKS_AHEAD).into_iter().for_each(Candidate::warm);
+            next += 1;
+            reader.read_block(candidate)?;
             if reader.touched {
+                let first_visit = u64::from(reader.rows.start == 0);
                 effort.rows_read += reader.rows.len() as u64;
                 effort.blocks_read += first_visit;
-            } else {
-                effort.blocks_skipped += first_visit;
+                effort.blocks_skipped -= first_visit;
             }
         }
+        partials.push(Partial { stratum: reading.stratum, effort, ..reader.take_tallies() });
     }
-    Ok(Partial { effort, ..reader.take_tallies() })
+    Ok(partials)
 }
 
 impl<'a> Reader<'a> {
-    fn open(&mut self, run: &'a Run) -> Result<()> {
-        let table = self.scan.table();
-        self.run = run;
-        self.chunks.clear();
-        for field in &self.scan.request().fields {
-            self.chunks.push(match field.join {
-                Some(_) => None,
-                None => Some((
-                    table.segments()[run.segment].chunk(run.piece, field.column)?,
-                    table.column(field.column)?.dictionary.as_ref().filter(|text| text.recodes(run.segment)),
-                )),
-            });
-        }
-        Ok(())
-    }
-
-    fn read_block(&mut self) -> Result<()> {
-        let request = self.scan.request();
-        let verdict = request.filter.verdict(&|field| self.range(field));
-        if verdict == Verdict::None {
-            return Ok(());
-        }
-        let group = self.scan.groups.constant(&request.groups, &|field| self.range(field));
-        let adds = |(index, sum): (usize, &ciss_plan::Sum)| {
-            let witnessed =
-                sum.term == Term::Witness && group.is_some_and(|group| self.tally_of(group, index).count > 0);
-            self.wanted[index] && !witnessed && sum.condition.verdict(&|field| self.range(field)) != Verdict::None
+    fn read_block(&mut self, candidate: &Candidate<'a>) -> Result<()> {
+        let (request, &Candidate { run, block, verdict, group, .. }) = (self.scan.request(), candidate);
+        (self.run, self.block, self.rows, self.touched) = (run, block, run.run.rows_of(block), false);
+        let witnessed = |group: u32| {
+            let pending = |sum: usize| {
+                self.wanted[sum] && request.sums[sum].term == Term::Witness && self.tally_of(group, sum).count == 0
+            };
+            !(0..self.wanted.len()).any(pending)
         };
-        if !request.sums.iter().enumerate().any(adds) {
+        if candidate.only_witnesses && group.is_some_and(witnessed) {
             return Ok(());
         }
         let mut mask = Mask::of(self.rows.clone());

@@ -67,22 +67,31 @@ impl Reader<'_> {
 
     /// The tally of a number over the selected rows.
     fn tally(&mut self, sum: usize, number: &Number, mask: &Mask) -> Result<Tally> {
-        if let Some(field) = number.as_field() {
-            if let Some((chunk, _)) = self.chunks[field]
+        if let Some((field, factor)) = self.multiple_of_field(sum, number) {
+            if let Some((chunk, _)) = self.run.chunks[field]
                 && *mask == Mask::of(0..chunk.rows(self.block))
                 && let Some(stored) = chunk.moments(self.block)?
             {
                 let tally = Tally::stored(chunk.rows(self.block) as u64, stored.total, number.is_float());
-                return Ok(Tally { squares: stored.squares, ..tally });
+                return Ok(Tally { squares: stored.squares, ..tally }.times(factor));
             }
             if let Some(block) = self.packed(field)?.filter(|block| block.high.is_none() && !number.is_float()) {
-                return Ok(self.scan.instructions.sum_packed(&block, mask, self.sampling));
+                return Ok(self.scan.instructions.sum_packed(&block, mask, self.sampling).times(factor));
             }
         }
         let (values, controls) = (self.number(number, mask)?, self.controls(sum, mask)?);
         let tally = self.scan.instructions.sum(&values.0, number.is_float(), controls.as_ref().map(|all| &all.0), mask);
         self.scratch.buffers.extend(controls.into_iter().chain([values]));
         Ok(tally)
+    }
+
+    /// The field and factor, if in this stratum the sum's number is a constant multiple of one field.
+    #[inline]
+    pub(super) fn multiple_of_field(&self, sum: usize, number: &Number) -> Option<(usize, i64)> {
+        match self.scan.controls[sum] {
+            Some(control) => Some((control.field, self.scan.factor(sum, self.stratum)?)),
+            None => Some((number.as_field()?, 1)),
+        }
     }
 
     /// The control of each selected row as a float, if Σtx is wanted and cannot be had more cheaply.

@@ -5,7 +5,16 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Ident, Query, Select, SelectItem, SetExpr, Statement, Value, VisitorMut, // Walk with ciss_sql_generics::VisitMut: sqlparser's own walks cost a minute of compiling for each visitor.
+    BinaryOperator,
+    Expr,
+    Ident,
+    Query,
+    Select,
+    SelectItem,
+    SetExpr,
+    Statement,
+    Value,
+    VisitorMut, // Walk with ciss_sql_generics::VisitMut: sqlparser's own walks cost a minute of compiling for each visitor.
 };
 
 use super::{MAX_DEPTH, not_a_query, too_deep};
