@@ -3,5 +3,7 @@
 //! Those marked `ignore` take longer or need real tables, whose folder `CISS_TEST_DATA` names.
 
 mod command_line;
+mod coverage;
+mod kernels;
 
 mod support;
