@@ -7,7 +7,8 @@ use crate::segment::format::{ALIGNMENT, PAGE_BYTES, Span};
 use crate::store::Folder;
 use crate::{Result, SegmentRef, Sink, StoreError};
 
-const BUFFER_BYTES: usize = 4 << 20;
+/// Writes of whole huge pages let Linux cache the file in those, which makes mapping it some thirty times cheaper.
+const BUFFER_BYTES: usize = 2 << 20;
 
 pub(super) struct FileWriter {
     folder: Folder,
@@ -30,7 +31,7 @@ impl FileWriter {
     /// Appends records at the next aligned offset.
     pub fn append<T: Pod>(&mut self, records: &[T]) -> Result<Span> {
         if self.buffer.len() >= BUFFER_BYTES {
-            self.flush(self.buffer.len() / PAGE_BYTES * PAGE_BYTES)?;
+            self.flush(self.buffer.len() / BUFFER_BYTES * BUFFER_BYTES)?;
         }
         if size_of_val(records) > i32::MAX as usize {
             return Err(StoreError::Invalid("a column's values are too long: 1,024 of them must fit in 1 GB".into()));
