@@ -106,6 +106,12 @@ impl InstructionSet {
     }
 }
 
+impl std::fmt::Display for InstructionSet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(format!("{:?}", self.0).split('(').next().unwrap_or_default())
+    }
+}
+
 #[inline(always)]
 fn eight<S: Simd>(simd: S, values: &Lanes, half: usize) -> i64x8<S> {
     i64x8::from_slice(simd, &values.as_chunks::<{ LANES / 2 }>().0[half % (BLOCK_ROWS / 8)])
