@@ -20,7 +20,9 @@ pub fn memory_bandwidth(criterion: &mut Criterion) {
     let words: Vec<u64> = (0..1 << 27).collect();
     let mut group = criterion.benchmark_group("memory");
     group.throughput(Throughput::BytesDecimal(size_of_val(&words[..]) as u64));
-    group.bench_function("bandwidth", |bencher| bencher.iter(|| black_box(&words).iter().fold(0, |all, word| all ^ word)));
+    group.bench_function("bandwidth", |bencher| {
+        bencher.iter(|| black_box(&words).iter().fold(0, |all, word| all ^ word))
+    });
 }
 
 pub fn scans(criterion: &mut Criterion, folder: &Path) -> ciss::Result<()> {

@@ -9,7 +9,8 @@ use criterion::{BatchSize, Criterion};
 /// From SQL text to a scan that is ready for its first round.
 pub fn statements(criterion: &mut Criterion, database: &Database) {
     let sql = "SELECT SUM(amount) FROM ledger WHERE kind = 'claim' AND posted >= DATE '2020-01-01' ERROR WITHIN 1%";
-    criterion.bench_function("plan/statement", |bencher| bencher.iter(|| database.rounds(sql, &QueryOptions::default())));
+    criterion
+        .bench_function("plan/statement", |bencher| bencher.iter(|| database.rounds(sql, &QueryOptions::default())));
 }
 
 /// Choosing one round's rates and bets over sixty strata.
@@ -26,14 +27,24 @@ pub fn rounds(criterion: &mut Criterion) {
 fn after_pilot(groups: usize) -> (Sampler, Vec<Aim>) {
     let size = |stratum: usize| 2f64.powi(stratum as i32 % 30);
     let rows = |stratum: usize| (1e8 * (-((stratum % 30) as f64 - 12.0).powi(2) / 20.0).exp()).ceil();
-    let sums = |stratum, rows: f64| ControlSums { rows, total: rows * size(stratum), negative: 0.0, squares: rows * size(stratum).powi(2) };
+    let sums = |stratum, rows: f64| ControlSums {
+        rows,
+        total: rows * size(stratum),
+        negative: 0.0,
+        squares: rows * size(stratum).powi(2),
+    };
     let facts = (0..60).map(|stratum| TermFacts {
         values: Interval::new(0.0, size(stratum)),
         ratios: Interval::new(0.0, 1.0),
         controls: Interval::point(size(stratum)),
         totals: sums(stratum, rows(stratum)),
     });
-    let mut sampler = Sampler::new((0..60).map(|stratum| rows(stratum) as u64).collect(), vec![facts.collect()], 0.05, Pace::default());
+    let mut sampler = Sampler::new(
+        (0..60).map(|stratum| rows(stratum) as u64).collect(),
+        vec![facts.collect()],
+        0.05,
+        Pace::default(),
+    );
     let series: Vec<usize> = (0..groups).map(|_| sampler.track(0, 0.0, None)).collect();
     for step in sampler.plan(&[]).into_iter().flatten() {
         let (read, share) = (sums(step.stratum, rows(step.stratum) * rate(step.levels.start)), 0.1 / groups as f64);
