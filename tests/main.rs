@@ -5,5 +5,6 @@
 mod command_line;
 mod coverage;
 mod kernels;
+mod methods;
 
 mod support;

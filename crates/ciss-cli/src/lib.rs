@@ -11,7 +11,7 @@ use std::io::{self, BufWriter, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::commands::{demo, generate, load, query, shell, tables};
+use self::commands::{bench, demo, generate, load, query, shell, tables};
 
 /// Whatever stopped a command, in words for the user.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -49,6 +49,9 @@ enum Command {
     Export(tables::Export),
     /// Remove a table
     Drop(tables::Drop),
+    /// Compare the methods
+    #[command(subcommand)]
+    Bench(bench::Bench),
     /// Print a script that completes ciss commands in a shell
     Completions {
         /// The shell
@@ -96,6 +99,7 @@ impl Command {
             Self::Compact(command) => command.run(out),
             Self::Export(command) => command.run(out),
             Self::Drop(command) => command.run(out),
+            Self::Bench(command) => command.run(out),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "ciss", &mut script);

@@ -146,7 +146,7 @@ fn facts(scan: &Scan, sum: usize, index: usize, verdict: Verdict) -> TermFacts {
     if verdict == Verdict::None || *term == Term::Witness {
         return TermFacts::nothing(stratum.rows as f64);
     }
-    let values = term.model().map_or(Interval::ALL, |number| number.bounds(&ranges));
+    let values = scan.term_bounds(sum, index);
     let mut facts = TermFacts { values, ratios: values, ..TermFacts::count(stratum.rows as f64) };
     if let (Some(control), Some(number)) = (scan.controls[sum], term.model()) {
         let range: KeyRange = ranges(control.field);

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use arrow::array::ArrayRef;
 use ciss_block_store::{Moments, Table};
 use ciss_estimator::hit_rate::{ControlSums, TermSums};
-use ciss_plan::{ColumnType, GroupKey, KeyRange, Predicate, ScanRequest, Term};
+use ciss_plan::{ColumnType, GroupKey, Interval, KeyRange, Predicate, ScanRequest, Term};
 
 use crate::block::Scratch;
 use crate::groups::Groups;
@@ -126,6 +126,11 @@ impl Scan {
     pub(crate) fn ranges_in(&self, stratum: usize) -> impl Fn(usize) -> KeyRange {
         let ranges = &self.stratum_ranges[stratum * self.ranges.len()..][..self.ranges.len()];
         |field| ranges[field]
+    }
+
+    /// The values that a sum's term can take on those rows of a stratum that add to it.
+    pub fn term_bounds(&self, sum: usize, stratum: usize) -> Interval {
+        self.request.sums[sum].term.model().map_or(Interval::ALL, |number| number.bounds(&self.ranges_in(stratum)))
     }
 
     /// The values of each GROUP BY expression for these groups.

@@ -34,7 +34,9 @@ mod export;
 mod history;
 mod info;
 mod load;
+mod method;
 mod options;
+mod plot;
 mod quantities;
 mod query;
 mod recluster;
@@ -46,6 +48,8 @@ pub use answer::{Answer, AnswerColumn, Cell, Estimate, Stop, TableVersion};
 pub use arrow;
 /// What a [`Database`] can be kept in, for [`Database::in_storage`].
 pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage, StoreError};
+/// The models that a [`Method`] can name.
+pub use ciss_estimator::models::{ModelKind, Prior};
 /// How files are read, and what the receipt says of them.
 pub use ciss_ingest as ingest;
 pub use ciss_object_store::{CacheSettings, S3Storage};
@@ -59,6 +63,8 @@ pub use export::{write_csv, write_file};
 pub use history::{Commit, CommitFile, MeasureTotal};
 pub use info::{ColumnInfo, StratumInfo, TableInfo};
 pub use load::{LoadMode, LoadOptions, Receipt};
+pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
+pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration};
 pub use query::{Explanation, Rounds, StratumReport};

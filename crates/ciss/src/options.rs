@@ -7,7 +7,7 @@ use std::time::Duration;
 use ciss_sql::Clauses;
 
 use crate::quantities::parse_percentage;
-use crate::{CancelToken, Error, Result, parse_amount, parse_duration};
+use crate::{CancelToken, Error, Method, Result, parse_amount, parse_duration};
 
 /// How far every estimate of an answer may be from its true value.
 ///
@@ -49,6 +49,11 @@ impl Tolerance {
     /// An interval at most this wide.
     pub fn width(width: f64) -> Result<Self> {
         Self::absolute(width).map(|_| Self { share: 0.0, amount: width / 2.0 })
+    }
+
+    /// The error that it allows in a value of this size.
+    pub fn allowed_error(self, value: f64) -> f64 {
+        self.amount.max(self.share * value.abs())
     }
 
     /// The looser of the two, for each estimate. An absolute floor spares tiny groups a full scan.
@@ -145,6 +150,8 @@ pub struct QueryOptions {
     pub confidence: Confidence,
     /// Allows an estimate: the one reached by then.
     pub time_limit: Option<Duration>,
+    /// What makes the intervals.
+    pub method: Method,
     /// Stops the query from another thread. If an estimate is allowed, the one reached is given.
     pub cancel: CancelToken,
     /// A result with more rows is refused. The default is five million.
@@ -154,7 +161,15 @@ pub struct QueryOptions {
 impl Default for QueryOptions {
     fn default() -> Self {
         let (confidence, cancel) = (Confidence::default(), CancelToken::default());
-        Self { tolerance: None, floor: None, confidence, time_limit: None, cancel, max_rows: 5_000_000 }
+        Self {
+            tolerance: None,
+            floor: None,
+            confidence,
+            time_limit: None,
+            method: Method::default(),
+            cancel,
+            max_rows: 5_000_000,
+        }
     }
 }
 

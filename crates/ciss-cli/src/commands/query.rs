@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ciss::{Answer, Confidence, Database, QueryOptions, Tolerance};
+use ciss::{Answer, Confidence, Database, Method, QueryOptions, Tolerance};
 use clap::{Args, ValueEnum};
 
 use super::{Place, ReportFormat};
@@ -33,6 +33,18 @@ pub struct Accuracy {
     /// Stop after this long, with the interval reached: 50ms or 2s
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = ciss::parse_duration)]
     pub time_limit: Option<Duration>,
+    /// What makes the interval: certified is proved, and the others are Bayesian models
+    #[arg(long, value_name = "NAME", default_value_t, long_help = methods())]
+    pub method: Method,
+}
+
+fn methods() -> String {
+    let models: Vec<_> = Method::all().skip(1).map(Method::name).collect();
+    format!(
+        "What makes the interval. That of certified is proved. The Bayesian models ({}) estimate one SUM or COUNT, \
+         and can miss far more often than they claim. pooled takes a prior, as in pooled:uniform or pooled:2,30",
+        models.join(", ")
+    )
 }
 
 pub fn width(text: &str) -> ciss::Result<Tolerance> {
@@ -46,12 +58,13 @@ pub fn floor(text: &str) -> ciss::Result<Tolerance> {
 impl Accuracy {
     /// The options for one query, which Ctrl-C cancels.
     pub fn options(&self) -> QueryOptions {
-        let Self { within, width, floor, confidence, time_limit } = *self;
+        let Self { within, width, floor, confidence, time_limit, method } = *self;
         QueryOptions {
             tolerance: within.or(width),
             floor,
             confidence,
             time_limit,
+            method,
             cancel: terminal::on_interrupt(),
             ..QueryOptions::default()
         }
@@ -103,6 +116,9 @@ pub struct Query {
     /// Write each round's answer to a file, as a line of JSON
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Plot the estimates and their bounds against blocks read
+    #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     accuracy: Accuracy,
 }
@@ -115,13 +131,19 @@ impl Query {
         if statements.is_empty() {
             return Err("there is no statement to answer".into());
         }
-        let create =
-            |path: &PathBuf| File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()));
+        if self.plot.is_some() && statements.len() > 1 {
+            return Err("--plot takes one statement, and the file has several".into());
+        }
+        let create = |path: &PathBuf| File::create(path).map_err(|error| cannot_write(path, &error));
         let (database, mut trace) = (self.place.open()?, self.trace.as_ref().map(create).transpose()?);
         let options = self.accuracy.options();
         for (index, sql) in statements.iter().enumerate() {
-            let mut record = trace.as_mut().map(|file| |round: &Answer| Format::Json.print(file, round));
-            let answer = answer(&database, sql, &options, record.as_mut().map(|record| record as _));
+            let (is_watched, mut rounds) = (trace.is_some() || self.plot.is_some(), Vec::new());
+            let mut record = |round: &Answer| {
+                rounds.extend(self.plot.is_some().then(|| round.clone()));
+                trace.iter_mut().try_for_each(|file| Format::Json.print(file, round))
+            };
+            let answer = answer(&database, sql, &options, is_watched.then_some(&mut record));
             let answer = answer.map_err(|error| {
                 if statements.len() > 1 { format!("statement {}: {error}", index + 1).into() } else { error }
             })?;
@@ -129,12 +151,25 @@ impl Query {
                 writeln!(out)?;
             }
             self.format.print(out, &answer)?;
+            if let Some(path) = &self.plot {
+                std::fs::write(path, ciss::convergence_svg(&rounds, None)?)
+                    .map_err(|error| cannot_write(path, &error))?;
+            }
             if options.cancel.is_cancelled() && index + 1 < statements.len() {
                 return Err(format!("cancelled before statement {}", index + 2).into());
             }
         }
         Ok(())
     }
+}
+
+fn svg_path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_svg = |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("svg"));
+    Some(PathBuf::from(text)).filter(is_svg).ok_or("plots are SVG, so the name must end in .svg")
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {error}", path.display())
 }
 
 fn read_script(path: &Path) -> Outcome<String> {

@@ -17,9 +17,9 @@ use crate::{Outcome, show, terminal};
 const HELP: &str = "\
 End a statement with a semicolon. Tab completes names, and Ctrl-C keeps the interval reached.
   .within 1%|50M|off    .width AMOUNT|off    .floor AMOUNT|off    the standing tolerance
-  .confidence 99%       .time-limit 2s|off   .format table|json|csv
+  .confidence 99%       .time-limit 2s|off   .format table|json|csv    .method NAME
   .tables               .info TABLE          .explain SQL         .help    .quit";
-const COMMANDS: &str = ".within .width .floor .confidence .time-limit .format .tables .info .explain .help .quit";
+const COMMANDS: &str = ".within .width .floor .confidence .time-limit .method .format .tables .info .explain .help .quit";
 const KEYWORDS: &str =
     "SELECT FROM WHERE GROUP ORDER BY HAVING LIMIT JOIN SUM COUNT AVG BETWEEN FILTER ERROR WITHIN CONFIDENCE";
 
@@ -86,6 +86,7 @@ impl Shell {
             ".width" => (accuracy.within, accuracy.width) = (None, setting.map(query::width).transpose()?),
             ".floor" => accuracy.floor = setting.map(query::floor).transpose()?,
             ".confidence" => accuracy.confidence = value.parse()?,
+            ".method" => accuracy.method = value.parse()?,
             ".time-limit" => accuracy.time_limit = setting.map(ciss::parse_duration).transpose()?,
             ".format" => {
                 self.format = Format::from_str(value, true).map_err(|_| "the formats are table, json and csv")?

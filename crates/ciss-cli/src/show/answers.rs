@@ -75,7 +75,10 @@ pub fn explanation(explanation: &Explanation) -> String {
             let figures = [
                 grouped(report.stratum.rows),
                 if report.settled { "settled".to_owned() } else { percent(report.rate) },
-                report.hit_rate.map_or_else(String::new, |rate| format!("{rate:.3}")),
+                match (report.hit_rate, report.hit_rate_deviation) {
+                    (Some(rate), Some(deviation)) => format!("{rate:.3} ± {deviation:.3}"),
+                    (rate, _) => rate.map_or_else(String::new, |rate| format!("{rate:.3}")),
+                },
                 report.variance.map_or_else(String::new, |variance| format!("{variance:.2e}")),
                 grouped(report.blocks_read),
                 grouped(report.blocks_skipped),

@@ -21,7 +21,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// Rows under headings, each of which says whether its column is set to the right.
-fn columns(headings: &[(&str, bool)], rows: &[Vec<String>]) -> String {
+pub fn columns(headings: &[(&str, bool)], rows: &[Vec<String>]) -> String {
     let width = |(index, (heading, _)): (usize, &(&str, bool))| {
         rows.iter()
             .map(|row| row[index].as_str())

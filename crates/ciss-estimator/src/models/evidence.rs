@@ -19,9 +19,9 @@ impl Stratum {
         (self.low.min(0.0), self.high.max(0.0))
     }
 
-    /// Whether its variances can be computed at all. NaN bounds cannot.
+    /// Whether its variances can be computed at all: the squares of its bounds neither overflow nor vanish.
     pub fn is_bounded(&self) -> bool {
-        (self.low * self.low + self.high * self.high).is_finite()
+        (self.low * self.low + self.high * self.high).is_normal() || (self.low, self.high) == (0.0, 0.0)
     }
 
     /// Whether there is anything for a model to predict.

@@ -47,6 +47,7 @@ pub struct BlockSampler {
     evidence: Vec<Evidence>,
     forecasts: Vec<Forecast>,
     orders: Vec<Shuffle>,
+    known: f64,
     has_hit: bool,
 }
 
@@ -61,8 +62,15 @@ impl BlockSampler {
             evidence: strata.iter().copied().map(Evidence::new).collect(),
             forecasts: strata.iter().map(Forecast::ignorant).collect(),
             orders: strata.iter().map(|stratum| Shuffle::new(stratum.blocks)).collect(),
+            known: 0.0,
             has_hit: false,
         }
+    }
+
+    /// Counts towards the total `hits` rows outside the strata, whose `sum` is known without reading.
+    pub fn add_known(&mut self, sum: f64, hits: u64) {
+        self.known += sum;
+        self.has_hit |= hits > 0;
     }
 
     /// The next block, or `None` when the run is over. Record each pick before asking for another.
@@ -93,7 +101,7 @@ impl BlockSampler {
 
     /// The total as it now stands, from the strata's summed means and variances.
     pub fn interval(&self) -> NormalInterval {
-        let (mut estimate, mut variance) = (0.0, 0.0);
+        let (mut estimate, mut variance) = (self.known, 0.0);
         for (evidence, forecast) in self.strata() {
             estimate += forecast.total(evidence);
             variance += forecast.variance(evidence);

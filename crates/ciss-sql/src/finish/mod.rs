@@ -44,6 +44,8 @@ pub struct Finish {
 #[derive(Debug)]
 pub struct Output {
     expression: Compiled,
+    /// Whether it is a key or an aggregate, with nothing done to it.
+    is_slot: bool,
     /// Its type.
     pub data_type: DataType,
     /// The sums that it depends on.
@@ -83,6 +85,7 @@ impl Finish {
             Ok(Output {
                 data_type: expr.get_type(&schema)?,
                 expression: compiler.compile(expr, &schema, slots)?,
+                is_slot: matches!(expr.clone().unalias(), Expr::Column(_)),
                 sums,
                 formula: None,
             })
@@ -115,6 +118,14 @@ impl Finish {
     /// Whether rows are dropped by their place in the order.
     pub fn is_limited(&self) -> bool {
         self.skip > 0 || self.fetch.is_some()
+    }
+
+    /// Whether the result is one SUM or COUNT as it stands, with no HAVING or LIMIT to drop it.
+    pub fn is_bare_total(&self) -> bool {
+        matches!((&self.outputs[..], &self.aggregates[..]), ([output], [aggregate])
+            if output.is_slot && !output.sums.is_empty() && aggregate.kind != Kind::Average)
+            && self.having.is_none()
+            && !self.is_limited()
     }
 
     /// How many of a sum's units make one unit of value: 100 for cents.

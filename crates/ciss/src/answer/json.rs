@@ -75,11 +75,14 @@ impl Serialize for Answer {
         let unlisted = self.unlisted_groups.as_ref().map(|columns| {
             Named(move || columns.iter().map(|column| (&column.name, CellOf { column, row: 0, with_estimate: false })))
         });
-        let mut map = serializer.serialize_map(Some(13))?;
+        let mut map = serializer.serialize_map(Some(13 + usize::from(self.is_model_based())))?;
         map.serialize_entry("columns", &Each(|| self.columns.iter().map(heading)))?;
         map.serialize_entry("rows", &Each(|| (0..self.row_count()).map(row)))?;
         map.serialize_entry("stop", &self.stop)?;
         map.serialize_entry("method", self.method)?;
+        if self.is_model_based() {
+            map.serialize_entry("model_based", &true)?;
+        }
         map.serialize_entry("confidence", &self.confidence.level())?;
         map.serialize_entry("unlisted_groups", &unlisted)?;
         map.serialize_entry("rows_read", &self.rows_read)?;

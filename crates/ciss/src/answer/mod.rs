@@ -13,7 +13,7 @@ use ciss_plan::ColumnType;
 use serde::Serialize;
 
 use crate::export::portable;
-use crate::{Confidence, Result};
+use crate::{Confidence, Method, Result};
 
 /// Rows of exact values and estimates. Serialised, it is the JSON answer of the command line and the service.
 #[derive(Debug, Clone)]
@@ -198,9 +198,23 @@ impl Answer {
         Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
     }
 
-    /// What plain rows cannot say: that the query stopped early, or that groups may be missing.
+    /// Whether it has an interval that holds only as far as a model does.
+    pub fn is_model_based(&self) -> bool {
+        self.method != Method::Certified.name() && self.stop != Some(Stop::Exact)
+    }
+
+    /// What plain rows cannot say: that the query stopped early, rests on a model, or may lack groups.
     pub fn warnings(&self) -> Vec<String> {
+        let model = self.is_model_based().then(|| {
+            format!(
+                "the interval is model-based ({}), and may miss far more often than its confidence says",
+                self.method
+            )
+        });
         let early = match self.stop {
+            Some(Stop::TimeLimit | Stop::Cancelled) if model.is_some() => {
+                Some("the query stopped early, so the interval may be wider than asked for")
+            }
             Some(Stop::TimeLimit) => Some("the time limit passed; the intervals hold, but may be wider than asked for"),
             Some(Stop::Cancelled) => {
                 Some("the query was cancelled; the intervals hold, but may be wider than asked for")
@@ -219,6 +233,6 @@ impl Answer {
                 bounds => format!("groups may be missing, each with {}", bounds.join(", ")),
             }
         });
-        early.map(str::to_owned).into_iter().chain(unlisted).collect()
+        early.map(str::to_owned).into_iter().chain(model).chain(unlisted).collect()
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Way;
 use super::scanned::Scanned;
-use crate::{Answer, Database, QueryOptions, Result, Stop, StratumInfo};
+use crate::{Answer, Database, Method, QueryOptions, Result, Stop, StratumInfo};
 
 /// An answer, and how it came about.
 #[derive(Debug, Clone, Serialize)]
@@ -36,6 +36,8 @@ pub struct StratumReport {
     pub rate: f64,
     /// The posterior share of its measure that passes the filter, unless nothing of it is estimated.
     pub hit_rate: Option<f64>,
+    /// The standard deviation of a model's belief in the hit rate. The certified method has none.
+    pub hit_rate_deviation: Option<f64>,
     /// The predicted variance of its estimate.
     pub variance: Option<f64>,
     /// The blocks whose column data was touched.
@@ -53,10 +55,16 @@ impl Database {
         let reason = match rounds.reason_for_exact() {
             _ if sampled => "it is made of sums, counts and averages, and an estimate is allowed",
             Some(reason) => reason,
+            None if options.method != Method::Certified => "the model read every block that could add to it",
             None => "it could be sampled, but reading the rest was cheaper than a sample that met the tolerance",
         };
         let (rounds_read, strata) = match &rounds.way {
-            Way::Scan(scanned) => {
+            Way::Scan(scanned, Some(modelled)) => {
+                let mut reports = reports(scanned)?;
+                modelled.describe(scanned, &mut reports);
+                (modelled.rounds, reports)
+            }
+            Way::Scan(scanned, None) => {
                 (scanned.sampled.as_ref().map_or(0, |(sampling, _)| sampling.rounds), reports(scanned)?)
             }
             Way::General(_) => (0, Vec::new()),
@@ -89,6 +97,7 @@ fn reports(scanned: &Scanned) -> Result<Vec<StratumReport>> {
             settled,
             rate,
             hit_rate,
+            hit_rate_deviation: None,
             variance,
             blocks_read: effort.blocks_read,
             blocks_skipped: effort.blocks_skipped,

@@ -4,6 +4,7 @@ mod aims;
 mod explain;
 mod grid;
 mod judge;
+mod modelled;
 mod ranking;
 mod sampling;
 mod scanned;
@@ -17,9 +18,10 @@ use ciss_scan::{Effort, Interrupt, ScanError};
 use ciss_sql::{Query, SqlError, with_stack_for};
 
 pub use self::explain::{Explanation, StratumReport};
+use self::modelled::Modelled;
 use self::scanned::{Outcome, Scanned};
 use crate::answer::Bounds;
-use crate::{Answer, AnswerColumn, Database, Error, QueryOptions, Result, Stop, TableVersion};
+use crate::{Answer, AnswerColumn, Database, Error, Method, QueryOptions, Result, Stop, TableVersion};
 
 impl Database {
     /// Answers one SELECT statement.
@@ -52,7 +54,7 @@ impl Database {
             let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
             let interrupt = Interrupt { cancelled: options.cancel.0.clone(), deadline };
             let way = match plan {
-                Ok(plan) => Way::Scan(Box::new(Scanned::new(self, plan, &options)?)),
+                Ok(plan) => Way::scan(Scanned::new(self, plan, &options)?, &options)?,
                 Err(reason) => Way::General(reason),
             };
             Ok(Rounds {
@@ -77,7 +79,7 @@ fn guarded<T>(length: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// A query in progress: an iterator of ever narrower answers, of which the last has its [`Answer::stop`].
 ///
-/// At the stated confidence all of them hold at once, so it is safe to stop at any.
+/// With the certified method, at the stated confidence all of them hold at once, so it is safe to stop at any.
 #[derive(Debug)]
 pub struct Rounds {
     database: Database,
@@ -93,9 +95,20 @@ pub struct Rounds {
 
 #[derive(Debug)]
 enum Way {
-    Scan(Box<Scanned>),
+    /// The scan runs it, led by a model or else by the certified method.
+    Scan(Box<Scanned>, Option<Box<Modelled>>),
     /// DataFusion runs it, for this reason.
     General(String),
+}
+
+impl Way {
+    fn scan(mut scanned: Scanned, options: &QueryOptions) -> Result<Self> {
+        let modelled = match options.method {
+            Method::Certified => None,
+            Method::Model(kind) => Modelled::take_over(&mut scanned, kind, options)?,
+        };
+        Ok(Self::Scan(Box::new(scanned), modelled.map(Box::new)))
+    }
 }
 
 /// The cells of an answer, without their names.
@@ -114,8 +127,12 @@ impl Rounds {
     /// Reads on to the end, or with `every_round` to the next answer.
     fn advance(&mut self, every_round: bool) -> Result<Answer> {
         let answer = guarded(self.length, || {
-            while let Way::Scan(scanned) = &mut self.way {
-                let stop = match scanned.step(&self.database, &self.options, &self.interrupt) {
+            while let Way::Scan(scanned, modelled) = &mut self.way {
+                let outcome = match modelled {
+                    Some(modelled) => modelled.step(scanned, &self.database, &self.options, &self.interrupt),
+                    None => scanned.step(&self.database, &self.options, &self.interrupt),
+                };
+                let stop = match outcome {
                     Ok(Outcome::Narrowed) if !every_round => continue,
                     Ok(Outcome::Narrowed) => None,
                     Ok(Outcome::Stopped(stop)) => Some(stop),
@@ -125,7 +142,11 @@ impl Rounds {
                     }
                     Err(error) => return Err(error).map_err(|error| self.explain_failure(error)),
                 };
-                let (cells, effort) = (scanned.cells(&self.options)?, scanned.effort());
+                let cells = match modelled {
+                    Some(modelled) => modelled.cells(scanned, &self.options)?,
+                    None => scanned.cells(&self.options)?,
+                };
+                let effort = scanned.effort();
                 return Ok(self.answer(cells, effort, stop));
             }
             let run = self.database.0.engine.run(&self.query, self.options.max_rows, &self.interrupt);
@@ -141,7 +162,7 @@ impl Rounds {
     fn reason_for_exact(&self) -> Option<&str> {
         match &self.way {
             Way::General(reason) => Some(reason),
-            Way::Scan(scanned) => scanned.reason_for_exact,
+            Way::Scan(scanned, _) => scanned.reason_for_exact,
         }
     }
 
@@ -171,7 +192,7 @@ impl Rounds {
         });
         let tables = || self.query.tables.iter().map(|snapshot| &**snapshot.table());
         let (rows_total, blocks_total) = match &self.way {
-            Way::Scan(scanned) => (scanned.scan.table().rows(), scanned.scan.table().blocks()),
+            Way::Scan(scanned, _) => (scanned.scan.table().rows(), scanned.scan.table().blocks()),
             Way::General(_) => {
                 tables().fold((0, 0), |(rows, blocks), table| (rows + table.rows(), blocks + table.blocks()))
             }
@@ -184,7 +205,7 @@ impl Rounds {
         Answer {
             columns: columns.collect(),
             stop,
-            method: "certified",
+            method: self.options.method.name(),
             confidence: self.options.confidence,
             estimates_allowed: self.options.allows_estimates(),
             unlisted_groups,

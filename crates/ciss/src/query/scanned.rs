@@ -17,7 +17,7 @@ pub(super) struct Scanned {
     pub finish: Finish,
     pub settlement: Settlement,
     /// What stored totals and finished rounds have given.
-    totals: Totals,
+    pub totals: Totals,
     /// What each stratum has taken.
     pub efforts: Vec<Effort>,
     /// While there are estimates: the rounds, and what they come to.

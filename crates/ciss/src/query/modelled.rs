@@ -1,0 +1,184 @@
+//! A query that one of the Bayesian models estimates, a random block at a time.
+
+use std::fmt;
+
+use ciss_block_store::Run;
+use ciss_estimator::models::{Block, ModelKind, Stratum};
+use ciss_plan::{Interval, LEVELS};
+use ciss_sampler::blockwise::{BlockSampler, Pick, Target};
+use ciss_scan::{Interrupt, Reading, ScanError};
+use ciss_sql::Result;
+
+use super::explain::StratumReport;
+use super::grid::Grid;
+use super::scanned::{Outcome, Scanned};
+use super::{Cells, table};
+use crate::answer::Bounds;
+use crate::{Database, QueryOptions, Stop};
+
+/// The only sum of a request that a model can estimate.
+const SUM: usize = 0;
+/// The model decides after every block, but an answer is given only each time this share more has been read.
+const ROUND_GROWTH: f64 = 1.0 / 24.0;
+
+pub(super) struct Modelled {
+    sampler: BlockSampler,
+    bags: Vec<Bag>,
+    /// Chosen a step ahead, so that the round that meets the tolerance is known to be the last.
+    next: Option<Pick>,
+    blocks: u64,
+    pub rounds: usize,
+}
+
+/// A stratum's blocks, numbered through all its runs.
+#[derive(Default)]
+struct Bag {
+    runs: Vec<Run>,
+    /// How many blocks lie before each run.
+    starts: Vec<u64>,
+    blocks: u64,
+}
+
+impl Bag {
+    fn new(runs: Vec<Run>) -> Self {
+        let mut bag = Self { runs, ..Self::default() };
+        for run in &bag.runs {
+            bag.starts.push(bag.blocks);
+            bag.blocks += run.blocks().size_hint().0 as u64;
+        }
+        bag
+    }
+
+    fn block(&self, number: u64) -> Option<Run> {
+        let place = self.starts.partition_point(|&start| start <= number).checked_sub(1)?;
+        let run = &self.runs[place];
+        let (block, rows) = run.blocks().nth((number - self.starts[place]) as usize)?;
+        let first = block * ciss_block_store::BLOCK_ROWS;
+        Some(Run { rows: first + rows.start..first + rows.end, ..run.clone() })
+    }
+}
+
+impl Modelled {
+    /// Takes over a scan that was about to be sampled. One that no model can estimate is left to run exactly.
+    pub fn take_over(scanned: &mut Scanned, kind: ModelKind, options: &QueryOptions) -> crate::Result<Option<Self>> {
+        if scanned.sampled.take().is_none() {
+            return Ok(None);
+        }
+        let Scanned { scan, finish, settlement, totals, .. } = &*scanned;
+        let is_one_sum = scan.request().groups.is_empty() && scan.request().sums.len() == 1;
+        if !is_one_sum || !finish.is_bare_total() {
+            scanned.reason_for_exact = Some("a model estimates only one plain SUM or COUNT, without GROUP BY");
+            return Ok(None);
+        }
+
+        let (mut strata, mut bags) = (Vec::new(), Vec::new());
+        for stratum in 0..scan.table().strata().len() {
+            let (mut runs, mut values) = (Vec::new(), Interval::ZERO);
+            if settlement.is_open(SUM, stratum) {
+                scan.table().layers(stratum, 0..LEVELS, &mut runs, &mut [])?;
+                values = scan.term_bounds(SUM, stratum);
+            }
+            let bag = Bag::new(runs);
+            let rows = bag.runs.iter().map(|run| run.rows.len() as u64).sum();
+            strata.push(Stratum { low: values.low, high: values.high, rows, blocks: bag.blocks });
+            bags.push(bag);
+        }
+        let (amount, share) = options.tolerance.map_or((0.0, 0.0), |tolerance| (tolerance.amount, tolerance.share));
+        let target = Target::try_new(2.0 * amount * finish.units(SUM), share, options.confidence.level())
+            .map_err(|error| crate::Error::Invalid(error.to_string()))?;
+        let seed = scan.table().layout().seed;
+        let mut sampler = BlockSampler::new(&strata, kind.build(&strata, seed), target, seed);
+        let settled = &totals.at(0)[SUM];
+        sampler.add_known(scan.term_sums(SUM, settled).total, settled.count);
+        Ok(Some(Self { next: sampler.pick(), sampler, bags, blocks: 0, rounds: 0 }))
+    }
+
+    /// Reads a few more blocks.
+    pub fn step(
+        &mut self,
+        scanned: &mut Scanned,
+        database: &Database,
+        options: &QueryOptions,
+        interrupt: &Interrupt,
+    ) -> Result<Outcome> {
+        self.rounds += 1;
+        for _ in 0..=(self.blocks as f64 * ROUND_GROWTH) as u64 {
+            if self.next.is_some() && interrupt.is_due() {
+                let stop = if options.cancel.is_cancelled() { Stop::Cancelled } else { Stop::TimeLimit };
+                return Ok(Outcome::Stopped(stop));
+            }
+            let Some(pick) = self.next.take() else { break };
+            let block = self.read(&pick, scanned, database)?;
+            self.sampler.record(pick, &block);
+            (self.next, self.blocks) = (self.sampler.pick(), self.blocks + 1);
+        }
+        scanned.is_exact = self.sampler.is_exact();
+        Ok(match self.next {
+            Some(_) => Outcome::Narrowed,
+            None => Outcome::Stopped(if scanned.is_exact { Stop::Exact } else { Stop::Tolerance }),
+        })
+    }
+
+    fn read(&self, pick: &Pick, scanned: &mut Scanned, database: &Database) -> Result<Block, ScanError> {
+        let Scanned { scan, totals, efforts, .. } = scanned;
+        let run = self.bags[pick.stratum].block(pick.block);
+        let run = run.ok_or_else(|| ScanError::Internal("a block was picked that does not exist".into()))?;
+        let mut block = Block { rows: run.rows.len() as u64, ..Block::default() };
+        let reading = Reading { stratum: pick.stratum, runs: vec![run], wanted: vec![true] };
+        database.0.workers.read(scan, vec![reading], true, &Interrupt::default(), |partial| {
+            efforts[partial.stratum] += partial.effort;
+            for (_, tallies) in partial.groups() {
+                let sums = scan.term_sums(SUM, &tallies[SUM]);
+                block.hits += tallies[SUM].count;
+                block.sum += sums.total;
+                block.sum_of_squares += sums.squares;
+            }
+            totals.add(&partial)
+        })?;
+        block.positive_hits = positive_hits(&block, scan.term_bounds(SUM, pick.stratum));
+        Ok(block)
+    }
+
+    /// The one cell, as it stands.
+    pub fn cells(&self, scanned: &Scanned, options: &QueryOptions) -> Result<Cells> {
+        if scanned.is_exact {
+            return table::build(&scanned.scan, &scanned.finish, &scanned.totals, None, options.max_rows);
+        }
+        let (kind, units) = (&scanned.finish.outputs[0].data_type, scanned.finish.units(SUM));
+        let (grid, found) = (Grid::of(kind), self.sampler.interval());
+        let estimate = if scanned.totals.at(0)[SUM].count > 0 { found.estimate / units } else { f64::NAN };
+        let bounds = Some(Interval { low: found.low / units, high: found.high / units }).filter(|all| all.is_finite());
+        let figure = grid.figure(estimate, bounds.unwrap_or(Interval::ALL), options.tolerance);
+        let array = |units: f64| grid.array([units].into_iter(), kind);
+        let bounds = Bounds { estimated: vec![true], low: array(figure.bounds.low)?, high: array(figure.bounds.high)? };
+        Ok(Cells { columns: vec![(array(figure.estimate)?, Some(bounds))], unlisted: None })
+    }
+
+    /// Puts the model's beliefs into each stratum's report.
+    pub fn describe(&self, scanned: &Scanned, reports: &mut [StratumReport]) {
+        for (report, (evidence, forecast)) in reports.iter_mut().zip(self.sampler.strata()) {
+            report.rate = evidence.seen.rows as f64 / report.stratum.rows.max(1) as f64;
+            if evidence.unread_rows() > 0 && evidence.stratum.is_modelled() {
+                report.hit_rate = Some(forecast.hit_rate.mean);
+                report.hit_rate_deviation = Some(forecast.hit_rate.variance.sqrt());
+                report.variance = Some(forecast.variance(evidence) / scanned.finish.units(SUM).powi(2));
+            }
+        }
+    }
+}
+
+/// The scan does not count signs. Where a stratum has both, this is the count that hits of one size would have.
+fn positive_hits(block: &Block, values: Interval) -> u64 {
+    let hits = block.hits as f64;
+    match () {
+        () if values.low >= 0.0 => block.hits,
+        () if values.high <= 0.0 => 0,
+        () => (hits * (1.0 + block.sum / (hits * block.sum_of_squares).sqrt()) / 2.0).round() as u64,
+    }
+}
+
+impl fmt::Debug for Modelled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Modelled").field("blocks", &self.blocks).finish_non_exhaustive()
+    }
+}
