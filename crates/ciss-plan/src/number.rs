@@ -88,12 +88,27 @@ impl FloatFunction {
         match self {
             Self::Floor => value.floor(),
             Self::Ceil => value.ceil(),
-            Self::Round(factor) => (value * factor).round() / factor,
+            Self::Round(factor) => round(value, factor),
             Self::Sqrt => value.sqrt(),
             Self::Ln => value.ln(),
             Self::Exp => value.exp(),
         }
     }
+}
+
+/// Rounds the float's true value: 0.15 is stored as a little less, and so goes to 0.1.
+#[inline]
+fn round(value: f64, factor: f64) -> f64 {
+    if factor < 1.0 {
+        let unit = factor.recip().round();
+        return if unit.is_finite() { (value / unit).round() * unit } else { 0.0 };
+    }
+    let scaled = value * factor;
+    if !scaled.is_finite() || scaled.abs() >= (1u64 << 52) as f64 {
+        return value;
+    }
+    let short_of_half = scaled.fract().abs() == 0.5 && value.mul_add(factor, -scaled) * scaled < 0.0;
+    (if short_of_half { scaled.trunc() } else { scaled.round() }) / factor
 }
 
 impl Number {

@@ -64,6 +64,10 @@ impl Vocabulary {
         }
     }
 
+    pub fn is_aggregate(&self, name: &str) -> bool {
+        self.aggregates.contains_key(name)
+    }
+
     /// The statement's plan, and one snapshot of each table that it names.
     pub fn bind(
         &self,
@@ -114,7 +118,8 @@ impl Binder<'_> {
 
 impl ContextProvider for Binder<'_> {
     fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>, DataFusionError> {
-        let spelled = if name.schema().is_some() { name.to_string() } else { name.table().to_owned() };
+        let spelled =
+            if matches!(name.schema(), None | Some("main")) { name.table().to_owned() } else { name.to_string() };
         match self.snapshot(&spelled) {
             Ok(snapshot) => Ok(provider_as_source(Arc::new(Provider::in_lower_case(snapshot, self.usage.clone())))),
             Err(error) => {

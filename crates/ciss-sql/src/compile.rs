@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_empty_array};
 use ciss_plan::{Opaque, OpaqueError};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, DFSchemaRef, ScalarValue};
@@ -10,7 +10,7 @@ use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{Cast, Expr};
+use datafusion::logical_expr::{Cast, Expr, ExprSchemable};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 
@@ -111,6 +111,9 @@ impl Compiled {
     pub fn run(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef> {
         if let (Expr::Column(_), [only]) = (&self.expr, &columns[..]) {
             return Ok(only.slice(0, only.len()));
+        }
+        if rows == 0 {
+            return Ok(new_empty_array(&self.expr.get_type(&self.schema)?));
         }
         let physical = match self.ready.get() {
             Some(physical) => physical,

@@ -14,6 +14,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 use crate::bind::Vocabulary;
 use crate::compile::{Compiled, Compiler, columns_of};
 use crate::general::{General, Usage};
+use crate::parse::tree::Aggregates;
 use crate::parse::{Names, parse, with_stack_for};
 use crate::shape::{Fit, Shape, Unfit};
 use crate::{Catalog, Clauses, Finish, Resources, Result, SqlError, dialect, lower};
@@ -78,7 +79,7 @@ impl Engine {
     }
 
     fn bind(&self, sql: &str, catalog: &dyn Catalog) -> Result<Query> {
-        let (parsed, usage) = (parse(sql)?, Arc::default());
+        let (parsed, usage) = (parse(sql, Aggregates(&|name| self.vocabulary.is_aggregate(name)))?, Arc::default());
         let (plan, tables) = self.vocabulary.bind(parsed.statement, catalog, &usage)?;
         let columns = plan.schema().fields().iter().enumerate().map(|(index, field)| ResultColumn {
             name: spelling(field.name(), &parsed.names, &tables),

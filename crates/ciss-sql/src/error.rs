@@ -56,8 +56,6 @@ impl From<ParserError> for SqlError {
 
 impl From<DataFusionError> for SqlError {
     fn from(error: DataFusionError) -> Self {
-        // DataFusion appends advice for its own developers on further lines.
-        let first_line = |message: &str| message.lines().next().unwrap_or_default().trim().to_owned();
         match error.find_root() {
             DataFusionError::SchemaError(schema, _) => Self::Invalid(match &**schema {
                 SchemaError::FieldNotFound { field, valid_fields } => {
@@ -65,10 +63,8 @@ impl From<DataFusionError> for SqlError {
                 }
                 other => other.to_string(),
             }),
-            DataFusionError::Plan(message) | DataFusionError::Internal(message) => Self::Invalid(first_line(message)),
-            DataFusionError::NotImplemented(message) => {
-                Self::Invalid(format!("not supported: {}", first_line(message)))
-            }
+            DataFusionError::Plan(message) | DataFusionError::Internal(message) => Self::Invalid(plain(message)),
+            DataFusionError::NotImplemented(message) => Self::Invalid(format!("not supported: {}", plain(message))),
             DataFusionError::SQL(parser, _) => (**parser).clone().into(),
             DataFusionError::ResourcesExhausted(_) => {
                 Self::Limit("the query needs more memory than it is allowed".into())
@@ -76,6 +72,19 @@ impl From<DataFusionError> for SqlError {
             other => Self::Scan(ScanError::Expression(other.message().into_owned())),
         }
     }
+}
+
+/// DataFusion's message without the wrapping of errors within it, its advice to its own developers, or syntax trees.
+fn plain(message: &str) -> String {
+    const LONGEST: usize = 300;
+    let mut lines = message.lines();
+    let first = lines.next().unwrap_or_default();
+    let cause = first.rsplit("Error during planning: ").next().unwrap_or(first);
+    let cause =
+        [" No function matches", " { "].iter().fold(cause, |cause, end| cause.split(end).next().unwrap_or(cause));
+    let hint = lines.next().filter(|line| line.starts_with("Did you mean") && !line.contains('#'));
+    let cause: String = cause.trim().chars().take(LONGEST).collect();
+    hint.map_or(cause.clone(), |hint| format!("{cause} {hint}"))
 }
 
 /// Says that `name` does not exist, and names the likeliest one that does.

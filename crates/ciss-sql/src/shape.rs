@@ -1,5 +1,6 @@
 //! Recognises a plan that is one aggregation of joined tables, and flattens it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use ciss_scan::Snapshot;
@@ -79,12 +80,10 @@ impl Shape {
         let mut relation = Relation::default();
         let columns = relation.add(&aggregate.input)?;
         let inline_all = |exprs: &[Expr]| inline_all(exprs, aggregate.input.schema(), &columns);
-        Ok(Self {
-            keys: inline_all(&aggregate.group_expr)?,
-            aggregates: inline_all(&aggregate.aggr_expr)?,
-            relation,
-            tail,
-        })
+        // A key that is repeated is one column of the aggregation.
+        let mut seen = HashSet::new();
+        let keys: Vec<Expr> = aggregate.group_expr.iter().filter(|key| seen.insert(*key)).cloned().collect();
+        Ok(Self { keys: inline_all(&keys)?, aggregates: inline_all(&aggregate.aggr_expr)?, relation, tail })
     }
 }
 

@@ -7,38 +7,14 @@ use arrow::compute::kernels::numeric;
 use arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{DFSchema, Result};
-use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::logical_expr::{
     BinaryExpr, Cast, ColumnarValue, Expr, ExprSchemable, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
-    Signature, TryCast, Volatility, cast,
+    Signature, TryCast, Volatility, cast, lit, try_cast,
 };
 use datafusion::physical_expr_common::datum::apply;
 use datafusion::scalar::ScalarValue;
-use datafusion::sql::sqlparser::ast::BinaryOperator;
 
-/// `/` always gives a float, and `//` divides integers.
-#[derive(Debug)]
-pub(crate) struct Division;
-
-impl ExprPlanner for Division {
-    fn plan_binary_op(&self, raw: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
-        if !matches!(raw.op, BinaryOperator::Divide | BinaryOperator::DuckIntegerDivide) {
-            return Ok(PlannerResult::Original(raw));
-        }
-        // A name that is not known yet is an alias in HAVING or ORDER BY, and is taken to be a number.
-        let types = [&raw.left, &raw.right].map(|side| side.get_type(schema).unwrap_or(DataType::Null));
-        let all = |wanted: fn(&DataType) -> bool| types.iter().all(|kind| kind.is_null() || wanted(kind));
-        Ok(match raw.op {
-            BinaryOperator::DuckIntegerDivide if all(DataType::is_integer) => {
-                PlannerResult::Planned(raw.left / raw.right)
-            }
-            _ if all(DataType::is_numeric) => {
-                PlannerResult::Planned(cast(raw.left, DataType::Float64) / cast(raw.right, DataType::Float64))
-            }
-            _ => PlannerResult::Original(raw),
-        })
-    }
-}
+use super::functions::{round_float, timestamp_text};
 
 /// Replaces one coerced node by its checked form, which has the same type.
 pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
@@ -49,12 +25,20 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
     };
     let unchecked =
         |operand: &Expr| operand.get_type(schema).is_ok_and(|kind| kind.is_integer() || kind == DataType::Float64);
-    let rounded = |operand: Box<Expr>, to: &DataType| -> Result<Box<Expr>> {
-        Ok(match operand.get_type(schema)? {
-            DataType::Float64 if to.is_integer() => Box::new(call(Step::RoundToEven, vec![*operand]).data),
-            DataType::Decimal128(_, 1..) if to.is_integer() => Box::new(cast(*operand, DataType::Decimal128(38, 0))),
-            _ => operand,
-        })
+    let is_float = |operand: &Expr| operand.get_type(schema).is_ok_and(|kind| kind == DataType::Float64);
+    // The step that comes before a cast which Arrow would cut short, spell otherwise or refuse.
+    let prepared = |operand: Box<Expr>, to: &DataType, lenient: bool| -> Result<Box<Expr>> {
+        let through = |operand, kind| if lenient { try_cast(operand, kind) } else { cast(operand, kind) };
+        Ok(Box::new(match (operand.get_type(schema)?, to) {
+            (DataType::Float64, _) if to.is_integer() => call(Step::RoundToEven, vec![*operand]).data,
+            (DataType::Decimal128(_, 1..) | DataType::Utf8 | DataType::Utf8View, _) if to.is_integer() => {
+                through(*operand, DataType::Decimal128(38, 0))
+            }
+            (DataType::Decimal128(..), DataType::Boolean) => cast(*operand, DataType::Float64),
+            (DataType::Boolean, DataType::Decimal128(..)) => cast(*operand, DataType::Int64),
+            (DataType::Timestamp(_, None), _) if to.is_string() => timestamp_text(*operand),
+            _ => return Ok(operand),
+        }))
     };
     Ok(match expr {
         Expr::BinaryExpr(BinaryExpr { left, op: op @ (Plus | Minus | Multiply | Divide | Modulo), right })
@@ -63,11 +47,21 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
             call(Step::Binary(op), vec![*left, *right])
         }
         Expr::Negative(operand) if unchecked(&operand) => call(Step::Negate, vec![*operand]),
-        Expr::Cast(Cast { expr, field }) if field.data_type().is_integer() => {
-            Transformed::yes(Expr::Cast(Cast { expr: rounded(expr, field.data_type())?, field }))
+        Expr::Cast(Cast { expr, field }) => {
+            Transformed::yes(Expr::Cast(Cast { expr: prepared(expr, field.data_type(), false)?, field }))
         }
-        Expr::TryCast(TryCast { expr, field }) if field.data_type().is_integer() => {
-            Transformed::yes(Expr::TryCast(TryCast { expr: rounded(expr, field.data_type())?, field }))
+        Expr::TryCast(TryCast { expr, field }) => {
+            Transformed::yes(Expr::TryCast(TryCast { expr: prepared(expr, field.data_type(), true)?, field }))
+        }
+        Expr::ScalarFunction(call) if call.name() == "round" && call.args.len() == 2 && is_float(&call.args[0]) => {
+            Transformed::yes(round_float(call.args[0].clone(), call.args[1].clone()))
+        }
+        // Adding zero makes peers of the two zeros.
+        Expr::WindowFunction(mut window) => {
+            for key in window.params.order_by.iter_mut().map(|sort| &mut sort.expr).filter(|key| is_float(key)) {
+                *key = call(Step::Binary(Plus), vec![std::mem::take(key), lit(0.0)]).data;
+            }
+            Transformed::yes(Expr::WindowFunction(window))
         }
         other => Transformed::no(other),
     })
@@ -75,7 +69,8 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
 
 /// A constant cast, unless it is one that [`checked`] changes.
 pub(crate) fn checked_cast(value: &ScalarValue, to: &DataType) -> Option<ScalarValue> {
-    (!to.is_integer() || value.data_type().is_integer()).then(|| value.cast_to(to).ok()).flatten()
+    let changed = (to.is_integer() && !value.data_type().is_integer()) || to.is_string();
+    (!changed).then(|| value.cast_to(to).ok()).flatten()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -2,7 +2,13 @@
 
 mod arithmetic;
 mod coercion;
+mod functions;
+mod macros;
+mod planner;
+mod quantiles;
+mod references;
 mod spelling;
+mod statements;
 mod sums;
 
 use std::sync::Arc;
@@ -12,9 +18,11 @@ use datafusion::logical_expr::planner::ExprPlanner;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::prelude::SessionConfig;
 
-pub(crate) use self::arithmetic::{Division, checked, checked_cast};
-pub(crate) use self::coercion::{Rewrite, coerce, prefer_floats};
+pub(crate) use self::arithmetic::{checked, checked_cast};
+pub(crate) use self::coercion::{Rewrite, coerce, unified};
+pub(crate) use self::references::resolve;
 pub(crate) use self::spelling::respell;
+pub(crate) use self::statements::{respell_query, respell_select};
 pub(crate) use self::sums::{average, check_digits};
 
 pub(crate) fn config() -> SessionConfig {
@@ -26,19 +34,18 @@ pub(crate) fn config() -> SessionConfig {
 }
 
 pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
-    let with_alias = |function: Arc<ScalarUDF>| match function.name() {
-        "to_char" => Arc::new((*function).clone().with_aliases(["strftime"])),
-        _ => function,
-    };
-    SessionStateDefaults::default_scalar_functions().into_iter().map(with_alias).collect()
+    let inherited = SessionStateDefaults::default_scalar_functions().into_iter();
+    inherited.filter(|function| function.name() != "power").chain(functions::all()).collect()
 }
 
 pub(crate) fn aggregate_functions() -> Vec<Arc<AggregateUDF>> {
-    SessionStateDefaults::default_aggregate_functions().into_iter().map(sums::exact).collect()
+    let inherited = SessionStateDefaults::default_aggregate_functions().into_iter();
+    let kept = inherited.filter(|function| !matches!(function.name(), "median" | "percentile_cont"));
+    kept.map(sums::exact).chain(quantiles::all()).collect()
 }
 
 pub(crate) fn planners() -> Vec<Arc<dyn ExprPlanner>> {
-    [Arc::new(Division) as Arc<dyn ExprPlanner>]
+    [Arc::new(planner::Planner) as Arc<dyn ExprPlanner>]
         .into_iter()
         .chain(SessionStateDefaults::default_expr_planners())
         .collect()

@@ -1,37 +1,64 @@
-//! DuckDB's spellings, rewritten in the syntax tree as ones that DataFusion reads the same way.
+//! DuckDB's expressions, rewritten in the syntax tree as ones that DataFusion reads the same way.
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, DateTimeField, ExactNumberInfo, Expr, ExtractSyntax, Function, FunctionArg,
-    FunctionArgExpr, FunctionArguments, Value,
+    BinaryOperator, CastKind, DataType, DateTimeField, ExactNumberInfo, Expr, Interval, TimezoneInfo, TypedString,
+    Value,
 };
 
+use super::macros::{expand, fill};
+use super::planner::NAMED_CAST;
+use super::statements::aggregate_lookup;
+use crate::parse::tree::{Aggregates, Copier, call, number_of, take, text, text_of};
 use crate::{Result, SqlError};
 
-pub(crate) fn respell(expr: &mut Expr) -> Result<()> {
+/// Rewrites one node, whose operands have been.
+pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<()> {
     match expr {
         Expr::Value(literal) => {
             if let Value::Number(digits, _) = &literal.value
                 && digits.contains(['e', 'E'])
             {
-                *expr = cast(
-                    Expr::value(Value::SingleQuotedString(digits.clone())),
-                    DataType::Double(ExactNumberInfo::None),
-                );
+                *expr = as_double(text(digits));
             }
         }
-        Expr::Cast {
-            data_type:
-                DataType::Decimal(digits @ ExactNumberInfo::None) | DataType::Numeric(digits @ ExactNumberInfo::None),
-            ..
-        } => {
-            *digits = ExactNumberInfo::PrecisionAndScale(18, 3);
+        Expr::TypedString(TypedString { data_type, .. }) => respell_type(data_type),
+        Expr::Cast { data_type, .. } => {
+            respell_type(data_type);
+            *expr = call(NAMED_CAST, [take(expr)]);
         }
-        Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. } => {
-            return Err(SqlError::Invalid("^ means different things in different dialects; write power(a, b)".into()));
+        Expr::BinaryOp { left, op: BinaryOperator::BitwiseXor, right } => {
+            *expr = call("power", [take(left), take(right)])
         }
+        Expr::SimilarTo { negated, expr: subject, pattern, escape_char: None } => {
+            let (template, mut matches) =
+                (if *negated { "NOT $1" } else { "$1" }, call("regexp_full_match", [take(subject), take(pattern)]));
+            respell(&mut matches, aggregates, copier)?;
+            *expr = fill(template, &[&matches], None, copier)?;
+        }
+        Expr::Like { pattern, escape_char, .. } | Expr::ILike { pattern, escape_char, .. } => {
+            **pattern = with_backslash_escapes(take(pattern), escape_char.take())?;
+        }
+        Expr::Substring { expr: subject, substring_from, substring_for, .. } => {
+            let is_positive = |part: &Expr| number_of(part).is_some_and(|digits| !digits.starts_with('0'));
+            if !substring_from.iter().chain(&*substring_for).all(|part| is_positive(part)) {
+                let part = |part: &mut Option<Box<Expr>>, or: i64| part.take().map_or(number(or), |part| *part);
+                let span = [part(substring_from, 1), part(substring_for, u32::MAX.into())];
+                *expr = call("substring_from_either_end", [take(subject)].into_iter().chain(span));
+            }
+        }
+        Expr::Extract { field: DateTimeField::Decade, expr: date, .. } => {
+            *expr = call("decade", [take(date)]);
+            respell(expr, aggregates, copier)?;
+        }
+        Expr::Interval(interval) => {
+            if let Some(count) = separate_count(interval) {
+                *expr = call("repeat_interval", [take(expr), count]);
+            }
+        }
+        Expr::Subquery(query) => aggregate_lookup(query, aggregates, copier)?,
         Expr::Function(function) => {
-            if let Some(rewritten) = respell_call(function) {
-                *expr = rewritten;
+            if let Some(expanded) = expand(function, copier)? {
+                *expr = expanded;
             }
         }
         _ => {}
@@ -39,25 +66,62 @@ pub(crate) fn respell(expr: &mut Expr) -> Result<()> {
     Ok(())
 }
 
-fn cast(expr: Expr, data_type: DataType) -> Expr {
+pub(super) fn as_double(expr: Expr) -> Expr {
+    let data_type = DataType::Double(ExactNumberInfo::None);
     Expr::Cast { kind: CastKind::Cast, expr: Box::new(expr), data_type, format: None }
 }
 
-fn respell_call(function: &mut Function) -> Option<Expr> {
-    let field = match function.name.0.last()?.as_ident()?.value.as_str() {
-        "year" => DateTimeField::Year,
-        "quarter" => DateTimeField::Quarter,
-        "month" => DateTimeField::Month,
-        "week" => DateTimeField::Week(None),
-        "day" | "dayofmonth" => DateTimeField::Day,
-        "dayofweek" => DateTimeField::Dow,
-        "dayofyear" => DateTimeField::Doy,
-        "hour" => DateTimeField::Hour,
-        "minute" => DateTimeField::Minute,
-        _ => return None,
+fn number(value: i64) -> Expr {
+    Expr::value(Value::Number(value.to_string(), false))
+}
+
+fn respell_type(kind: &mut DataType) {
+    use DataType::*;
+    *kind = match &*kind {
+        Decimal(ExactNumberInfo::None) | Numeric(ExactNumberInfo::None) => {
+            Decimal(ExactNumberInfo::PrecisionAndScale(18, 3))
+        }
+        HugeInt => Decimal(ExactNumberInfo::PrecisionAndScale(38, 0)),
+        Int64 => BigInt(None),
+        Float(_) | Real | Float4 | Float32 | Float64 => Double(ExactNumberInfo::None),
+        // Nanoseconds, DataFusion's default, do not reach the year 9999 that marks an open end.
+        &Timestamp(None, zone) => Timestamp(Some(6), zone),
+        Datetime(None) => Timestamp(Some(6), TimezoneInfo::None),
+        _ => return,
+    }
+}
+
+/// A pattern of LIKE for Arrow, where a backslash always escapes and nothing else can.
+fn with_backslash_escapes(pattern: Expr, escape: Option<Box<Expr>>) -> Result<Expr> {
+    let escape = escape.map(|escape| text_of(&escape).and_then(|escape| escape.parse::<char>().ok()));
+    match (text_of(&pattern), escape) {
+        (_, Some(Some('\\'))) => Ok(pattern),
+        (None, None) => Ok(call("replace", [pattern, text(r"\"), text(r"\\")])),
+        (Some(literal), None | Some(Some(_))) => {
+            let (mut characters, mut escaped) = (literal.chars(), String::new());
+            while let Some(character) = characters.next() {
+                let is_escape = escape == Some(Some(character));
+                escaped.extend((is_escape || character == '\\').then_some('\\'));
+                escaped.extend(if is_escape { characters.next() } else { Some(character) });
+            }
+            Ok(text(escaped))
+        }
+        _ => Err(SqlError::Invalid("ESCAPE needs one character, and a pattern that is a plain string".into())),
+    }
+}
+
+/// Leaves an interval that DataFusion can read, and gives how often it is repeated, unless that is once.
+fn separate_count(interval: &mut Interval) -> Option<Expr> {
+    if let Some(digits) = number_of(&interval.value) {
+        *interval.value = text(digits);
+    }
+    let unit = match interval.leading_field.as_mut()? {
+        quarter @ DateTimeField::Quarter => {
+            *quarter = DateTimeField::Month;
+            "3"
+        }
+        _ if text_of(&interval.value).is_some() => return None,
+        _ => "1",
     };
-    let FunctionArguments::List(list) = &mut function.args else { return None };
-    let [FunctionArg::Unnamed(FunctionArgExpr::Expr(argument))] = &mut list.args[..] else { return None };
-    let expr = Box::new(std::mem::replace(argument, Expr::value(Value::Null)));
-    Some(Expr::Extract { field, syntax: ExtractSyntax::From, expr })
+    Some(std::mem::replace(&mut *interval.value, text(unit)))
 }

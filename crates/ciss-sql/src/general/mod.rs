@@ -1,6 +1,7 @@
 //! Any query, run exactly by DataFusion.
 
 mod provider;
+mod repairs;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,7 +44,7 @@ impl General {
         let environment =
             RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(resources.memory))).build_arc()?;
         let mut rules: Vec<Arc<dyn AnalyzerRule + Send + Sync>> =
-            vec![Arc::new(Rewrite("prefer_floats", dialect::prefer_floats))];
+            vec![Arc::new(Rewrite("unify_operands", dialect::unified)), Arc::new(repairs::Repairs)];
         rules.extend(Analyzer::new().rules);
         rules.push(Arc::new(Rewrite("checked_arithmetic", dialect::checked)));
         let state = SessionStateBuilder::new()

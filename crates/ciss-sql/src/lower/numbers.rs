@@ -117,6 +117,13 @@ impl Lowering {
                 }
                 Some(value)
             }
+            _ if kind == DataType::Boolean => {
+                let (yes, no) = (self.where_it_is(true, expr)?, self.where_it_is(false, expr)?);
+                Some(Value {
+                    number: Number::choose(yes.clone(), Number::Exact(1), Number::Exact(0)),
+                    present: yes.or(no),
+                })
+            }
             _ if digits(&kind).is_none() && kind != DataType::Float64 => None,
             Expr::Negative(inner) => self.value(inner)?.map(Value::negate),
             Expr::BinaryExpr(binary) => self.arithmetic(binary, &kind)?,
@@ -181,7 +188,7 @@ impl Lowering {
         let first = some!(call.args.first());
         let float = *kind == DataType::Float64;
         let function = match call.name() {
-            name @ ("abs" | "coalesce" | "nvl" | "least" | "greatest") => {
+            name @ ("abs" | "coalesce" | "least" | "greatest") => {
                 let operands: Option<Vec<Value>> =
                     call.args.iter().map(|operand| self.cast(operand, kind)).collect::<Result<_>>()?;
                 let mut operands = some!(operands).into_iter();

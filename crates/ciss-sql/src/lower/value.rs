@@ -55,7 +55,7 @@ impl Value {
     pub fn fold(self, function: &str, mut rest: impl Iterator<Item = Self>) -> Option<Self> {
         match function {
             "abs" => Some(self.map(|number| Number::Abs(Box::new(number)))),
-            "coalesce" | "nvl" => rest.try_fold(self, Self::coalesce),
+            "coalesce" => rest.try_fold(self, Self::coalesce),
             "least" => rest.try_fold(self, |value, other| value.extreme(Operator::Least, other)),
             "greatest" => rest.try_fold(self, |value, other| value.extreme(Operator::Greatest, other)),
             _ => None,

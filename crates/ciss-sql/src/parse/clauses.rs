@@ -2,6 +2,7 @@
 
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::grammar::is_word;
 use crate::{Result, SqlError};
 
 /// What follows each clause's keywords, as text, so that it is read just as the same option would be.
@@ -18,10 +19,7 @@ pub struct Clauses {
 impl Clauses {
     /// Removes the clauses from the end of a statement's tokens.
     pub(super) fn take_from(tokens: &mut Vec<TokenWithSpan>) -> Result<Self> {
-        let is = |at: usize, keyword: &str| {
-            matches!(tokens.get(at).map(|token| &token.token), Some(Token::Word(word))
-                if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(keyword))
-        };
+        let is = |at: usize, keyword: &str| is_word(tokens, at, keyword);
         let is_number =
             |at: usize| matches!(tokens.get(at).map(|token| &token.token), Some(Token::Number(..) | Token::Minus));
         // Which clause begins at a token, and how many keywords it has.

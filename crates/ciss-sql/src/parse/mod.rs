@@ -1,8 +1,10 @@
 //! SQL text to a syntax tree, within limits.
 
 mod clauses;
+mod grammar;
 mod normalize;
 mod script;
+pub(crate) mod tree;
 
 use datafusion::sql::sqlparser::ast::Statement;
 use datafusion::sql::sqlparser::dialect::DuckDbDialect;
@@ -10,8 +12,10 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
 pub use self::clauses::Clauses;
+pub(crate) use self::grammar::Grammar;
 pub(crate) use self::normalize::Names;
 pub use self::script::{is_complete, split_statements};
+use self::tree::{Aggregates, Copier};
 use crate::{Result, SqlError};
 
 /// The longest statement that is accepted.
@@ -36,7 +40,7 @@ pub fn with_stack_for<T>(length: usize, work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(bytes, bytes, work)
 }
 
-pub(crate) fn parse(sql: &str) -> Result<Parsed> {
+pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>) -> Result<Parsed> {
     if sql.len() > MAX_SQL_BYTES {
         return Err(SqlError::Limit(format!("the statement is longer than {MAX_SQL_BYTES} bytes")));
     }
@@ -59,7 +63,8 @@ pub(crate) fn parse(sql: &str) -> Result<Parsed> {
             return Err(too_deep());
         }
     }
-    let mut parser = Parser::new(&DuckDbDialect).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
+    let tokens = grammar::spell_out(tokens);
+    let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
     let mut statement = match parser.parse_statements()?.pop() {
         Some(query @ Statement::Query(_)) => query,
         Some(Statement::Explain { .. }) => {
@@ -68,7 +73,7 @@ pub(crate) fn parse(sql: &str) -> Result<Parsed> {
         Some(_) => return Err(not_a_query()),
         None => return Err(SqlError::Invalid("there is no statement".into())),
     };
-    let names = normalize::normalize(&mut statement)?;
+    let names = normalize::normalize(&mut statement, aggregates, Copier::for_length(sql.len()))?;
     Ok(Parsed { statement, clauses, names })
 }
 

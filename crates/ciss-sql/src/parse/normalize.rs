@@ -5,47 +5,37 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator,
-    Expr,
-    Ident,
-    Query,
-    Select,
-    SelectItem,
-    SetExpr,
-    Statement,
-    Value,
-    VisitorMut, // Walk with ciss_sql_generics::VisitMut: sqlparser's own walks cost a minute of compiling for each visitor.
+    BinaryOperator, Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor,
+    VisitorMut,
 };
 
+use super::tree::{Aggregates, Copier, flow, take};
 use super::{MAX_DEPTH, not_a_query, too_deep};
-use crate::dialect::respell;
+use crate::dialect::{resolve, respell, respell_query, respell_select};
 use crate::{Result, SqlError};
 
 /// How the user wrote each alias and each result column, by the name that it has in the plan.
 pub(crate) type Names = HashMap<String, String>;
 
-pub(super) fn normalize(statement: &mut Statement) -> Result<Names> {
+pub(super) fn normalize(statement: &mut Statement, aggregates: Aggregates<'_>, copier: Copier) -> Result<Names> {
     // Nothing may recurse freely over the tree until its depth is known.
     statement.visit(&mut Depth(0)).break_value().map_or(Ok(()), Err)?;
-    let mut spelling = Spelling(Names::new());
-    if let Statement::Query(query) = statement {
-        name_results(&mut query.body, &mut spelling.0);
-    }
-    statement.visit(&mut spelling).break_value().map_or(Ok(spelling.0), Err)
+    let mut spelling = Spelling { names: Names::new(), aggregates, copier, queries: 0 };
+    statement.visit(&mut spelling).break_value().map_or(Ok(spelling.names), Err)
 }
 
 /// Tags the result columns that have no name of their own, or the same as another, which DataFusion refuses.
-fn name_results(body: &mut SetExpr, names: &mut Names) {
+fn name_results(body: &mut SetExpr, names: &mut Names, outermost: bool) {
     let select = match body {
         SetExpr::Select(select) => select,
-        SetExpr::Query(query) => return name_results(&mut query.body, names),
-        SetExpr::SetOperation { left, .. } => return name_results(left, names),
+        SetExpr::Query(query) => return name_results(&mut query.body, names, outermost),
+        SetExpr::SetOperation { left, .. } => return name_results(left, names, outermost),
         _ => return,
     };
     let is_wildcard = |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
-    let beside_wildcard = select.projection.iter().any(is_wildcard);
+    let beside_wildcard = outermost && select.projection.iter().any(is_wildcard);
     let mut taken = std::collections::HashSet::new();
-    for (position, item) in select.projection.iter_mut().enumerate() {
+    for item in &mut select.projection {
         let (expr, name, free) = match item {
             SelectItem::ExprWithAlias { expr, alias } => (expr, alias.value.clone(), true),
             SelectItem::UnnamedExpr(expr) => {
@@ -61,12 +51,9 @@ fn name_results(body: &mut SetExpr, names: &mut Names) {
             _ => continue,
         };
         if !(free && taken.insert(name.to_lowercase())) {
-            let tag = format!("#{position}");
+            let tag = format!("#{}", names.len());
             names.insert(tag.clone(), name);
-            *item = SelectItem::ExprWithAlias {
-                expr: std::mem::replace(expr, Expr::value(Value::Null)),
-                alias: Ident::new(tag),
-            };
+            *item = SelectItem::ExprWithAlias { expr: take(expr), alias: Ident::new(tag) };
         }
     }
 }
@@ -144,7 +131,7 @@ fn balance(expr: &mut Expr) {
     if links.take(LONG).count() < LONG {
         return;
     }
-    let (mut rest, mut operands) = (std::mem::replace(expr, Expr::value(Value::Null)), Vec::new());
+    let (mut rest, mut operands) = (take(expr), Vec::new());
     loop {
         match rest {
             Expr::BinaryOp { left, op: inner, right } if inner == op => {
@@ -167,22 +154,65 @@ fn balance(expr: &mut Expr) {
     operands.into_iter().for_each(|whole| *expr = whole);
 }
 
-struct Spelling(Names);
+struct Spelling<'a> {
+    names: Names,
+    aggregates: Aggregates<'a>,
+    copier: Copier,
+    /// How many have been entered.
+    queries: usize,
+}
 
-impl VisitorMut for Spelling {
+impl Spelling<'_> {
+    /// Resolves the names in each SELECT of a body, except those in brackets, which are queries of their own.
+    fn resolve(&mut self, body: &mut SetExpr, order: Option<&mut OrderBy>) -> Result<()> {
+        match body {
+            SetExpr::Select(select) => resolve(select, order, self.aggregates, &mut self.copier),
+            SetExpr::SetOperation { left, right, .. } => {
+                self.resolve(left, None).and_then(|()| self.resolve(right, None))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl VisitorMut for Spelling<'_> {
     type Break = SqlError;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
+        name_results(&mut query.body, &mut self.names, self.queries == 0);
+        self.queries += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
+        respell_query(query);
+        flow(self.resolve(&mut query.body, query.order_by.as_mut()))
+    }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<SqlError> {
         for item in &select.projection {
             if let SelectItem::ExprWithAlias { alias, .. } = item {
-                self.0.entry(alias.value.to_lowercase()).or_insert_with(|| alias.value.clone());
+                self.names.entry(alias.value.to_lowercase()).or_insert_with(|| alias.value.clone());
             }
         }
         ControlFlow::Continue(())
     }
 
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<SqlError> {
+        flow(respell_select(select, self.aggregates))
+    }
+
+    /// With a name for every subquery, a column without a table is always an alias.
+    fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<SqlError> {
+        if let TableFactor::Derived { alias: alias @ None, .. } = table {
+            let name = Ident::new(format!("subquery {}", self.queries));
+            *alias = Some(TableAlias { explicit: true, name, columns: Vec::new(), at: None });
+        }
+        ControlFlow::Continue(())
+    }
+
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
-        respell(expr).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        flow(respell(expr, self.aggregates, &mut self.copier))
     }
 
     fn pre_visit_ident(&mut self, ident: &mut Ident) -> ControlFlow<SqlError> {

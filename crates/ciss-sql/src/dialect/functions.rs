@@ -1,0 +1,162 @@
+//! Functions of rows that cannot be written in terms of DataFusion's.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, IntervalMonthDayNanoArray, StringViewArray};
+use arrow::compute::{binary, cast, try_binary};
+use arrow::datatypes::{
+    DataType, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
+};
+use arrow::error::ArrowError;
+use ciss_plan::FloatFunction;
+use datafusion::common::{Result, ScalarValue, exec_err};
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+
+use super::planner::{COLUMN_OR, FIRST_PRESENT, LEFTMOST, NAMED_CAST, TIME_BUCKET};
+
+const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+
+type Body = fn(&[ArrayRef]) -> Result<ArrayRef>;
+
+/// A function with one result type. Its operands are cast to `operands`, or taken as they are if that is empty.
+#[derive(Debug)]
+struct Plain {
+    name: &'static str,
+    operands: Vec<DataType>,
+    result: DataType,
+    body: Body,
+    signature: Signature,
+}
+
+fn plain(name: &'static str, operands: &[DataType], result: DataType, body: Body) -> ScalarUDF {
+    let signature = Signature::user_defined(Volatility::Immutable);
+    ScalarUDF::new_from_impl(Plain { name, operands: operands.to_vec(), result, body, signature })
+}
+
+/// The functions that SQL can name.
+pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
+    use DataType::{Boolean, Float64, Int64, Null, Utf8View};
+    // The planner replaces every sound call of these.
+    let markers = [COLUMN_OR, FIRST_PRESENT, LEFTMOST, NAMED_CAST, TIME_BUCKET]
+        .map(|name| plain(name, &[], Null, |_| exec_err!("a function has the wrong number of arguments")));
+    let functions = [
+        plain("power", &[Float64, Float64], Float64, power),
+        plain("substring_from_either_end", &[Utf8View, Int64, Int64], Utf8View, substring),
+        plain("at_most_one", &[Int64], Boolean, at_most_one),
+        interval_repeater(),
+    ];
+    markers.into_iter().chain(functions).map(Arc::new)
+}
+
+fn interval_repeater() -> ScalarUDF {
+    plain("repeat_interval", &[INTERVAL, DataType::Int64], INTERVAL, |operands| {
+        let times = |interval: IntervalMonthDayNano, count: i64| {
+            let whole = |part: i32| i32::try_from(i64::from(part).checked_mul(count)?).ok();
+            let nanoseconds = interval.nanoseconds.checked_mul(count)?;
+            Some(IntervalMonthDayNano::new(whole(interval.months)?, whole(interval.days)?, nanoseconds))
+        };
+        let repeated: IntervalMonthDayNanoArray = try_binary(
+            operands[0].as_primitive::<IntervalMonthDayNanoType>(),
+            operands[1].as_primitive::<Int64Type>(),
+            |interval, count| times(interval, count).ok_or(ArrowError::ArithmeticOverflow("in an interval".into())),
+        )?;
+        Ok(Arc::new(repeated))
+    })
+}
+
+pub(super) fn repeat_interval(interval: Expr, count: Expr) -> Expr {
+    interval_repeater().call(vec![interval, count])
+}
+
+/// A timestamp as `2024-01-31 12:00:00.25`.
+pub(super) fn timestamp_text(timestamp: Expr) -> Expr {
+    let function = plain("timestamp_text", &[], DataType::Utf8View, |operands| {
+        let tidy = |text: &str| if text.contains('.') { text.trim_end_matches('0') } else { text }.replace('T', " ");
+        let texts = cast(&operands[0], &DataType::Utf8)?;
+        Ok(Arc::new(texts.as_string::<i32>().iter().map(|text| text.map(tidy)).collect::<StringViewArray>()))
+    });
+    function.call(vec![timestamp])
+}
+
+/// `round` of a float, as the scan does it.
+pub(super) fn round_float(value: Expr, places: Expr) -> Expr {
+    let function = plain("round_float", &[], DataType::Float64, |operands| {
+        let round = |value: f64, places: f64| FloatFunction::Round(10f64.powi(places as i32)).apply(value);
+        let places = cast(&operands[1], &DataType::Float64)?;
+        let [values, places] = [&operands[0], &places].map(|floats| floats.as_primitive::<Float64Type>());
+        Ok(Arc::new(binary::<_, _, _, Float64Type>(values, places, round)?))
+    });
+    function.call(vec![value, places])
+}
+
+fn power(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    let [base, exponent] = [0, 1].map(|at| operands[at].as_primitive::<Float64Type>());
+    let powers: Float64Array = binary(base, exponent, f64::powf)?;
+    Ok(Arc::new(powers))
+}
+
+/// A negative start counts from the end, and a negative length reaches backward.
+fn substring(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    let cut = |text: &str, start: i64, length: i64| -> String {
+        let start = if start < 0 { text.chars().count() as i64 + start } else { start - 1 };
+        let end = start.saturating_add(length);
+        text.chars().take(start.max(end).max(0) as usize).skip(start.min(end).max(0) as usize).collect()
+    };
+    let [starts, lengths] = [1, 2].map(|at| operands[at].as_primitive::<Int64Type>());
+    let rows = operands[0].as_string_view().iter().zip(starts).zip(lengths);
+    Ok(Arc::new(rows.map(|((text, start), length)| Some(cut(text?, start?, length?))).collect::<StringViewArray>()))
+}
+
+fn at_most_one(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    if operands[0].as_primitive::<Int64Type>().iter().flatten().any(|rows| rows > 1) {
+        return exec_err!("a subquery that stands for one value has several rows");
+    }
+    Ok(Arc::new(BooleanArray::from(vec![true; operands[0].len()])))
+}
+
+impl PartialEq for Plain {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Plain {}
+
+impl Hash for Plain {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl ScalarUDFImpl for Plain {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
+        match self.operands.len() {
+            0 => Ok(given.to_vec()),
+            count if count == given.len() => Ok(self.operands.clone()),
+            count => exec_err!("{} takes {count} arguments", self.name),
+        }
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(self.result.clone())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let result = (self.body)(&ColumnarValue::values_to_arrays(&call.args)?)?;
+        Ok(match call.args.iter().all(|operand| matches!(operand, ColumnarValue::Scalar(_))) {
+            true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
+            false => ColumnarValue::Array(result),
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! DuckDB's functions that DataFusion lacks, written in terms of those that it has.
+
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, OrderBySort,
+    UnaryOperator, Value,
+};
+use datafusion::sql::sqlparser::parser::Parser;
+
+use crate::parse::Grammar;
+use crate::parse::tree::{Aggregates, Copier, argument, call, name_of, text, text_of};
+use crate::{Result, SqlError};
+
+/// DataFusion's name for a function.
+fn synonym(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "ifnull" | "nvl" => "coalesce",
+        "ceiling" => "ceil",
+        "pow" => "power",
+        "len" | "length" => "character_length",
+        "strlen" => "octet_length",
+        "lcase" => "lower",
+        "ucase" => "upper",
+        "prefix" => "starts_with",
+        "suffix" => "ends_with",
+        "regexp_matches" => "regexp_like",
+        "datetrunc" => "date_trunc",
+        "datepart" => "date_part",
+        "count_if" | "countif" | "fsum" | "kahan_sum" => "sum",
+        "mean" | "favg" => "avg",
+        "variance" => "var",
+        "first" | "arbitrary" => "first_value",
+        "last" => "last_value",
+        "group_concat" | "listagg" => "string_agg",
+        "quantile" | "percentile_disc" => "quantile_disc",
+        "percentile_cont" => "quantile_cont",
+        _ => return None,
+    })
+}
+
+/// What a call with this many arguments stands for.
+fn definition(name: &str, arguments: usize) -> Option<&'static str> {
+    Some(match (name, arguments) {
+        ("if", 3) => "CASE WHEN $1 THEN $2 ELSE $3 END",
+        ("mod", 2) => "$1 % $2",
+        ("sign", 1) => "CAST(nanvl(signum(CAST($1 AS DOUBLE)), CAST(0 AS DOUBLE)) AS BIGINT)",
+        ("isinf", 1) => "abs(CAST($1 AS DOUBLE)) = CAST('inf' AS DOUBLE)",
+        ("isfinite", 1) => "abs(CAST($1 AS DOUBLE)) < CAST('inf' AS DOUBLE)",
+        ("regexp_full_match", 2) => "regexp_like($1, '^(?:' || $2 || ')$')",
+        ("regexp_extract", 2) => r"regexp_replace($1, '(?s:^.*?)(' || $2 || ')(?s:.*)|(?s:^.*)', '\1')",
+        ("regexp_extract", 3) => r"regexp_replace($1, '(?s:^.*?)(' || $2 || ')(?s:.*)|(?s:^.*)', '\' || ($3 + 1))",
+        ("xor", 2) => "($1 | $2) - ($1 & $2)",
+        ("date", 1) => "CAST($1 AS DATE)",
+        ("date_add", 2) => "$1 + $2",
+        ("monthname", 1) => "to_char($1, '%B')",
+        ("dayname", 1) => "to_char($1, '%A')",
+        ("last_day", 1) => "CAST(date_trunc('month', $1) + INTERVAL '1 month' - INTERVAL '1 day' AS DATE)",
+        ("yearweek", 1) => "date_part('isoyear', $1) * 100 + date_part('week', $1)",
+        ("decade", 1) => "date_part('year', $1) // 10",
+        ("arg_max" | "argmax" | "max_by", 2) => {
+            "first_value($1 ORDER BY $2 DESC) FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)"
+        }
+        ("arg_min" | "argmin" | "min_by", 2) => {
+            "first_value($1 ORDER BY $2) FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)"
+        }
+        ("weighted_avg" | "wavg", 2) => "sum($1 * $2) / sum($2) FILTER (WHERE $1 IS NOT NULL)",
+        ("geomean" | "geometric_mean", 1) => "exp(avg(ln($1)))",
+        _ => return None,
+    })
+}
+
+/// The part of a date that a function of this name gives.
+fn date_part(name: &str) -> Option<&str> {
+    match name {
+        "year" | "isoyear" | "quarter" | "month" | "week" | "day" | "isodow" | "hour" | "minute" | "second"
+        | "epoch" => Some(name),
+        "weekofyear" => Some("week"),
+        "dayofmonth" => Some("day"),
+        "dayofweek" | "weekday" => Some("dow"),
+        "dayofyear" => Some("doy"),
+        _ => None,
+    }
+}
+
+/// How many boundaries of a unit lie between `$2` and `$3`.
+fn date_difference(unit: &str) -> Result<String> {
+    let seconds =
+        |length: u32| format!("CAST(floor(date_part('epoch', CAST($ AS TIMESTAMP(6))) / {length}) AS BIGINT)");
+    let days = "CAST($3 AS DATE) - CAST($2 AS DATE)";
+    let count = match unit.to_lowercase().trim_end_matches('s') {
+        "day" | "d" => return Ok(days.into()),
+        "week" | "w" => return Ok(format!("({days}) // 7")),
+        "year" | "y" => "date_part('year', $)".into(),
+        "quarter" => "date_part('year', $) * 4 + date_part('quarter', $)".into(),
+        "month" | "mon" => "date_part('year', $) * 12 + date_part('month', $)".into(),
+        "hour" | "h" => seconds(3600),
+        "minute" | "min" => seconds(60),
+        "second" | "sec" => seconds(1),
+        _ => {
+            let known = "year, quarter, month, week, day, hour, minute and second";
+            return Err(SqlError::Invalid(format!("date_diff has no unit {unit:?}; there are {known}")));
+        }
+    };
+    Ok(format!("({}) - ({})", count.replace('$', "$3"), count.replace('$', "$2")))
+}
+
+/// A format of `strftime` as chrono spells it.
+fn chrono_format(format: &str) -> Expr {
+    let fractions = |part: &str| part.replace("%f", "%6f").replace("%g", "%3f");
+    text(format.split("%%").map(fractions).collect::<Vec<_>>().join("%%"))
+}
+
+/// Renames a function, and gives what replaces the whole call, if anything does.
+pub(super) fn expand(function: &mut Function, copier: &mut Copier) -> Result<Option<Expr>> {
+    if let Some(name) = name_of(function).and_then(synonym) {
+        function.name = ObjectName::from(Ident::new(name));
+    }
+    complete_arguments(function);
+    let (Some(name), FunctionArguments::List(list)) = (name_of(function), &function.args) else { return Ok(None) };
+    let plain = list.args.iter().map(|argument| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
+        _ => None,
+    });
+    let is_simple = list.duplicate_treatment.is_none() && list.clauses.is_empty();
+    let Some(arguments) = plain.collect::<Option<Vec<_>>>().filter(|_| is_simple) else { return Ok(None) };
+    let mut fill = |template: &str, arguments: &[&Expr]| fill(template, arguments, Some(function), copier).map(Some);
+    let literal = |at: usize| arguments.get(at).and_then(|argument| text_of(argument));
+    match (name, &arguments[..], literal(0), literal(1)) {
+        ("date_diff" | "datediff", [_, _, _], Some(unit), _) => fill(&date_difference(unit)?, &arguments),
+        ("strftime", &[time, _], _, Some(format)) | ("strftime", &[_, time], Some(format), _) => {
+            fill("to_char(CAST($1 AS TIMESTAMP(6)), $2)", &[time, &chrono_format(format)])
+        }
+        ("strptime", &[time, _], _, Some(format)) => {
+            let has_hour = ["%H", "%I", "%T", "%-H", "%-I"].iter().any(|hour| format.contains(hour));
+            let read = if has_hour { "to_timestamp_micros($1, $2)" } else { "CAST(to_date($1, $2) AS TIMESTAMP(6))" };
+            fill(read, &[time, &chrono_format(format)])
+        }
+        _ => match (date_part(name), &arguments[..]) {
+            (Some(part), &[date]) => Ok(Some(call("date_part", [text(part), copier.copy(date)?]))),
+            _ => definition(name, arguments.len()).map_or(Ok(None), |template| fill(template, &arguments)),
+        },
+    }
+}
+
+/// Supplies a default separator, and moves the column of `WITHIN GROUP (ORDER BY …)` among the arguments.
+fn complete_arguments(function: &mut Function) {
+    let (is_joining, is_ordered) = match name_of(function) {
+        Some("string_agg") => (true, false),
+        Some("quantile_cont" | "quantile_disc" | "mode") => (false, true),
+        _ => return,
+    };
+    let FunctionArguments::List(list) = &mut function.args else { return };
+    if is_joining && list.args.len() == 1 {
+        list.args.push(argument(text(",")));
+    }
+    if let Some(sort) = function.within_group.pop_if(|_| is_ordered) {
+        if let ([FunctionArg::Unnamed(FunctionArgExpr::Expr(share))], Some(OrderBySort::Desc)) =
+            (&mut list.args[..], sort.options.sort)
+        {
+            let positive = super::spelling::as_double(share.clone());
+            *share = Expr::UnaryOp { op: UnaryOperator::Minus, expr: Box::new(positive) };
+        }
+        list.args.insert(0, argument(sort.expr));
+    }
+}
+
+/// A template with arguments in place of `$1`, `$2` and so on. Its aggregates get the FILTER and OVER of `outer`.
+pub(super) fn fill(template: &str, arguments: &[&Expr], outer: Option<&Function>, copier: &mut Copier) -> Result<Expr> {
+    let mut expr = Parser::new(&Grammar).try_with_sql(template)?.parse_expr()?;
+    Aggregates::NONE.walk(&mut expr, &mut |expr, _| {
+        match (&mut *expr, outer) {
+            (Expr::Value(literal), _) => {
+                if let Value::Placeholder(name) = &literal.value
+                    && let Some(argument) = name[1..].parse::<usize>().ok().and_then(|place| arguments.get(place - 1))
+                {
+                    *expr = copier.copy(argument)?;
+                }
+            }
+            (Expr::Function(inner), Some(call)) if matches!(name_of(inner), Some("sum" | "avg" | "first_value")) => {
+                let given = call.filter.as_ref().map(|filter| copier.copy(filter).map(Box::new)).transpose()?;
+                let both = |left, right| Box::new(Expr::BinaryOp { left, op: BinaryOperator::And, right });
+                inner.filter = inner.filter.take().into_iter().chain(given).reduce(both);
+                inner.over.clone_from(&call.over);
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    Ok(expr)
+}

@@ -1,0 +1,153 @@
+//! What a bare name means: a column, an alias from the select list, or the shared column of a join.
+//!
+//! Only the binder knows which columns there are, so such names become calls that [`super::planner`] settles.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ciss_sql_generics::VisitMut;
+use datafusion::sql::sqlparser::ast::{
+    Expr, GroupByExpr, Ident, JoinConstraint, JoinOperator, NamedWindowExpr, OrderBy, OrderByKind,
+    ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem,
+};
+
+use super::planner::{COLUMN_OR, FIRST_PRESENT, LEFTMOST};
+use crate::parse::tree::{Aggregates, Copier, call, number_of, take};
+use crate::{Result, SqlError};
+
+struct Alias {
+    expr: Expr,
+    is_aggregate: bool,
+}
+
+/// Where a name stands, which decides between a column and an alias that are spelled alike.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    /// The column wins.
+    Row,
+    /// Outside aggregates, the alias of an aggregate wins, unless the name is among these keys of GROUP BY.
+    Group(&'a [Expr]),
+}
+
+struct Scope<'a> {
+    aggregates: Aggregates<'a>,
+    copier: &'a mut Copier,
+    aliases: HashMap<String, Alias>,
+    /// The columns of joins with USING, each with the call that gives its value.
+    shared: BTreeMap<String, &'static str>,
+}
+
+pub(crate) fn resolve(
+    select: &mut Select,
+    order: Option<&mut OrderBy>,
+    aggregates: Aggregates<'_>,
+    copier: &mut Copier,
+) -> Result<()> {
+    let mut scope = Scope { aggregates, copier, aliases: HashMap::new(), shared: shared_columns(select)? };
+    scope.resolve(&mut select.group_by, Place::Row)?;
+    for item in &mut select.projection {
+        scope.resolve_item(item)?;
+    }
+    if let GroupByExpr::Expressions(keys, _) = &mut select.group_by {
+        for key in keys {
+            if let Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) = key {
+                sets.iter_mut().flatten().try_for_each(|key| scope.resolve_ordinal(key, &select.projection))?;
+            }
+        }
+    }
+    let keys = if let GroupByExpr::Expressions(keys, _) = &select.group_by { &keys[..] } else { &[] };
+    scope.resolve(&mut select.selection, Place::Row)?;
+    for window in &mut select.named_window {
+        if let NamedWindowExpr::WindowSpec(window) = &mut window.1 {
+            scope.resolve(&mut window.partition_by, Place::Group(keys))?;
+            scope.resolve(&mut window.order_by, Place::Group(keys))?;
+        }
+    }
+    scope.resolve(&mut select.having, Place::Group(keys))?;
+    scope.resolve(&mut select.qualify, Place::Group(keys))?;
+    if let Some(OrderBy { kind: OrderByKind::Expressions(sorts), .. }) = order {
+        for sort in sorts {
+            // A name alone is a column of the result.
+            if !matches!(&sort.expr, Expr::Identifier(name) if scope.aliases.contains_key(&name.value)) {
+                scope.resolve(&mut sort.expr, Place::Group(keys))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn shared_columns(select: &Select) -> Result<BTreeMap<String, &'static str>> {
+    use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
+    let mut shared = BTreeMap::new();
+    for join in select.from.iter().flat_map(|table| &table.joins) {
+        let (on, value) = match &join.join_operator {
+            Right(JoinConstraint::Natural)
+            | RightOuter(JoinConstraint::Natural)
+            | FullOuter(JoinConstraint::Natural) => {
+                return Err(SqlError::Invalid("a RIGHT or FULL join cannot be NATURAL; write USING (…)".into()));
+            }
+            Right(on) | RightOuter(on) | FullOuter(on) => (on, FIRST_PRESENT),
+            Join(on) | Inner(on) | Left(on) | LeftOuter(on) => (on, LEFTMOST),
+            _ => continue,
+        };
+        let JoinConstraint::Using(names) = on else { continue };
+        for name in names.iter().filter_map(|name| name.0.last()?.as_ident()) {
+            let known = shared.entry(name.value.clone()).or_insert(value);
+            *known = if value == FIRST_PRESENT { value } else { *known };
+        }
+    }
+    Ok(shared)
+}
+
+impl Scope<'_> {
+    /// DataFusion reads ordinals only outside ROLLUP, CUBE and GROUPING SETS.
+    fn resolve_ordinal(&mut self, key: &mut Expr, items: &[SelectItem]) -> Result<()> {
+        let item = number_of(key).and_then(|digits| items.get(digits.parse::<usize>().ok()?.checked_sub(1)?));
+        if let Some(SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }) = item {
+            *key = self.copier.copy(expr)?;
+        }
+        Ok(())
+    }
+
+    fn resolve_item(&mut self, item: &mut SelectItem) -> Result<()> {
+        if let SelectItem::UnnamedExpr(Expr::Identifier(name)) = item
+            && (self.shared.get(&name.value) == Some(&FIRST_PRESENT) || self.aliases.contains_key(&name.value))
+        {
+            *item = SelectItem::ExprWithAlias { expr: Expr::Identifier(name.clone()), alias: name.clone() };
+        }
+        self.resolve(item, Place::Row)?;
+        match item {
+            SelectItem::ExprWithAlias { expr, alias } if !alias.value.starts_with('#') => {
+                let is_aggregate = self.aggregates.occur_in(expr)?;
+                self.aliases.insert(alias.value.clone(), Alias { expr: expr.clone(), is_aggregate });
+            }
+            SelectItem::Wildcard(options) if self.shared.values().any(|value| *value == FIRST_PRESENT) => {
+                let replaced = self.shared.iter().map(|(name, value)| {
+                    let expr = call(value, [Expr::Identifier(Ident::new(name))]);
+                    Box::new(ReplaceSelectElement { expr, column_name: Ident::new(name), as_keyword: true })
+                });
+                options.opt_replace.get_or_insert(ReplaceSelectItem { items: Vec::new() }).items.extend(replaced);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn resolve(&mut self, node: &mut impl VisitMut, place: Place<'_>) -> Result<()> {
+        if self.aliases.is_empty() && self.shared.is_empty() {
+            return Ok(());
+        }
+        self.aggregates.walk(node, &mut |expr, in_aggregate| {
+            let Expr::Identifier(name) = &*expr else { return Ok(()) };
+            if let Some(value) = self.shared.get(&name.value) {
+                *expr = call(value, [take(expr)]);
+            } else if let Some(alias) = self.aliases.get(&name.value) {
+                let meaning = self.copier.copy(&alias.expr)?;
+                *expr = match place {
+                    Place::Group(keys) if alias.is_aggregate && !in_aggregate && !keys.contains(expr) => meaning,
+                    _ => call(COLUMN_OR, [take(expr), meaning]),
+                };
+            }
+            Ok(())
+        })
+    }
+}
