@@ -2,9 +2,15 @@
 //!
 //! Those marked `ignore` take longer or need real tables, whose folder `CISS_TEST_DATA` names.
 
+mod appending;
 mod command_line;
 mod coverage;
+mod crashes;
+mod damage;
+mod exporting;
 mod kernels;
+mod loading;
 mod methods;
 
 mod support;
+mod tables;

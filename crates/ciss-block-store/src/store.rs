@@ -31,6 +31,12 @@ pub(crate) fn is_segment_name(name: &str) -> bool {
     id.is_some_and(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
+/// Whether this is a manifest or usage note that was never renamed into place.
+fn is_unfinished(name: &str) -> bool {
+    let id = name.strip_prefix("ciss.").and_then(|rest| rest.strip_suffix(".new"));
+    name == "ciss.new" || id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
 /// One table's folder in a storage.
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
@@ -212,6 +218,10 @@ impl Transaction {
         if self.previous.is_none() {
             return Err(StoreError::NoTable(self.table.clone()));
         }
+        // A damaged table can go, but which files make up a newer one is not known.
+        if let Err(newer @ StoreError::NewerFormat { .. }) = self.manifest() {
+            return Err(newer);
+        }
         self.folder.storage.remove(&self.folder.path(MANIFEST)).map_err(|error| self.folder.error(MANIFEST, error))?;
         self.forget_usage();
         Ok(())
@@ -233,8 +243,7 @@ impl Transaction {
             let abandoned = file.name.ends_with(LOCKED_SUFFIX)
                 || among(once_listed)
                 || file.modified.elapsed().is_ok_and(|age| age > STAGED_GRACE);
-            let unfinished = file.name.starts_with("ciss.") && file.name.ends_with(".new");
-            if unfinished || (is_segment_name(&file.name) && abandoned && !among(&listed)) {
+            if is_unfinished(&file.name) || (is_segment_name(&file.name) && abandoned && !among(&listed)) {
                 let _ = self.folder.storage.remove(&self.folder.path(&file.name));
             }
         }

@@ -30,6 +30,8 @@ use crate::{
     storable, storable_schema,
 };
 
+const BATCH_BYTES: i64 = 32 << 20;
+
 /// Rows in a batch: 65,536, or fewer in a wide table.
 fn batch_rows(columns: usize) -> usize {
     ((2 << 20) / columns.max(1)).clamp(1024, 65_536)
@@ -121,6 +123,10 @@ fn row_group_reader(
     group: usize,
 ) -> Result<Box<dyn RecordBatchReader + Send>, ParquetError> {
     let chunks = footer.metadata().row_group(group).columns();
+    let (bytes, rows) =
+        (footer.metadata().row_group(group).total_byte_size(), footer.metadata().row_group(group).num_rows());
+    // Long text makes for smaller batches too.
+    let rows = batch_rows(chunks.len()).min((BATCH_BYTES / (bytes / rows.max(1)).max(1)).max(64) as usize);
     let fields = footer.schema().fields().iter().zip(chunks).map(|(field, chunk)| {
         let text = chunk.column_type() == Type::BYTE_ARRAY && storable(field.data_type()) == Some(DataType::Utf8);
         let data_type = match text {
@@ -133,7 +139,7 @@ fn row_group_reader(
     let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
     let footer = ArrowReaderMetadata::try_new(footer.metadata().clone(), options)?;
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer);
-    Ok(Box::new(builder.with_row_groups(vec![group]).with_batch_size(batch_rows(chunks.len())).build()?))
+    Ok(Box::new(builder.with_row_groups(vec![group]).with_batch_size(rows).build()?))
 }
 
 fn all_dictionary(chunk: &ColumnChunkMetaData) -> bool {

@@ -11,7 +11,7 @@ use crate::{
     ColumnFormat, FileFormat, FileReport, ReadOptions, Report,
     columnar::ColumnarFile,
     error::{IngestError, Result},
-    names,
+    names::{self, Role},
     partitions::{self, Partition},
     paths,
     pipeline::{Job, guarded, in_order},
@@ -60,7 +60,9 @@ impl Input {
                     files.push(report);
                 }
             }
-            partitions.resize(parts.len(), partitions::of(&path));
+            let named = partitions::of(&path);
+            files[partitions.len()..].iter_mut().for_each(|file| partitions::stamp(&mut file.fingerprint, &named));
+            partitions.resize(parts.len(), named);
         }
         let texts = parts.iter_mut().filter_map(|part| if let Part::Text(file) = part { Some(file) } else { None });
         text::settle(&mut texts.collect::<Vec<_>>(), &options, &mut warnings)?;
@@ -189,6 +191,19 @@ fn unite(parts: Vec<Vec<ColumnFormat>>, files: &[FileReport], warnings: &mut Vec
     }
     if columns.is_empty() {
         return Err(IngestError::file(&files[0].path, "the file has no columns"));
+    }
+    let is_money = |column: &ColumnFormat| column.data_type.is_numeric() && Role::of(&column.name).is_money();
+    let money: Vec<_> = columns.iter().zip(&holders).filter(|(column, _)| is_money(column)).collect();
+    for (position, (column, holders)) in money.iter().enumerate() {
+        let apart = |others: &[usize]| others.iter().all(|file| holders.binary_search(file).is_err());
+        if let Some((other, others)) = money[position + 1..].iter().find(|(_, others)| apart(others)) {
+            let (here, there, other) = (&files[holders[0]].path, &files[others[0]].path, &other.name);
+            let problem = format!(
+                "is in {here}, but {there} has {other:?} instead, so neither would sum to the whole; \
+                 rename one, or load the files into separate tables"
+            );
+            return Err(IngestError::column(&column.name, problem));
+        }
     }
     for (column, holders) in columns.iter().zip(&holders) {
         if let Some(lacking) = (0..files.len()).find(|index| holders.binary_search(index).is_err()) {

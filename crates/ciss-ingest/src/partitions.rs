@@ -35,6 +35,14 @@ pub(crate) fn of(path: &Path) -> Vec<Partition> {
     path.parent().into_iter().flat_map(Path::components).filter_map(partition).collect()
 }
 
+/// Makes a file's fingerprint depend on its partitions, since the same bytes elsewhere are other rows.
+pub(crate) fn stamp(fingerprint: &mut String, partitions: &[Partition]) {
+    for Partition { name, value } in partitions {
+        let text = format!("{fingerprint}/{name}={}", value.as_deref().unwrap_or_default());
+        *fingerprint = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(text.as_bytes()));
+    }
+}
+
 /// The type of the column `name`: whole numbers or dates if every value is written as one, and otherwise text.
 pub(crate) fn data_type(name: &str, files: &[Vec<Partition>]) -> DataType {
     let values = || files.iter().flatten().filter(|p| names::key(&p.name) == names::key(name)).flat_map(|p| &p.value);

@@ -58,6 +58,8 @@ pub struct StatedTotal {
     pub stated: String,
     /// The sum of the rows that it covers, as a plain decimal.
     pub found: String,
+    /// Whether the two are the same, give or take rounding. At least one amount of a total row agrees.
+    pub agrees: bool,
     /// How many rows it covers: all of the file's, unless it is a subtotal.
     pub rows: u64,
 }

@@ -9,7 +9,7 @@ use ciss_sql::SqlError;
 /// The result of a call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. A failed change leaves its table as it was.
+/// Why a call failed. A failed change leaves its table as it was, unless the message says that it was made.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
-use arrow::compute::cast;
+use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use ciss_block_store::Rows;
@@ -61,7 +61,7 @@ pub fn write_file(
     let out = BufWriter::with_capacity(1 << 20, file.as_file_mut());
     let written = if parquet { write_parquet(out, schema, batches) } else { write_csv(out, schema, batches) };
     failure.map_or(Ok(()), Err)?;
-    written.map_err(|error| failed(&error))?;
+    written.and_then(|()| file.as_file().sync_all()).map_err(|error| failed(&error))?;
     if overwrite { file.persist(path) } else { file.persist_noclobber(path) }
         .map(drop)
         .map_err(|error| failed(&error.error))
@@ -87,9 +87,13 @@ fn write_parquet(
     let properties =
         WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_page_size_limit(1 << 18);
     let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
+    let strict = CastOptions { safe: false, ..CastOptions::default() };
     for batch in batches {
-        let columns =
-            batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
+        let columns = batch
+            .columns()
+            .iter()
+            .zip(schema.fields())
+            .map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
         let batch = columns
             .collect::<Result<Vec<ArrayRef>, _>>()
             .and_then(|columns| RecordBatch::try_new(schema.clone(), columns));

@@ -128,6 +128,7 @@ impl Storage for LocalStorage {
         };
         swap().inspect_err(|_| drop(fs::remove_file(&staged)))?;
         self.sync_folder(folder)
+            .map_err(|error| io::Error::other(format!("the change was made, but may not survive a power cut: {error}")))
     }
 
     fn replace_lightly(&self, path: &str, bytes: &[u8]) -> io::Result<()> {

@@ -52,7 +52,8 @@ fn file(file: &FileReport) -> Vec<String> {
         let verdict = if total.stated == total.found {
             "matches".to_owned()
         } else {
-            format!("differs by rounding from {}, the sum of", total.found)
+            let how = if total.agrees { "differs by rounding" } else { "DIFFERS" };
+            format!("{how} from {}, the sum of", total.found)
         };
         format!(
             "  the total of {} on line {}, {}, {verdict} its {} rows",

@@ -110,12 +110,19 @@ fn folders_and_patterns_load_in_order_with_columns_matched_by_name() {
 }
 
 #[test]
+fn files_that_name_their_money_differently_are_refused() {
+    let (_folder, paths) = write(&[("a.csv", b"who,Amount\nA,1\n"), ("b.csv", b"who,Value\nB,2\n")]);
+    assert_says(load(&paths, &ReadOptions::default()), &["\"Amount\"", "b.csv has \"Value\""]);
+}
+
+#[test]
 fn partition_folders_become_columns() {
-    let (folder, _) = write(&[("year=2023/area=N%2FE/0.csv", b"n\n1\n"), ("year=2024/area=NULL/0.csv", b"n\n2\n3\n")]);
+    let (folder, _) = write(&[("year=2023/area=N%2FE/0.csv", b"n\n1\n"), ("year=2024/area=NULL/0.csv", b"n\n1\n")]);
     let loaded = load(&[folder.path().into()], &ReadOptions::default()).unwrap();
     assert_eq!(loaded.types(), ["n Int64", "year Int64", "area Utf8"]);
-    assert_eq!(loaded.column("year"), ["2023", "2024", "2024"]);
-    assert_eq!(loaded.column("area"), ["N/E", "NULL", "NULL"]);
+    assert_eq!(loaded.column("year"), ["2023", "2024"]);
+    assert_ne!(loaded.report.files[0].fingerprint, loaded.report.files[1].fingerprint);
+    assert_eq!(loaded.column("area"), ["N/E", "NULL"]);
 }
 
 #[test]

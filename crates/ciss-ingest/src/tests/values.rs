@@ -26,12 +26,12 @@ fn money_is_exact_however_it_is_written() {
 #[test]
 fn types_follow_from_all_the_cells() {
     let loaded = read(
-        "zip,n,ok,ratio,account,big,mixed,at\n01234,1,true,0.12345678901234566,1.10,92233720368547758070,1,2024-01-01 10:00\n\
+        "zip,qty,ok,ratio,account,big,mixed,at\n01234,1,true,0.12345678901234566,1.10,92233720368547758070,1,2024-01-01 10:00\n\
          99999,NA,FALSE,NaN,1.1,1,A1,2024-01-02\n",
     );
     let types = [
         "zip Utf8",
-        "n Int64",
+        "qty Int64",
         "ok Boolean",
         "ratio Float64",
         "account Utf8",
@@ -40,7 +40,7 @@ fn types_follow_from_all_the_cells() {
         "at Timestamp(µs)",
     ];
     assert_eq!(loaded.types(), types);
-    assert_eq!(loaded.column("n"), ["1", "NULL"]);
+    assert_eq!(loaded.column("qty"), ["1", "NULL"]);
     assert_eq!(loaded.column("ratio"), ["0.12345678901234566", "NaN"]);
     assert_reads("VAT registration", &["123456789", "987654321", "GB12"], &["123456789", "987654321", "GB12"]);
     assert_reads("country", &["NA", "null", "FR"], &["NA", "null", "FR"]);

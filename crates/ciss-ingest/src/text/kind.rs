@@ -67,8 +67,9 @@ impl<'a> Spread<'a> {
         };
         let tenths = if all.numbers.look_like_money() { 6 } else { 9 };
         let nearly_all = commonest.is_some_and(|(_, count)| count * 10 >= all.filled() * tenths);
-        let may_be_money = sole_figure && nearly_all && kind == Kind::Number && intent.role == Role::Unknown;
-        let Some((part, spot, problem, is_word)) = self.misfit(kind, is_money) else {
+        let may_be_money =
+            required.is_none() && sole_figure && nearly_all && kind == Kind::Number && intent.role == Role::Unknown;
+        let Some((part, spot, problem, is_word)) = self.misfit(kind, is_money, may_be_money) else {
             self.mention(kind, warnings);
             return Ok(kind);
         };
@@ -103,7 +104,7 @@ impl<'a> Spread<'a> {
     }
 
     /// The first cell that keeps the column from being of `kind`, why, and whether it is a stray word.
-    fn misfit(&self, kind: Kind, is_money: bool) -> Option<(Placed<'a>, &'a Spot, String, bool)> {
+    fn misfit(&self, kind: Kind, is_money: bool, may_be_money: bool) -> Option<(Placed<'a>, &'a Spot, String, bool)> {
         let declared = self.intent().declared;
         let inherits_floats = self.intent().inherited.as_ref().map(|column| column.data_type.is_floating());
         let takes_floats =
@@ -115,7 +116,7 @@ impl<'a> Spread<'a> {
         };
         let fits = |class: &Class| match class {
             Class::Null | Class::Dash => true,
-            Class::NotAvailable => !is_money,
+            Class::NotAvailable => !is_money && !may_be_money,
             Class::NonFinite => kind == Kind::Number && takes_floats,
             class => *class == own,
         };

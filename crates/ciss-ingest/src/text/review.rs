@@ -253,7 +253,8 @@ impl Review<'_> {
         for (index, (stated, found)) in self.amounts(row).into_iter().zip(&sums.amounts).enumerate() {
             let Some(stated) = stated else { continue };
             let column = self.layout.amounts[index];
-            if sums.agree(index, stated) {
+            let agrees = sums.agree(index, stated);
+            if agrees {
                 self.findings.proofs.push((column, self.marks[index]));
             }
             self.findings.totals.push(StatedTotal {
@@ -261,6 +262,7 @@ impl Review<'_> {
                 column: self.layout.names[column].clone(),
                 stated: stated.text(*found),
                 found: found.text(stated),
+                agrees,
                 rows: sums.rows,
             });
         }

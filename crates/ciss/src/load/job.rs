@@ -95,8 +95,9 @@ impl<'a> Job<'a> {
 
     pub fn read_options(&self) -> ReadOptions {
         let mut read = ReadOptions { measures: self.options.measures.clone(), ..self.options.read.clone() };
-        if let Some((_, notes)) = &self.kept {
+        if let Some((table, notes)) = &self.kept {
             read.inherited.clone_from(&notes.formats);
+            read.measures = names_of(table.layout(), &table.layout().measures);
         }
         read
     }
