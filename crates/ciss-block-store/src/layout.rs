@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use ciss_plan::{Column, level_of};
+use ciss_plan::{Column, ColumnType, level_of};
 use serde::{Deserialize, Serialize};
 
 use crate::{Levels, Stratification};
@@ -63,7 +63,15 @@ impl Layout {
 
     pub(crate) fn is_consistent(&self) -> bool {
         let numeric = |&measure: &usize| self.columns.get(measure).is_some_and(|column| column.kind.is_numeric());
-        self.measures.iter().all(numeric) && self.clustering.columns.iter().all(|&column| column < self.columns.len())
+        let possible = |column: &Column| match column.kind {
+            ColumnType::Decimal { precision, scale } => {
+                (1..=38).contains(&precision) && (0..=precision as i8).contains(&scale)
+            }
+            _ => true,
+        };
+        self.columns.iter().all(possible)
+            && self.measures.iter().all(numeric)
+            && self.clustering.columns.iter().all(|&column| column < self.columns.len())
     }
 }
 

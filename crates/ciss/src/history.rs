@@ -121,9 +121,11 @@ pub(crate) struct Change {
 
 impl Notes {
     pub fn of(manifest: &Manifest) -> Result<Self> {
-        serde_json::from_str(manifest.notes.get()).map_err(|error| {
-            Error::Invalid(format!("the history of table {:?} cannot be read: {error}", manifest.name))
-        })
+        let unreadable =
+            |why: String| Error::Invalid(format!("the history of table {:?} cannot be read: {why}", manifest.name));
+        let notes: Self = serde_json::from_str(manifest.notes.get()).map_err(|error| unreadable(error.to_string()))?;
+        let fits = notes.formats.len() == manifest.layout.columns.len();
+        if fits { Ok(notes) } else { Err(unreadable("it describes other columns".into())) }
     }
 
     /// The number of the next commit, which keeps its rows' random numbers apart from all earlier ones.

@@ -68,6 +68,7 @@ pub struct Segment {
     footer: Footer,
     columns: Vec<ColumnEntry>,
     pub(crate) strata: Vec<StratumEntry>,
+    rows: u64,
     measures: Vec<usize>,
 }
 
@@ -83,7 +84,8 @@ impl Segment {
         if footer.magic != MAGIC || columns.len() != layout.columns.len() || rows != reference.rows || !known {
             return Err(file.damaged("it is not the segment that the manifest describes"));
         }
-        Ok(Self { file, footer, columns, strata, measures: layout.measures.clone() })
+        file.range(footer.pieces)?;
+        Ok(Self { file, footer, columns, strata, rows, measures: layout.measures.clone() })
     }
 
     /// The chunk that holds one column of one piece.
@@ -103,7 +105,8 @@ impl Segment {
     }
 
     pub(crate) fn piece(&self, piece: usize) -> Result<PieceEntry> {
-        self.file.one(self.footer.pieces, piece)
+        let entry: PieceEntry = self.file.one(self.footer.pieces, piece)?;
+        if u64::from(entry.rows) > self.rows { Err(self.file.damaged("a piece has too many rows")) } else { Ok(entry) }
     }
 
     pub(crate) fn piece_count(&self) -> usize {
