@@ -11,6 +11,7 @@ mod exporting;
 mod kernels;
 mod loading;
 mod methods;
+mod object_storage;
 
 mod support;
 mod tables;

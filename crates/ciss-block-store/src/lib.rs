@@ -25,6 +25,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod chunks;
 mod dictionary;
 mod error;
 mod layout;
@@ -37,10 +38,12 @@ mod segment;
 mod storage;
 mod store;
 mod strata;
+mod sweep;
 mod table;
 mod verify;
 mod write;
 
+pub use chunks::Chunks;
 pub use dictionary::TableDictionary;
 pub use error::{Result, StoreError};
 pub use layout::{Clustering, Draw, Layout};

@@ -25,7 +25,8 @@ impl Rows<'_> {
 
     /// One column of a run.
     pub fn array(self, run: &Run, column: usize) -> Result<ArrayRef> {
-        let chunk = self.0.segments()[run.segment].chunk(run.piece, column)?;
+        let chunks = self.0.chunks();
+        let chunk = chunks.get(run, column)?;
         if !run.blocks().any(|(block, _)| chunk.is_plain(block)) {
             return self.values(column, self.keys(run, column)?);
         }
@@ -45,7 +46,8 @@ impl Rows<'_> {
 
     /// The keys of one column of a run, which must have them.
     pub fn keys(self, run: &Run, column: usize) -> Result<Vec<i64>> {
-        let chunk = self.0.segments()[run.segment].chunk(run.piece, column)?;
+        let chunks = self.0.chunks();
+        let chunk = chunks.get(run, column)?;
         let (mut keys, mut unpacked) = (Vec::with_capacity(run.rows.len()), [0; BLOCK_ROWS]);
         for (block, rows) in run.blocks() {
             let (block, vectors) = (chunk.block(block)?, rows.start / LANES..rows.end.div_ceil(LANES));

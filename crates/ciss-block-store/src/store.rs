@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::io::{self, ErrorKind};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -18,10 +18,9 @@ const USAGE: &str = "ciss.usage";
 const MAX_FOLDER_BYTES: usize = 240;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 /// Written under the table's lock, so a leftover is known to be one.
-const LOCKED_SUFFIX: &str = ".seg";
+pub(crate) const LOCKED_SUFFIX: &str = ".seg";
 /// Written without the lock, so a file that no manifest lists may yet be committed.
 const STAGED_SUFFIX: &str = ".part";
-const STAGED_GRACE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub(crate) fn is_segment_name(name: &str) -> bool {
     let id = name
@@ -32,7 +31,7 @@ pub(crate) fn is_segment_name(name: &str) -> bool {
 }
 
 /// Whether this is a manifest or usage note that was never renamed into place.
-fn is_unfinished(name: &str) -> bool {
+pub(crate) fn is_unfinished(name: &str) -> bool {
     let id = name.strip_prefix("ciss.").and_then(|rest| rest.strip_suffix(".new"));
     name == "ciss.new" || id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
@@ -41,8 +40,10 @@ fn is_unfinished(name: &str) -> bool {
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
     pub storage: Arc<dyn Storage>,
-    name: String,
+    pub name: String,
     staged: bool,
+    /// The segments started through this handle that are known not to be committed.
+    uncommitted: Arc<Mutex<Vec<String>>>,
 }
 
 impl Folder {
@@ -59,7 +60,19 @@ impl Folder {
     }
 
     pub fn new_segment_name(&self) -> String {
-        format!("ciss-{:032x}{}", rand::random::<u128>(), if self.staged { STAGED_SUFFIX } else { LOCKED_SUFFIX })
+        let suffix = if self.staged { STAGED_SUFFIX } else { LOCKED_SUFFIX };
+        let name = format!("ciss-{:032x}{suffix}", rand::random::<u128>());
+        self.uncommitted().push(name.clone());
+        name
+    }
+
+    pub fn uncommitted(&self) -> MutexGuard<'_, Vec<String>> {
+        self.uncommitted.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The manifest as it is stored now, if there is one.
+    pub fn manifest(&self) -> Result<Option<Manifest>> {
+        self.read(MANIFEST, None)?.map(|bytes| self.decode(&bytes)).transpose()
     }
 
     fn read(&self, file: &str, limit: Option<usize>) -> Result<Option<Vec<u8>>> {
@@ -112,7 +125,12 @@ impl Store {
                  {MAX_FOLDER_BYTES} plain characters long"
             )));
         }
-        Ok(Folder { storage: self.storage.clone(), name, staged: self.storage.is_remote() })
+        Ok(Folder {
+            storage: self.storage.clone(),
+            name,
+            staged: self.storage.is_remote(),
+            uncommitted: Arc::default(),
+        })
     }
 
     /// The names of the tables, in lower case and sorted.
@@ -173,7 +191,7 @@ impl Store {
         };
         let previous = folder.read(MANIFEST, None)?;
         let transaction = Transaction { table: table.to_owned(), folder, previous, _lock: lock };
-        transaction.sweep(&[]);
+        transaction.folder.sweep(&[]);
         Ok(transaction)
     }
 }
@@ -204,13 +222,26 @@ impl Transaction {
 
     /// Makes `manifest` the table's state.
     pub fn commit(self, manifest: &Manifest) -> Result<()> {
-        let path = self.folder.path(MANIFEST);
-        self.folder.storage.publish(&path, &seal(manifest)?, self.previous.as_deref()).map_err(|error| {
-            match error.kind() {
-                ErrorKind::AlreadyExists => StoreError::Busy(self.table.clone()),
-                _ => self.folder.error(MANIFEST, error),
-            }
-        })
+        self.try_commit(manifest)
+    }
+
+    /// The same, but the transaction can [`Self::catch_up`] if it fails with [`StoreError::Busy`]. That happens in
+    /// storage without locks, when another writer has committed first.
+    pub fn try_commit(&self, manifest: &Manifest) -> Result<()> {
+        let outcome =
+            self.folder.storage.publish(&self.folder.path(MANIFEST), &seal(manifest)?, self.previous.as_deref());
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
+            return Err(StoreError::Busy(self.table.clone()));
+        }
+        // A write that seemed to fail may still arrive, so its segments must stay.
+        self.folder.uncommitted().retain(|name| manifest.segments.iter().all(|segment| segment.file != *name));
+        outcome.map_err(|error| self.folder.error(MANIFEST, error))
+    }
+
+    /// Begins again from the table's latest commit, and keeps the segments written so far.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.previous = self.folder.read(MANIFEST, None)?;
+        Ok(())
     }
 
     /// Removes the table. Files that CISS did not write stay.
@@ -231,28 +262,10 @@ impl Transaction {
     pub fn forget_usage(&self) {
         let _ = self.folder.storage.remove(&self.folder.path(USAGE));
     }
-
-    /// Deletes the segments that the manifest on disk does not list. Whatever fails is left to the next writer.
-    fn sweep(&self, once_listed: &[crate::SegmentRef]) -> Option<()> {
-        let listed = match self.folder.read(MANIFEST, None).ok()? {
-            Some(bytes) => self.folder.decode(&bytes).ok()?.segments,
-            None => Vec::new(),
-        };
-        for file in self.folder.storage.files(&self.folder.name).ok()? {
-            let among = |segments: &[crate::SegmentRef]| segments.iter().any(|segment| segment.file == file.name);
-            let abandoned = file.name.ends_with(LOCKED_SUFFIX)
-                || among(once_listed)
-                || file.modified.elapsed().is_ok_and(|age| age > STAGED_GRACE);
-            if is_unfinished(&file.name) || (is_segment_name(&file.name) && abandoned && !among(&listed)) {
-                let _ = self.folder.storage.remove(&self.folder.path(&file.name));
-            }
-        }
-        Some(())
-    }
 }
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        self.sweep(&self.manifest().ok().flatten().map(|manifest| manifest.segments).unwrap_or_default());
+        self.folder.sweep(&self.manifest().ok().flatten().map(|manifest| manifest.segments).unwrap_or_default());
     }
 }

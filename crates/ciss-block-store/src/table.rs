@@ -68,8 +68,7 @@ impl ColumnSummary {
 impl Table {
     pub(crate) fn open(folder: &Folder, manifest: Manifest, encoded: &[u8]) -> Result<Self> {
         let layout = &manifest.layout;
-        let segments = manifest.segments.iter().map(|segment| Segment::open(folder, segment, layout));
-        let segments = segments.collect::<Result<Vec<_>>>()?;
+        let segments = Segment::open_all(folder, &manifest.segments, layout)?;
 
         let mut numbers: Vec<u32> =
             segments.iter().flat_map(|segment| &segment.strata).map(|entry| entry.stratum).collect();
@@ -188,26 +187,6 @@ impl Table {
         }))
     }
 
-    /// Starts bringing in these columns of the pieces that `runs` lie in.
-    pub fn prefetch<'a>(&self, runs: impl Iterator<Item = &'a Run>, columns: &[usize]) -> Result<()> {
-        let mut ranges = vec![Vec::new(); self.segments.len()];
-        for run in runs {
-            for &column in columns {
-                ranges[run.segment].push(self.segments[run.segment].chunk_range(run.piece, column)?);
-            }
-        }
-        self.segments.iter().zip(ranges).try_for_each(|(segment, ranges)| segment.file.prefetch(ranges.into_iter()))
-    }
-
-    /// Gives back the memory behind a run's piece, so that one pass over a table does not keep it all resident.
-    pub fn release(&self, run: &Run) -> Result<()> {
-        let segment = &self.segments[run.segment];
-        for column in 0..self.columns.len() {
-            segment.file.release(segment.chunk_range(run.piece, column)?);
-        }
-        Ok(())
-    }
-
     /// The ranges and dictionary of a column.
     #[inline]
     pub fn column(&self, column: usize) -> Result<&ColumnSummary> {
@@ -229,6 +208,7 @@ impl Table {
         }
         let mut dictionary = None;
         if self.layout().columns[column].kind == ColumnType::Text {
+            self.segments.iter().try_for_each(|segment| segment.prefetch_dictionary(column))?;
             let parts = self.segments.iter().map(|segment| segment.dictionary(column)).collect::<Result<_>>()?;
             let sizes = self.manifest.segments.iter().map(|segment| segment.rows);
             let merged =
@@ -248,6 +228,15 @@ impl Table {
     /// A key and stratum come up once for each segment that has them. See [`ColumnSummary::has_value_totals`].
     pub fn value_totals(&self, column: usize, keys: &KeySet, mut visit: impl FnMut(ValueTotals<'_>)) -> Result<()> {
         let summary = self.column(column)?;
+        let asked: Vec<_> =
+            keys.has_null().then_some((NULL_KEY, NULL_KEY)).into_iter().chain(keys.clipped(summary.range)).collect();
+        let codes = |segment| match &summary.dictionary {
+            Some(text) if text.recodes(segment) => &[(NULL_KEY, i64::MAX)],
+            _ => &asked[..],
+        };
+        for (index, segment) in self.segments.iter().enumerate() {
+            codes(index).iter().try_for_each(|&run| segment.expect_values(column, run))?;
+        }
         for (index, segment) in self.segments.iter().enumerate() {
             let mut report = |mut found: ValueTotals<'_>| {
                 summary.dictionary.iter().for_each(|text| text.recode(index, std::slice::from_mut(&mut found.key)));
@@ -256,15 +245,7 @@ impl Table {
                     visit(ValueTotals { stratum, ..found });
                 }
             };
-            if summary.dictionary.as_ref().is_some_and(|text| text.recodes(index)) {
-                segment.visit_values(column, (NULL_KEY, i64::MAX), &mut report)?;
-            } else {
-                for run in
-                    keys.has_null().then_some((NULL_KEY, NULL_KEY)).into_iter().chain(keys.clipped(summary.range))
-                {
-                    segment.visit_values(column, run, &mut report)?;
-                }
-            }
+            codes(index).iter().try_for_each(|&run| segment.visit_values(column, run, &mut report))?;
         }
         Ok(())
     }

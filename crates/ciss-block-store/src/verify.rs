@@ -15,11 +15,20 @@ impl Table {
     pub fn verify<E: From<StoreError>>(&self, progress: &mut dyn FnMut(usize) -> Result<(), E>) -> Result<(), E> {
         const STEP: usize = 16 << 20;
         for segment in self.segments() {
+            // It is the stored file that must be sound, not a cached copy of it.
+            if let Some(copy) = &segment.copy {
+                copy.current()?.map().evict();
+            }
             for start in (0..segment.file.length()).step_by(STEP) {
                 let range = start..segment.file.length().min(start + STEP);
-                segment.file.prefetch(std::iter::once(range.clone()))?;
-                segment.file.all::<u8>(Span { offset: start as u64, bytes: range.len() as u64 })?;
-                segment.file.release(range);
+                segment.copy.iter().for_each(|copy| copy.drop_if_evicted());
+                segment.with_blocks(|file| {
+                    file.prefetch(std::iter::once(range.clone()))?;
+                    file.all::<u8>(Span { offset: start as u64, bytes: range.len() as u64 })?;
+                    file.release(range);
+                    Ok(())
+                })?;
+                progress(0)?;
             }
         }
         let mut value_rows = vec![BTreeMap::new(); self.layout().columns.len()];
@@ -43,13 +52,14 @@ impl Table {
         value_rows: &mut [BTreeMap<(usize, i64), i64>],
         progress: &mut dyn FnMut(usize) -> Result<(), E>,
     ) -> Result<(), E> {
-        let measures = self.layout().measures.len();
+        let (measures, columns) = (self.layout().measures.len(), Vec::from_iter(0..value_rows.len()));
         let (mut all_rows, mut all_moments, mut segment) = (0, vec![Moments::default(); measures], 0);
         for level in 0..LEVELS {
             let (mut runs, mut stored) = (Vec::new(), vec![Moments::default(); measures]);
             self.layers(stratum, level..level + 1, &mut runs, &mut stored)?;
             let mut found = vec![Moments::default(); measures];
             for run in &runs {
+                self.prefetch([run].into_iter(), &columns)?;
                 for (column, value_rows) in value_rows.iter_mut().enumerate() {
                     let Some(keys) = self.verify_run(run, stratum, column)? else { continue };
                     if let Some(measure) = self.layout().measure_of(column) {
@@ -82,7 +92,8 @@ impl Table {
         if !summary.keyed {
             return Rows(self).array(run, column).map(|_| None);
         }
-        let (keys, chunk) = (Rows(self).keys(run, column)?, self.segments()[run.segment].chunk(run.piece, column)?);
+        let chunks = self.chunks();
+        let (keys, chunk) = (Rows(self).keys(run, column)?, chunks.get(run, column)?);
         let within = |inner: KeyRange, outer: KeyRange| inner.union(outer) == outer;
         self.ensure(run.segment, within(range_of(&keys), summary.strata[stratum]), "a stratum's range")?;
         for (block, rows) in run.blocks() {

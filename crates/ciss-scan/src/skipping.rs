@@ -13,12 +13,9 @@ pub fn unskipped(
     filter: &Predicate,
     effort: &mut Effort,
 ) -> Result<Vec<Run>> {
-    let mut columns = Vec::new();
+    let (chunks, mut columns) = (table.chunks(), Vec::new());
     for field in fields {
-        columns.push((
-            table.segments()[run.segment].chunk(run.piece, field.column)?,
-            &table.column(field.column)?.dictionary,
-        ));
+        columns.push((chunks.get(run, field.column)?, &table.column(field.column)?.dictionary));
     }
     let mut kept: Vec<Run> = Vec::new();
     for (block, rows) in run.blocks() {

@@ -89,7 +89,8 @@ impl Database {
         manifest.version += 1;
 
         let (layout, segments, name) = (manifest.layout.clone(), manifest.segments.len(), manifest.name.clone());
-        let commit = notes.commit(transaction, manifest, Change { action: actions.join(", "), ..Change::default() })?;
+        let commit =
+            notes.commit(&transaction, manifest, Change { action: actions.join(", "), ..Change::default() })?;
         self.forget_snapshot(table);
         let (cluster_by, interleaved) = (names_of(&layout, &layout.clustering.columns), layout.clustering.interleaved);
         Ok(Compaction {

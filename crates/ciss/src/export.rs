@@ -23,6 +23,7 @@ impl Database {
         let (columns, mut step) =
             ((0..table.schema().fields().len()).collect::<Vec<_>>(), control.stage("exporting", Some(table.rows())));
         let batches = table.pieces()?.into_iter().map(|run| {
+            table.read_ahead(&run, &columns)?;
             table.prefetch([&run].into_iter(), &columns)?;
             let batch = Rows(table).batch(&run, &columns)?;
             table.release(&run)?;

@@ -111,7 +111,7 @@ pub(crate) struct Notes {
 }
 
 /// What a commit did, before its outcome is known.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Change {
     pub action: String,
     pub files: Vec<CommitFile>,
@@ -134,7 +134,7 @@ impl Notes {
     }
 
     /// Adds the change to the history, and commits the manifest with it.
-    pub fn commit(mut self, transaction: Transaction, mut manifest: Manifest, change: Change) -> Result<Commit> {
+    pub fn commit(mut self, transaction: &Transaction, mut manifest: Manifest, change: Change) -> Result<Commit> {
         let table = transaction.open(manifest.clone())?;
         let Change { action, files, rows_added, rows_removed } = change;
         let time = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
@@ -142,7 +142,7 @@ impl Notes {
         let commit = Commit { version, time, action, files, rows_added, rows_removed, rows, totals };
         self.commits.push(commit.clone());
         manifest.notes = serde_json::value::to_raw_value(&self).map_err(|error| Error::Internal(error.to_string()))?;
-        transaction.commit(&manifest)?;
+        transaction.try_commit(&manifest)?;
         Ok(commit)
     }
 }

@@ -38,6 +38,7 @@ impl<'a> Rewrite<'a> {
         let mut step = self.control.stage("compacting", Some(segments.iter().map(|&segment| old[segment].rows).sum()));
         for &segment in segments {
             for (run, mut levels) in table.levelled_pieces(segment)? {
+                table.read_ahead(&run, &columns)?;
                 table.prefetch([&run].into_iter(), &columns)?;
                 let mut batch = Rows(table).batch(&run, &columns)?;
                 table.release(&run)?;

@@ -1,5 +1,6 @@
 //! A mapped file whose pages are checked against their checksums on first use.
 
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -44,6 +45,10 @@ impl PageSet {
     fn insert(&self, page: usize) {
         self.0[page / 64].fetch_or(1 << (page % 64), Ordering::Release);
     }
+
+    fn clear(&self) {
+        self.0.iter().for_each(|word| word.store(0, Ordering::Release));
+    }
 }
 
 fn pages_of(bytes: &Range<usize>) -> Range<usize> {
@@ -51,11 +56,16 @@ fn pages_of(bytes: &Range<usize>) -> Range<usize> {
 }
 
 impl CheckedFile {
-    pub fn open(folder: &Folder, segment: &SegmentRef) -> Result<Self> {
+    /// Opens a segment through one of the storage's ways of mapping a path of a known length.
+    pub fn open(
+        folder: &Folder,
+        segment: &SegmentRef,
+        map: impl FnOnce(&str, u64) -> io::Result<Arc<dyn Mapped>>,
+    ) -> Result<Self> {
         let path = folder.describe(&segment.file);
         let pages = segment.bytes.div_ceil(PAGE_BYTES as u64);
         let expected = segment.bytes.saturating_add(4 * pages);
-        let map = folder.storage.map(&folder.path(&segment.file), expected);
+        let map = map(&folder.path(&segment.file), expected);
         let map = map.map_err(|error| folder.error(&segment.file, error))?;
         if map.bytes().len() as u64 != expected {
             let reason = format!("it has {} bytes where {expected} were written", map.bytes().len());
@@ -118,33 +128,52 @@ impl CheckedFile {
         [data, self.length + 4 * pages.start..self.length + 4 * pages.end]
     }
 
+    fn failed(&self, source: io::Error) -> StoreError {
+        // What was asked for may not have come, so a later query must ask again.
+        self.prefetched.clear();
+        StoreError::Io { path: self.path.clone(), source }
+    }
+
     #[cold]
     fn check(&self, pages: Range<usize>) -> Result<()> {
-        let wanted = self.with_checksums(&pages);
-        self.map.fetch(&wanted).map_err(|source| StoreError::Io { path: self.path.clone(), source })?;
-        let [data, checksums] = wanted.map(|range| &self.map.bytes()[range]);
-        for ((page, bytes), stored) in pages.zip(data.chunks(PAGE_BYTES)).zip(checksums.chunks(4)) {
-            if !self.checked.contains(page) {
-                if page_checksum(self.salt, bytes).to_le_bytes() != stored {
-                    return Err(self.damaged(format!("the checksum of page {page} does not match")));
-                }
-                self.checked.insert(page);
+        self.map.fetch(&self.with_checksums(&pages)).map_err(|source| self.failed(source))?;
+        for page in pages.filter(|&page| !self.checked.contains(page)) {
+            let place = self.with_checksums(&(page..page + 1));
+            let intact = || {
+                let [bytes, stored] = place.clone().map(|range| &self.map.bytes()[range]);
+                page_checksum(self.salt, bytes).to_le_bytes() == stored
+            };
+            if !(intact() || self.map.fetch_again(&place).map_err(|source| self.failed(source))? && intact()) {
+                return Err(self.damaged(format!("the checksum of page {page} does not match")));
             }
+            self.checked.insert(page);
         }
         Ok(())
     }
 
-    /// Asks for the pages of these ranges that were not asked for before, in as few requests as possible.
+    /// Asks for those of these chunks or sections that were not asked for before, in as few requests as possible.
     pub fn prefetch(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
+        // The pages at the ends may have come with the neighbours.
         let fresh = |pages: &Range<usize>| {
-            !pages.is_empty() && [pages.start, pages.end - 1].iter().any(|&page| !self.prefetched.contains(page))
+            let telling = || [pages.start, pages.start.midpoint(pages.end), pages.end - 1];
+            !pages.is_empty() && telling().iter().any(|&page| !self.prefetched.contains(page))
         };
-        let mut wanted: Vec<_> = ranges.map(|range| pages_of(&range)).filter(fresh).collect();
-        if wanted.is_empty() {
+        let wanted: Vec<_> = ranges.map(|range| pages_of(&range)).filter(fresh).collect();
+        wanted.iter().cloned().flatten().for_each(|page| self.prefetched.insert(page));
+        self.request_pages(&wanted)
+    }
+
+    /// Asks for spans that may overlap earlier ones.
+    pub fn request(&self, spans: impl IntoIterator<Item = Span>) -> Result<()> {
+        let pages = spans.into_iter().filter(|span| span.bytes > 0).map(|span| Ok(pages_of(&self.range(span)?)));
+        self.request_pages(&pages.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn request_pages(&self, pages: &[Range<usize>]) -> Result<()> {
+        if pages.is_empty() {
             return Ok(());
         }
-        wanted.iter().cloned().flatten().for_each(|page| self.prefetched.insert(page));
-        wanted = wanted.iter().flat_map(|pages| self.with_checksums(pages)).collect();
+        let mut wanted: Vec<_> = pages.iter().flat_map(|pages| self.with_checksums(pages)).collect();
         wanted.sort_unstable_by_key(|range| range.start);
         wanted.dedup_by(|next, kept| {
             let near = next.start <= kept.end + PAGE_BYTES;
@@ -153,7 +182,11 @@ impl CheckedFile {
             }
             near
         });
-        self.map.prefetch(&wanted).map_err(|source| StoreError::Io { path: self.path.clone(), source })
+        self.map.prefetch(&wanted).map_err(|source| self.failed(source))
+    }
+
+    pub fn map(&self) -> &dyn Mapped {
+        &*self.map
     }
 
     pub fn release(&self, range: Range<usize>) {

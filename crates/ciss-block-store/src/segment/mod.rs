@@ -3,6 +3,7 @@
 pub(crate) mod checked_file;
 pub(crate) mod chunk;
 pub(crate) mod format;
+mod remote;
 
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ use ciss_plan::{KeyRange, LEVELS};
 use self::checked_file::CheckedFile;
 pub use self::chunk::{Block, Chunk};
 use self::format::*;
+use self::remote::BlockCopy;
 use crate::store::Folder;
 use crate::{BLOCK_ROWS, Layout, Moments, Result, SegmentRef, Total};
 
@@ -70,11 +72,25 @@ pub struct Segment {
     pub(crate) strata: Vec<StratumEntry>,
     rows: u64,
     measures: Vec<usize>,
+    /// Where blocks are read in place of `file`, if the storage is remote.
+    pub(crate) copy: Option<BlockCopy>,
 }
 
 impl Segment {
-    pub(crate) fn open(folder: &Folder, reference: &SegmentRef, layout: &Layout) -> Result<Self> {
-        let file = CheckedFile::open(folder, reference)?;
+    /// Opens a table's segments. Remote ones are all asked for before any is waited for.
+    pub(crate) fn open_all(folder: &Folder, references: &[SegmentRef], layout: &Layout) -> Result<Vec<Self>> {
+        let mut files = Vec::with_capacity(references.len());
+        for reference in references {
+            let file = CheckedFile::open(folder, reference, |path, length| folder.storage.map(path, length))?;
+            if folder.storage.is_remote() {
+                file.request([remote::tail(reference, references.len())])?;
+            }
+            files.push(file);
+        }
+        files.into_iter().zip(references).map(|(file, reference)| Self::open(folder, file, reference, layout)).collect()
+    }
+
+    fn open(folder: &Folder, file: CheckedFile, reference: &SegmentRef, layout: &Layout) -> Result<Self> {
         let bytes = size_of::<Footer>() as u64;
         let footer: Footer = file.one(Span { offset: reference.bytes.saturating_sub(bytes), bytes }, 0)?;
         let columns = file.all::<ColumnEntry>(footer.columns)?.to_vec();
@@ -85,19 +101,25 @@ impl Segment {
             return Err(file.damaged("it is not the segment that the manifest describes"));
         }
         file.range(footer.pieces)?;
-        Ok(Self { file, footer, columns, strata, rows, measures: layout.measures.clone() })
+        let copy = folder.storage.is_remote().then(|| BlockCopy::new(folder, reference));
+        let segment = Self { file, footer, columns, strata, rows, measures: layout.measures.clone(), copy };
+        segment.request_directory()?;
+        Ok(segment)
     }
 
-    /// The chunk that holds one column of one piece.
+    /// The chunk that holds one column of one piece, in one of this segment's mappings.
     #[inline]
-    pub fn chunk(&self, piece: usize, column: usize) -> Result<Chunk<'_>> {
+    pub(crate) fn chunk<'a>(&self, blocks: &'a CheckedFile, piece: usize, column: usize) -> Result<Chunk<'a>> {
         let rows = self.piece(piece)?.rows as usize;
-        Chunk::open(
-            &self.file,
-            self.file.one(self.columns[column].chunks, piece)?,
-            rows,
-            self.measures.contains(&column),
-        )
+        Chunk::open(blocks, self.file.one(self.columns[column].chunks, piece)?, rows, self.measures.contains(&column))
+    }
+
+    /// Does something with the mapping that blocks are now read from.
+    pub(crate) fn with_blocks<T>(&self, work: impl FnOnce(&CheckedFile) -> Result<T>) -> Result<T> {
+        match &self.copy {
+            Some(copy) => work(&*copy.current()?),
+            None => work(&self.file),
+        }
     }
 
     pub(crate) fn chunk_range(&self, piece: usize, column: usize) -> Result<Range<usize>> {
@@ -160,10 +182,14 @@ impl Segment {
         Ok(ranges.iter().map(|&entry| entry.into()))
     }
 
-    pub(crate) fn dictionary(&self, column: usize) -> Result<StringViewArray> {
+    pub(crate) fn prefetch_dictionary(&self, column: usize) -> Result<()> {
         let entry = &self.columns[column];
         self.file
-            .prefetch([self.file.range(entry.dictionary_ends)?, self.file.range(entry.dictionary_text)?].into_iter())?;
+            .prefetch([self.file.range(entry.dictionary_ends)?, self.file.range(entry.dictionary_text)?].into_iter())
+    }
+
+    pub(crate) fn dictionary(&self, column: usize) -> Result<StringViewArray> {
+        let entry = &self.columns[column];
         let text = Buffer::from(self.file.all::<u8>(entry.dictionary_text)?);
         let values: Option<StringArray> = chunk::strings(self.file.all(entry.dictionary_ends)?, text, None);
         Ok(StringViewArray::from(&values.ok_or_else(|| self.file.damaged("a dictionary is not text"))?))
@@ -177,9 +203,9 @@ impl Segment {
         mut visit: impl FnMut(ValueTotals<'_>),
     ) -> Result<()> {
         let (entry, measures) = (&self.columns[column], self.measures.len());
-        let count = entry.values.bytes as usize / size_of::<ValueEntry>();
+        let window = self.values_around(column, (low, high))?;
         let first_where = |reached: &dyn Fn(i64) -> bool| -> Result<usize> {
-            let (mut from, mut to) = (0, count);
+            let (mut from, mut to) = (window.start, window.end);
             while from < to {
                 let middle = from.midpoint(to);
                 if reached(self.file.one::<ValueEntry>(entry.values, middle)?.key) {

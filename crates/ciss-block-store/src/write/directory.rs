@@ -86,9 +86,13 @@ impl SegmentBuilder {
     }
 
     pub fn finish(mut self, coders: &[Coder], head: bool) -> Result<SegmentRef> {
-        // The large sections come first, so that what every query needs lies together at the end.
         let mut columns = vec![ColumnEntry::default(); self.columns.len()];
-        for ((entry, column), coder) in columns.iter_mut().zip(&self.columns).zip(coders) {
+        // The columns with the most to store come first, so that what most queries need lies together at the end.
+        let mut order: Vec<usize> = (0..columns.len()).collect();
+        let totals_bytes = |at: usize| self.columns[at].totals.as_ref().map_or(0, SegmentTotals::bytes);
+        order.sort_by_key(|&at| Reverse(totals_bytes(at) + coders[at].dictionary.text.len()));
+        for at in order {
+            let (entry, column, coder) = (&mut columns[at], &self.columns[at], &coders[at]);
             let (values, totals) =
                 column.totals.as_ref().map(|totals| totals.sorted(self.measures)).unwrap_or_default();
             entry.keyed = column.keyed.into();

@@ -69,6 +69,10 @@ impl SegmentTotals {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.entries[..]) + size_of_val(&self.totals[..])
+    }
+
     /// The entries and their totals, sorted by key and stratum.
     pub fn sorted(&self, measures: usize) -> (Vec<ValueEntry>, Vec<Total>) {
         let mut order: Vec<usize> = (0..self.entries.len()).collect();

@@ -60,7 +60,8 @@ struct Reader<'a> {
 /// Waiting for memory takes longer than the kernels do. So all the blocks that need reading are listed first, and
 /// each is on its way to the cache while those before it are worked on.
 pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool) -> Result<Vec<Partial>> {
-    let runs = OpenRun::all(scan, readings)?;
+    let chunks = scan.table().chunks();
+    let runs = OpenRun::all(scan, &chunks, readings)?;
     let blocks = sieve(scan, readings, &runs);
     let Some(run) = runs.first() else { return Ok(Vec::new()) };
     let wanted = &readings[0].wanted;

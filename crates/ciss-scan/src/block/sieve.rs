@@ -1,6 +1,6 @@
 //! Which blocks need reading, by their statistics alone.
 
-use ciss_block_store::{Chunk, Run, TableDictionary};
+use ciss_block_store::{Chunk, Chunks, Run, TableDictionary};
 use ciss_plan::{KeyRange, Predicate, Term, Verdict};
 
 use crate::{Reading, Result, Scan};
@@ -29,7 +29,7 @@ pub(super) struct Candidate<'a> {
 }
 
 impl<'a> OpenRun<'a> {
-    pub fn all(scan: &'a Scan, readings: &'a [Reading]) -> Result<Vec<Self>> {
+    pub fn all(scan: &'a Scan, source: &'a Chunks<'_>, readings: &'a [Reading]) -> Result<Vec<Self>> {
         let (table, fields) = (scan.table(), &scan.request().fields);
         let mut runs = Vec::with_capacity(readings.len());
         for (reading, run) in
@@ -37,7 +37,7 @@ impl<'a> OpenRun<'a> {
         {
             let mut chunks = vec![None; fields.len()];
             for (slot, field) in chunks.iter_mut().zip(fields).filter(|(_, field)| field.join.is_none()) {
-                let chunk = table.segments()[run.segment].chunk(run.piece, field.column)?;
+                let chunk = source.get(run, field.column)?;
                 chunk.warm_statistics(run.block_numbers());
                 *slot = Some((
                     chunk,

@@ -135,6 +135,7 @@ impl Reader {
     /// The rows of one piece that may pass the filter, in runs of a batch at most.
     fn runs(&self, piece: &Run) -> Result<Vec<Run>, ScanError> {
         let (table, mut effort) = (self.provider.snapshot.table(), Effort::default());
+        table.read_ahead(piece, &self.columns)?;
         let runs = unskipped(table, piece, &self.fields, &self.filter, &mut effort)?;
         table.prefetch(runs.iter().take(1), &self.columns)?;
         *self.provider.usage.effort.lock().unwrap_or_else(PoisonError::into_inner) += effort;

@@ -10,6 +10,7 @@ use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, conform};
 use ciss_sql::RowFilter;
 
 use super::choices::{check_unchanged, new_layout};
+use super::race::Race;
 use super::widening::{column_of, ingest_schema, reads_alike, widen_table};
 use super::{LoadMode, LoadOptions, Receipt};
 use crate::history::{Change, Notes, RunningTotal};
@@ -124,10 +125,7 @@ impl<'a> Job<'a> {
         let beside = self.kept.as_ref().map(|(table, _)| table).filter(|table| reads_alike(table.layout(), &layout));
         let mut writer =
             self.transaction.as_ref().map(|transaction| transaction.writer(&layout, beside)).transpose()?;
-        let (schema, mut draw) = (
-            ingest_schema(&layout.schema()),
-            layout.draw(notes.next_commit(), self.options.seed.filter(|_| self.kept.is_some()).unwrap_or(0)),
-        );
+        let (schema, mut draw) = (ingest_schema(&layout.schema()), layout.draw(notes.next_commit(), self.stream()));
         let (mut added, mut step) = (Tally::new(&layout), self.options.control.stage("loading", incoming.rows));
         for batch in sample.into_iter().map(Ok).chain(batches) {
             let batch = conform(&batch?, &schema)?;
@@ -159,8 +157,19 @@ impl<'a> Job<'a> {
             previous: self.previous.clone(),
             commit: None,
         };
-        receipt.commit = self.commit(manifest, notes, &receipt)?;
+        receipt.commit = self.commit(manifest, notes, &mut receipt)?;
         Ok(receipt)
+    }
+
+    /// What sets the rows' random numbers apart, besides the table's seed and the commit's number.
+    fn stream(&self) -> u64 {
+        match self.options.seed {
+            _ if self.kept.is_none() => 0,
+            Some(seed) => seed,
+            // Without a lock, another append may have taken the same commit number.
+            None if self.database.0.store.storage().is_remote() => rand::random(),
+            None => 0,
+        }
     }
 
     /// The table's state before the new rows, with the layout that they will have, and those read to choose it.
@@ -199,6 +208,7 @@ impl<'a> Job<'a> {
             let wanted = |column: &usize| condition.columns().contains(column) || layout.measure_of(*column).is_some();
             let columns: Vec<usize> = all.into_iter().filter(wanted).collect();
             for run in table.pieces()? {
+                table.read_ahead(&run, &columns)?;
                 table.prefetch([&run].into_iter(), &columns)?;
                 let batch = conform(&Rows(table).batch(&run, &columns)?, &schema)?;
                 table.release(&run)?;
@@ -220,9 +230,8 @@ impl<'a> Job<'a> {
         Ok(removed)
     }
 
-    fn commit(self, mut manifest: Manifest, notes: Notes, receipt: &Receipt) -> Result<Option<Commit>> {
-        let Some(transaction) = self.transaction else { return Ok(None) };
-        self.database.tidy(&transaction, &mut manifest, &notes, true, &self.options.control)?;
+    fn commit(self, mut manifest: Manifest, mut notes: Notes, receipt: &mut Receipt) -> Result<Option<Commit>> {
+        let Some(mut transaction) = self.transaction else { return Ok(None) };
         let action = match (&self.options.mode, self.kept.is_some()) {
             (LoadMode::ReplaceWhere(condition), _) => format!("replace where {condition}"),
             (_, true) => "append".to_owned(),
@@ -233,14 +242,23 @@ impl<'a> Job<'a> {
             rows: file.rows,
             fingerprint: file.fingerprint.clone(),
         };
-        let change = Change {
+        let mut change = Change {
             action,
             files: receipt.files.iter().map(file).collect(),
             rows_added: receipt.rows,
             rows_removed: receipt.rows_removed,
         };
-        self.options.control.stage("committing", None)(0)?;
-        let commit = notes.commit(transaction, manifest, change)?;
+        let joined = self.kept.as_ref().map(|(table, _)| table);
+        let mut race = Race::new(self.options, joined, &manifest, self.database.0.settings.writer_patience);
+        let commit = loop {
+            self.database.tidy(&transaction, &mut manifest, &notes, true, &self.options.control)?;
+            self.options.control.stage("committing", None)(0)?;
+            (manifest, notes) = match (notes.commit(&transaction, manifest, change.clone()), &mut race) {
+                (Err(Error::Busy(_)), Some(race)) => race.catch_up(&mut transaction, receipt)?,
+                (outcome, _) => break outcome?,
+            };
+            change.action = "append".to_owned();
+        };
         self.database.forget_snapshot(self.name);
         Ok(Some(commit))
     }

@@ -2,6 +2,7 @@
 
 mod choices;
 mod job;
+mod race;
 mod widening;
 
 use std::collections::HashMap;

@@ -1,0 +1,84 @@
+//! The way from a table to its blocks.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use crate::segment::checked_file::CheckedFile;
+use crate::{Chunk, Result, Run, Table};
+
+/// A pass over a remote table keeps up to this many pieces on their way.
+const PIECES_AHEAD: usize = 16;
+
+/// A table's chunks, for the length of one task. While it lives, a cache cannot free what it has read.
+#[derive(Debug)]
+pub struct Chunks<'a> {
+    table: &'a Table,
+    /// For a remote table, the copy of each segment that has been read.
+    copies: Vec<OnceCell<Arc<CheckedFile>>>,
+}
+
+impl Chunks<'_> {
+    /// The chunk that holds one column of a run's piece.
+    #[inline]
+    pub fn get(&self, run: &Run, column: usize) -> Result<Chunk<'_>> {
+        let segment = &self.table.segments()[run.segment];
+        let Some(copy) = &segment.copy else { return segment.chunk(&segment.file, run.piece, column) };
+        let held = &self.copies[run.segment];
+        let file = match held.get() {
+            Some(file) => file,
+            None => copy.current().map(|file| held.get_or_init(|| file))?,
+        };
+        // Normally asked for already; but the copy may be a new one, and each block would then take a round trip.
+        file.prefetch(std::iter::once(segment.chunk_range(run.piece, column)?))?;
+        segment.chunk(file, run.piece, column)
+    }
+}
+
+impl Table {
+    /// Starts a task that reads blocks.
+    #[inline]
+    pub fn chunks(&self) -> Chunks<'_> {
+        let remote = self.segments().first().is_some_and(|segment| segment.copy.is_some());
+        Chunks { table: self, copies: if remote { vec![OnceCell::new(); self.segments().len()] } else { Vec::new() } }
+    }
+
+    /// Starts bringing in these columns of the pieces that `runs` lie in.
+    pub fn prefetch<'a>(&self, runs: impl Iterator<Item = &'a Run>, columns: &[usize]) -> Result<()> {
+        let mut ranges = vec![Vec::new(); self.segments().len()];
+        for run in runs {
+            for &column in columns {
+                ranges[run.segment].push(self.segments()[run.segment].chunk_range(run.piece, column)?);
+            }
+        }
+        for (segment, ranges) in self.segments().iter().zip(ranges) {
+            segment.copy.iter().for_each(|copy| copy.drop_if_evicted());
+            if !ranges.is_empty() {
+                segment.with_blocks(|file| file.prefetch(ranges.into_iter()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For a pass through the pieces in order: if they are remote, starts bringing in this one and the next few.
+    pub fn read_ahead(&self, run: &Run, columns: &[usize]) -> Result<()> {
+        let segment = &self.segments()[run.segment];
+        if segment.copy.is_none() {
+            return Ok(());
+        }
+        // The lead grows with the pass, so that one which stops early has fetched little in vain.
+        let end = segment.piece_count().min(run.piece + 1 + run.piece.min(PIECES_AHEAD));
+        let pieces: Vec<_> = (run.piece..end).map(|piece| Run { piece, ..run.clone() }).collect();
+        self.prefetch(pieces.iter(), columns)
+    }
+
+    /// Gives back the memory behind a run's piece, so that one pass over a table does not keep it all resident.
+    pub fn release(&self, run: &Run) -> Result<()> {
+        let segment = &self.segments()[run.segment];
+        segment.with_blocks(|file| {
+            for column in 0..self.layout().columns.len() {
+                file.release(segment.chunk_range(run.piece, column)?);
+            }
+            Ok(())
+        })
+    }
+}

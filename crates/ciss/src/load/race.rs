@@ -1,0 +1,62 @@
+//! An append that another writer has overtaken, which happens only in storage without locks.
+
+use std::time::{Duration, Instant};
+
+use ciss_block_store::{Layout, Manifest, SegmentRef, Table, Transaction};
+
+use super::{LoadMode, LoadOptions, Receipt, refuse_duplicates};
+use crate::history::Notes;
+use crate::{Error, Result};
+
+/// What is needed to put an append's rows on top of a later commit.
+pub(super) struct Race<'a> {
+    options: &'a LoadOptions,
+    layout: Layout,
+    added: Vec<SegmentRef>,
+    started: Instant,
+    patience: Duration,
+    pause: Duration,
+}
+
+impl<'a> Race<'a> {
+    /// `None` unless `manifest` is `joined` with more segments, whose rows would be a sample of any state of the table.
+    pub fn new(
+        options: &'a LoadOptions,
+        joined: Option<&Table>,
+        manifest: &Manifest,
+        patience: Duration,
+    ) -> Option<Self> {
+        let before = joined.map_or(&[][..], |table| &table.manifest().segments);
+        let added = manifest.segments.strip_prefix(before)?.to_vec();
+        // The winner may have drawn the same numbers from the same seed.
+        let appends = matches!(options.mode, LoadMode::Append | LoadMode::CreateOrAppend) && options.seed.is_none();
+        let (layout, started, pause) = (manifest.layout.clone(), Instant::now(), Duration::from_millis(50));
+        appends.then_some(Self { options, layout, added, started, patience, pause })
+    }
+
+    /// The latest state of the table with the new rows in it, if they still fit.
+    pub fn catch_up(&mut self, transaction: &mut Transaction, receipt: &mut Receipt) -> Result<(Manifest, Notes)> {
+        let busy = || Error::Busy(receipt.table.clone());
+        if self.started.elapsed() >= self.patience {
+            return Err(busy());
+        }
+        // Losers who all came back at once would meet again.
+        std::thread::sleep(self.pause.mul_f64(rand::random()));
+        self.pause = Duration::from_secs(2).min(2 * self.pause);
+        transaction.catch_up()?;
+        let mut manifest = transaction.manifest()?.filter(|latest| self.fits(&latest.layout)).ok_or_else(busy)?;
+        let notes = Notes::of(&manifest)?;
+        if !self.options.allow_duplicate {
+            refuse_duplicates(&receipt.files, &notes.commits)?;
+        }
+        manifest.version += 1;
+        manifest.segments.extend_from_slice(&self.added);
+        (receipt.previous, receipt.seed) = (notes.commits.last().cloned(), manifest.layout.seed);
+        Ok((manifest, notes))
+    }
+
+    fn fits(&self, latest: &Layout) -> bool {
+        let ours = &self.layout;
+        (&ours.columns, &ours.measures, &ours.strata) == (&latest.columns, &latest.measures, &latest.strata)
+    }
+}
