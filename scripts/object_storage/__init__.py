@@ -1,0 +1,1 @@
+"""Measures queries on object storage, against a real server on loopback."""
