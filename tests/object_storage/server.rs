@@ -103,7 +103,7 @@ fn read_request(reader: &mut BufReader<&TcpStream>) -> Option<Request> {
     let headers: HashMap<_, _> = headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
-    let query = query.map(|(name, value)| (name.to_owned(), decoded(value))).collect();
+    let query = query.map(|(name, value)| (name.to_owned(), decoded(&value.replace('+', " ")))).collect();
     Some(Request { method: method.into(), key: decoded(key.trim_start_matches('/')), query, headers, body })
 }
 

@@ -230,11 +230,12 @@ impl Transaction {
     pub fn try_commit(&self, manifest: &Manifest) -> Result<()> {
         let outcome =
             self.folder.storage.publish(&self.folder.path(MANIFEST), &seal(manifest)?, self.previous.as_deref());
-        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
-            return Err(StoreError::Busy(self.table.clone()));
+        match outcome.as_ref().map_err(io::Error::kind) {
+            Err(ErrorKind::AlreadyExists) => return Err(StoreError::Busy(self.table.clone())),
+            Err(ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {}
+            // Any other write that seemed to fail may still arrive, so its segments must stay.
+            _ => self.folder.uncommitted().retain(|name| manifest.segments.iter().all(|kept| kept.file != *name)),
         }
-        // A write that seemed to fail may still arrive, so its segments must stay.
-        self.folder.uncommitted().retain(|name| manifest.segments.iter().all(|segment| segment.file != *name));
         outcome.map_err(|error| self.folder.error(MANIFEST, error))
     }
 
