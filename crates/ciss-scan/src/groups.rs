@@ -80,6 +80,17 @@ impl Groups {
         if let Self::Dense { count, .. } = self { Some(*count) } else { None }
     }
 
+    /// Whether there can be so many that it pays to note which are used, and not look through them all.
+    #[inline]
+    pub fn are_many(&self) -> bool {
+        self.dense_count().is_none_or(|count| count > 1024)
+    }
+
+    /// How many threads can each have a tally for every group and sum.
+    pub fn most_threads(&self, sums: usize) -> usize {
+        self.dense_count().map_or(2, |count| 2 * MAX_TALLIES / (count * sums).max(1))
+    }
+
     /// The place of the one value that key `index` has on rows in these ranges, if it has only one.
     #[inline]
     pub fn constant_code(&self, keys: &[GroupKey], index: usize, ranges: &impl Fn(usize) -> KeyRange) -> Option<u32> {

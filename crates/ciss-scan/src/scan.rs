@@ -1,6 +1,6 @@
 //! A request, bound to its tables.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use arrow::array::ArrayRef;
 use ciss_block_store::{Moments, Table};
@@ -29,8 +29,7 @@ pub struct Scan {
     pub(crate) controls: Vec<Option<Control>>,
     /// By sum, then stratum: the constant c, if every term is exactly c times its control.
     factors: Vec<Option<i64>>,
-    /// What threads have finished with.
-    pub(crate) spare: Mutex<Vec<Scratch>>,
+    spare: Mutex<Vec<Scratch>>,
     /// For each field, whether the filter's own test of it is its only use.
     pub(crate) only_tested: Vec<bool>,
     /// The scanned table's columns that blocks may need.
@@ -102,6 +101,11 @@ impl Scan {
     #[inline]
     pub(crate) fn factor(&self, sum: usize, stratum: usize) -> Option<i64> {
         self.factors[sum * self.table().strata().len() + stratum]
+    }
+
+    /// The scratch that no thread is using.
+    pub(crate) fn spare(&self) -> MutexGuard<'_, Vec<Scratch>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The request.

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use ciss_block_store::{BLOCK_ROWS, Run};
@@ -104,23 +104,24 @@ struct Wave {
 impl Wave {
     /// Takes tasks until none is left.
     fn work(&self) {
-        let spare = || self.scan.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut scratch = spare().pop().unwrap_or_default();
         loop {
             let index = self.next.fetch_add(1, Ordering::Relaxed);
-            let Some(task) = self.tasks.get(index) else { break };
-            let read = AssertUnwindSafe(|| block::read(&self.scan, &mut scratch, task, self.sampling));
+            let Some(task) = self.tasks.get(index) else { return };
+            let read = AssertUnwindSafe(|| {
+                let mut scratch = self.scan.spare().pop().unwrap_or_default();
+                let partials = block::read(&self.scan, &mut scratch, task, self.sampling)?;
+                self.scan.spare().push(scratch);
+                Ok(partials)
+            });
             let result = match self.interrupt.is_due() {
                 true => Err(ScanError::Interrupted),
                 false => catch_unwind(read).unwrap_or_else(|_| Err(ScanError::Internal("a scan failed".into()))),
             };
-            let failed = result.is_err();
-            let _ = self.results.send((index, result));
-            if failed {
-                return self.next.store(self.tasks.len(), Ordering::Relaxed);
+            if result.is_err() {
+                self.next.store(self.tasks.len(), Ordering::Relaxed);
             }
+            let _ = self.results.send((index, result));
         }
-        spare().push(scratch);
     }
 }
 
@@ -165,8 +166,9 @@ impl Workers {
         let mut parts = Vec::with_capacity(readings.len());
         readings.into_iter().for_each(|reading| reading.split(task_cost, &mut parts));
 
-        let crowded = scan.groups.dense_count().is_none_or(|groups| groups > 1 << 14);
-        let wave_cost = if crowded { CROWDED_WAVE_ROWS / scan.request().sums.len().max(1) } else { WAVE_ROWS };
+        let (holds, sums) = (block::holds_tallies(scan, sampling), scan.request().sums.len().max(1));
+        let crowded = !holds && scan.groups.dense_count().is_none_or(|groups| groups > 1 << 14);
+        let wave_cost = if crowded { CROWDED_WAVE_ROWS / sums } else { WAVE_ROWS };
         let mut parts = parts.into_iter().peekable();
         while parts.peek().is_some() {
             let (mut tasks, mut cost) = (Vec::new(), 0);
@@ -187,7 +189,7 @@ impl Workers {
             });
             // Other callers already keep that many processors busy.
             let idle = (self.helpers + 1).saturating_sub(self.callers.load(Ordering::Relaxed));
-            for _ in 0..idle.min(cost / LEAST_SHARED_ROWS) {
+            for _ in 0..idle.min(cost / LEAST_SHARED_ROWS).min(scan.groups.most_threads(sums) - 1) {
                 let _ = self.waves.get_or_init(|| self.start()).send(wave.clone());
             }
             // The caller works too, so a short query never waits for helpers that a long one keeps busy.
@@ -197,6 +199,9 @@ impl Workers {
                 partials[index] = result?;
             }
             partials.into_iter().flatten().try_for_each(&mut found)?;
+        }
+        while let Some(mut scratch) = holds.then(|| scan.spare().pop()).flatten() {
+            found(scratch.take_tallies(scan))?;
         }
         Ok(())
     }

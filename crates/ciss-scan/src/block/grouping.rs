@@ -14,6 +14,8 @@ use crate::{Result, ScanError, Tally};
 
 /// Picking out one group with vectors costs about as much as adding this many rows one by one.
 const ROWS_PER_PASS: usize = 128;
+/// The same for a group whose rows lie side by side.
+const ROWS_PER_STRETCH: usize = 32;
 /// The same in the kernel that does all keys at once.
 const ROWS_PER_KEY: usize = 16;
 
@@ -50,12 +52,37 @@ impl Reader<'_> {
             }
             Groups::Interned { .. } => self.interned_groups(mask)?,
         };
-        if self.has_many_groups() {
-            mask.for_each(|row| self.note_used(groups.0[row] as u32));
+        if !self.sum_stretch_by_stretch(&groups, mask)? {
+            if self.scan.groups.are_many() {
+                mask.for_each(|row| self.scratch.note_used(groups.0[row] as u32));
+            }
+            self.sum_all(RowGroups::Each(&groups), mask)?;
         }
-        self.sum_all(RowGroups::Each(&groups), mask)?;
         self.recycle(groups);
         Ok(())
+    }
+
+    /// Sums each stretch of rows that share a group, if the block's order makes them long, as it does a date's months.
+    fn sum_stretch_by_stretch(&mut self, groups: &Buffer, mask: &Mask) -> Result<bool> {
+        let (span, mut rest) = (mask.span(), *mask);
+        let changes = self.scan.instructions.run(
+            #[inline(always)]
+            || groups.0[span.clone()].windows(2).filter(|pair| pair[0] != pair[1]).count(),
+        );
+        if changes > mask.count() / ROWS_PER_STRETCH {
+            return Ok(false);
+        }
+        let mut end = span.start;
+        for stretch in groups.0[span].chunk_by(i64::eq) {
+            end += stretch.len();
+            let mut selected = rest;
+            rest.remove(&Mask::of(0..end));
+            selected.remove(&rest);
+            if !selected.is_empty() {
+                self.sum_one_group(stretch[0] as u32, &selected)?;
+            }
+        }
+        Ok(true)
     }
 
     /// The commonest case in one kernel: few keys, and counts beside one sum of a plain column, all over the same rows.
@@ -81,7 +108,7 @@ impl Reader<'_> {
         let mut outcome = Ok(());
         let done = self.scan.instructions.sum_by_key(&keys, &values, mask, |value, tally| {
             let group = group_of(code_of(key, value));
-            self.note_used(group);
+            self.scratch.note_used(group);
             for (index, sum) in sums() {
                 let part =
                     if matches!(sum.term, Term::Number(_)) { tally.times(factor) } else { Tally::rows(tally.count) };
@@ -153,7 +180,7 @@ impl Reader<'_> {
             });
         }
         let (numbers, mut groups) = (self.scan.groups.intern(&columns)?, self.buffer());
-        self.make_room(numbers.iter().max().map_or(0, |&most| most as usize + 1));
+        self.scratch.make_room(numbers.iter().max().map_or(0, |&most| most as usize + 1), self.wanted.len());
         rows.into_iter().zip(numbers).for_each(|(row, number)| groups.0[row] = number.into());
         Ok(groups)
     }

@@ -4,6 +4,7 @@ mod columns;
 mod filter;
 mod grouping;
 mod numbers;
+mod scratch;
 mod sieve;
 mod sums;
 
@@ -12,31 +13,14 @@ use std::ops::Range;
 use ciss_block_store::{BLOCK_ROWS, Run};
 use ciss_plan::{Term, Verdict};
 
+use self::scratch::Buffer;
+pub(crate) use self::scratch::Scratch;
 use self::sieve::{Candidate, OpenRun, sieve};
-use crate::kernels::Lanes;
 use crate::mask::Mask;
 use crate::{Effort, Partial, Reading, Result, Scan, Tally};
 
-/// Up to this many groups, it is cheaper to look at all tallies afterwards than to note which were used.
-const FEW_GROUPS: usize = 1024;
-
 /// How many blocks before its turn a block is sent for.
 const BLOCKS_AHEAD: usize = 2;
-
-/// What a thread keeps from one task to the next.
-#[derive(Debug, Default)]
-pub(crate) struct Scratch {
-    buffers: Vec<Box<Buffer>>,
-    /// By group, then sum. All zero between tasks.
-    tallies: Vec<Tally>,
-    /// Whether each group has been used, when there are many.
-    used: Vec<bool>,
-    used_groups: Vec<u32>,
-}
-
-#[derive(Debug)]
-#[repr(align(64))]
-struct Buffer(Lanes);
 
 /// Reads one block after another.
 struct Reader<'a> {
@@ -55,6 +39,13 @@ struct Reader<'a> {
     touched: bool,
 }
 
+/// Whether tallies stay in each thread's scratch to the end of the scan, and not just to the end of a reading.
+///
+/// With very many groups, handing them over costs more than finding them. Only floats need it, to be added in one order.
+pub(crate) fn holds_tallies(scan: &Scan, sampling: bool) -> bool {
+    !sampling && scan.groups.are_many() && !scan.request().sums.iter().any(|sum| sum.term.is_float())
+}
+
 /// What each of some readings holds.
 ///
 /// Waiting for memory takes longer than the kernels do. So all the blocks that need reading are listed first, and
@@ -66,7 +57,7 @@ pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sam
     let Some(run) = runs.first() else { return Ok(Vec::new()) };
     let wanted = &readings[0].wanted;
     let mut reader = Reader { scan, scratch, sampling, stratum: 0, wanted, run, block: 0, rows: 0..0, touched: false };
-    reader.make_room(scan.groups.dense_count().unwrap_or(0));
+    reader.scratch.make_room(scan.groups.dense_count().unwrap_or(0), wanted.len());
 
     let (mut partials, mut next) = (Vec::with_capacity(readings.len()), 0);
     blocks.iter().take(BLOCKS_AHEAD).for_each(Candidate::warm);
@@ -87,7 +78,8 @@ pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sam
                 effort.blocks_skipped -= first_visit;
             }
         }
-        partials.push(Partial { stratum: reading.stratum, effort, ..reader.take_tallies() });
+        let found = if holds_tallies(scan, sampling) { Partial::default() } else { reader.scratch.take_tallies(scan) };
+        partials.push(Partial { stratum: reading.stratum, effort, ..found });
     }
     Ok(partials)
 }
@@ -119,47 +111,6 @@ impl<'a> Reader<'a> {
     #[inline]
     fn tally_of(&self, group: u32, sum: usize) -> &Tally {
         &self.scratch.tallies[group as usize * self.wanted.len() + sum]
-    }
-
-    fn has_many_groups(&self) -> bool {
-        self.scan.groups.dense_count().is_none_or(|count| count > FEW_GROUPS)
-    }
-
-    fn make_room(&mut self, groups: usize) {
-        let scratch = &mut *self.scratch;
-        if scratch.used.is_empty() {
-            // Zeroed memory is not even mapped until it is used.
-            (scratch.tallies, scratch.used) = (bytemuck::zeroed_vec(groups * self.wanted.len()), vec![false; groups]);
-        } else if scratch.used.len() < groups {
-            scratch.tallies.resize(groups * self.wanted.len(), Tally::default());
-            scratch.used.resize(groups, false);
-        }
-    }
-
-    #[inline]
-    fn note_used(&mut self, group: u32) {
-        if !std::mem::replace(&mut self.scratch.used[group as usize], true) {
-            self.scratch.used_groups.push(group);
-        }
-    }
-
-    fn take_tallies(&mut self) -> Partial {
-        let (sums, many) = (self.wanted.len(), self.has_many_groups());
-        let Scratch { tallies, used, used_groups, .. } = &mut *self.scratch;
-        if !many {
-            used_groups.clear();
-            used_groups.extend(0..used.len() as u32);
-        }
-        let mut partial = Partial::default();
-        for group in used_groups.drain(..) {
-            used[group as usize] = false;
-            let found = &mut tallies[group as usize * sums..][..sums];
-            if found.iter().any(|tally| tally.count > 0) {
-                partial.groups.push(group);
-                partial.tallies.extend(found.iter_mut().map(std::mem::take));
-            }
-        }
-        partial
     }
 
     /// A buffer with whatever it last held.

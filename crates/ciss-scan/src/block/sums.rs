@@ -19,7 +19,7 @@ pub(super) enum RowGroups<'a> {
 
 impl Reader<'_> {
     pub(super) fn sum_one_group(&mut self, group: u32, mask: &Mask) -> Result<()> {
-        self.note_used(group);
+        self.scratch.note_used(group);
         self.sum_all(RowGroups::One(group), mask)
     }
 
