@@ -7,6 +7,7 @@ mod command_line;
 mod coverage;
 mod crashes;
 mod damage;
+mod decisions;
 mod exporting;
 mod kernels;
 mod loading;

@@ -19,7 +19,8 @@ End a statement with a semicolon. Tab completes names, and Ctrl-C keeps the inte
   .within 1%|50M|off    .width AMOUNT|off    .floor AMOUNT|off    the standing tolerance
   .confidence 99%       .time-limit 2s|off   .format table|json|csv    .method NAME
   .tables               .info TABLE          .explain SQL         .help    .quit";
-const COMMANDS: &str = ".within .width .floor .confidence .time-limit .method .format .tables .info .explain .help .quit";
+const COMMANDS: &str =
+    ".within .width .floor .confidence .time-limit .method .format .tables .info .explain .help .quit";
 const KEYWORDS: &str =
     "SELECT FROM WHERE GROUP ORDER BY HAVING LIMIT JOIN SUM COUNT AVG BETWEEN FILTER ERROR WITHIN CONFIDENCE";
 

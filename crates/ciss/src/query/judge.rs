@@ -132,12 +132,15 @@ impl Judgement {
         // Without a condition on sums or a limit, a group that was never seen need only be small.
         let rows_must_be_certain =
             finish.is_limited() || finish.having.as_ref().is_some_and(|having| having.formula.is_some());
-        let (mut is_final, mut is_exact) = (options.tolerance.is_some(), true);
+        // Rows that were chosen or ordered by estimates are not exact, even if no estimate is shown.
+        let mut deciding = finish.having.iter().chain(finish.order.iter().map(|(key, _)| key));
+        let mut is_exact = deciding.all(|output| standings.iter().all(|standing| standing.is_exact(output)));
+        let mut is_final = options.tolerance.is_some();
         for standing in standings.iter().filter(|standing| standing.is_row == Verdict::All) {
             for output in &finish.outputs {
                 let content = standing.content(output, &knowns, options.tolerance);
                 is_final &= !matches!(content, Content::Estimated(Figure { is_within: false, .. }));
-                is_exact &= !matches!(content, Content::Estimated(_));
+                is_exact &= matches!(content, Content::Exact);
                 aims.for_cell(standing, output, content);
             }
         }

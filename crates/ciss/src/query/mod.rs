@@ -121,6 +121,9 @@ struct Cells {
 impl Rounds {
     /// Runs the remaining rounds, and gives only the last answer.
     pub fn finish(mut self) -> Result<Answer> {
+        if self.over {
+            return Err(Error::Invalid("the query has already given its last answer".into()));
+        }
         self.advance(false)
     }
 
