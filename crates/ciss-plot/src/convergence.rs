@@ -9,6 +9,8 @@ use crate::numbers::{short_number, tick};
 
 /// A run of a million steps is drawn with about this many.
 const MAX_POINTS: f64 = 240.0;
+/// Up to this many steps are marked one by one.
+const FEW_STEPS: usize = 16;
 /// Early intervals can be a thousand times the last, so the view reaches only this many final widths to each side.
 const ZOOM: f64 = 6.0;
 /// Values past this are left out, with infinities and NaN, since an axis around them would overflow.
@@ -40,7 +42,7 @@ pub struct Convergence {
     pub x_label: &'static str,
     /// The values to show, so that several plots can share a scale. By default the view follows the last interval.
     pub view: Option<Range<f64>>,
-    /// The amounts read to show, likewise. By default those of the steps.
+    /// The amounts read to show, on a logarithmic axis. By default the axis is linear, from 0 to the last step.
     pub span: Option<Range<u64>>,
     /// Whether to name the lines.
     pub legend: bool,
@@ -84,13 +86,19 @@ impl Convergence {
         centre - reach..centre + reach
     }
 
-    fn amounts_read(&self, steps: &[Step]) -> Range<f64> {
-        let (first, last) = match &self.span {
-            Some(span) => (span.start.max(1) as f64, span.end as f64),
-            None => (steps.first().map_or(1.0, position), steps.last().map_or(1.0, position)),
+    /// Where an amount read lies on the horizontal axis.
+    fn place(&self, read: u64) -> f64 {
+        self.span.as_ref().map_or(read as f64, |span| (read.max(span.start).max(1) as f64).log10())
+    }
+
+    /// That axis, and how many labels it takes for all to be whole numbers.
+    fn across(&self, steps: &[Step]) -> (Range<f64>, usize) {
+        let (start, end) = match &self.span {
+            Some(span) => (self.place(span.start).floor(), self.place(span.end)),
+            None => (0.0, steps.last().map_or(0.0, |last| last.read as f64)),
         };
-        let start = 10_f64.powf(first.log10().floor());
-        start..last.max(10.0 * start) * 1.2
+        let length = (end - start).max(1.0);
+        (start..start + 1.04 * length, (length as usize + 1).min(8))
     }
 }
 
@@ -98,34 +106,45 @@ fn position(step: &Step) -> f64 {
     step.read.max(1) as f64
 }
 
+/// A line pressed into the view, with a corner wherever it crosses an edge so that its slope stays true.
+fn clipped(points: &[(f64, f64)], view: &Range<f64>) -> Vec<(f64, f64)> {
+    let inside = |(x, y): (f64, f64)| (x, y.max(view.start).min(view.end));
+    let mut line: Vec<_> = points.first().copied().map(inside).into_iter().collect();
+    for (&(x0, y0), &(x1, y1)) in points.iter().zip(points.iter().skip(1)) {
+        let edges = if y0 < y1 { [view.start, view.end] } else { [view.end, view.start] };
+        let crossed = edges.into_iter().filter(|&edge| y0.min(y1) < edge && edge < y0.max(y1));
+        line.extend(crossed.map(|edge| (x0 + (x1 - x0) * ((edge - y0) / (y1 - y0)), edge)));
+        line.push(inside((x1, y1)));
+    }
+    line
+}
+
 impl Chart for Convergence {
     fn draw(&self, area: &Area<'_>) -> Result<(), PlotError> {
         let steps = self.visible_steps();
-        let (across, view) = (self.amounts_read(&steps), self.values(&steps));
+        let ((across, labels), view) = (self.across(&steps), self.values(&steps));
         let (largest, step) = (view.start.abs().max(view.end.abs()), (view.end - view.start) / 10.0);
         let label = |value: &f64| tick(*value, largest, step);
         let left = 30 + 7 * label(&(view.start + step / 3.0)).len().max(4) as u32;
-        let mut chart = frame(area, &self.title, left).build_cartesian_2d(across.clone().log_scale(), view.clone())?;
+        let mut chart = frame(area, &self.title, left).build_cartesian_2d(across.clone(), view.clone())?;
         chart
             .configure_mesh()
             .max_light_lines(0)
             .bold_line_style(GRID)
             .label_style(font(14))
-            .x_labels(8)
+            .x_labels(labels)
             .y_labels(7)
             .x_desc(self.x_label)
-            .x_label_formatter(&|read| short_number(*read))
+            .x_label_formatter(&|&x| short_number(if self.span.is_some() { 10_f64.powf(x) } else { x }))
             .y_label_formatter(&label)
             .draw()?;
 
-        // An answer stands until the next one, so lines are stairs. `max` and `min` also absorb a NaN bound.
-        let stairs = |value: fn(&Step) -> f64| {
-            let ends = steps.iter().skip(1).chain(steps.last());
-            let corners =
-                steps.iter().zip(ends).flat_map(|(step, end)| [step, end].map(|at| (position(at), value(step))));
-            corners.map(|(x, y)| (x.max(across.start), y.max(view.start).min(view.end))).collect::<Vec<_>>()
+        let line = |value: fn(&Step) -> f64| {
+            clipped(&steps.iter().map(|step| (self.place(step.read), value(step))).collect::<Vec<_>>(), &view)
         };
-        let band = stairs(|step| step.high.min(f64::MAX)).into_iter().chain(stairs(|step| step.low).into_iter().rev());
+        // `min` and `max` also turn a NaN bound into no bound.
+        let highs = line(|step| step.high.min(LARGEST));
+        let band = highs.into_iter().chain(line(|step| step.low.max(-LARGEST)).into_iter().rev());
         let shade = BLUE.mix(0.22).filled();
         chart
             .draw_series([Polygon::new(band.collect::<Vec<_>>(), shade)])?
@@ -138,14 +157,18 @@ impl Chart for Convergence {
             chart.draw_series(line)?.label("true value").legend(key(style));
         }
         let style = BLUE.stroke_width(2);
-        let estimates = stairs(|step| step.estimate);
+        let estimates = line(|step| step.estimate);
         // Where the estimate is out of view, the line breaks instead of running along the edge.
         let is_outside = |y: f64| y <= view.start || y >= view.end;
         let pieces = estimates.chunk_by(|a, b| !(a.1 == b.1 && is_outside(a.1))).filter(|piece| piece.len() > 1);
         chart.draw_series(pieces.map(|piece| PathElement::new(piece, style)))?.label("estimate").legend(key(style));
-        if let Some(last) = steps.last().filter(|last| view.contains(&last.estimate)) {
-            let (low, high) = (last.low.max(view.start), last.high.min(view.end));
-            chart.draw_series([ErrorBar::new_vertical(position(last), low, last.estimate, high, style.filled(), 8)])?;
+        // With few rounds, the lines between them are only a guide, so each is marked.
+        let marked = if steps.len() <= FEW_STEPS { &steps[..] } else { &steps[steps.len() - 1..] };
+        for step in marked.iter().filter(|step| view.contains(&step.estimate)) {
+            let x = self.place(step.read);
+            let bar = [(x, step.low.max(view.start)), (x, step.high.min(view.end))];
+            chart.draw_series([PathElement::new(bar, BLUE)])?;
+            chart.draw_series([Circle::new((x, step.estimate), 4, BLUE.filled())])?;
         }
         if self.legend {
             let mut legend = chart.configure_series_labels();
@@ -182,6 +205,12 @@ mod tests {
         let plot = Convergence::new("", narrowing(1_000_000));
         assert_eq!(plot.visible_steps().last(), plot.steps.last());
         assert!(plot.to_svg().unwrap().len() < 30_000);
+    }
+
+    #[test]
+    fn a_line_is_cut_where_it_leaves_the_view() {
+        let found = clipped(&[(0.0, 30.0), (4.0, -10.0), (6.0, 0.0)], &(0.0..10.0));
+        assert_eq!(found, [(0.0, 10.0), (2.0, 10.0), (3.0, 0.0), (4.0, 0.0), (6.0, 0.0)]);
     }
 
     #[test]

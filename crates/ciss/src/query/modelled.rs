@@ -103,7 +103,9 @@ impl Modelled {
     ) -> Result<Outcome> {
         self.rounds += 1;
         for _ in 0..=(self.blocks as f64 * ROUND_GROWTH) as u64 {
-            if self.next.is_some() && interrupt.is_due() {
+            // Without a block for each stratum there is hardly an answer, so until then only cancelling stops it.
+            let has_begun = self.blocks >= self.bags.len() as u64;
+            if self.next.is_some() && (options.cancel.is_cancelled() || has_begun && interrupt.is_due()) {
                 let stop = if options.cancel.is_cancelled() { Stop::Cancelled } else { Stop::TimeLimit };
                 return Ok(Outcome::Stopped(stop));
             }
