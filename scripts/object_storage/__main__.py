@@ -10,6 +10,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,19 @@ from .seaweed import BUCKET, Seaweed, environment
 
 DATABASE = f"s3://{BUCKET}/books"
 HEADINGS = ["MB fetched", "% of table", "requests", "round trips", "% of rows read", "ms"]
+
+
+def in_a_directory(options: argparse.Namespace, folder: Path, ledger: Path, queries: list[templates.Query]) -> None:
+    """The same load and queries without object storage. Each query is timed on its second run in one process."""
+    began = time.monotonic()
+    line = [options.ciss, "load", folder, ledger, "--table", "ledger", "--seed", str(options.seed)]
+    subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
+    seconds = time.monotonic() - began
+    line = [options.ciss, "query", folder, "--file", "-", "--within", options.within, "--format", "json"]
+    output = subprocess.check_output(line, input="".join(f"{query.sql};\n" for query in 2 * queries), text=True)
+    answers = [json.loads(answer) for answer in output.splitlines()[len(queries) :]]
+    time_ms, rows = (statistics.median(answer[field] for answer in answers) for field in ("elapsed_ms", "rows_read"))
+    print(f"\nIn a directory: loaded in {seconds:.1f} s; the median query reads {rows:,.0f} rows in {time_ms:.2f} ms")
 
 
 def measure(options: argparse.Namespace, folder: Path, server: Seaweed, proxy: Proxy) -> None:
@@ -34,15 +48,20 @@ def measure(options: argparse.Namespace, folder: Path, server: Seaweed, proxy: P
     ledger = options.ledger or folder / "ledger.parquet"
     if options.ledger is None:
         subprocess.run([options.ciss, "generate", ledger, "--rows", options.rows, "--seed", "1"], check=True)
-    rows = ciss(server.port, "load", DATABASE, str(ledger), "--table", "ledger", "--seed", str(options.seed))["rows"]
-    size = ciss(server.port, "info", DATABASE, "ledger")["bytes"]
+    began = time.monotonic()
+    ciss(server.port, "load", DATABASE, str(ledger), "--table", "ledger", "--seed", str(options.seed))
+    seconds, table = time.monotonic() - began, ciss(server.port, "info", DATABASE, "ledger")
+    rows, size, head = table["rows"], table["bytes"], table["head_bytes"]
     values = {column: commonest(column) for column in ("region", "product", "channel")}
-    draw = templates.Draw(random.Random(options.seed), values, rows)
+    queries = templates.queries(
+        templates.LEDGER, templates.Draw(random.Random(options.seed), values, rows), options.each
+    )
 
-    print(f"{rows:,} rows in {size / 1e6:,.0f} MB; {options.delay:g} ms added to each request\n")
+    print(f"{rows:,} rows in {len(table['strata'])} strata, loaded in {seconds:.1f} s")
+    print(f"{size / 1e6:,.0f} MB, with a head of {head / 1e6:,.0f} MB; {options.delay:g} ms added to each request\n")
     print("| query | " + " | ".join(HEADINGS) + " |\n|---|" + "--:|" * len(HEADINGS))
     proxy.delay, results = options.delay / 1000, []
-    for query in templates.queries(templates.LEDGER, draw, options.each):
+    for query in queries:
         proxy.exchanges = []
         answer = ciss(proxy.port, "query", DATABASE, query.sql, "--within", options.within)
         fetched = sum(exchange.bytes for exchange in proxy.exchanges)
@@ -51,6 +70,7 @@ def measure(options: argparse.Namespace, folder: Path, server: Seaweed, proxy: P
         show(query.template, results[-1])
     show("**median**", [statistics.median(column) for column in zip(*results, strict=True)])
     show("**largest**", [max(column) for column in zip(*results, strict=True)])
+    in_a_directory(options, folder / "local", ledger, queries)
 
 
 def show(name: str, figures: list[float]) -> None:
@@ -68,7 +88,11 @@ def main() -> None:
     # Without a delay, requests that are sent together can be answered one by one, and would count as a chain.
     parser.add_argument("--delay", type=float, default=100, help="the milliseconds added to each request")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Seaweed(Path(folder, "server")) as server, Proxy(server.port) as proxy:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Seaweed(Path(folder, "server")) as server,
+        Proxy(server.port) as proxy,
+    ):
         measure(options, Path(folder), server, proxy)
 
 

@@ -33,8 +33,8 @@ class Proxy(ThreadingHTTPServer):
         self.upstream, self.port = upstream, self.server_address[1]
         self.delay = 0.0
         self.exchanges: list[Exchange] = []
-        # Called with each request's method and path, before it is passed on.
-        self.watch: Callable[[str, str], None] = lambda method, path: None
+        # Called with each request's path, before it is passed on.
+        self.watch: Callable[[str], None] = lambda path: None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_: object) -> None:
@@ -55,7 +55,7 @@ class Relay(BaseHTTPRequestHandler):
     def relay(self) -> None:
         began, exchanges = time.monotonic(), self.server.exchanges
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.watch(self.command, self.path)
+        self.server.watch(self.path)
         time.sleep(self.server.delay)
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.server.upstream)) as upstream:
             upstream.request(self.command, self.path, sent or None, dict(self.headers))
@@ -70,4 +70,4 @@ class Relay(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_GET = do_PUT = do_POST = do_DELETE = relay  # noqa: N815
+    do_GET = do_PUT = do_POST = do_DELETE = relay

@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,7 +13,6 @@ from typing import Any
 
 import duckdb
 import pytest
-
 from scripts.object_storage.proxy import Exchange, Proxy, round_trips
 from scripts.object_storage.seaweed import ACCESS_KEY, BUCKET, SECRET_KEY, Seaweed, environment
 
@@ -105,7 +104,9 @@ def test_processes_that_append_at_once_lose_no_rows_and_load_no_file_twice(lake:
     lake.succeed("load", files[0], "--table", "ledger")
     lake.proxy.delay = 0.02
     with ThreadPoolExecutor(8) as pool:
-        runs = list(pool.map(lambda file: lake.run("load", file, "--table", "ledger", "--append"), files[1:] + files[-1:]))
+        runs = list(
+            pool.map(lambda file: lake.run("load", file, "--table", "ledger", "--append"), files[1:] + files[-1:])
+        )
     [refusal] = [run.stderr for run in runs if run.returncode]
     assert "has the same content" in refusal
     assert lake.rows(SCAN) == truth(SCAN, *files)
@@ -125,18 +126,17 @@ def test_wrong_or_missing_credentials_are_named_and_not_shown(lake: Lake) -> Non
 
 
 def test_a_server_killed_in_the_middle_gives_a_clear_error_and_leaves_the_table_whole(lake: Lake, ledger: Path) -> None:
-    lake.succeed("load", ledger)
-    reads = itertools.count()
-    for command, is_middle in [
-        (["load", ledger, "--append", "--allow-duplicate"], lambda path: "partNumber=2" in path),
-        (["query", SCAN], lambda path: next(reads) == 6),
-    ]:
-        lake.proxy.watch = lambda method, path, is_middle=is_middle: lake.server.kill() if is_middle(path) else None  # type: ignore[misc]
-        failed = lake.run(*command, cache="interrupted")  # type: ignore[arg-type]
+    def interrupt(is_middle: Callable[[str], bool], command: str, *arguments: object) -> None:
+        lake.proxy.watch = lambda path: lake.server.kill() if is_middle(path) else None
+        failed = lake.run(command, *arguments, cache="interrupted")
         assert (failed.returncode, failed.stdout) == (1, "")
         assert lake.url in failed.stderr and "check that the server is up" in failed.stderr
-        print(failed.stderr)
-        lake.proxy.watch = lambda method, path: None
+        lake.proxy.watch = lambda path: None
         lake.server.start()
+
+    lake.succeed("load", ledger)
+    interrupt(lambda path: "partNumber=2" in path, "load", ledger, "--append", "--allow-duplicate")
+    requests = itertools.count()
+    interrupt(lambda path: next(requests) == 6, "query", SCAN)
     assert lake.rows(SCAN, cache="interrupted") == truth(SCAN, ledger)
     lake.succeed("verify")

@@ -70,8 +70,12 @@ impl Cache {
     }
 
     fn explain(&self, error: &io::Error) -> io::Error {
-        let folder = self.settings.folder.display();
-        io::Error::other(format!("the cache in {folder} cannot be used: {error}; CISS_CACHE_DIR chooses another place"))
+        const TOO_MANY_OPEN_FILES: i32 = 24;
+        let advice = match error.raw_os_error() {
+            Some(TOO_MANY_OPEN_FILES) => "each segment takes two, so raise `ulimit -n` or compact the table",
+            _ => "CISS_CACHE_DIR chooses another place",
+        };
+        io::Error::other(format!("the cache in {} cannot be used: {error}; {advice}", self.settings.folder.display()))
     }
 }
 
