@@ -46,7 +46,9 @@ class Lake:
 
 
 def truth(sql: str, *files: Path) -> list[list[Any]]:
-    return [list(row) for row in duckdb.read_parquet(list(map(str, files))).query("ledger", sql).fetchall()]
+    with duckdb.connect() as oracle:
+        oracle.read_parquet(list(map(str, files))).create_view("ledger")
+        return [list(row) for row in oracle.execute(sql).fetchall()]
 
 
 def generate(file: Path, rows: str, seed: int) -> Path:
