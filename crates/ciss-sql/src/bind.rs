@@ -7,7 +7,6 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, SchemaRef};
 use ciss_block_store::StoreError;
 use ciss_scan::Snapshot;
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DataFusionError, TableReference, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
@@ -20,9 +19,6 @@ use datafusion::sql::sqlparser::ast::Statement;
 use crate::error::no_such;
 use crate::general::{Provider, Usage};
 use crate::{Result, SqlError, dialect};
-
-/// WITH clauses that each use the last twice would otherwise double the plan at every step.
-const MAX_PLAN_NODES: usize = 5000;
 
 /// The tables that statements can name.
 pub trait Catalog {
@@ -79,14 +75,6 @@ impl Vocabulary {
             Binder { vocabulary: self, catalog, usage, tables: RefCell::default(), failure: RefCell::default() };
         let plan = ciss_sql_generics::bind(statement, &binder);
         let plan = plan.map_err(|error| binder.failure.take().unwrap_or_else(|| error.into()))?;
-        let mut nodes = 0;
-        plan.apply_with_subqueries(|_| {
-            nodes += 1;
-            Ok(if nodes > MAX_PLAN_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-        })?;
-        if nodes > MAX_PLAN_NODES {
-            return Err(SqlError::Limit(format!("the statement has more than {MAX_PLAN_NODES} steps")));
-        }
         Ok((plan, binder.tables.take().into_iter().map(|(_, table)| table).collect()))
     }
 }

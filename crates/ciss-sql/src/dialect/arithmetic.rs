@@ -14,7 +14,9 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr_common::datum::apply;
 use datafusion::scalar::ScalarValue;
 
-use super::functions::{round_float, timestamp_text};
+use super::functions::{round_float, timestamp_text, truncated_date};
+use super::growth;
+use super::planner::TIMESTAMP;
 
 /// Replaces one coerced node by its checked form, which has the same type.
 pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
@@ -55,6 +57,11 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
         }
         Expr::ScalarFunction(call) if call.name() == "round" && call.args.len() == 2 && is_float(&call.args[0]) => {
             Transformed::yes(round_float(call.args[0].clone(), call.args[1].clone()))
+        }
+        Expr::ScalarFunction(call) if growth::factors(call.name()).is_some() => Transformed::yes(growth::bounded(call)),
+        Expr::ScalarFunction(call) if call.name() == "date_trunc" && call.args[1].get_type(schema)? == TIMESTAMP => {
+            truncated_date(&call.args[0], &call.args[1])
+                .map_or(Transformed::no(Expr::ScalarFunction(call)), Transformed::yes)
         }
         // Adding zero makes peers of the two zeros.
         Expr::WindowFunction(mut window) => {

@@ -46,8 +46,22 @@ pub(super) fn unify(operands: Vec<&mut Expr>, types: &[DataType]) -> bool {
     changed
 }
 
-/// Applies [`unify`] to the operands of one node.
+/// The operand of a sum or average.
+fn summed(expr: &mut Expr) -> Option<&mut Expr> {
+    let (name, operands) = match expr {
+        Expr::AggregateFunction(call) => (call.func.name(), &mut call.params.args),
+        Expr::WindowFunction(call) => (call.fun.name(), &mut call.params.args),
+        _ => return None,
+    };
+    operands.first_mut().filter(|_| matches!(name, "sum" | "avg"))
+}
+
+/// Applies [`unify`] to the operands of one node, and makes a condition that is summed an integer.
 pub(crate) fn unified(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    if let Some(condition) = summed(&mut expr).filter(|term| type_of(term, schema) == DataType::Boolean) {
+        *condition = cast(std::mem::take(condition), DataType::Int64);
+        return Ok(Transformed::yes(expr));
+    }
     let sets: Vec<Vec<&mut Expr>> = match &mut expr {
         Expr::BinaryExpr(BinaryExpr { left, op, right })
             if !op.is_logic_operator() && *op != Operator::StringConcat =>

@@ -6,16 +6,17 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, IntervalMonthDayNanoArray, StringViewArray};
 use arrow::compute::{binary, cast, try_binary};
 use arrow::datatypes::{
-    DataType, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
+    DataType, Date32Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
 };
 use arrow::error::ArrowError;
+use chrono::{Datelike, NaiveDate, Weekday};
 use ciss_plan::FloatFunction;
 use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::planner::{COLUMN_OR, FIRST_PRESENT, LEFTMOST, NAMED_CAST, TIME_BUCKET};
+use super::planner::{COLUMN_OR, FIRST_PRESENT, LEFTMOST, NAMED_CAST, TIME_BUCKET, TIMESTAMP};
 
 const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
@@ -79,6 +80,30 @@ pub(super) fn timestamp_text(timestamp: Expr) -> Expr {
         Ok(Arc::new(texts.as_string::<i32>().iter().map(|text| text.map(tidy)).collect::<StringViewArray>()))
     });
     function.call(vec![timestamp])
+}
+
+/// The first day of a date's period, if the unit is longer than a day.
+fn period_start(unit: &str) -> Option<fn(NaiveDate) -> Option<NaiveDate>> {
+    Some(match unit.to_lowercase().as_str() {
+        "year" => |date| date.with_ordinal(1),
+        "quarter" => |date| date.with_day(1)?.with_month0(date.month0() / 3 * 3),
+        "month" => |date| date.with_day(1),
+        "week" => |date| date.week(Weekday::Mon).checked_first_day(),
+        _ => return None,
+    })
+}
+
+/// `date_trunc` to such a unit. DataFusion's works in nanoseconds, which end in the year 2262.
+pub(super) fn truncated_date(unit: &Expr, time: &Expr) -> Option<Expr> {
+    period_start(unit.as_literal()?.try_as_str()??)?;
+    let function = plain("truncated_date", &[], DataType::Date32, |operands| {
+        let units = cast(&operands[0].slice(0, operands[0].len().min(1)), &DataType::Utf8)?;
+        let start = units.as_string::<i32>().iter().flatten().next().and_then(period_start);
+        let first_day = |day| Some(Date32Type::from_naive_date(start?(Date32Type::to_naive_date_opt(day)?)?));
+        let days = cast(&operands[1], &DataType::Date32)?;
+        Ok(Arc::new(days.as_primitive::<Date32Type>().unary_opt::<_, Date32Type>(first_day)))
+    });
+    Some(datafusion::logical_expr::cast(function.call(vec![unit.clone(), time.clone()]), TIMESTAMP))
 }
 
 /// `round` of a float, as the scan does it.

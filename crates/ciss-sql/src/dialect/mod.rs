@@ -3,6 +3,7 @@
 mod arithmetic;
 mod coercion;
 mod functions;
+mod growth;
 mod macros;
 mod planner;
 mod quantiles;

@@ -64,7 +64,8 @@ impl AggregateUDFImpl for ExactSum {
         Ok(vec![match operands {
             [kind @ (DataType::Decimal128(..) | DataType::Duration(_) | DataType::Interval(_))] => kind.clone(),
             [kind] if kind.is_integer() || kind.is_null() => DataType::Decimal128(20, 0),
-            [DataType::Boolean] => DataType::Decimal128(20, 0),
+            // This serves the binder. Later on, a condition has been cast to an integer.
+            [DataType::Boolean] => DataType::Int64,
             [kind] if kind.is_numeric() => DataType::Float64,
             [kind] => return plan_err!("{} needs a number, not {kind}", self.name().to_uppercase()),
             _ => return plan_err!("{} takes one argument", self.name().to_uppercase()),
@@ -73,7 +74,8 @@ impl AggregateUDFImpl for ExactSum {
 
     fn return_type(&self, operands: &[DataType]) -> Result<DataType> {
         Ok(match operands[0] {
-            DataType::Decimal128(..) if self.name() == "avg" => DataType::Float64,
+            DataType::Decimal128(..) | DataType::Int64 if self.name() == "avg" => DataType::Float64,
+            DataType::Int64 => DataType::Decimal128(38, 0),
             DataType::Decimal128(_, scale) => DataType::Decimal128(38, scale),
             ref other => other.clone(),
         })

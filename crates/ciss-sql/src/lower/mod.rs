@@ -16,6 +16,7 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use ciss_plan::{ColumnType, Field, Join, KeyRange, Opaque, Predicate, ScanRequest, Sum, Term};
 use ciss_scan::Sources;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchemaRef};
 use datafusion::logical_expr::{Expr, ExprSchemable};
 
@@ -26,6 +27,8 @@ pub(crate) use self::value::Value;
 use crate::compile::{Compiler, columns_of};
 use crate::shape::{Fit, Relation};
 use crate::{Result, dialect};
+
+const TRIES_PER_NODE: usize = 32;
 
 pub(crate) struct Lowering {
     compiler: Compiler,
@@ -38,6 +41,8 @@ pub(crate) struct Lowering {
     /// The columns in use, and the keys of each.
     fields: Vec<Field>,
     ranges: Vec<KeyRange>,
+    /// How many more nodes may be tried natively. Each form that fails is tried again as the next, which multiplies.
+    tries_left: usize,
 }
 
 /// A lowered aggregation.
@@ -75,6 +80,7 @@ impl Lowering {
             joins: Vec::new(),
             fields: Vec::new(),
             ranges: Vec::new(),
+            tries_left: 0,
         }
     }
 
@@ -96,8 +102,18 @@ impl Lowering {
         Ok(filter)
     }
 
-    fn coerce(&self, expr: Expr) -> Result<Expr> {
-        Ok(dialect::coerce(expr, &self.schema)?)
+    /// Readies an expression for lowering.
+    fn coerce(&mut self, expr: Expr) -> Result<Expr> {
+        let expr = dialect::coerce(expr, &self.schema)?;
+        expr.apply(|_| {
+            self.tries_left += TRIES_PER_NODE;
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        Ok(expr)
+    }
+
+    fn may_try(&mut self) -> bool {
+        self.tries_left.checked_sub(1).map(|left| self.tries_left = left).is_some()
     }
 
     fn type_of(&self, expr: &Expr) -> Result<DataType> {

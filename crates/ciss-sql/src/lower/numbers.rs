@@ -92,6 +92,9 @@ impl Lowering {
 
     /// The same, if its outermost step is one that the scan knows.
     pub(super) fn native(&mut self, expr: &Expr) -> Result<Option<Value>> {
+        if !self.may_try() {
+            return Ok(None);
+        }
         let kind = self.type_of(expr)?;
         if let Some(constant) = self.compiler.constant(expr) {
             return Ok(match constant {
@@ -119,10 +122,8 @@ impl Lowering {
             }
             _ if kind == DataType::Boolean => {
                 let (yes, no) = (self.where_it_is(true, expr)?, self.where_it_is(false, expr)?);
-                Some(Value {
-                    number: Number::choose(yes.clone(), Number::Exact(1), Number::Exact(0)),
-                    present: yes.or(no),
-                })
+                Value { number: Number::choose(yes.clone(), Number::Exact(1), Number::Exact(0)), present: yes.or(no) }
+                    .if_small()
             }
             _ if digits(&kind).is_none() && kind != DataType::Float64 => None,
             Expr::Negative(inner) => self.value(inner)?.map(Value::negate),

@@ -73,7 +73,7 @@ impl Value {
         Self { number: Number::choose(other.present.clone(), both, self.number), present: self.present }.coalesce(other)
     }
 
-    fn if_small(self) -> Option<Self> {
+    pub fn if_small(self) -> Option<Self> {
         let mut uses = 0;
         self.number.visit_fields(&mut |_| uses += 1);
         self.present.visit_fields(&mut |_| uses += 1);

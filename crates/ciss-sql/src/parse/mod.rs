@@ -2,6 +2,7 @@
 
 mod clauses;
 mod grammar;
+mod limits;
 mod normalize;
 mod script;
 pub(crate) mod tree;
@@ -13,6 +14,8 @@ use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
 pub use self::clauses::Clauses;
 pub(crate) use self::grammar::Grammar;
+use self::limits::MAX_DEPTH;
+pub(crate) use self::limits::too_deep;
 pub(crate) use self::normalize::Names;
 pub use self::script::{is_complete, split_statements};
 use self::tree::{Aggregates, Copier};
@@ -20,12 +23,6 @@ use crate::{Result, SqlError};
 
 /// The longest statement that is accepted.
 pub const MAX_SQL_BYTES: usize = 1 << 20;
-/// The deepest nesting of expressions, subqueries, joins and set operations.
-const MAX_DEPTH: usize = 128;
-
-pub(crate) fn too_deep() -> SqlError {
-    SqlError::Limit(format!("the statement is nested more than {MAX_DEPTH} deep"))
-}
 
 /// A query whose names are all in lower case.
 pub(crate) struct Parsed {
@@ -36,7 +33,7 @@ pub(crate) struct Parsed {
 
 /// Runs `work` with enough stack for the deepest tree that a statement of this length can give, or be refused for.
 pub fn with_stack_for<T>(length: usize, work: impl FnOnce() -> T) -> T {
-    let bytes = ((256 << 10) + (length.min(MAX_SQL_BYTES) << 11)).min((32 << 20) + (length.min(MAX_SQL_BYTES) << 8));
+    let bytes = ((256 << 10) + (length.min(MAX_SQL_BYTES) << 12)).min((32 << 20) + (length.min(MAX_SQL_BYTES) << 8));
     stacker::maybe_grow(bytes, bytes, work)
 }
 
@@ -51,18 +48,7 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>) -> Result<Parsed> {
     if tokens.iter().any(|token| token.token == Token::SemiColon) {
         return Err(SqlError::Invalid("give one statement at a time".into()));
     }
-    // The parser backtracks within brackets, so their depth is checked before it starts.
-    let mut depth = 0usize;
-    for token in &tokens {
-        depth = match token.token {
-            Token::LParen | Token::LBracket | Token::LBrace => depth + 1,
-            Token::RParen | Token::RBracket | Token::RBrace => depth.saturating_sub(1),
-            _ => depth,
-        };
-        if depth > MAX_DEPTH {
-            return Err(too_deep());
-        }
-    }
+    limits::check_brackets(&tokens)?;
     let tokens = grammar::spell_out(tokens);
     let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
     let mut statement = match parser.parse_statements()?.pop() {
@@ -73,6 +59,7 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>) -> Result<Parsed> {
         Some(_) => return Err(not_a_query()),
         None => return Err(SqlError::Invalid("there is no statement".into())),
     };
+    limits::check_tree(&mut statement)?;
     let names = normalize::normalize(&mut statement, aggregates, Copier::for_length(sql.len()))?;
     Ok(Parsed { statement, clauses, names })
 }

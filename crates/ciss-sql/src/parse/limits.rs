@@ -1,0 +1,206 @@
+//! The size and depth past which a statement is refused, before anything recurses over it.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+
+use ciss_sql_generics::VisitMut;
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, GroupByExpr, ObjectName, Query, Select, SetExpr, Statement, VisitorMut,
+};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::grammar::is_word;
+use super::not_a_query;
+use super::tree::{flow, name_of, take};
+use crate::{Result, SqlError};
+
+/// The deepest nesting of expressions, subqueries, joins and set operations.
+pub(super) const MAX_DEPTH: usize = 128;
+/// The deepest nesting of steps that work through an operand twice, each of which doubles the time.
+const MAX_DOUBLINGS: usize = 12;
+/// Planning takes time in the square of these.
+const MAX_OPERATORS: usize = 20_000;
+const MAX_COLUMNS: usize = 4096;
+/// WITH clauses that each use the last twice would otherwise double the plan at every step.
+const MAX_TABLES: usize = 1000;
+
+pub(crate) fn too_deep() -> SqlError {
+    SqlError::Limit(format!("the statement is nested more than {MAX_DEPTH} deep"))
+}
+
+fn check_doublings(doublings: usize) -> Result<()> {
+    at_most(doublings, MAX_DOUBLINGS, "comparisons, subqueries or calls such as coalesce nested in one another")
+}
+
+fn at_most(count: usize, limit: usize, what: &str) -> Result<()> {
+    if count > limit { Err(SqlError::Limit(format!("the statement has more than {limit} {what}"))) } else { Ok(()) }
+}
+
+/// The parser backtracks within brackets and CASE, so they are checked before it starts. It reads `position(…)` twice.
+pub(super) fn check_brackets(tokens: &[TokenWithSpan]) -> Result<()> {
+    let (mut doublings, mut cases) = (Vec::<usize>::new(), 0usize);
+    for (at, token) in tokens.iter().enumerate() {
+        match token.token {
+            Token::LParen | Token::LBracket | Token::LBrace => {
+                let here =
+                    doublings.last().unwrap_or(&0) + usize::from(is_word(tokens, at.wrapping_sub(1), "position"));
+                check_doublings(here)?;
+                doublings.push(here);
+            }
+            Token::RParen | Token::RBracket | Token::RBrace => _ = doublings.pop(),
+            _ if is_word(tokens, at, "case") => cases += 1,
+            _ if is_word(tokens, at, "end") => cases = cases.saturating_sub(1),
+            _ => {}
+        }
+        if doublings.len() + cases > MAX_DEPTH {
+            return Err(too_deep());
+        }
+    }
+    Ok(())
+}
+
+/// Also refuses what would write, and balances long chains of AND and OR.
+pub(super) fn check_tree(statement: &mut Statement) -> Result<()> {
+    statement.visit(&mut Extent::default()).break_value().map_or(Ok(()), Err)
+}
+
+#[derive(Default)]
+struct Extent {
+    depth: usize,
+    doublings: usize,
+    operators: usize,
+    /// The tables named so far, with WITH clauses written out.
+    tables: usize,
+    /// That count at the start of each open query.
+    tables_before: Vec<usize>,
+    /// The name of each WITH clause, by the address of its query, and then its count of tables.
+    clause_names: HashMap<*const Query, String>,
+    clause_tables: HashMap<String, usize>,
+}
+
+impl Extent {
+    fn deepen(&mut self, by: usize) -> Result<()> {
+        self.depth += by;
+        if self.depth > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+    }
+}
+
+impl VisitorMut for Extent {
+    type Break = SqlError;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
+        if matches!(*query.body, SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_)) {
+            return ControlFlow::Break(not_a_query());
+        }
+        for clause in query.with.iter().flat_map(|with| &with.cte_tables) {
+            self.clause_names.insert(&raw const *clause.query, clause.alias.name.value.to_lowercase());
+        }
+        self.tables_before.push(self.tables);
+        flow(self.deepen(set_depth(query)))
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
+        let before = self.tables_before.pop().unwrap_or_default();
+        if let Some(name) = self.clause_names.remove(&&raw const *query) {
+            self.clause_tables.insert(name, (self.tables - before).max(1));
+            self.tables = before;
+        }
+        self.depth -= set_depth(query);
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_relation(&mut self, name: &mut ObjectName) -> ControlFlow<SqlError> {
+        let name = name.0.last().and_then(|name| name.as_ident()).map(|name| name.value.to_lowercase());
+        self.tables += name.and_then(|name| self.clause_tables.get(&name)).unwrap_or(&1);
+        flow(at_most(self.tables, MAX_TABLES, "tables, with its WITH clauses written out"))
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<SqlError> {
+        if select.into.is_some() {
+            return ControlFlow::Break(not_a_query());
+        }
+        let keys = if let GroupByExpr::Expressions(keys, _) = &select.group_by { keys.len() } else { 0 };
+        flow(at_most(select.projection.len().max(keys), MAX_COLUMNS, "columns in a list"))?;
+        flow(self.deepen(join_depth(select)))
+    }
+
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<SqlError> {
+        self.depth -= join_depth(select);
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
+        balance(expr);
+        self.doublings += usize::from(doubles(expr));
+        self.operators += usize::from(matches!(expr, Expr::BinaryOp { .. }));
+        flow(at_most(self.operators, MAX_OPERATORS, "operators; write a long chain of ORs as IN (…)"))?;
+        flow(check_doublings(self.doublings).and_then(|()| self.deepen(1)))
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
+        self.doublings -= usize::from(doubles(expr));
+        self.depth -= 1;
+        ControlFlow::Continue(())
+    }
+}
+
+fn doubles(expr: &Expr) -> bool {
+    match expr {
+        Expr::Between { .. } | Expr::InList { .. } | Expr::IsNull(_) | Expr::IsNotNull(_) => true,
+        Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. } => true,
+        Expr::Function(function) => name_of(function).is_some_and(|name| {
+            ["coalesce", "ifnull", "nvl", "nvl2", "nullif"].iter().any(|known| known.eq_ignore_ascii_case(name))
+        }),
+        _ => false,
+    }
+}
+
+fn set_depth(query: &Query) -> usize {
+    let (mut deepest, mut pending) = (0, vec![(&*query.body, 1)]);
+    while let Some((body, depth)) = pending.pop() {
+        deepest = deepest.max(depth);
+        if let SetExpr::SetOperation { left, right, .. } = body {
+            pending.extend([(&**left, depth + 1), (&**right, depth + 1)]);
+        }
+    }
+    deepest + query.with.as_ref().map_or(0, |with| with.cte_tables.len())
+}
+
+fn join_depth(select: &Select) -> usize {
+    select.from.iter().map(|table| 1 + table.joins.len()).sum::<usize>().saturating_sub(1)
+}
+
+/// Turns a long chain of ANDs or of ORs, as programs write them, into a balanced tree in the same order.
+fn balance(expr: &mut Expr) {
+    const LONG: usize = 24;
+    let Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } = &*expr else { return };
+    let op = op.clone();
+    let links = std::iter::successors(Some(&*expr), |link| match link {
+        Expr::BinaryOp { left, op: inner, .. } if *inner == op => Some(&**left),
+        _ => None,
+    });
+    if links.take(LONG).count() < LONG {
+        return;
+    }
+    let (mut rest, mut operands) = (take(expr), Vec::new());
+    loop {
+        match rest {
+            Expr::BinaryOp { left, op: inner, right } if inner == op => {
+                operands.push(*right);
+                rest = *left;
+            }
+            first => break operands.push(first),
+        }
+    }
+    operands.reverse();
+    while operands.len() > 1 {
+        let mut pending = std::mem::take(&mut operands).into_iter();
+        while let Some(left) = pending.next() {
+            operands.push(match pending.next() {
+                Some(right) => Expr::BinaryOp { left: Box::new(left), op: op.clone(), right: Box::new(right) },
+                None => left,
+            });
+        }
+    }
+    operands.into_iter().for_each(|whole| *expr = whole);
+}
