@@ -13,6 +13,8 @@ mod kernels;
 mod loading;
 mod methods;
 mod object_storage;
+mod sql_limits;
+mod sql_logic;
 
 mod support;
 mod tables;

@@ -1,0 +1,66 @@
+//! The sqllogictest files of `tests/sql`, on the tables beside them. Their expected rows are DuckDB's.
+
+use std::path::{Path, PathBuf};
+
+use ciss::{Cell, Database, LoadOptions, QueryOptions};
+use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner};
+
+fn file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/sql").join(name)
+}
+
+/// A database in `folder` with the tables `ledger` and `policies`.
+pub fn small_tables(folder: &Path) -> Database {
+    let database = Database::open(folder).unwrap();
+    for table in ["ledger.csv", "policies.csv"] {
+        database.load_files(None, &[file(table)], &LoadOptions { seed: Some(1), ..Default::default() }).unwrap();
+    }
+    database
+}
+
+struct Session(Database);
+
+impl DB for Session {
+    type Error = ciss::Error;
+    type ColumnType = DefaultColumnType;
+
+    fn run(&mut self, sql: &str) -> ciss::Result<DBOutput<DefaultColumnType>> {
+        let answer = self.0.query(sql, &QueryOptions::default())?;
+        let text = |cell: Cell| match cell {
+            Cell::Null => "NULL".to_owned(),
+            Cell::Exact(text) if text.is_empty() => "(empty)".to_owned(),
+            Cell::Exact(text) => text,
+            Cell::Estimated { .. } => "(estimated)".to_owned(),
+        };
+        let row = |row: usize| answer.columns.iter().map(|column| text(column.cell(row))).collect();
+        let types = vec![DefaultColumnType::Any; answer.columns.len()];
+        Ok(DBOutput::Rows { types, rows: (0..answer.row_count()).map(row).collect() })
+    }
+}
+
+fn run(script: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let database = small_tables(folder.path());
+    let mut runner = Runner::new(|| std::future::ready(Ok(Session(database.clone()))));
+    runner.run_file(file(script)).unwrap_or_else(|error| panic!("{error}"));
+}
+
+#[test]
+fn expressions() {
+    run("expressions.slt");
+}
+
+#[test]
+fn aggregates() {
+    run("aggregates.slt");
+}
+
+#[test]
+fn names_and_joins() {
+    run("names_and_joins.slt");
+}
+
+#[test]
+fn refusals() {
+    run("refusals.slt");
+}
