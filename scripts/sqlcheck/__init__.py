@@ -1,0 +1,1 @@
+"""Checks of CISS's SQL against DuckDB. Run `python -m scripts.sqlcheck --help`."""

@@ -1,0 +1,94 @@
+"""Random estimated queries on random tables that are large enough to be sampled."""
+
+from collections import Counter
+from dataclasses import dataclass
+from random import Random
+
+import duckdb
+
+from .compare import miss
+from .engines import Engines, RefusedError, open_engines
+from .expressions import Expressions
+from .queries import STARS
+from .tables import load_tables
+
+ROWS = 250_000
+QUERIES_PER_TABLE = 200
+CONFIDENCE = 0.95
+
+KEYS = ["kind", "k", "flag", "year(posted)", "date_trunc('quarter', seen)", "y", "n % 3", "(<bool>)", "kind || (k % 2)"]
+KEYS += ["CASE WHEN amount < 0 THEN 'credit' WHEN <bool> THEN 'some' END"]
+TERMS = ["amount", "amount", "amount", "cost", "n", "x", "amount * rate", "abs(amount)", "least(cost, 500)", "<exact>"]
+TERMS += ["CASE WHEN <bool> THEN amount <|ELSE 0|ELSE -cost> END"]
+CALLS = ["sum({})", "sum({})", "sum({})", "avg({})", "count({})", "count(*)", "count_if(<bool>)"]
+FORMULAS = ["{}"] * 8 + ["{} / {}", "{} - {}", "round({}, 1)", "round(100.0 * {} / nullif({}, 0), 2)", "-{} / 1000"]
+FORMULAS += ["coalesce({}, 0)", "CAST({} AS BIGINT)", "CAST({} AS DECIMAL(30, 1))", "abs({}) + 1", "greatest({}, {})"]
+
+
+@dataclass(frozen=True)
+class Request:
+    sql: str
+    keys: int
+    share: float
+    floor: float
+    time_limit: bool
+
+    def estimated(self) -> str:
+        limit = " WITHIN 1 MILLISECONDS" if self.time_limit else ""
+        return f"{self.sql} ERROR WITHIN {self.share:.0%} AT CONFIDENCE {CONFIDENCE:.0%}{limit}"
+
+
+def request(random: Random, engines: Engines) -> Request:
+    source, leaves = random.choice(STARS)
+    rows = Expressions(random, leaves)
+
+    def some(forms: list[str]) -> str:
+        return rows.fill(random.choice(forms), 1)
+
+    def value() -> str:
+        calls = (some(CALLS).format(some(TERMS)) + some(["", "", "", " FILTER (WHERE <bool>)"]) for _ in range(2))
+        return random.choice(FORMULAS).format(*calls)
+
+    keys = [some(KEYS + ["region"] * 5 * ("dk" in source)) for _ in range(random.choice([0, 1, 1, 1, 1, 2]))]
+    items = [f"{key} AS g{at}" for at, key in enumerate(keys)]
+    items += [f"{value()} AS v{at}" for at in range(random.choice([1, 1, 2]))]
+    sql = f"SELECT {', '.join(items)} FROM {rows.fill(source, 0)}" + rows.fill(random.choice(["", " WHERE <bool>"]), 2)
+    names = ", ".join(f"g{at}" for at in range(len(keys)))
+    sql += f" GROUP BY {names}" if keys else ""
+    time_limit = random.random() < 0.15
+    # Under a time limit the rows of HAVING and LIMIT are only the likely ones.
+    if not time_limit and random.random() < 0.25:
+        values = [row[len(keys)] for row in engines.expected(sql)]
+        near = float(random.choice(values or [0]) or 0) * random.choice([0.5, 0.9, 1.02, 2])
+        sql += f" HAVING v0 {random.choice('<>')} '{near}'::DOUBLE"
+    if not time_limit and keys and random.random() < 0.3:
+        sql += rows.fill(f" ORDER BY <v0 DESC, |v0 DESC, |v0, |v0 NULLS FIRST, |>{names} LIMIT <1|2|3|2 OFFSET 1>", 0)
+    share = random.choice([0.05, 0.1, 0.2, 0.4])
+    return Request(sql, len(keys), share, random.choice([0, 0, 0, 50, 100_000]), time_limit)
+
+
+def run(binary: str, seeds: range) -> Counter[str]:
+    """Each seed makes one set of tables and its queries."""
+    outcomes: Counter[str] = Counter()
+    for seed in seeds:
+        random = Random(seed)
+        with open_engines(binary) as engines:
+            load_tables(engines, random, ROWS, extreme=False)
+            for _ in range(QUERIES_PER_TABLE):
+                try:
+                    asked = request(random, engines)
+                    expected = engines.expected(asked.sql)
+                except duckdb.Error:
+                    continue
+                try:
+                    answer = engines.answer(asked.estimated(), asked.floor)
+                    fault = miss(answer, expected, asked.keys, asked.share, asked.floor)
+                    # An exact answer has no right to miss.
+                    ends = ("agreed", "disagreed") if answer["stop"] == "exact" else ("held", "missed")
+                    outcomes[ends[bool(fault)]] += 1
+                except RefusedError as error:
+                    fault = str(error)
+                    outcomes["disagreed"] += 1
+                if fault:
+                    print(f"seed {seed}, floor {asked.floor}: {asked.estimated()}\n    {fault[:400]}", flush=True)
+    return outcomes
