@@ -31,7 +31,9 @@ def main() -> int:
     else:
         seeds = range(arguments.seed, arguments.seed + arguments.tables)
         is_exact = arguments.check == "exact"
-        outcomes = fuzz.run(arguments.ciss, seeds, arguments.large) if is_exact else estimates.run(arguments.ciss, seeds)
+        outcomes = (
+            fuzz.run(arguments.ciss, seeds, arguments.large) if is_exact else estimates.run(arguments.ciss, seeds)
+        )
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
 
     too_many_missed = outcomes["missed"] > (1 - estimates.CONFIDENCE) * (outcomes["held"] + outcomes["missed"])

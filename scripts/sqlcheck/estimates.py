@@ -24,6 +24,15 @@ CALLS = ["sum({})", "sum({})", "sum({})", "avg({})", "count({})", "count(*)", "c
 FORMULAS = ["{}"] * 8 + ["{} / {}", "{} - {}", "round({}, 1)", "round(100.0 * {} / nullif({}, 0), 2)", "-{} / 1000"]
 FORMULAS += ["coalesce({}, 0)", "CAST({} AS BIGINT)", "CAST({} AS DECIMAL(30, 1))", "abs({}) + 1", "greatest({}, {})"]
 
+# Forms that must end in an estimate, each with its count of keys.
+SAMPLED = {
+    "SELECT sum(rate) / count(*), count_if(n > 0) FROM f WHERE id % 2 = 0": 0,
+    "SELECT avg(abs(posted - opened)) FROM f JOIN d ON fk = dk": 0,
+    "SELECT sum(n // 7), round(sum(power(y, 2)), 1) FROM f WHERE id % 2 = 0": 0,
+    "SELECT id % 3 AS part, sum(n) AS total FROM f GROUP BY ALL HAVING total > 0": 1,
+    "WITH t AS (SELECT id % 5 = 0 AS few, n FROM f) SELECT few, sum(n) FROM t GROUP BY 1 ORDER BY 2 DESC LIMIT 1": 1,
+}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -74,15 +83,18 @@ def run(binary: str, seeds: range) -> Counter[str]:
         random = Random(seed)
         with open_engines(binary) as engines:
             load_tables(engines, random, ROWS, extreme=False)
+            fixed = [Request(sql, keys, 0.2, 0, time_limit=False) for sql, keys in SAMPLED.items()]
             for _ in range(QUERIES_PER_TABLE):
                 try:
-                    asked = request(random, engines)
+                    asked = fixed.pop() if fixed else request(random, engines)
                     expected = engines.expected(asked.sql)
                 except duckdb.Error:
                     continue
                 try:
                     answer = engines.answer(asked.estimated(), asked.floor)
                     fault = miss(answer, expected, asked.keys, asked.share, asked.floor)
+                    if asked.sql in SAMPLED and answer["stop"] == "exact":
+                        fault = "it was not estimated"
                     # An exact answer has no right to miss.
                     ends = ("agreed", "disagreed") if answer["stop"] == "exact" else ("held", "missed")
                     outcomes[ends[bool(fault)]] += 1

@@ -98,7 +98,12 @@ FORMS: Leaves = {
         "<isnan|isfinite>(<float>)",
         "(wide OP <=number>)",
     ],
-    "date": ["(<date> <+|-> <1|30|365>)", "time_bucket(INTERVAL <7 DAY|2 MONTH>, <date>)", "CAST(<time> AS DATE)", "last_day(<moment>)"],
+    "date": [
+        "(<date> <+|-> <1|30|365>)",
+        "time_bucket(INTERVAL <7 DAY|2 MONTH>, <date>)",
+        "CAST(<time> AS DATE)",
+        "last_day(<moment>)",
+    ],
     "time": [
         "date_trunc('<year|quarter|month|week|day>', <moment>)",
         "(<moment> <+|-> INTERVAL <1 MONTH|36 HOUR|'2 days'|1 QUARTER|'1' YEAR>)",

@@ -27,7 +27,12 @@ SOURCES: list[tuple[str, Leaves]] = [
 
 SUMS: Leaves = {
     "int": ["count(*)", "count(<number>)", "count(<text>)", "sum(<int>)", "count_if(<bool>)"],
-    "dec": ["sum(<dec>)", "sum(<amount|amount|wide>)", "sum(<exact> * <dec>)", "sum(CASE WHEN <bool> THEN <dec> ELSE 0 END)"],
+    "dec": [
+        "sum(<dec>)",
+        "sum(<amount|amount|wide>)",
+        "sum(<exact> * <dec>)",
+        "sum(CASE WHEN <bool> THEN <dec> ELSE 0 END)",
+    ],
     "float": ["sum(<float>)", "avg(<number>)"],
 }
 OTHER_AGGREGATES: Leaves = {
@@ -71,7 +76,7 @@ def exact_query(random: Random) -> Query:
 
 def aggregates(random: Random, rows: Expressions) -> Leaves:
     """A few calls of each type."""
-    forms = joined(SUMS, OTHER_AGGREGATES) if random.random() < 0.2 else SUMS
+    forms = joined(SUMS, OTHER_AGGREGATES) if random.random() < 0.3 else SUMS
 
     def call(form: str) -> str:
         return rows.fill(form + random.choice(["", "", "", " FILTER (WHERE <bool>)"]), 2)
@@ -105,7 +110,9 @@ def grouped(random: Random, rows: Expressions, source: str) -> Query:
     if not keys or "ROLLUP" in sql or random.random() < 0.5:
         return Query(sql)
     order = ", ".join(rows.fill(f"{name} {DIRECTION}", 0) for name in ["v0"] * random.randint(0, 1) + names)
-    return Query(f"{sql} ORDER BY {order} " + rows.fill("<|LIMIT 3|LIMIT 1|LIMIT 0|LIMIT 4 OFFSET 2|OFFSET 1>", 0), True)
+    return Query(
+        f"{sql} ORDER BY {order} " + rows.fill("<|LIMIT 3|LIMIT 1|LIMIT 0|LIMIT 4 OFFSET 2|OFFSET 1>", 0), True
+    )
 
 
 def listing(random: Random, rows: Expressions, source: str) -> Query:

@@ -11,33 +11,33 @@ from .compare import difference, miss
 from .engines import Engines, RefusedError, open_engines
 
 TOLERANCE = 0.05
-TPCH_MEASURES = {"lineitem": ["--measure=l_extendedprice"]}
-# Q19 matches 121 rows of six million at scale 1, so only a loose tolerance leaves anything unread.
-TPCH_ESTIMATED = {1: 0.05, 6: 0.05, 14: 0.05, 19: 0.5}
+TPCH_ESTIMATED = [1, 6, 14, 19]
+# Q19 sums 121 rows of six million, to 3.1 million, so only a loose tolerance leaves anything unread.
+TPCH_FLOORS = {19: 2e6}
 
 
-def fault_of(engines: Engines, sql: str, share: float, must_estimate: bool) -> str | None:
+def fault_of(engines: Engines, sql: str, floor: float, must_estimate: bool) -> str | None:
     """Asks a query exactly and with a tolerance."""
     expected = engines.expected(sql)
     try:
         exact = engines.answer(sql)
-        near = engines.answer(f"{sql} ERROR WITHIN {share:.0%}")
+        near = engines.answer(f"{sql} ERROR WITHIN {TOLERANCE:.0%}", floor)
     except RefusedError as error:
         return str(error)
-    print(f"{exact['elapsed_ms']:>10} ms exact, {near['elapsed_ms']:>10} ms within {share:.0%} ({near['stop']})", end=" ")
+    print(f"{near['stop']:>9} after {near['rows_read']:>10,} rows,", end=" ")
     if must_estimate and near["stop"] != "tolerance":
         return "it was not estimated"
     # The columns before the first that has an estimate tell the rows apart.
     keys = min((at for row in near["rows"] for at, cell in enumerate(row) if isinstance(cell, dict)), default=None)
-    near_fault = difference(near, expected, False) if keys is None else miss(near, expected, keys, share)
+    near_fault = difference(near, expected, False) if keys is None else miss(near, expected, keys, TOLERANCE, floor)
     return difference(exact, expected, "ORDER BY" in sql.upper()) or near_fault
 
 
-def run(engines: Engines, script: Path, shares: dict[int, float], estimated: Collection[int]) -> Counter[str]:
+def run(engines: Engines, script: Path, floors: dict[int, float], estimated: Collection[int]) -> Counter[str]:
     outcomes: Counter[str] = Counter()
     for number, statement in enumerate(duckdb.extract_statements(script.read_text(encoding="utf-8")), 1):
         print(f"query {number:>2}:", end=" ")
-        fault = fault_of(engines, statement.query.strip().rstrip(";"), shares.get(number, TOLERANCE), number in estimated)
+        fault = fault_of(engines, statement.query.strip().rstrip(";"), floors.get(number, 0), number in estimated)
         print(fault or "agrees", flush=True)
         outcomes["disagreed" if fault else "agreed"] += 1
     return outcomes
@@ -53,7 +53,9 @@ def real(binary: str, folder: Path) -> Counter[str]:
 def tpch(binary: str, scale: float) -> Counter[str]:
     """Below scale 1, sampling pays for Q6 alone."""
     with open_engines(binary) as engines:
-        subprocess.run(["tpchgen-cli", "parquet", f"--scale-factor={scale}", f"--output-dir={engines.folder}"], check=True)
+        subprocess.run(
+            ["tpchgen-cli", "parquet", f"--scale-factor={scale}", f"--output-dir={engines.folder}"], check=True
+        )
         for file in sorted(engines.folder.glob("*.parquet")):
-            engines.load(file.stem, file, "--seed=1", *TPCH_MEASURES.get(file.stem, []))
-        return run(engines, Path(__file__).with_name("tpch.sql"), TPCH_ESTIMATED, TPCH_ESTIMATED if scale >= 1 else [6])
+            engines.load(file.stem, file, "--seed=1")
+        return run(engines, Path(__file__).with_name("tpch.sql"), TPCH_FLOORS, TPCH_ESTIMATED if scale >= 1 else [6])

@@ -48,7 +48,10 @@ def fact_columns(random: Random, first_id: int, extreme: bool) -> dict[str, Colu
         "fk": (pa.int64(), lambda _: random.randrange(KEYS + 5)),
         "n": (pa.int64(), lambda _: random.randint(-20_000, 100_000)),
         "big": (pa.int64(), lambda _: rarely([2**63 - 1, -(2**63), 2**53 + 1, 3**38], random.randint(-(2**40), 2**40))),
-        "amount": (pa.decimal128(18, 2), lambda _: scaled(rarely([10**18 - 1, -(10**17) - 1234567890123456, 1, 50, -250], cents()), 2)),
+        "amount": (
+            pa.decimal128(18, 2),
+            lambda _: scaled(rarely([10**18 - 1, -(10**17) - 1234567890123456, 1, 50, -250], cents()), 2),
+        ),
         "cost": (pa.decimal128(12, 2), lambda _: scaled(abs(cents()) % 10**12, 2)),
         "rate": (pa.decimal128(6, 4), lambda _: scaled(random.randrange(0, 20_000, 125), 4)),
         "wide": (pa.decimal128(38, 6), lambda _: scaled(rarely(widest, cents()), 6)),
@@ -95,5 +98,8 @@ def load_tables(engines: Engines, random: Random, rows: int, extreme: bool) -> N
     write(engines, random, "d", len(keys), dimension, "--seed=1")
     outer: dict[str, Column] = {"ek": (pa.int64(), lambda row: row), "label": (pa.string(), lambda row: WORDS[row % 3])}
     write(engines, random, "e", 5, outer, "--seed=1")
-    repeating: dict[str, Column] = {"mk": (pa.int64(), lambda row: row % 7), "tag": (pa.string(), lambda row: WORDS[row])}
+    repeating: dict[str, Column] = {
+        "mk": (pa.int64(), lambda row: row % 7),
+        "tag": (pa.string(), lambda row: WORDS[row]),
+    }
     write(engines, random, "m", 10, repeating, "--seed=1")

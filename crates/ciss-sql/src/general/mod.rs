@@ -11,7 +11,7 @@ use ciss_scan::{Interrupt, ScanError};
 use crossbeam::channel::{RecvTimeoutError, bounded};
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use datafusion::physical_plan::execute_stream;
@@ -51,7 +51,8 @@ impl General {
             .with_config(dialect::config().with_target_partitions(resources.threads))
             .with_runtime_env(environment)
             .with_scalar_functions(dialect::scalar_functions())
-            .with_aggregate_functions(dialect::aggregate_functions())
+            // Plans come bound. These serve the optimizer, which adds up counts and needs an integer back.
+            .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
             .with_expr_planners(dialect::planners())
             .with_analyzer_rules(rules)
             .build();

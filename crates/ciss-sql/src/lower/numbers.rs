@@ -156,6 +156,12 @@ impl Lowering {
 
     fn arithmetic(&mut self, BinaryExpr { left, op, right }: &BinaryExpr, kind: &DataType) -> Result<Option<Value>> {
         let types = [self.type_of(left)?, self.type_of(right)?];
+        if *op == Sql::Minus && types == [DataType::Date32, DataType::Date32] {
+            return Ok(self
+                .value(left)?
+                .zip(self.value(right)?)
+                .map(|(to, from)| to.combine(Operator::Subtract, from)));
+        }
         if !types.iter().all(DataType::is_numeric) {
             return Ok(None);
         }
@@ -168,13 +174,20 @@ impl Lowering {
                     .map(|(left, right)| left.combine(Operator::Multiply, right));
                 return Ok(product.filter(|_| digits(kind).is_some_and(|digits| digits.0 == scales.0.0 + scales.1.0)));
             }
-            Sql::Modulo => {
+            Sql::Modulo | Sql::Divide if *op == Sql::Modulo || kind.is_integer() => {
                 let divisor = some!(self.compiler.constant(right).as_ref().and_then(exact_constant));
                 let same_scale = digits(&types[1]).map(|digits| digits.0) == digits(kind).map(|digits| digits.0);
                 let divisor = some!(i64::try_from(divisor).ok().filter(|&divisor| divisor > 0 && same_scale));
-                return Ok(self
-                    .cast(left, kind)?
-                    .map(|value| value.map(|number| Number::Remainder(Box::new(number), divisor))));
+                let divide = |number: Number| {
+                    let remainder = Number::Remainder(Box::new(number.clone()), divisor);
+                    match op {
+                        Sql::Modulo => remainder,
+                        _ => {
+                            Number::RoundedDiv(Box::new(Number::binary(Operator::Subtract, number, remainder)), divisor)
+                        }
+                    }
+                };
+                return Ok(self.cast(left, kind)?.and_then(|value| value.map(divide).if_small()));
             }
             Sql::Plus => Operator::Add,
             Sql::Minus => Operator::Subtract,
@@ -194,6 +207,11 @@ impl Lowering {
                     call.args.iter().map(|operand| self.cast(operand, kind)).collect::<Result<_>>()?;
                 let mut operands = some!(operands).into_iter();
                 return Ok(operands.next().and_then(|first| first.fold(name, operands)));
+            }
+            "power" if self.compiler.constant(some!(call.args.get(1))) == Some(2.0.into()) => {
+                return Ok(self
+                    .value(first)?
+                    .and_then(|base| base.clone().combine(Operator::Multiply, base).if_small()));
             }
             "nullif" if !float => {
                 let (value, other) = some!(self.fitting(first)?.zip(self.fitting(some!(call.args.get(1)))?));

@@ -36,9 +36,9 @@ fn at_most(count: usize, limit: usize, what: &str) -> Result<()> {
     if count > limit { Err(SqlError::Limit(format!("the statement has more than {limit} {what}"))) } else { Ok(()) }
 }
 
-/// The parser backtracks within brackets and CASE, so they are checked before it starts. It reads `position(…)` twice.
+/// The parser backtracks within brackets, CASE and NOT, so they are checked first. It reads `position(…)` twice.
 pub(super) fn check_brackets(tokens: &[TokenWithSpan]) -> Result<()> {
-    let (mut doublings, mut cases) = (Vec::<usize>::new(), 0usize);
+    let (mut doublings, mut cases, mut negations) = (Vec::<usize>::new(), 0usize, 0);
     for (at, token) in tokens.iter().enumerate() {
         match token.token {
             Token::LParen | Token::LBracket | Token::LBrace => {
@@ -52,7 +52,8 @@ pub(super) fn check_brackets(tokens: &[TokenWithSpan]) -> Result<()> {
             _ if is_word(tokens, at, "end") => cases = cases.saturating_sub(1),
             _ => {}
         }
-        if doublings.len() + cases > MAX_DEPTH {
+        negations = if is_word(tokens, at, "not") { negations + 1 } else { 0 };
+        if doublings.len() + cases + negations > MAX_DEPTH {
             return Err(too_deep());
         }
     }
