@@ -50,10 +50,13 @@ impl Manifest {
     }
 
     pub(crate) fn decode(bytes: &[u8], path: &str) -> Result<Self> {
-        let manifest: Self = unseal(bytes, path)?;
-        let own_files = manifest.segments.iter().all(|segment| crate::store::is_segment_name(&segment.file));
-        if own_files && manifest.layout.is_consistent() {
-            Ok(manifest)
+        unseal::<Self>(bytes, path)?.checked(path)
+    }
+
+    pub(crate) fn checked(self, path: &str) -> Result<Self> {
+        let own_files = self.segments.iter().all(|segment| crate::store::is_segment_name(&segment.file));
+        if own_files && self.layout.is_consistent() {
+            Ok(self)
         } else {
             Err(StoreError::Damaged { path: path.to_owned(), reason: "it contradicts itself".into() })
         }

@@ -1,5 +1,7 @@
 //! A database's tables, and the transactions that change them.
 
+mod staging;
+
 use std::any::Any;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -44,6 +46,8 @@ pub(crate) struct Folder {
     staged: bool,
     /// The segments started through this handle that are known not to be committed.
     uncommitted: Arc<Mutex<Vec<String>>>,
+    /// The number that the names of one distributed load's files begin with.
+    job: Option<u64>,
 }
 
 impl Folder {
@@ -61,7 +65,8 @@ impl Folder {
 
     pub fn new_segment_name(&self) -> String {
         let suffix = if self.staged { STAGED_SUFFIX } else { LOCKED_SUFFIX };
-        let name = format!("ciss-{:032x}{suffix}", rand::random::<u128>());
+        let prefix = staging::prefix(self.job.unwrap_or_else(rand::random));
+        let name = format!("{prefix}{:016x}{suffix}", rand::random::<u64>());
         self.uncommitted().push(name.clone());
         name
     }
@@ -130,6 +135,7 @@ impl Store {
             name,
             staged: self.storage.is_remote(),
             uncommitted: Arc::default(),
+            job: None,
         })
     }
 
@@ -173,9 +179,10 @@ impl Store {
         Ok(table.folder().read(MANIFEST, Some(HEADER_BYTES))?.is_some_and(|header| header == table.header()))
     }
 
-    /// A writer that holds no lock. Its segments count once a transaction commits them, within a week.
-    pub fn staged_writer(&self, table: &str, layout: &Layout) -> Result<SegmentWriter> {
-        SegmentWriter::new(Folder { staged: true, ..self.folder(table)? }, layout, None)
+    /// Opens an earlier or partial state of a table, which works as long as no commit has removed its segments.
+    pub fn open_state(&self, manifest: Manifest) -> Result<Table> {
+        let folder = self.folder(&manifest.name)?;
+        Table::open(&folder, manifest.checked(&folder.describe(MANIFEST))?, &[])
     }
 
     /// Becomes the table's one writer, waiting up to `patience` for another to finish.

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array},
+    array::{Array, ArrayRef, AsArray, LargeStringArray, RecordBatch, RecordBatchOptions, StringArray, new_null_array},
+    buffer::OffsetBuffer,
     compute::{CastOptions, cast_with_options},
     datatypes::{DataType, Decimal128Type, Field, Int32Type, Int64Type, Schema, SchemaRef},
     error::ArrowError,
@@ -51,6 +52,7 @@ fn convert(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     let converted = match (from, to) {
         _ if from == to => Ok(column.clone()),
         (Utf8View, Utf8) => Ok(column.clone()),
+        (LargeUtf8, Utf8) => narrow_offsets(column.as_string()),
         // A NULL among a dictionary's values would hide from the keys' validity bits.
         (Dictionary(key, value), Utf8)
             if **key == Int32 && **value == Utf8 && column.as_any_dictionary().values().null_count() == 0 =>
@@ -74,6 +76,15 @@ fn convert(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         ArrowError::CastError(why) => refuse(why),
         other => refuse(other.to_string()),
     })
+}
+
+/// Works on a slice's own text, however much lies around it in the buffer.
+fn narrow_offsets(text: &LargeStringArray) -> Result<ArrayRef, ArrowError> {
+    let (first, last) = (text.value_offsets()[0], text.value_offsets()[text.len()]);
+    i32::try_from(last - first).map_err(|_| ArrowError::CastError("one batch holds over 2 GB of text".into()))?;
+    let offsets = OffsetBuffer::new(text.value_offsets().iter().map(|offset| (offset - first) as i32).collect());
+    let bytes = text.values().slice_with_length(first as usize, (last - first) as usize);
+    Ok(Arc::new(StringArray::try_new(offsets, bytes, text.nulls().cloned())?))
 }
 
 /// Whether some values of one type are also values of the other.

@@ -16,6 +16,7 @@
 //! ```
 
 mod block;
+mod cancel;
 mod dimension;
 mod error;
 mod groups;
@@ -29,6 +30,7 @@ mod sources;
 mod tally;
 mod workers;
 
+pub use cancel::{CancelOnDrop, CancelToken};
 pub use dimension::{Dimension, Snapshot};
 pub use error::{Result, ScanError};
 pub use kernels::InstructionSet;

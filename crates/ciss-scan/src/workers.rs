@@ -1,7 +1,7 @@
 //! Reading rounds of rows, on the calling thread or on several.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use ciss_block_store::{BLOCK_ROWS, Run};
 use crossbeam::channel::{Receiver, Sender, unbounded};
 
 use crate::block;
-use crate::{Partial, Result, Scan, ScanError};
+use crate::{CancelToken, Partial, Result, Scan, ScanError};
 
 /// Fewer rows than this are read before another thread would wake.
 const LEAST_SHARED_ROWS: usize = 1 << 16;
@@ -24,8 +24,8 @@ const CROWDED_WAVE_ROWS: usize = 1 << 21;
 /// Tells a scan when to stop.
 #[derive(Debug, Clone, Default)]
 pub struct Interrupt {
-    /// Set by another thread to stop it.
-    pub cancelled: Arc<AtomicBool>,
+    /// The caller's way to stop it.
+    pub cancel: CancelToken,
     /// When its time is up.
     pub deadline: Option<Instant>,
 }
@@ -33,7 +33,7 @@ pub struct Interrupt {
 impl Interrupt {
     /// Whether it should stop now.
     pub fn is_due(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.cancel.is_cancelled() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 

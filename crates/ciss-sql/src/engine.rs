@@ -120,7 +120,7 @@ impl Engine {
         layout: &Layout,
         catalog: &dyn Catalog,
     ) -> Result<RowFilter> {
-        let sql = format!("SELECT COUNT(*) FROM \"{}\" WHERE {condition}\n", table.replace('"', "\"\""));
+        let sql = RowFilter::statement(table, condition);
         with_stack_for(sql.len(), || {
             let shape = match Shape::of(&self.bind(&sql, catalog)?.plan) {
                 Ok(shape) if shape.keys.is_empty() && shape.tail.having.is_empty() && shape.tail.limit.is_none() => {
@@ -152,6 +152,11 @@ pub struct RowFilter {
 }
 
 impl RowFilter {
+    /// The query that counts a table's rows that meet a condition.
+    pub fn statement(table: &str, condition: &str) -> String {
+        format!("SELECT COUNT(*) FROM \"{}\" WHERE {condition}\n", table.replace('"', "\"\""))
+    }
+
     /// The columns that it uses.
     pub fn columns(&self) -> &[usize] {
         self.compiled.fields()

@@ -2,25 +2,8 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Error, Result};
-
-/// Stops a call from another thread. Clones share one state.
-#[derive(Debug, Clone, Default)]
-pub struct CancelToken(pub(crate) Arc<AtomicBool>);
-
-impl CancelToken {
-    /// Asks the calls that hold this token to stop.
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether that has been asked.
-    pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-}
+use crate::{CancelToken, Error, Result};
 
 /// How far a long call has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

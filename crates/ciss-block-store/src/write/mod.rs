@@ -62,6 +62,7 @@ pub struct SegmentWriter {
     counts: Vec<u32>,
     encoders: Encoders,
     body: Option<SegmentBuilder>,
+    head_rows: usize,
 }
 
 impl SegmentWriter {
@@ -88,7 +89,13 @@ impl SegmentWriter {
             cell_bytes: 0,
             counts,
             body: None,
+            head_rows: HEAD_ROWS,
         })
+    }
+
+    /// Makes the head a fraction of the usual, for one of many that will be merged.
+    pub(crate) fn with_thin_head(self) -> Self {
+        Self { head_rows: HEAD_ROWS / 16, ..self }
     }
 
     /// Adds rows. Their columns must have the layout's types, except that text may be in any of Arrow's forms.
@@ -204,7 +211,7 @@ impl SegmentWriter {
             for place in (stratum * LEVELS..(stratum + 1) * LEVELS).rev() {
                 let Some(cell) = &self.cells[place] else { continue };
                 rows += cell.rows();
-                if rows <= HEAD_ROWS { thin.push(place) } else { thick.push((place, cell.rows())) }
+                if rows <= self.head_rows { thin.push(place) } else { thick.push((place, cell.rows())) }
             }
         }
         let apart = self.body.is_some() || thick.iter().map(|cell| cell.1).sum::<usize>() >= LEAST_BODY_ROWS;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::{filter_record_batch, not};
 use arrow::datatypes::{Field, Schema};
-use ciss_block_store::{Layout, Manifest, Rows, Table, Transaction};
+use ciss_block_store::{Layout, Manifest, Rows, SegmentRef, Table, Transaction};
 use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, conform};
 use ciss_sql::RowFilter;
 
@@ -29,6 +29,22 @@ pub(super) struct Incoming {
     pub rows: Option<u64>,
     pub files: Vec<FileReport>,
     pub warnings: Vec<String>,
+}
+
+impl Incoming {
+    /// Rows that come with their types, and from no file.
+    pub fn typed(formats: Vec<ColumnFormat>) -> Self {
+        Self { formats, rows: None, files: Vec::new(), warnings: Vec::new() }
+    }
+}
+
+/// The new rows, once they are in files.
+pub(super) struct Written {
+    pub segments: Vec<SegmentRef>,
+    pub rows: u64,
+    pub totals: Vec<MeasureTotal>,
+    /// Whether the commit may merge thick layers too.
+    pub merge_bodies: bool,
 }
 
 pub(super) struct Job<'a> {
@@ -111,42 +127,75 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub fn run(self, mut incoming: Incoming, batches: Batches<'_>) -> Result<Receipt> {
-        let (mut manifest, notes, sample) = self.design(&mut incoming, batches)?;
-        manifest.version = self.previous.as_ref().map_or(1, |commit| commit.version + 1);
-        let layout = manifest.layout.clone();
-        let condition = match &self.options.mode {
-            LoadMode::ReplaceWhere(text) => {
-                Some((self.database.0.engine.row_filter(self.name, text, &layout, &*self.database.0)?, text))
-            }
-            _ => None,
-        };
+    /// The table that the rows join, if they join one.
+    pub fn joined(&self) -> Option<&Table> {
+        self.kept.as_ref().map(|(table, _)| table)
+    }
 
-        let beside = self.kept.as_ref().map(|(table, _)| table).filter(|table| reads_alike(table.layout(), &layout));
+    /// The same, if segments in this layout can lie beside its own.
+    pub fn beside(&self, layout: &Layout) -> Option<&Table> {
+        self.joined().filter(|table| reads_alike(table.layout(), layout))
+    }
+
+    pub fn run(self, mut incoming: Incoming, batches: Batches<'_>) -> Result<Receipt> {
+        let (manifest, notes, sample) = self.design(&mut incoming, batches)?;
+        let layout = &manifest.layout;
         let mut writer =
-            self.transaction.as_ref().map(|transaction| transaction.writer(&layout, beside)).transpose()?;
-        let (schema, mut draw) = (ingest_schema(&layout.schema()), layout.draw(notes.next_commit(), self.stream()));
-        let (mut added, mut step) = (Tally::new(&layout), self.options.control.stage("loading", incoming.rows));
-        for batch in sample.into_iter().map(Ok).chain(batches) {
+            self.transaction.as_ref().map(|transaction| transaction.writer(layout, self.beside(layout))).transpose()?;
+        let mut draw = layout.draw(notes.next_commit(), self.stream());
+        let mut added = Tally::new(layout);
+        self.admit(layout, &incoming, &mut sample.into_iter().map(Ok).chain(batches), |batch| {
+            added.add(layout, batch)?;
+            Ok(writer.iter_mut().try_for_each(|writer| writer.push(batch, &mut draw))?)
+        })?;
+        let segments = writer.map(|writer| writer.finish()).transpose()?.unwrap_or_default();
+        let written = Written { segments, rows: added.rows, totals: added.totals(layout), merge_bodies: true };
+        self.conclude(manifest, notes, incoming, written)
+    }
+
+    /// The condition of a restatement, with its text.
+    pub fn condition(&self, layout: &Layout) -> Result<Option<(RowFilter, &'a str)>> {
+        let LoadMode::ReplaceWhere(text) = &self.options.mode else { return Ok(None) };
+        Ok(Some((self.database.0.engine.row_filter(self.name, text, layout, &*self.database.0)?, text)))
+    }
+
+    /// Brings each batch into the layout's types, checks that it may be loaded, and hands it on.
+    pub fn admit(
+        &self,
+        layout: &Layout,
+        incoming: &Incoming,
+        batches: Batches<'_>,
+        mut accept: impl FnMut(&RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let (schema, condition) = (ingest_schema(&layout.schema()), self.condition(layout)?);
+        let (mut rows, mut step) = (0, self.options.control.stage("loading", incoming.rows));
+        for batch in batches {
             let batch = conform(&batch?, &schema)?;
             if let Some((filter, text)) = &condition
                 && let Some(row) = not(&filter.matches(&batch)?)?.values().set_indices().next()
             {
-                return Err(outside(&incoming.files, added.rows + row as u64, text));
+                return Err(outside(&incoming.files, rows + row as u64, text));
             }
-            added.add(&layout, &batch)?;
-            writer.iter_mut().try_for_each(|writer| writer.push(&batch, &mut draw))?;
+            accept(&batch)?;
+            rows += batch.num_rows() as u64;
             step(batch.num_rows())?;
         }
-        let segments = writer.map(|writer| writer.finish()).transpose()?;
+        Ok(())
+    }
+
+    /// Puts the new segments beside the rows that stay, and commits.
+    pub fn conclude(self, mut manifest: Manifest, notes: Notes, incoming: Incoming, new: Written) -> Result<Receipt> {
+        manifest.version = self.previous.as_ref().map_or(1, |commit| commit.version + 1);
+        let layout = manifest.layout.clone();
+        let condition = self.condition(&layout)?;
         let removed = self.rewrite_kept(&mut manifest, condition.as_ref().map(|(filter, _)| filter))?;
-        manifest.segments.extend(segments.into_iter().flatten());
+        manifest.segments.extend(new.segments);
 
         let replaced_whole = self.previous.as_ref().filter(|_| self.kept.is_none()).map(|commit| commit.rows);
         let mut receipt = Receipt {
             table: manifest.name.clone(),
-            rows: added.rows,
-            measures: added.totals(&layout),
+            rows: new.rows,
+            measures: new.totals,
             columns: columns_of(&layout, &notes),
             cluster_by: names_of(&layout, &layout.clustering.columns),
             seed: layout.seed,
@@ -157,7 +206,7 @@ impl<'a> Job<'a> {
             previous: self.previous.clone(),
             commit: None,
         };
-        receipt.commit = self.commit(manifest, notes, &mut receipt)?;
+        receipt.commit = self.commit(manifest, notes, &mut receipt, new.merge_bodies)?;
         Ok(receipt)
     }
 
@@ -173,7 +222,7 @@ impl<'a> Job<'a> {
     }
 
     /// The table's state before the new rows, with the layout that they will have, and those read to choose it.
-    fn design(&self, incoming: &mut Incoming, batches: Batches<'_>) -> Result<(Manifest, Notes, Vec<RecordBatch>)> {
+    pub fn design(&self, incoming: &mut Incoming, batches: Batches<'_>) -> Result<(Manifest, Notes, Vec<RecordBatch>)> {
         if let Some((table, notes)) = &self.kept {
             let (mut manifest, mut notes) = (table.manifest().clone(), notes.clone());
             check_unchanged(&manifest.layout, self.options)?;
@@ -230,7 +279,13 @@ impl<'a> Job<'a> {
         Ok(removed)
     }
 
-    fn commit(self, mut manifest: Manifest, mut notes: Notes, receipt: &mut Receipt) -> Result<Option<Commit>> {
+    fn commit(
+        self,
+        mut manifest: Manifest,
+        mut notes: Notes,
+        receipt: &mut Receipt,
+        bodies: bool,
+    ) -> Result<Option<Commit>> {
         let Some(mut transaction) = self.transaction else { return Ok(None) };
         let action = match (&self.options.mode, self.kept.is_some()) {
             (LoadMode::ReplaceWhere(condition), _) => format!("replace where {condition}"),
@@ -251,7 +306,7 @@ impl<'a> Job<'a> {
         let joined = self.kept.as_ref().map(|(table, _)| table);
         let mut race = Race::new(self.options, joined, &manifest, self.database.0.settings.writer_patience);
         let commit = loop {
-            self.database.tidy(&transaction, &mut manifest, &notes, true, &self.options.control)?;
+            self.database.tidy(&transaction, &mut manifest, &notes, bodies, &self.options.control)?;
             self.options.control.stage("committing", None)(0)?;
             (manifest, notes) = match (notes.commit(&transaction, manifest, change.clone()), &mut race) {
                 (Err(Error::Busy(_)), Some(race)) => race.catch_up(&mut transaction, receipt)?,

@@ -1,6 +1,7 @@
 //! Loading rows into a table.
 
 mod choices;
+mod distributed;
 mod job;
 mod race;
 mod widening;
@@ -9,18 +10,19 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
 use ciss_ingest::{ColumnFormat, FileReport, Input, ReadOptions, storable_schema};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::choices::{columns_named, random_seed};
+pub use self::distributed::{LoadPart, LoadPlan};
 use self::job::{Incoming, Job};
 pub(crate) use self::widening::ingest_schema;
 use crate::{ColumnInfo, Commit, Control, Database, Error, MeasureTotal, Result};
 
 /// What a load does to a table of its name.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LoadMode {
     /// There must be none.
     #[default]
@@ -104,9 +106,8 @@ impl Database {
         batches: impl IntoIterator<Item = Result<RecordBatch, ArrowError>>,
         options: &LoadOptions,
     ) -> Result<Receipt> {
-        let formats = storable_schema(&schema)?.fields().iter().map(|field| ColumnFormat::of(field)).collect();
-        let incoming = Incoming { formats, rows: None, files: Vec::new(), warnings: Vec::new() };
-        Job::begin(self, table, options)?.run(incoming, &mut batches.into_iter().map(|batch| Ok(batch?)))
+        let incoming = Incoming::typed(formats_of(&schema)?);
+        Job::begin(self, table, options)?.run(incoming, &mut in_slices(batches))
     }
 
     /// Loads files, folders or glob patterns, or `-` for standard input. Without a `table`, the first one's stem names it.
@@ -131,6 +132,24 @@ impl Database {
             &mut input.batches().map(|batch| Ok(batch?)),
         )
     }
+}
+
+fn formats_of(schema: &Schema) -> Result<Vec<ColumnFormat>> {
+    Ok(storable_schema(schema)?.fields().iter().map(|field| ColumnFormat::of(field)).collect())
+}
+
+/// A data frame often comes as one huge batch. In slices, it is converted within the cache and can be cancelled.
+fn in_slices(
+    batches: impl IntoIterator<Item = Result<RecordBatch, ArrowError>>,
+) -> impl Iterator<Item = Result<RecordBatch>> {
+    const SLICE_ROWS: usize = 1 << 16;
+    batches.into_iter().flat_map(|batch| match batch {
+        Ok(batch) => {
+            let slice = |start| Ok(batch.slice(start, SLICE_ROWS.min(batch.num_rows() - start)));
+            (0..batch.num_rows()).step_by(SLICE_ROWS).map(slice).collect()
+        }
+        Err(error) => vec![Err(error.into())],
+    })
 }
 
 fn default_name(path: Option<&Path>) -> Result<String> {

@@ -52,7 +52,7 @@ impl Database {
             let (query, plan) = self.0.engine.plan(sql, &*self.0).map_err(|error| self.or_no_database(error.into()))?;
             let options = options.with_clauses(&query.clauses)?;
             let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
-            let interrupt = Interrupt { cancelled: options.cancel.0.clone(), deadline };
+            let interrupt = Interrupt { cancel: options.cancel.clone(), deadline };
             let way = match plan {
                 Ok(plan) => Way::scan(Scanned::new(self, plan, &options)?, &options)?,
                 Err(reason) => Way::General(reason),

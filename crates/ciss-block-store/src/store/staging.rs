@@ -1,0 +1,76 @@
+//! The files of a *job*: a load that many processes write without the table's lock, and one commits.
+
+use std::io::ErrorKind;
+
+use super::{Folder, STAGED_SUFFIX, Store, Transaction, is_segment_name};
+use crate::manifest::{seal, unseal};
+use crate::{Layout, Result, SegmentWriter, StoreError, Table};
+
+pub(super) fn prefix(job: u64) -> String {
+    format!("ciss-{job:016x}")
+}
+
+/// It is named like one of the job's segments, so that it is cleared away with them.
+fn layout_file(job: u64) -> String {
+    format!("{}{:016x}{STAGED_SUFFIX}", prefix(job), 0)
+}
+
+impl Folder {
+    fn agreed_layout(&self, job: u64) -> Result<Option<Layout>> {
+        let file = layout_file(job);
+        self.read(&file, None)?.map(|bytes| unseal(&bytes, &self.describe(&file))).transpose()
+    }
+}
+
+impl Store {
+    /// A writer for one task of a job. Its segments count once a transaction commits them, within a week.
+    pub fn staged_writer(
+        &self,
+        table: &str,
+        job: u64,
+        layout: &Layout,
+        beside: Option<&Table>,
+    ) -> Result<SegmentWriter> {
+        let folder = Folder { staged: true, job: Some(job), ..self.folder(table)? };
+        Ok(SegmentWriter::new(folder, layout, beside)?.with_thin_head())
+    }
+
+    /// The layout that a job's tasks have agreed on, if one has been proposed.
+    pub fn agreed_layout(&self, table: &str, job: u64) -> Result<Option<Layout>> {
+        self.folder(table)?.agreed_layout(job)
+    }
+}
+
+impl Transaction {
+    /// Proposes a layout for a job, and returns the first that was proposed.
+    pub fn agree_on_layout(&self, job: u64, proposal: Layout) -> Result<Layout> {
+        if let Some(earlier) = self.folder.agreed_layout(job)? {
+            return Ok(earlier);
+        }
+        let file = layout_file(job);
+        match self.folder.storage.publish(&self.folder.path(&file), &seal(&proposal)?, None) {
+            Ok(()) => Ok(proposal),
+            // Where locks keep nobody out, the conditional write decides.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                self.folder.agreed_layout(job)?.ok_or_else(|| StoreError::Busy(self.table.clone()))
+            }
+            Err(error) => Err(self.folder.error(&file, error)),
+        }
+    }
+
+    /// Deletes the files of a job that the table does not list: those of failed and repeated tasks, or all of them.
+    pub fn discard_job(&self, job: u64) -> Result<()> {
+        let listed = self.manifest()?.map(|manifest| manifest.segments).unwrap_or_default();
+        let files = self.folder.storage.files(&self.folder.name).map_err(|error| self.folder.error("", error))?;
+        let prefix = prefix(job);
+        for name in files.into_iter().map(|file| file.name) {
+            if name.starts_with(&prefix) && is_segment_name(&name) && listed.iter().all(|kept| kept.file != name) {
+                self.folder
+                    .storage
+                    .remove(&self.folder.path(&name))
+                    .map_err(|error| self.folder.error(&name, error))?;
+            }
+        }
+        Ok(())
+    }
+}
