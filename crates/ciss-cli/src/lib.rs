@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod commands;
-mod show;
+pub mod show;
 mod terminal;
 
 use std::ffi::OsString;

@@ -6,7 +6,8 @@ use ciss::{Answer, AnswerColumn, Cell, Explanation, Stop};
 use super::numbers::{duration, grouped, percent, plus_minus};
 use super::{columns, printable};
 
-fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
+/// A value, or an estimate with its margin. Amounts have commas between their thousands if `separators`.
+pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
     match column.cell(row) {
         Cell::Null => "NULL".to_owned(),
         // Years and identifiers are numbers too, but only amounts read better with separators.
@@ -39,13 +40,22 @@ fn share_read(answer: &Answer) -> String {
 
 /// The rows, and under them how far to trust them and what they took.
 pub fn answer(answer: &Answer, separators: bool) -> String {
+    rows(answer, separators, usize::MAX) + &footer(answer)
+}
+
+/// An answer's first rows, under their headings.
+pub fn rows(answer: &Answer, separators: bool, most_rows: usize) -> String {
     let headings: Vec<_> =
         answer.columns.iter().map(|column| (column.name.as_str(), column.values.data_type().is_numeric())).collect();
     let row = |row| answer.columns.iter().map(|column| cell(column, row, separators)).collect();
-    let mut text = columns(&headings, &(0..answer.row_count()).map(row).collect::<Vec<_>>());
+    columns(&headings, &(0..answer.row_count().min(most_rows)).map(row).collect::<Vec<_>>())
+}
+
+/// How far to trust an answer and what it took, with a line for each warning.
+pub fn footer(answer: &Answer) -> String {
     let trust =
         if answer.stop == Some(Stop::Exact) { "exact".to_owned() } else { format!("{} confidence", answer.confidence) };
-    text += &format!("{trust}, {}, {}\n", share_read(answer), duration(answer.elapsed));
+    let mut text = format!("{trust}, {}, {}\n", share_read(answer), duration(answer.elapsed));
     answer.warnings().iter().for_each(|warning| text += &format!("note: {}\n", printable(warning)));
     text
 }
@@ -63,6 +73,7 @@ pub fn stratum_ends(stratum: &ciss::StratumInfo) -> [String; 2] {
     [stratum.low, stratum.high].map(|end| end.map_or_else(|| "NULL".to_owned(), grouped))
 }
 
+/// Whether and why a query was sampled, each stratum's part, and the answer.
 pub fn explanation(explanation: &Explanation) -> String {
     let mut text = match explanation.sampled {
         true => format!("Sampled in {} rounds, because {}.\n\n", explanation.rounds, explanation.reason),

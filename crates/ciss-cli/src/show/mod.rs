@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use unicode_width::UnicodeWidthStr;
 
-pub use self::answers::{answer, explanation, live};
+pub use self::answers::{answer, cell, explanation, footer, live, rows};
 pub use self::numbers::{duration, grouped};
 pub use self::reports::{compaction, receipt, table};
 

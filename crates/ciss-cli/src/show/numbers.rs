@@ -14,6 +14,7 @@ pub fn grouped(number: impl Display) -> String {
     text
 }
 
+/// A time to two or three digits.
 pub fn duration(time: Duration) -> String {
     match time.as_secs_f64() {
         seconds @ ..0.01 => format!("{:.2} ms", seconds * 1e3),

@@ -70,6 +70,7 @@ fn file(file: &FileReport) -> Vec<String> {
         .collect()
 }
 
+/// What a load did.
 pub fn receipt(receipt: &Receipt) -> String {
     let rows = format!("{} rows into {}", grouped(receipt.rows), receipt.table);
     let mut head = vec![match &receipt.commit {
@@ -91,6 +92,7 @@ pub fn receipt(receipt: &Receipt) -> String {
     [lines(head), column_list(&receipt.columns), lines(notes)].join("\n")
 }
 
+/// A table's size, layout, columns and commits.
 pub fn table(info: &TableInfo, with_strata: bool) -> String {
     let size = format!(
         "{} rows, {}, {} strata, {} blocks",
@@ -129,6 +131,7 @@ pub fn table(info: &TableInfo, with_strata: bool) -> String {
     parts.join("\n")
 }
 
+/// What a compaction did; `for_queries` says whether it was to choose the order.
 pub fn compaction(done: &Compaction, for_queries: bool) -> String {
     let interleaved = if done.interleaved { " (interleaved)" } else { "" };
     let gain = match done.expected_gain {

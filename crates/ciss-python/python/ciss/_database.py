@@ -1,0 +1,173 @@
+"""The handle on a database."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Protocol, Unpack
+
+from . import _ciss
+from ._answer import Answer
+from ._options import Accuracy, Amount, Names, Path, ReadOptions, accuracy_as_text, read_flags, text_or_none, words
+from ._reports import Compaction, Explanation, Receipt, TableInfo
+from .errors import AccuracyWarning, LoadWarning, OptionError
+
+
+class ArrowStream(Protocol):
+    """A pandas or Polars frame, a DuckDB relation, a PyArrow table or reader, or the like."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+def open(path: Path, *, threads: int | None = None, memory: int | str | None = None) -> Database:
+    """Open the database in a directory or at `s3://bucket/path`. The first load creates it.
+
+    `threads` is how many one query may use (default: all), and `memory` the bytes that exact sorts, joins and
+    groups may hold (default: 4 GiB).
+    """
+    return Database(path, threads=threads, memory=memory)
+
+
+def locate(path: Path) -> str:
+    """A database's place, so written that it means the same from any working directory."""
+    text = os.fspath(path)
+    return text if not text or "://" in text else os.path.join(os.getcwd(), os.path.expanduser(text))
+
+
+class Database:
+    """Tables, each seen as of its latest commit. It can be shared between threads, pickled, and used after a fork."""
+
+    def __init__(self, path: Path, *, threads: int | None = None, memory: int | str | None = None) -> None:
+        self.path = locate(path)
+        self._settings = (threads, text_or_none(memory))
+        # A forked process has none of its parent's threads, so it can neither use nor free its parent's handle.
+        self._handles = {os.getpid(): _ciss.Database(self.path, *self._settings)}
+
+    @property
+    def _native(self) -> _ciss.Database:
+        process = os.getpid()
+        if process not in self._handles:
+            self._handles[process] = _ciss.Database(self.path, *self._settings)
+        return self._handles[process]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_handles": {}}
+
+    def __repr__(self) -> str:
+        return f"ciss.open({self.path!r})"
+
+    def load(
+        self,
+        table: str,
+        source: Path | Sequence[Path] | ArrowStream,
+        *,
+        append: bool = False,
+        replace: bool = False,
+        replace_where: str | None = None,
+        measure: Names | None = None,
+        cluster_by: Names | None = None,
+        bounds: Iterable[Amount] | None = None,
+        seed: int | None = None,
+        allow_duplicate: bool = False,
+        dry_run: bool = False,
+        **read: Unpack[ReadOptions],
+    ) -> Receipt:
+        """Load files, folders or patterns, or any object with an Arrow stream, in one commit.
+
+        A table that exists needs `append`, `replace`, or `replace_where`: a SQL condition that picks the rows to
+        swap for the new ones. `measure` names the columns that will be summed, `cluster_by` those that queries
+        filter on, and `bounds` where strata are cut; each is chosen from the data if left out.
+        """
+        loading = {
+            "append": append,
+            "replace": replace,
+            "replace_where": replace_where,
+            "measure": words(measure),
+            "cluster_by": words(cluster_by),
+            "bounds": words(bounds),
+            "seed": text_or_none(seed),
+            "allow_duplicate": allow_duplicate,
+            "dry_run": dry_run,
+            "read_flags": read_flags(read),
+        }
+        if isinstance(source, str | os.PathLike | list | tuple):
+            paths = source if isinstance(source, list | tuple) else [source]
+            report = self._native.load_files(table, [os.path.expanduser(path) for path in paths], loading)
+        elif read:
+            raise OptionError(f"{next(iter(read))} says how to read a file, and this source is not one")
+        else:
+            report = self._native.load_stream(table, _as_stream(source), loading)
+        receipt = Receipt._of(report)
+        for warning in receipt.warnings:
+            warnings.warn(warning, LoadWarning, stacklevel=2)
+        return receipt
+
+    def query(self, sql: str, **accuracy: Unpack[Accuracy]) -> Answer:
+        """Answer one SELECT statement: exactly, unless given `within="1%"`, a `width` or a `time_limit`.
+
+        See `ciss.Accuracy` for all the options. Clauses at the end of the SQL win over them.
+        """
+        options = accuracy_as_text(accuracy)
+        return self._answer(self._native.query(sql, options), sql, options)
+
+    def rounds(self, sql: str, **accuracy: Unpack[Accuracy]) -> Iterator[Answer]:
+        """The same, as ever narrower answers. Their intervals all hold at once, so it is safe to stop at any."""
+        options = accuracy_as_text(accuracy)
+        return map(partial(self._answer, sql=sql, options=options), self._native.rounds(sql, options))
+
+    def _answer(self, native: _ciss.Answer, sql: str, options: dict[str, str]) -> Answer:
+        for warning in native.warnings() if native.stop() else ():
+            warnings.warn(warning, AccuracyWarning, stacklevel=3)
+        return Answer(native, lambda: self._native.rounds(sql, options))
+
+    def explain(self, sql: str, **accuracy: Unpack[Accuracy]) -> Explanation:
+        """Answer a statement, and say whether it was sampled and why, and what each stratum contributed."""
+        return Explanation._of(self._native.explain(sql, accuracy_as_text(accuracy)))
+
+    def tables(self) -> list[str]:
+        """The names of the tables, in lower case and sorted."""
+        return self._native.tables()
+
+    def info(self, table: str) -> TableInfo:
+        """Describe a table."""
+        return TableInfo._of(self._native.info(table))
+
+    def verify(self, table: str) -> None:
+        """Check every checksum and statistic of a table, and raise `StorageError` if one is wrong."""
+        self._native.verify(table)
+
+    def compact(
+        self, table: str, *, recluster: bool | Names = False, reshuffle: bool = False, seed: int | None = None
+    ) -> Compaction:
+        """Merge a table's appends.
+
+        `recluster` re-sorts it by the columns named, or if `True` for the queries asked so far. `reshuffle` draws a
+        new sample, with `seed` if that is given.
+        """
+        order = [] if recluster is True else None if recluster is False else words(recluster)
+        return Compaction._of(self._native.compact(table, order, reshuffle, text_or_none(seed)))
+
+    def export(self, table: str, path: Path, *, force: bool = False) -> int:
+        """Write a table to a `.parquet` or `.csv` file, and return how many rows it has."""
+        return self._native.export(table, os.path.expanduser(path), force)
+
+    def drop(self, table: str) -> None:
+        """Remove a table."""
+        self._native.drop(table)
+
+
+def _as_stream(source: object) -> object:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.DataFrame):
+        # A named index is data. An unnamed one is data too unless it is row numbers, which a filter leaves behind.
+        index = source.index
+        return source.reset_index(drop=index.names == [None] and index.dtype.kind in "iu")
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise TypeError(
+            f"cannot load a {type(source).__name__}: give a path, or an object with an Arrow stream, such as a "
+            "pandas or Polars DataFrame, a DuckDB relation or a PyArrow table"
+        )
+    return source

@@ -1,0 +1,128 @@
+//! The handle on a database.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ciss::arrow::array::RecordBatchReader;
+use ciss::{CompactOptions, Error, Recluster, Settings};
+use ciss_cli::show;
+use pyo3::prelude::*;
+
+use crate::answer::{Answer, Rounds};
+use crate::errors::{exception, to_json};
+use crate::options::{self, Accuracy, Loading};
+use crate::signals::{control, interruptible};
+use crate::streams::{self, Stream};
+
+const MAX_THREADS: usize = 1024;
+
+/// A report as JSON, and in words.
+pub type Report = (String, String);
+
+pub fn receipt(receipt: &ciss::Receipt) -> PyResult<Report> {
+    Ok((to_json(receipt)?, show::receipt(receipt)))
+}
+
+/// A directory or bucket of tables.
+#[pyclass(frozen, module = "ciss._ciss")]
+pub struct Database(pub ciss::Database);
+
+#[pymethods]
+impl Database {
+    #[new]
+    #[pyo3(signature = (path, threads = None, memory = None, writer_patience = None))]
+    fn new(
+        py: Python<'_>,
+        path: PathBuf,
+        threads: Option<i64>,
+        memory: Option<String>,
+        writer_patience: Option<Duration>,
+    ) -> PyResult<Self> {
+        interruptible(py, || {
+            let mut settings = Settings::default();
+            if let Some(asked) = threads {
+                let allowed = usize::try_from(asked).ok().filter(|threads| (1..=MAX_THREADS).contains(threads));
+                settings.threads = allowed
+                    .ok_or_else(|| Error::Invalid(format!("threads must be from 1 to {MAX_THREADS}, not {asked}")))?;
+            }
+            if let Some(bytes) = memory {
+                settings.memory = ciss::parse_count(&bytes)?.try_into().unwrap_or(usize::MAX);
+            }
+            settings.writer_patience = writer_patience.unwrap_or(settings.writer_patience);
+            ciss::Database::open_with(path, settings).map(Self)
+        })
+    }
+
+    fn query(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Answer> {
+        interruptible(py, || self.0.query(sql, &accuracy.options()?)).map(Answer)
+    }
+
+    fn rounds(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Rounds> {
+        interruptible(py, || self.0.rounds(sql, &accuracy.options()?)).map(|rounds| Rounds(rounds.into()))
+    }
+
+    fn explain(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Report> {
+        let explanation = interruptible(py, || self.0.explain(sql, &accuracy.options()?))?;
+        Ok((to_json(&explanation)?, show::explanation(&explanation)))
+    }
+
+    fn load_files(&self, py: Python<'_>, table: &str, paths: Vec<PathBuf>, loading: Loading) -> PyResult<Report> {
+        receipt(&interruptible(py, || self.0.load_files(Some(table), &paths, &loading.options()?))?)
+    }
+
+    fn load_stream(&self, table: &str, source: &Bound<'_, PyAny>, loading: Loading) -> PyResult<Report> {
+        // A stream may be readable only once, so a wrong option must not use it up.
+        let options = loading.options().map_err(exception)?;
+        let rows = streams::import(source)?;
+        receipt(&interruptible(source.py(), || self.0.load(table, rows.schema(), rows, &options))?)
+    }
+
+    fn tables(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        interruptible(py, || match self.0.table_names() {
+            Err(Error::NoDatabase(_)) => Ok(Vec::new()),
+            names => names,
+        })
+    }
+
+    fn info(&self, py: Python<'_>, table: &str) -> PyResult<Report> {
+        let info = interruptible(py, || self.0.table_info(table))?;
+        Ok((to_json(&info)?, show::table(&info, false)))
+    }
+
+    /// A stream with a table's columns and no rows.
+    fn schema(&self, py: Python<'_>, table: &str) -> PyResult<Stream> {
+        Ok(Stream::new(interruptible(py, || self.0.table_schema(table))?, std::iter::empty()))
+    }
+
+    fn verify(&self, py: Python<'_>, table: &str) -> PyResult<()> {
+        interruptible(py, || self.0.verify(table, &control()))
+    }
+
+    /// An empty list of columns to sort by asks for the order that suits the queries so far.
+    fn compact(
+        &self,
+        py: Python<'_>,
+        table: &str,
+        recluster: Option<Vec<String>>,
+        reshuffle: bool,
+        seed: Option<String>,
+    ) -> PyResult<Report> {
+        let recluster = recluster.map(|by| if by.is_empty() { Recluster::ForQueries } else { Recluster::By(by) });
+        let for_queries = recluster == Some(Recluster::ForQueries);
+        let done = interruptible(py, || {
+            self.0.compact(
+                table,
+                &CompactOptions { recluster, reshuffle, seed: options::seed(seed)?, control: control() },
+            )
+        })?;
+        Ok((to_json(&done)?, show::compaction(&done, for_queries)))
+    }
+
+    fn export(&self, py: Python<'_>, table: &str, path: PathBuf, force: bool) -> PyResult<u64> {
+        interruptible(py, || self.0.export(table, path, force, &control()))
+    }
+
+    fn drop(&self, py: Python<'_>, table: &str) -> PyResult<()> {
+        interruptible(py, || self.0.drop_table(table))
+    }
+}

@@ -1,0 +1,43 @@
+//! The native part of the `ciss` Python package, whose public classes are in `python/ciss`.
+//!
+//! Every call that can take long releases the GIL and is stopped by Ctrl-C. Rows cross as Arrow C streams, and
+//! reports as JSON.
+
+mod answer;
+mod database;
+mod distributed;
+mod errors;
+mod options;
+mod signals;
+mod streams;
+
+use pyo3::prelude::*;
+
+// Planning a query is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _ciss {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::answer::{Answer, Rounds, convergence_svg};
+    #[pymodule_export]
+    use super::database::Database;
+    #[pymodule_export]
+    use super::distributed::{abandon_load, commit_parts, plan_load, read_split, split_table, write_part};
+    #[pymodule_export]
+    use super::streams::Stream;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs a command line, and returns its exit status.
+    #[pyfunction]
+    fn run(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| ciss_cli::run(arguments))
+    }
+}

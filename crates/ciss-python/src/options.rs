@@ -1,0 +1,101 @@
+//! Keyword arguments as the library's options. Quantities come as text, and are read as the command line reads them.
+
+use std::collections::HashMap;
+
+use ciss::ingest::ReadOptions;
+use ciss::{Error, LoadMode, LoadOptions, QueryOptions, Result, Tolerance, parse_amount, parse_duration};
+use clap::Parser;
+use pyo3::prelude::*;
+
+use crate::signals;
+
+/// How close an answer must be: those keywords of `ciss.Accuracy` that are set.
+#[derive(FromPyObject)]
+pub struct Accuracy(HashMap<String, String>);
+
+impl Accuracy {
+    pub fn options(self) -> Result<QueryOptions> {
+        let given = |name: &str| self.0.get(name).map(String::as_str);
+        let tolerance = match (given("within"), given("width")) {
+            (Some(_), Some(_)) => return Err(Error::Invalid("give either within or width, not both".into())),
+            (Some(within), None) => Some(within.parse()?),
+            (None, width) => width.map(|width| Tolerance::width(parse_amount(width)?)).transpose()?,
+        };
+        Ok(QueryOptions {
+            tolerance,
+            floor: given("floor").map(|floor| Tolerance::absolute(parse_amount(floor)?)).transpose()?,
+            confidence: given("confidence").map(str::parse).transpose()?.unwrap_or_default(),
+            time_limit: given("time_limit").map(parse_duration).transpose()?,
+            method: given("method").map(str::parse).transpose()?.unwrap_or_default(),
+            cancel: signals::token(),
+            ..QueryOptions::default()
+        })
+    }
+}
+
+/// How rows are loaded.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Loading {
+    #[pyo3(default)]
+    append: bool,
+    #[pyo3(default)]
+    create_or_append: bool,
+    #[pyo3(default)]
+    replace: bool,
+    #[pyo3(default)]
+    replace_where: Option<String>,
+    measure: Vec<String>,
+    cluster_by: Vec<String>,
+    bounds: Vec<String>,
+    seed: Option<String>,
+    #[pyo3(default)]
+    allow_duplicate: bool,
+    #[pyo3(default)]
+    dry_run: bool,
+    /// How files are read, as flags of `ciss load`.
+    #[pyo3(default)]
+    read_flags: Vec<String>,
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct ReadFlags {
+    #[command(flatten)]
+    read: ReadOptions,
+}
+
+impl Loading {
+    pub fn options(self) -> Result<LoadOptions> {
+        let mode = match (self.append, self.replace, self.replace_where) {
+            (false, false, None) if self.create_or_append => LoadMode::CreateOrAppend,
+            (false, false, None) => LoadMode::Create,
+            (true, false, None) => LoadMode::Append,
+            (false, true, None) => LoadMode::Replace,
+            (false, false, Some(condition)) => LoadMode::ReplaceWhere(condition),
+            _ => return Err(Error::Invalid("give only one of append, replace and replace_where".into())),
+        };
+        let read = ReadFlags::try_parse_from(self.read_flags).map_err(|error| {
+            let text = error.to_string();
+            Error::Invalid(text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().trim().into())
+        })?;
+        Ok(LoadOptions {
+            mode,
+            measures: self.measure,
+            cluster_by: self.cluster_by,
+            bounds: self.bounds.iter().map(|bound| parse_amount(bound)).collect::<Result<_>>()?,
+            seed: seed(self.seed)?,
+            read: read.read,
+            allow_duplicate: self.allow_duplicate,
+            dry_run: self.dry_run,
+            control: signals::control(),
+        })
+    }
+}
+
+pub fn seed(text: Option<String>) -> Result<Option<u64>> {
+    let parse = |text: String| {
+        text.parse().map_err(|_| Error::Invalid(format!("a seed is a whole number from 0 to 2^64 - 1, not {text:?}")))
+    };
+    text.map(parse).transpose()
+}
