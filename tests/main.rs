@@ -9,6 +9,7 @@ mod crashes;
 mod damage;
 mod decisions;
 mod exporting;
+mod format;
 mod kernels;
 mod loading;
 mod methods;

@@ -1,0 +1,32 @@
+//! A table stored by each released format version stays readable.
+//!
+//! `fixtures/format-1/db` was made from the two CSV files beside it, and must never be made again:
+//! `ciss load db first.csv --table t --seed 1`, then `ciss load db second.csv --table t --append`.
+
+use std::path::Path;
+
+use ciss::{Database, LoadMode, LoadOptions};
+
+use crate::tables::{answer, copy_of};
+
+#[test]
+fn format_1_is_read_checked_and_appended_to() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-1");
+    let copy = copy_of(&fixture.join("db"));
+    let database = Database::open(copy.path()).unwrap();
+    database.verify("t", &Default::default()).unwrap();
+    let info = database.table_info("t").unwrap();
+    assert_eq!((info.version, info.segments, info.rows), (2, 2, 11));
+    let sums = "SELECT kind, COUNT(*), SUM(amount) FROM t GROUP BY 1";
+    assert_eq!(answer(&database, sums).unwrap(), ["NULL|1|NULL", "claim|3|-30.75", "fee|6|63.50", "prämie|1|12.25"]);
+    assert_eq!(
+        answer(&database, "SELECT * FROM t WHERE id IN (2, 11)").unwrap(),
+        [
+            "11|prämie|2024-02-03|2024-02-03T08:00:00Z|true|0.5|123456789012345678901234.5|12.25",
+            "2|fee|2024-01-14|2024-01-14T08:30:00Z|false|NaN|2.5|9.00",
+        ]
+    );
+    let again = LoadOptions { allow_duplicate: true, ..LoadOptions::mode(LoadMode::Append) };
+    let receipt = database.load_files(Some("t"), &[fixture.join("second.csv")], &again).unwrap();
+    assert_eq!(receipt.commit.unwrap().totals[0].total.as_deref(), Some("57.25"));
+}
