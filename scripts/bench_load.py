@@ -37,11 +37,13 @@ class Load:
     """What one load cost."""
 
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     disk_bytes: int
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s | {self.peak_bytes / 1e6:,.0f} MB | {self.disk_bytes / 1e6:,.0f} MB"
+        times = f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s)"
+        return f"{times} | {self.peak_bytes / 1e6:,.0f} MB | {self.disk_bytes / 1e6:,.0f} MB"
 
 
 class Bench:
@@ -72,7 +74,8 @@ class Bench:
             if status != 0:
                 sys.exit(f"{engine} failed to load {source}")
             size = sum(file.stat().st_size for file in Path(target).rglob("*") if file.is_file())
-        return Load(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), size)
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Load(seconds, usage.ru_utime + usage.ru_stime, peak, size)
 
     def compare(self, rows: int, extension: str) -> None:
         """Prints the fastest of each engine's loads, taken in turns, of the rows and of a tenth of them."""
@@ -127,7 +130,7 @@ def main() -> None:
     bench = Bench(options.ciss, options.folder, options.repeats)
 
     print(f"DuckDB {duckdb.__version__}, {os.cpu_count()} cores\n")
-    print("| Input | CISS | Memory | Size | DuckDB | Memory | Size |\n|---|---|---|---|---|---|---|")
+    print("| Input | CISS (CPU) | Memory | Size | DuckDB (CPU) | Memory | Size |\n|---|---|---|---|---|---|---|")
     for rows, extension in ((options.parquet_rows, "parquet"), (options.csv_rows, "csv")):
         if rows:
             bench.compare(rows, extension)

@@ -1,8 +1,10 @@
 //! Appends, restatements, and readers and writers at the same time.
 
+use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 use std::time::Duration;
 
+use ciss::arrow::array::{ArrayRef, FixedSizeBinaryArray, Float64Array, Int64Array, NullArray, RecordBatch};
 use ciss::{CompactOptions, Database, Error, LoadMode, LoadOptions, QueryOptions, Settings, Tolerance};
 use ciss_synth::Ledger;
 use tempfile::TempDir;
@@ -39,6 +41,23 @@ fn an_append_widens_the_table_without_loss() {
     );
     assert_eq!(answer_in(folder.path(), "SELECT SUM(net) FROM t"), ["323.125"]);
     succeed(folder.path(), &["verify", "db"]);
+}
+
+#[test]
+fn a_data_frame_may_bring_whole_numbers_for_floats_and_columns_with_no_type() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::open(folder.path()).unwrap();
+    let id: ArrayRef = Arc::new(FixedSizeBinaryArray::try_from_iter([[0xab; 16]].into_iter()).unwrap());
+    let load = |amount: ArrayRef, n: ArrayRef| {
+        let batch = RecordBatch::try_from_iter([("id", id.clone()), ("amount", amount), ("n", n)]).unwrap();
+        database.load("t", batch.schema(), [Ok(batch)], &LoadOptions::mode(LoadMode::CreateOrAppend))
+    };
+    let whole = |value: i64| Arc::new(Int64Array::from(vec![value]));
+    load(Arc::new(Float64Array::from(vec![1.5])), whole(7)).unwrap();
+    load(whole(2), Arc::new(NullArray::new(1))).unwrap();
+    assert!(load(whole((1 << 53) + 1), whole(7)).unwrap_err().to_string().contains("rounded"));
+    assert_eq!(answer(&database, "SELECT amount, n FROM t").unwrap(), ["1.5|7", "2.0|NULL"]);
+    assert_eq!(answer(&database, "SELECT DISTINCT id FROM t").unwrap(), ["abababab-abab-abab-abab-abababababab"]);
 }
 
 #[test]

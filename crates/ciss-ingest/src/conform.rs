@@ -12,7 +12,9 @@ use arrow::{
 
 use crate::{
     error::{IngestError, Result},
-    names, storable, widen,
+    names, storable,
+    types::UUID_BYTES,
+    widen,
 };
 
 /// The columns of `batch` in the order and types of `schema`, matched by name in any letter case.
@@ -59,6 +61,9 @@ fn convert(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         {
             Ok(column.clone())
         }
+        (FixedSizeBinary(UUID_BYTES), Utf8) => {
+            Ok(Arc::new(column.as_fixed_size_binary().iter().map(|id| id.map(uuid_text)).collect::<StringArray>()) as _)
+        }
         (Int32, Int64) => Ok(Arc::new(column.as_primitive::<Int32Type>().unary::<_, Int64Type>(i64::from)) as _),
         (Decimal128(p, s), Decimal128(wider, scale)) if s == scale && p <= wider => {
             Ok(Arc::new(column.as_primitive::<Decimal128Type>().clone().with_data_type(to.clone())) as _)
@@ -85,6 +90,11 @@ fn narrow_offsets(text: &LargeStringArray) -> Result<ArrayRef, ArrowError> {
     let offsets = OffsetBuffer::new(text.value_offsets().iter().map(|offset| (offset - first) as i32).collect());
     let bytes = text.values().slice_with_length(first as usize, (last - first) as usize);
     Ok(Arc::new(StringArray::try_new(offsets, bytes, text.nulls().cloned())?))
+}
+
+fn uuid_text(bytes: &[u8]) -> String {
+    let hex = format!("{:032x}", bytes.iter().fold(0u128, |all, &byte| all << 8 | u128::from(byte)));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
 /// Whether some values of one type are also values of the other.

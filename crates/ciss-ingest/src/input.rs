@@ -16,7 +16,6 @@ use crate::{
     paths,
     pipeline::{Job, guarded, in_order},
     source::Source,
-    storable_schema,
     text::{self, TextFile},
     widen,
 };
@@ -69,7 +68,7 @@ impl Input {
 
         let mut columns = unite(formats(&parts, &mut partitions, &options), &files, &mut warnings)?;
         let fields: Vec<_> = columns.iter().map(|c| Field::new(&c.name, c.data_type.clone(), true)).collect();
-        let schema = storable_schema(&Schema::new(fields))?;
+        let schema = options.stored_schema(&Schema::new(fields))?;
         for (column, field) in columns.iter_mut().zip(schema.fields()) {
             column.data_type = field.data_type().clone();
         }

@@ -5,6 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use crate::{
+    ReadOptions,
     error::{IngestError, Result},
     names,
 };
@@ -13,6 +14,9 @@ use crate::{
 pub(crate) const MAX_DIGITS: i32 = 38;
 /// The most columns that an input can have.
 pub(crate) const MAX_COLUMNS: usize = 4096;
+
+/// Binary values of this length are UUIDs, and are stored as their usual text.
+pub(crate) const UUID_BYTES: i32 = 16;
 
 /// The stored type that holds every value of `data_type`, if there is one.
 pub fn storable(data_type: &DataType) -> Option<DataType> {
@@ -26,7 +30,7 @@ pub fn storable(data_type: &DataType) -> Option<DataType> {
             decimal(i32::from(*p) - i32::from(*s), i32::from(*s).max(0))?
         }
         Date32 | Date64 => Date32,
-        Null | Utf8 | LargeUtf8 | Utf8View | Time32(_) | Time64(_) => Utf8,
+        Null | Utf8 | LargeUtf8 | Utf8View | Time32(_) | Time64(_) | FixedSizeBinary(UUID_BYTES) => Utf8,
         Dictionary(_, values) => storable(values)?,
         RunEndEncoded(_, values) => storable(values.data_type())?,
         _ => return None,
@@ -79,6 +83,18 @@ pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
         fields.push(Field::new(name, data_type, true));
     }
     Ok(Arc::new(Schema::new(fields)))
+}
+
+impl ReadOptions {
+    /// Like [`storable_schema`], except that a column of Arrow's `Null` type takes the type that it inherits.
+    pub fn stored_schema(&self, schema: &Schema) -> Result<SchemaRef> {
+        let typed = |field: &Arc<Field>| {
+            let mut inherited = self.inherited.iter().filter(|_| field.data_type().is_null());
+            let column = inherited.find(|column| names::key(&column.name) == names::key(field.name()));
+            Field::new(field.name(), column.map_or(field.data_type(), |column| &column.data_type).clone(), true)
+        };
+        storable_schema(&Schema::new(schema.fields().iter().map(typed).collect::<Vec<_>>()))
+    }
 }
 
 /// The digits before and after the point that an exact numeric type can hold.

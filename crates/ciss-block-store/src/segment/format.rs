@@ -101,7 +101,9 @@ impl From<KeyRange> for RangeEntry {
 
 impl From<RangeEntry> for KeyRange {
     fn from(entry: RangeEntry) -> Self {
-        Self { min: entry.min, max: entry.max, nulls: entry.nulls != 0 }
+        // Every empty range must be the same one, or its ends would widen a union.
+        let values = if entry.min <= entry.max { Self::of(entry.min, entry.max) } else { Self::EMPTY };
+        Self { nulls: entry.nulls != 0, ..values }
     }
 }
 

@@ -30,6 +30,7 @@ fn a_total_is_known_by_its_gaps_and_its_sum() {
         ",,,39.75",
         "Grand total,,,39.76",
         "Total,-,-,39.75",
+        "** TOTAL **,,,39.75",
         "2024-01-31,Grand Total,All,39.75",
         "Total,Total,Total,39.75",
         ",Total for North and South,,39.75",

@@ -117,16 +117,22 @@ impl Layout {
         if self.is_header(row) {
             return Ok(RowKind::RepeatedHeader);
         }
-        let complete = self.usual.iter().all(|column| !is_gap(row.cell(*column)));
-        if complete && !self.labels.iter().any(|column| Label::is_possible(row.cell(*column))) {
+        let gaps = self.usual.iter().filter(|column| is_gap(row.cell(**column))).count();
+        if gaps == 0 && !self.labels.iter().any(|column| Label::is_possible(row.cell(*column))) {
+            return Ok(RowKind::Data);
+        }
+        let is_last =
+            if index + 1 == rows.len() { rows.ends_file } else { rows.row(index + 1).filled().nth(1).is_none() };
+        let odd_foot = is_last && self.never_empty.iter().any(|column| is_gap(row.cell(*column)));
+        // Rows with a NULL or two are common in large files, and must not cost a closer look.
+        let few_gaps = gaps * 2 < self.subjects.len().min(self.usual.len()) && !self.is_short(row);
+        if few_gaps && !odd_foot && !row.filled().any(|(_, cell)| Label::is_possible(cell)) {
             return Ok(RowKind::Data);
         }
         let shape = self.shape(row);
         let labelled =
             shape.label.is_some_and(|label| label != Label::Leading || shape.lacks_some || self.labels.len() <= 1);
-        let at_foot =
-            || if index + 1 == rows.len() { rows.ends_file } else { rows.row(index + 1).filled().nth(1).is_none() };
-        let is_odd = shape.sparse || labelled || shape.lacks_most || shape.short || shape.lacks_some && at_foot();
+        let is_odd = shape.sparse || labelled || shape.lacks_most || shape.short || odd_foot;
         Ok(if is_odd { RowKind::Odd(shape) } else { RowKind::Data })
     }
 
@@ -151,6 +157,10 @@ impl Layout {
              holds the separator; put it in quotes, or leave the row out with --skip-lines {line}"
         );
         Err(IngestError::line(&self.path, line, problem))
+    }
+
+    fn is_short(&self, row: Row<'_>) -> bool {
+        self.separator.is_some() && self.usual.last().is_some_and(|last| row.len() <= *last)
     }
 
     fn shape(&self, row: Row<'_>) -> Shape {
@@ -180,7 +190,7 @@ impl Layout {
             has_word: sparse && (0..row.len()).any(is_word),
             is_prose: sparse && row.filled().count() == 1 && row.filled().all(|(_, cell)| is_prose(cell)),
             misplaced_word: sparse && self.usual.iter().any(|&column| is_typed(column) && is_word(column)),
-            short: self.separator.is_some() && self.usual.last().is_some_and(|last| row.len() <= *last),
+            short: self.is_short(row),
         }
     }
 }

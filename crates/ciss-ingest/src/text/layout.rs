@@ -42,6 +42,8 @@ pub(super) struct Layout {
     pub subjects: Vec<usize>,
     /// Those of them that cannot be amounts in disguise.
     pub labels: Vec<usize>,
+    /// Those that at most one of the first rows leaves empty.
+    pub never_empty: Vec<usize>,
 }
 
 impl Layout {
@@ -84,6 +86,7 @@ impl Layout {
             units_line: None,
             subjects: Vec::new(),
             labels: Vec::new(),
+            never_empty: Vec::new(),
         };
         let mut data = header::full_rows(&body);
         data.retain(|row| !layout.is_header(*row));
@@ -155,6 +158,7 @@ impl Layout {
             subjects.retain(varies);
         }
         self.labels = subjects.iter().copied().filter(|column| !plain.contains(column)).collect();
+        self.never_empty = subjects.iter().copied().filter(|column| filled(*column) + 1 >= data.len()).collect();
         self.subjects = subjects;
     }
 

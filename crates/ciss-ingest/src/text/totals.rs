@@ -29,17 +29,23 @@ impl Label {
     /// A quick test that every label passes and few other cells do.
     #[inline]
     pub fn is_possible(cell: &str) -> bool {
+        const FIRST: [&[u8; 4]; 14] = [
+            b"tota", b"subt", b"sub-", b"sub ", b"summ", b"suma", b"sum ", b"sum:", b"somm", b"sous", b"gran", b"gesa",
+            b"insg", b"zwis",
+        ];
+        const LAST: [&[u8; 4]; 4] = [b"otal", b"tals", b"tal:", b"umme"];
         let bytes = cell.as_bytes();
-        let (Some(first), Some(last)) = (bytes.first_chunk::<3>(), bytes.last_chunk::<3>()) else { return false };
-        let lower = |three: &[u8; 3]| u32::from_le_bytes([three[0], three[1], three[2], 0]) | 0x20_2020;
+        let (Some(first), Some(last)) = (bytes.first_chunk::<4>(), bytes.last_chunk::<4>()) else {
+            return cell.eq_ignore_ascii_case("sum");
+        };
+        let lower = |four: &[u8; 4]| u32::from_le_bytes(*four) | 0x2020_2020;
         let among =
-            |three, list: &[&[u8; 3]]| list.iter().fold(false, |found, entry| found | (lower(entry) == lower(three)));
-        among(first, &[b"tot", b"sub", b"sum", b"som", b"sou", b"gra", b"ges", b"ins", b"zwi"])
-            | among(last, &[b"tal", b"als", b"al:", b"mme"])
+            |four, list: &[&[u8; 4]]| list.iter().fold(false, |found, entry| found | (lower(entry) == lower(four)));
+        // Some reports decorate their labels, as in `** Total **`.
+        among(first, &FIRST) | among(last, &LAST) | matches!(first, [b'*' | b'=', ..] | [b'-', b'-' | b' ', ..])
     }
 
     pub fn of(cell: &str) -> Option<Self> {
-        let cell = cell.trim_matches(['*', '=', '-', ' ']);
         if !Self::is_possible(cell) {
             return None;
         }

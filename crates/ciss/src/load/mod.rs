@@ -106,8 +106,9 @@ impl Database {
         batches: impl IntoIterator<Item = Result<RecordBatch, ArrowError>>,
         options: &LoadOptions,
     ) -> Result<Receipt> {
-        let incoming = Incoming::typed(formats_of(&schema)?);
-        Job::begin(self, table, options)?.run(incoming, &mut in_slices(batches))
+        let job = Job::begin(self, table, options)?;
+        let stored = job.read_options().stored_schema(&schema)?;
+        job.run(Incoming::typed(formats_of(&stored)?), &mut in_slices(batches))
     }
 
     /// Loads files, folders or glob patterns, or `-` for standard input. Without a `table`, the first one's stem names it.

@@ -60,8 +60,11 @@ pub(super) fn widen_table(
             continue;
         };
         let (column, format) = (&mut layout.columns[place], &mut formats[place]);
-        let wide = widen(&ingest_type(&column.kind.arrow()), &new.data_type)
-            .and_then(|wide| Some((ColumnType::of(&wide)?, wide)));
+        // Whole numbers go into a column of floats if each one is exactly a float, which is checked as they arrive.
+        let whole_floats = column.kind == ColumnType::Float && new.data_type == DataType::Int64;
+        let wide =
+            widen(&ingest_type(&column.kind.arrow()), if whole_floats { &DataType::Float64 } else { &new.data_type })
+                .and_then(|wide| Some((ColumnType::of(&wide)?, wide)));
         let Some((kind, wide)) = wide else {
             let theirs = column_of(new)?.kind;
             return Err(Error::Conflict(format!(
