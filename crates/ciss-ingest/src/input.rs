@@ -47,7 +47,11 @@ impl Input {
         let mut files = Vec::new();
         let mut partitions = Vec::new();
         for path in paths::expand(paths, &mut warnings)? {
-            let source = Source::open(&path)?;
+            let mut source = Source::open(&path)?;
+            let path = options.named_from.as_ref().and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(&path);
+            if options.named_from.is_some() {
+                source.name = path.display().to_string();
+            }
             let format = options.input_format.map_or_else(|| source.format(), Ok)?;
             if matches!(format, FileFormat::Parquet | FileFormat::Arrow) {
                 let (file, report) = guarded(|| ColumnarFile::open(source, format))?;
@@ -59,7 +63,7 @@ impl Input {
                     files.push(report);
                 }
             }
-            let named = partitions::of(&path);
+            let named = partitions::of(path);
             files[partitions.len()..].iter_mut().for_each(|file| partitions::stamp(&mut file.fingerprint, &named));
             partitions.resize(parts.len(), named);
         }

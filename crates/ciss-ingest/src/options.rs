@@ -1,6 +1,6 @@
 //! What a user can say to settle something that a file leaves open.
 
-use std::str::FromStr;
+use std::{path::PathBuf, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,9 @@ pub struct ReadOptions {
     /// On append, the table's columns: their types and formats settle what the files leave open.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub inherited: Vec<ColumnFormat>,
+    /// A folder, such as a temporary one, that is left out of the files' names in messages and history.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub named_from: Option<PathBuf>,
 }
 
 /// Defines an enum whose values are spelled alike in flags, JSON and [`FromStr`].

@@ -96,6 +96,11 @@ impl Database {
         }))
     }
 
+    /// What it was opened with.
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
     /// The names of the tables, in lower case and sorted.
     pub fn table_names(&self) -> Result<Vec<String>> {
         self.0.store.table_names().map_err(|error| match error {

@@ -66,6 +66,11 @@ impl Serialize for CellOf<'_> {
     }
 }
 
+/// A row as an object, with the columns' names for keys.
+pub(super) fn named_row(columns: &[AnswerColumn], row: usize) -> impl Serialize {
+    Named(move || columns.iter().map(move |column| (&column.name, CellOf { column, row, with_estimate: true })))
+}
+
 impl Serialize for Answer {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let heading = |column: &AnswerColumn| serde_json::json!({ "name": column.name, "type": column.type_name() });

@@ -1,6 +1,7 @@
 //! The result of a query.
 
 mod json;
+mod rows;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -137,8 +138,11 @@ impl AnswerColumn {
         self.bounds.as_ref().filter(|bounds| bounds.estimated[row])
     }
 
-    /// The cell in a row.
+    /// The cell in a row; NULL past the last.
     pub fn cell(&self, row: usize) -> Cell {
+        if row >= self.values.len() {
+            return Cell::Null;
+        }
         let text = |array: &ArrayRef| {
             let present = array.is_valid(row) && !array.data_type().is_null();
             present.then(|| array_value_to_string(array, row).unwrap_or_else(|error| error.to_string()))

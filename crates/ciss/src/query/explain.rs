@@ -3,8 +3,8 @@
 use ciss_plan::rate;
 use serde::Serialize;
 
-use super::Way;
 use super::scanned::Scanned;
+use super::{Rounds, Way};
 use crate::{Answer, Database, Method, QueryOptions, Result, Stop, StratumInfo};
 
 /// An answer, and how it came about.
@@ -51,14 +51,21 @@ impl Database {
     pub fn explain(&self, sql: &str, options: &QueryOptions) -> Result<Explanation> {
         let mut rounds = self.rounds(sql, options)?;
         let answer = rounds.advance(false)?;
+        rounds.explain(answer)
+    }
+}
+
+impl Rounds {
+    /// Explains the answer that the latest round gave.
+    pub fn explain(&self, answer: Answer) -> Result<Explanation> {
         let sampled = answer.stop != Some(Stop::Exact);
-        let reason = match rounds.reason_for_exact() {
+        let reason = match self.reason_for_exact() {
             _ if sampled => "it is made of sums, counts and averages, and an estimate is allowed",
             Some(reason) => reason,
-            None if options.method != Method::Certified => "the model read every block that could add to it",
+            None if self.options.method != Method::Certified => "the model read every block that could add to it",
             None => "it could be sampled, but reading the rest was cheaper than a sample that met the tolerance",
         };
-        let (rounds_read, strata) = match &rounds.way {
+        let (rounds_read, strata) = match &self.way {
             Way::Scan(scanned, Some(modelled)) => {
                 let mut reports = reports(scanned)?;
                 modelled.describe(scanned, &mut reports);

@@ -127,6 +127,11 @@ impl Rounds {
         self.advance(false)
     }
 
+    /// The options in force, with the statement's own clauses applied.
+    pub fn options(&self) -> &QueryOptions {
+        &self.options
+    }
+
     /// Reads on to the end, or with `every_round` to the next answer.
     fn advance(&mut self, every_round: bool) -> Result<Answer> {
         let answer = guarded(self.length, || {
