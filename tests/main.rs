@@ -11,9 +11,11 @@ mod decisions;
 mod exporting;
 mod format;
 mod kernels;
+mod library;
 mod loading;
 mod methods;
 mod object_storage;
+mod service;
 mod sql_limits;
 mod sql_logic;
 

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod commands;
+mod log;
 pub mod show;
 mod terminal;
 
@@ -11,7 +12,7 @@ use std::io::{self, BufWriter, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::commands::{bench, demo, generate, load, query, shell, tables};
+use self::commands::{bench, demo, generate, load, query, serve, shell, tables};
 
 /// Whatever stopped a command, in words for the user.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -37,6 +38,8 @@ enum Command {
     Query(query::Query),
     /// Answer SQL at a prompt
     Shell(shell::Shell),
+    /// Answer SQL over HTTP, and on a web page
+    Serve(serve::Serve),
     /// Say how a query is answered, stratum by stratum
     Explain(query::Explain),
     /// Describe the tables, or one table
@@ -93,6 +96,7 @@ impl Command {
             Self::Load(command) => command.run(out),
             Self::Query(command) => command.run(out),
             Self::Shell(command) => command.run(out),
+            Self::Serve(command) => command.run(out),
             Self::Explain(command) => command.run(out),
             Self::Info(command) => command.run(out),
             Self::Verify(command) => command.run(out),

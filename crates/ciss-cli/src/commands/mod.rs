@@ -5,6 +5,7 @@ pub mod demo;
 pub mod generate;
 pub mod load;
 pub mod query;
+pub mod serve;
 pub mod shell;
 pub mod tables;
 

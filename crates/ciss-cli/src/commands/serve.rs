@@ -1,0 +1,91 @@
+//! `ciss serve`.
+
+use std::io::Write;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::Duration;
+
+use ciss_server::{Config, Limits, Server};
+use clap::Args;
+use tracing::level_filters::LevelFilter;
+
+use super::Place;
+use crate::Outcome;
+use crate::log::Log;
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    place: Place,
+    /// The address and port. Any but a loopback address needs a token
+    #[arg(long, value_name = "ADDRESS", default_value_t = Config::default().listen, value_parser = address)]
+    listen: SocketAddr,
+    /// The bearer token that requests must carry. Prefer the variable, since other users can see flags
+    #[arg(long, env = "CISS_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// A name that clients may reach the server by, besides localhost and its addresses (repeatable)
+    #[arg(long = "allow-host", value_name = "NAME")]
+    hosts: Vec<String>,
+    /// Let clients append files to tables
+    #[arg(long)]
+    allow_writes: bool,
+    /// What is logged to standard error: off, error, warn or info
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log: LevelFilter,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitFlags {
+    /// The queries that may be running or waiting at once
+    #[arg(long, value_name = "N", default_value_t = Limits::default().queries, value_parser = size)]
+    max_queries: usize,
+    /// How long a query may take, waiting included [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = ciss::parse_duration)]
+    max_query_time: Option<Duration>,
+    /// The rows of one answer
+    #[arg(long, value_name = "N", default_value_t = Limits::default().rows, value_parser = size)]
+    max_rows: usize,
+    /// The bytes of one answer
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().answer_bytes, value_parser = size)]
+    max_answer: usize,
+    /// The bytes of one uploaded file
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().upload_bytes, value_parser = ciss::parse_count)]
+    max_upload: u64,
+}
+
+fn address(text: &str) -> Outcome<SocketAddr> {
+    let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min());
+    Ok(found.ok_or("write an address and a port, such as 127.0.0.1:7878")?)
+}
+
+fn size(text: &str) -> Outcome<usize> {
+    match ciss::parse_count(text)? {
+        0 => Err("it must be at least 1".into()),
+        count => Ok(count.try_into()?),
+    }
+}
+
+impl Serve {
+    pub fn run(self, out: &mut dyn Write) -> Outcome {
+        let Self { place, listen, token, hosts, allow_writes, log, limits } = self;
+        let limits = Limits {
+            queries: limits.max_queries,
+            query_time: limits.max_query_time.unwrap_or(Limits::default().query_time),
+            rows: limits.max_rows,
+            answer_bytes: limits.max_answer,
+            upload_bytes: limits.max_upload,
+            ..Limits::default()
+        };
+        let database = place.open()?;
+        let server = Server::bind(database.clone(), Config { listen, token, hosts, allow_writes, limits })?;
+        let _log = Log::start(log)?;
+        if let Err(cause) = database.table_names() {
+            tracing::warn!(%cause, "there is nothing to serve yet");
+        }
+        writeln!(out, "Serving {} at http://{}", place.path.display(), server.address())?;
+        out.flush()?;
+        Ok(server.run_until_signal()?)
+    }
+}

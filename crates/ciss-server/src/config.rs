@@ -1,0 +1,56 @@
+//! What the operator chooses.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+/// Where a server listens and what it allows. The default is loopback only, and read-only.
+#[derive(Clone)]
+pub struct Config {
+    /// The address. Any but a loopback one needs a `token`.
+    pub listen: SocketAddr,
+    /// The bearer token that every request for data must carry.
+    pub token: Option<String>,
+    /// The names that clients may reach the server by, besides `localhost` and its own addresses.
+    pub hosts: Vec<String>,
+    /// Whether uploaded files may be appended to tables.
+    pub allow_writes: bool,
+    /// How much clients may ask for.
+    pub limits: Limits,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let listen = (Ipv4Addr::LOCALHOST, 7878).into();
+        Self { listen, token: None, hosts: Vec::new(), allow_writes: false, limits: Limits::default() }
+    }
+}
+
+/// How much clients may ask for. The memory of queries is limited by [`ciss::Settings::memory`].
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// The queries that may be running or waiting at once.
+    pub queries: usize,
+    /// How long a query may take, waiting included.
+    pub query_time: Duration,
+    /// The rows of one answer.
+    pub rows: usize,
+    /// The bytes of one answer.
+    pub answer_bytes: usize,
+    /// The bytes of one uploaded file.
+    pub upload_bytes: u64,
+    /// How long a client may stall while it sends a request or takes an answer, or stay idle between requests.
+    pub stall: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            queries: 256,
+            query_time: Duration::from_secs(60),
+            rows: 1_000_000,
+            answer_bytes: 100_000_000,
+            upload_bytes: 2_000_000_000,
+            stall: Duration::from_secs(30),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The HTTP service of CISS and its web page, on the public API of the [`ciss`] library.
+//!
+//! ```no_run
+//! use ciss_server::{Config, Server};
+//!
+//! let server = Server::bind(ciss::Database::open("books")?, Config::default())?;
+//! println!("http://{}", server.address());
+//! server.run_until_signal()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Each request is reported through `tracing`; the caller chooses the subscriber.
+
+#![forbid(unsafe_code)]
+
+mod append;
+mod body;
+mod config;
+mod connection;
+mod guard;
+mod metrics;
+mod openapi;
+mod page;
+mod query;
+mod refusal;
+mod routes;
+mod server;
+mod tables;
+
+pub use config::{Config, Limits};
+pub use server::{ServeError, Server};

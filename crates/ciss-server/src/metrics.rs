@@ -1,0 +1,85 @@
+//! Prometheus metrics, and the log line of each request.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::response::{IntoResponse, Response};
+use hyper::{Method, header};
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::refusal::{Code, Refusal};
+use crate::routes::Shared;
+
+/// The status that is recorded, after nginx, when the client leaves before its answer.
+const CLIENT_LEFT: u16 = 499;
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    requests: Family<[(&'static str, String); 2], Counter>,
+    in_flight: Gauge,
+    pub query_seconds: Histogram,
+    pub rows_read: Counter,
+    pub rows_appended: Counter,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let (requests, in_flight) = (Family::default(), Gauge::default());
+        let (rows_read, rows_appended) = (Counter::default(), Counter::default());
+        let query_seconds = Histogram::new(exponential_buckets(125e-6, 2.0, 20));
+        let mut registry = Registry::with_prefix("ciss");
+        registry.register("requests", "Requests, by route and status", requests.clone());
+        registry.register("queries_in_flight", "Queries that are running or waiting", in_flight.clone());
+        registry.register("query_seconds", "The time of each answered query, waiting included", query_seconds.clone());
+        registry.register("rows_read", "Rows read for answers", rows_read.clone());
+        registry.register("rows_appended", "Rows appended from uploads", rows_appended.clone());
+        Self { registry, requests, in_flight, query_seconds, rows_read, rows_appended }
+    }
+
+    pub fn begin(&self, request: &Request) -> Record<'_> {
+        let (method, route) = (request.method().clone(), request.extensions().get().cloned());
+        Record { metrics: self, method, route, started: Instant::now(), status: CLIENT_LEFT, code: None }
+    }
+}
+
+/// A request in progress. It is counted and logged when dropped, so that abandoned ones are too.
+pub(crate) struct Record<'a> {
+    metrics: &'a Metrics,
+    method: Method,
+    route: Option<MatchedPath>,
+    started: Instant,
+    status: u16,
+    code: Option<Code>,
+}
+
+impl Record<'_> {
+    pub fn answered(&mut self, response: &Response) {
+        (self.status, self.code) = (response.status().as_u16(), response.extensions().get().copied());
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        // The route's pattern, unlike the path, has few values and none of the client's text.
+        let (route, status) = (self.route.as_ref().map_or("other", MatchedPath::as_str), self.status);
+        self.metrics.requests.get_or_create(&[("route", route.to_owned()), ("status", status.to_string())]).inc();
+        let (ms, refusal) = (self.started.elapsed().as_micros() as f64 / 1e3, self.code.map(tracing::field::debug));
+        tracing::info!(method = self.method.as_str(), route, status, ms, refusal, "request");
+    }
+}
+
+/// Gives the counters and timings, for Prometheus.
+#[utoipa::path(get, path = "/metrics", responses(
+    (status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")
+))]
+pub(crate) async fn metrics(State(service): Shared) -> Result<Response, Refusal> {
+    let mut text = String::new();
+    service.metrics.in_flight.set(service.lanes.in_flight() as i64);
+    encode(&mut text, &service.metrics.registry).map_err(Refusal::internal)?;
+    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
+}

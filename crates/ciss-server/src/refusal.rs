@@ -1,0 +1,100 @@
+//! Errors as clients see them.
+
+use std::fmt::Display;
+
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use ciss::Error;
+use hyper::StatusCode;
+use hyper::header::{self, HeaderValue};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// Why a request has no answer.
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct Refusal {
+    /// The cause and its fix, in words.
+    error: String,
+    code: Code,
+}
+
+/// The kind of a refusal, for programs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Code {
+    BadRequest,
+    BadSql,
+    BadFile,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    WrongMethod,
+    Stalled,
+    Conflict,
+    TooLarge,
+    TimeLimit,
+    Busy,
+    Internal,
+}
+
+impl Code {
+    fn status(self) -> StatusCode {
+        match self {
+            Self::BadRequest | Self::BadSql | Self::BadFile => StatusCode::BAD_REQUEST,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
+            Self::Stalled => StatusCode::REQUEST_TIMEOUT,
+            Self::Conflict => StatusCode::CONFLICT,
+            Self::TooLarge | Self::TimeLimit => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+}
+
+impl Refusal {
+    pub fn new(code: Code, reason: impl Display) -> Self {
+        Self { error: reason.to_string(), code }
+    }
+
+    /// The cause may name the server's files, so only the log gets it.
+    pub fn internal(cause: impl Display) -> Self {
+        tracing::error!(%cause, "a request failed");
+        Self::new(Code::Internal, "the server failed; its log has the cause")
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let code = match error {
+            Error::Invalid(_) => Code::BadRequest,
+            Error::Sql(_) | Error::Evaluation(_) => Code::BadSql,
+            Error::Input(_) | Error::Arrow(_) => Code::BadFile,
+            Error::Limit(_) => Code::TooLarge,
+            Error::TimeLimit(_) | Error::Cancelled => Code::TimeLimit,
+            Error::NoDatabase(_) => return Self::new(Code::NotFound, "the database has no tables yet"),
+            Error::NoTable(_) => Code::NotFound,
+            Error::Conflict(_) => Code::Conflict,
+            Error::Busy(_) => Code::Busy,
+            _ => return Self::internal(error),
+        };
+        Self::new(code, error)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let code = self.code;
+        let mut response = (code.status(), Extension(code), Json(self)).into_response();
+        match code {
+            Code::Busy => response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1)),
+            Code::Unauthorized => {
+                response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+            }
+            _ => None,
+        };
+        response
+    }
+}

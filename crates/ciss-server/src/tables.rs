@@ -1,0 +1,77 @@
+//! Listing and describing tables.
+
+use axum::Json;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
+use ciss::{ColumnInfo, Database, Error, TableInfo};
+use serde::Serialize;
+use tokio::task::spawn_blocking;
+use utoipa::ToSchema;
+
+use crate::openapi::shapes;
+use crate::refusal::{Code, Refusal};
+use crate::routes::Shared;
+
+/// The `{table}` of a path.
+pub(crate) type TablePath = Result<Path<String>, PathRejection>;
+
+#[derive(Default, Serialize, ToSchema)]
+pub(crate) struct Listing {
+    tables: Vec<Summary>,
+    /// The tables whose files are damaged or cannot be opened.
+    unreadable: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Summary {
+    name: String,
+    version: u64,
+    rows: u64,
+    #[schema(value_type = Vec<shapes::Column>)]
+    columns: Vec<ColumnInfo>,
+    /// The columns whose sums are estimated fastest.
+    measures: Vec<String>,
+}
+
+/// Lists the tables and their columns.
+#[utoipa::path(get, path = "/tables", responses((status = 200, description = "The tables", body = Listing)))]
+pub(crate) async fn list(State(service): Shared) -> Result<Json<Listing>, Refusal> {
+    Ok(Json(spawn_blocking(move || listing(&service.database)).await.map_err(Refusal::internal)??))
+}
+
+fn listing(database: &Database) -> ciss::Result<Listing> {
+    let names = match database.table_names() {
+        Err(Error::NoDatabase(_)) => Vec::new(),
+        names => names?,
+    };
+    let mut listing = Listing::default();
+    for name in names {
+        match database.table_info(&name) {
+            Ok(TableInfo { name, version, rows, columns, measures, .. }) => {
+                let measures = measures.into_iter().map(|measure| measure.column).collect();
+                listing.tables.push(Summary { name, version, rows, columns, measures });
+            }
+            Err(Error::NoTable(_)) => {}
+            Err(cause) => {
+                tracing::error!(%cause, "a table cannot be read");
+                listing.unreadable.push(name);
+            }
+        }
+    }
+    Ok(listing)
+}
+
+/// Describes a table: its columns, totals, strata and commits.
+#[utoipa::path(get, path = "/tables/{table}", params(("table" = String, Path, example = "ledger")), responses(
+    (status = 200, description = "The table", body = shapes::Table),
+    (status = 400, description = "No table can have this name", body = Refusal),
+    (status = 404, description = "There is no such table", body = Refusal),
+))]
+pub(crate) async fn describe(State(service): Shared, table: TablePath) -> Result<Json<TableInfo>, Refusal> {
+    find(service.database.clone(), table).await.map(Json)
+}
+
+pub(crate) async fn find(database: Database, table: TablePath) -> Result<TableInfo, Refusal> {
+    let Path(name) = table.map_err(|rejection| Refusal::new(Code::BadRequest, rejection.body_text()))?;
+    Ok(spawn_blocking(move || database.table_info(&name)).await.map_err(Refusal::internal)??)
+}
