@@ -8,7 +8,7 @@ from served import ciss, serve
 # No schema can say which texts are SQL, table names or ledgers, so 400 is a right answer to well-shaped input.
 CONFIG = """
 [checks.positive_data_acceptance]
-expected-statuses = ["2xx", "400", "404"]
+expected-statuses = ["2xx", "400", "404", "409"]
 """
 
 

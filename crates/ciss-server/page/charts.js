@@ -4,7 +4,7 @@ import { svg } from "./dom.js";
 import { compact, duration, grouped, percent, relativeMargin } from "./numbers.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [54, 516, 18, 194];
-/** The plot shows this many times the last interval's width, so that a wide first one does not flatten the rest. */
+/** The plot shows every estimate, but cuts intervals at this many times the last one's width, or they would flatten it. */
 const MOST_ZOOM = 16;
 const LABEL_WIDTH = 64;
 
@@ -26,7 +26,7 @@ function ticks(low, high) {
 
 /** Those of `points`, from the last backwards, whose labels do not run into each other. */
 function spaced(points, at) {
-  return points.reduceRight((kept, point) => (!kept.length || at(kept.at(-1)) - at(point) >= LABEL_WIDTH ? [...kept, point] : kept), []);
+  return points.reduceRight((kept, point) => (!kept.length || at(kept[0]) - at(point) >= LABEL_WIDTH ? [point, ...kept] : kept), []);
 }
 
 /** Draws `points`, each a round's `{value, low, high, rows, ms}`, against the rows read on a logarithmic scale. */
@@ -34,7 +34,8 @@ export function drawConvergence(chart, points) {
   const last = points.at(-1);
   const ends = points.flatMap(({ value, low, high }) => [value, low, high]).filter(Number.isFinite);
   const narrowest = points.findLast(({ low, high }) => low < high);
-  const reach = narrowest ? (MOST_ZOOM * (narrowest.high - narrowest.low)) / 2 : Infinity;
+  const strays = points.map(({ value }) => 1.2 * Math.abs(value - last.value));
+  const reach = Math.max(narrowest ? (MOST_ZOOM * (narrowest.high - narrowest.low)) / 2 : Infinity, ...strays);
   let [least, most] = [Math.max(Math.min(...ends), last.value - reach), Math.min(Math.max(...ends), last.value + reach)];
   const room = Math.max((most - least) / 20, Math.abs(last.value) * 1e-12) || 1;
   [least, most] = [least - room, most + room];

@@ -50,7 +50,9 @@ function show() {
     });
   }
   const points = query.answers.flatMap((round) => {
-    const range = followed && interval(round.rows.find((row) => rowKey(round, row) === followed.key)?.[followed.column] ?? null);
+    // Rows that nothing tells apart cannot be followed from round to round.
+    const matches = followed ? round.rows.filter((row) => rowKey(round, row) === followed.key) : [];
+    const range = matches.length === 1 ? interval(matches[0][followed.column]) : null;
     return Number.isFinite(range?.value) ? [{ ...range, rows: round.rows_read, ms: round.elapsed_ms }] : [];
   });
   const cellName = () => [answer.columns[followed.column].name, ...JSON.parse(followed.key).map((part) => part ?? "NULL")].join(" · ");

@@ -52,7 +52,7 @@ export function showRows(table, answer, followed, follow) {
   const rows = answer.rows.slice(0, MOST_ROWS_SHOWN);
   const scales = estimable.map((is, column) => is && barScale(rows.map((row) => row[column])));
   const headings = answer.columns.flatMap((column, index) => [
-    html("th", { class: isNumeric(column) ? "number" : "", title: column.type }, column.name),
+    html("th", { class: estimable[index] ? "number value" : isNumeric(column) ? "number" : "", title: column.type }, column.name),
     ...(estimable[index] ? [html("th", { colspan: 3 })] : []),
   ]);
   const lines = rows.map((row) => {
