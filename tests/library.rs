@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use ciss::arrow::array::{AsArray, Int64Array, RecordBatch, StringArray};
-use ciss::arrow::datatypes::Int64Type;
+use ciss::arrow::compute::cast;
+use ciss::arrow::datatypes::{DataType, Int64Type};
 use ciss::datafusion::prelude::SessionContext;
 use ciss::{Answer, Cell, Database, Error, Estimate, LoadMode, LoadOptions, QueryOptions, Rounds, Stop};
 use serde::Deserialize;
@@ -84,7 +85,7 @@ fn results_come_as_structs_and_as_arrow() {
     assert!(low < truth(0) as f64 && (truth(0) as f64) < high);
     assert!(matches!(estimated.rows::<Row<f64>>(), Err(Error::Invalid(_))), "an estimate must not pass as exact");
     let batch = estimated.to_arrow().unwrap();
-    let bound = |name| batch[name].as_primitive::<Int64Type>().value(0) as f64;
+    let bound = |name| cast(&batch[name], &DataType::Int64).unwrap().as_primitive::<Int64Type>().value(0) as f64;
     assert_eq!((bound("total_low"), bound("total_high")), (low, high));
 }
 
@@ -108,6 +109,15 @@ fn another_thread_cancels_an_exact_query_with_an_error_and_a_sampled_one_with_it
     let last = rounds.next().unwrap().unwrap();
     assert_eq!((last.stop, last.estimate(0, 1)), (Some(Stop::Cancelled), first.estimate(0, 1)));
     assert!(rounds.next().is_none());
+}
+
+#[test]
+fn a_result_with_too_much_text_is_refused() {
+    let (folder, _) = books();
+    let settings = ciss::Settings { memory: 1 << 20, ..Default::default() };
+    let database = Database::open_with(folder.path(), settings).unwrap();
+    let refused = database.query("SELECT repeat(kind, 200) FROM books", &QueryOptions::default());
+    assert!(matches!(refused, Err(Error::Limit(reason)) if reason.contains("bytes of text")));
 }
 
 #[test]
