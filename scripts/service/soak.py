@@ -111,7 +111,9 @@ class Soak:
             await asyncio.sleep(0.5)
 
     async def run(self, clients: int, database: Path, more: Path) -> None:
-        await asyncio.gather(self.append(more), self.compact(database), self.watch_memory(), *map(self.ask, range(clients)))
+        await asyncio.gather(
+            self.append(more), self.compact(database), self.watch_memory(), *map(self.ask, range(clients))
+        )
 
 
 def main() -> None:
@@ -135,6 +137,7 @@ def main() -> None:
     fifths = [statistics.median(soak.megabytes[part * size : (part + 1) * size]) for part in range(5)]
     if fifths[4] > 1.25 * max(fifths[:3]) + 20:
         soak.faults.append("memory grew")
+    soak.faults += [f"no {name}" for name in ("appends", "answers (tolerance)") if not soak.counts[name]]
     for name, count in sorted(soak.counts.items()):
         print(f"{name}: {count:,}")
     print("median heap in each fifth of the run:", ", ".join(f"{each:.0f} MB" for each in fifths))

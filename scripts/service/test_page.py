@@ -50,7 +50,7 @@ def test_a_typed_query_shows_its_interval_and_both_charts(page: Page, folder: Pa
     expect(page.get_by_role("status")).to_have_text("Within tolerance")
     value, margin = (int(re.sub(r"\D", "", text)) for text in page.locator("#rows td").all_inner_texts()[:2])
     duckdb.read_parquet(str(folder / "ledger.parquet")).create_view("ledger")
-    [(truth,)] = duckdb.sql(SAMPLED).fetchall()
+    [(truth,)] = duckdb.execute(SAMPLED).fetchall()
     assert abs(value - truth) <= margin <= 0.011 * value
     expect(page.locator("#rows .whisker")).to_have_count(3)
     heights = [line.evaluate("line => line.getBBox().height") for line in page.locator("#convergence .range").all()]

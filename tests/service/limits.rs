@@ -75,6 +75,29 @@ fn long_queries_let_short_ones_by_fill_the_limit_and_stop_when_their_clients_lea
     assert_eq!(served.query(json!({"sql": "SELECT DISTINCT kind FROM books"})).status, 200);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn joins_let_other_exact_queries_by_and_stop_working_when_their_clients_leave() {
+    let served = Served::start(&["--max-query-time", "10m"]).with_ledger();
+    let ticks = || {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", served.process.id())).unwrap();
+        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
+    };
+    let wait_for_tick = |reached: &dyn Fn(u64, u64) -> bool| {
+        let mut reads = (0..200).map(|_| (ticks(), std::thread::sleep(Duration::from_millis(300)), ticks()));
+        reads.any(|(before, (), after)| reached(before, after))
+    };
+    let never = "a.entry_id % 7 + b.entry_id % 7 < 0";
+    for condition in ["true", never, &format!("a.kind = b.kind AND {never}")] {
+        let sql = format!("SELECT MAX(a.entry_id - b.policy_id) FROM ledger a JOIN ledger b ON {condition}");
+        let (start, client) = (ticks(), served.send("POST /query", "", json!({"sql": sql}).to_string().as_bytes()));
+        assert!(wait_for_tick(&|_, now| now > start + 30));
+        assert_eq!(served.query(json!({"sql": "SELECT DISTINCT kind FROM books"})).status, 200);
+        drop(client);
+        assert!(wait_for_tick(&|before, after| before == after), "still working on {condition}");
+    }
+}
+
 #[test]
 fn a_client_that_stalls_is_dropped() {
     let folder = tempfile::tempdir().unwrap();

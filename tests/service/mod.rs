@@ -34,6 +34,7 @@ fn answers_and_rounds_are_those_of_the_command_line() {
     assert_eq!(events, trace.lines().map(parse).collect::<Vec<_>>());
 
     assert_eq!(served.query(json!({"sql": SAMPLED})).json()["stop"], "exact");
+    assert_eq!(served.query(json!({"sql": SAMPLED, "within": "5%", "method": "pooled"})).json()["method"], "pooled");
     let explained = served.query(json!({"sql": SAMPLED, "width": 2e7, "floor": "1K", "explain": true})).json();
     let cell = |part: &str| explained["rows"][0][0][part].as_f64().unwrap();
     assert!(cell("high") - cell("low") <= 2e7);

@@ -21,7 +21,7 @@ pub use forecast::{Forecast, HitRate};
 pub use prior::{Prior, PriorError};
 
 /// A way to predict unread rows from the blocks read.
-pub trait Model: Send {
+pub trait Model: Send + Sync {
     /// Learns from `block`, which came from stratum `read` and is already counted in `strata[read]`, by overwriting
     /// the forecasts that it changes. Forecasts start as [`Forecast::ignorant`].
     ///

@@ -14,8 +14,9 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::refusal::{Code, Refusal};
 
-/// How long a query may run in each lane but the last.
-const STAYS: [Duration; 2] = [Duration::from_millis(25), Duration::from_millis(500)];
+/// How long a query may run in each lane but the last. The second is brief too, so that a short query that a busy
+/// machine held up finds no long queue there.
+const STAYS: [Duration; 3] = [Duration::from_millis(25), Duration::from_millis(100), Duration::from_millis(750)];
 /// How long past the deadline a cancelled query gets to give its estimate.
 const LAST_WORD: Duration = Duration::from_secs(1);
 
@@ -40,7 +41,11 @@ impl Lanes {
     pub fn new(threads: usize, most_in_flight: usize) -> Self {
         let (threads, most_in_flight) = (threads.max(1), most_in_flight.min(Semaphore::MAX_PERMITS));
         let places = |count| Arc::new(Semaphore::new(count));
-        Self { most_in_flight, tickets: places(most_in_flight), lanes: [2 * threads + 2, threads, threads].map(places) }
+        Self {
+            most_in_flight,
+            tickets: places(most_in_flight),
+            lanes: [2 * threads + 2, 2 * threads, threads, threads].map(places),
+        }
     }
 
     pub fn in_flight(&self) -> usize {
@@ -160,7 +165,7 @@ mod tests {
     #[tokio::test]
     async fn a_query_on_its_own_is_never_restarted_and_stops_at_its_deadline() {
         let slow = Arc::<Slow>::default();
-        let result = run_slow(Arc::new(Lanes::new(1, 1)), slow.clone(), Duration::from_millis(700)).await;
+        let result = run_slow(Arc::new(Lanes::new(1, 1)), slow.clone(), Duration::from_secs(1)).await;
         assert_eq!((result, slow.starts.load(SeqCst)), (Some("stopped"), 1));
     }
 

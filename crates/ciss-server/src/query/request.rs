@@ -25,6 +25,8 @@ pub(crate) struct QueryRequest {
     confidence: Option<Quantity>,
     /// Stops after this long, with the interval reached: `"50ms"` or `"2s"`.
     time_limit: Option<String>,
+    /// What makes the intervals: `certified`, the default, or a Bayesian model as `ciss query --method` names it.
+    method: Option<String>,
     /// Adds an `explanation` to the answer.
     #[serde(default)]
     pub explain: bool,
@@ -74,6 +76,7 @@ impl QueryRequest {
                 .transpose()?
                 .unwrap_or_default(),
             time_limit: self.time_limit.as_deref().map(parse_duration).transpose()?,
+            method: self.method.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
             ..QueryOptions::default()
         })
     }
