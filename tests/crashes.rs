@@ -37,7 +37,8 @@ fn fail_each_step(base: &Path, change: impl Fn(&Database) -> ciss::Result<()>) {
     let (old, finished) = (state(base), copy_of(base));
     change(&Database::open(finished.path()).unwrap()).unwrap();
     let new = state(finished.path());
-    let faults: [(ErrorKind, fn(Step) -> bool); 3] = [
+    type FailsAfterwards = fn(Step) -> bool;
+    let faults: [(ErrorKind, FailsAfterwards); 3] = [
         (ErrorKind::Other, |_| false),
         (ErrorKind::StorageFull, |step| step != Step::Remove),
         (ErrorKind::Other, |_| true),
