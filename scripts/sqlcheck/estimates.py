@@ -29,7 +29,7 @@ SAMPLED = {
     "SELECT sum(rate) / count(*), count_if(n > 0) FROM f WHERE id % 2 = 0": 0,
     "SELECT avg(abs(posted - opened)) FROM f JOIN d ON fk = dk": 0,
     "SELECT sum(n // 7), round(sum(power(y, 2)), 1) FROM f WHERE id % 2 = 0": 0,
-    "SELECT id % 3 AS part, sum(n) AS total FROM f GROUP BY ALL HAVING total > 0": 1,
+    "SELECT id % 3 AS part, sum(n) AS total FROM f GROUP BY ALL HAVING total > 5e8": 1,
     "WITH t AS (SELECT id % 5 = 0 AS few, n FROM f) SELECT few, sum(n) FROM t GROUP BY 1 ORDER BY 2 DESC LIMIT 1": 1,
 }
 

@@ -37,9 +37,9 @@ SUMS: Leaves = {
 }
 OTHER_AGGREGATES: Leaves = {
     "int": ["count(DISTINCT <number>)", "count(DISTINCT <text>)", "<min|max>(<int>)", "sum(DISTINCT <int>)"],
-    "dec": ["<min|max|median>(<dec>)", "<quantile_cont|quantile_disc>(cost, <0.1|0.25|0.995>)"],
+    "dec": ["<min|max>(<dec>)", "median(<cost|rate|-cost>)", "<quantile_cont|quantile_disc>(cost, <0.1|0.25|0.995>)"],
     "float": ["<min|max>(<float>)", "median(<int>)", "quantile_cont(<n|y>, <0.3|0.9>)", "stddev(<cost|n>)"],
-    "text": ["<min|max>(<text>)", "arg_max(<text>, id)"],
+    "text": ["<min|max>(<text>)", "arg_max(<kind|code>, id)"],
     "date": ["<min|max>(<date>)"],
 }
 ARITHMETIC = ["<exact>", "<exact>", "<exact> <+|-> <exact>", "round(<dec>, <-1|1>)", "coalesce(<dec>, 0)", "<int> // 3"]

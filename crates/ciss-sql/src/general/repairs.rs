@@ -29,7 +29,7 @@ fn shield_totals(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     let below = if let LogicalPlan::Filter(having) = &*projection.input { &having.input } else { &projection.input };
     let has_total = matches!(&**below, LogicalPlan::Aggregate(aggregate)
         if matches!(aggregate.group_expr[..], [] | [Expr::GroupingSet(_)]));
-    if !has_total || projection.expr.iter().all(Expr::any_column_refs) {
+    if !has_total {
         return Ok(Transformed::no(plan));
     }
     LogicalPlanBuilder::from(plan).limit(0, Some(i64::MAX as usize))?.build().map(Transformed::yes)
