@@ -96,7 +96,6 @@ FORMS: Leaves = {
         "(<moment> BETWEEN '2019-12-21' AND '2020-12-31')",
         "<contains|starts_with|regexp_matches>(<text>, '<e|f|c1>')",
         "<isnan|isfinite>(<float>)",
-        "(wide OP <=number>)",
     ],
     "date": [
         "(<date> <+|-> <1|30|365>)",

@@ -17,7 +17,7 @@ PAST_THE_DICTIONARY = 300_000
 MOST_ROWS = 20_000
 
 # Each engine refuses a number that is too large for its type, but they do not give every step the same type.
-OVERFLOW = ("overflow", "too large", "38 digits", "can't cast value", "out of range")
+OVERFLOW = ("overflow", "too large", "too small", "38 digits", "can't cast value", "out of range")
 
 
 def check(engines: Engines, query: Query, extreme: bool) -> tuple[str, str | None]:
@@ -36,7 +36,8 @@ def check(engines: Engines, query: Query, extreme: bool) -> tuple[str, str | Non
             return "disagreed", message
         if expected is None:
             return "refused by both", None
-        overflowed = extreme and any(sign in message.lower() for sign in OVERFLOW)
+        # DuckDB evaluates nothing for a result that is plainly empty.
+        overflowed = (extreme or not expected) and any(sign in message.lower() for sign in OVERFLOW)
         return ("overflowed in CISS alone", None) if overflowed else ("disagreed", message)
     if expected is None:
         return "refused by DuckDB alone", None

@@ -48,6 +48,7 @@ WINDOWS = [
     "<sum|avg|min|count>(<exact>) OVER (<|PARTITION BY kind> ORDER BY id <|ROWS 3 PRECEDING>)",
     "<lag|lead>(<text>) OVER (ORDER BY id)",
 ]
+CONDITIONS = ["<bool>"] * 19 + ["wide OP <=number>"]
 SUBQUERIES = [
     "<int> <|NOT> IN (SELECT <mk FROM m|parent FROM d>)",
     "<|NOT> EXISTS (SELECT 1 FROM d inside WHERE inside.dk = k AND inside.region = 'north')",
@@ -70,7 +71,7 @@ def exact_query(random: Random) -> Query:
     rows = Expressions(random, leaves)
     source = Expressions(random, FACTS).fill(source, 2)
     if random.random() < 0.65:
-        source += " WHERE " + rows.fill(random.choice(SUBQUERIES if random.random() < 0.07 else ["<bool>"]), 3)
+        source += " WHERE " + rows.fill(random.choice(SUBQUERIES if random.random() < 0.07 else CONDITIONS), 3)
     return grouped(random, rows, source) if random.random() < 0.8 else listing(random, rows, source)
 
 

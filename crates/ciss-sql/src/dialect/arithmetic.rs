@@ -28,6 +28,12 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
     let unchecked =
         |operand: &Expr| operand.get_type(schema).is_ok_and(|kind| kind.is_integer() || kind == DataType::Float64);
     let is_float = |operand: &Expr| operand.get_type(schema).is_ok_and(|kind| kind == DataType::Float64);
+    // Ranks and distinct counts would tell the two zeros apart. Adding zero makes them one.
+    let merge_zeros = |key: &mut Expr| {
+        if is_float(key) {
+            *key = call(Step::Binary(Plus), vec![std::mem::take(key), lit(0.0)]).data;
+        }
+    };
     // The step that comes before a cast which Arrow would cut short, spell otherwise or refuse.
     let prepared = |operand: Box<Expr>, to: &DataType, lenient: bool| -> Result<Box<Expr>> {
         let through = |operand, kind| if lenient { try_cast(operand, kind) } else { cast(operand, kind) };
@@ -63,12 +69,13 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
             truncated_date(&call.args[0], &call.args[1])
                 .map_or(Transformed::no(Expr::ScalarFunction(call)), Transformed::yes)
         }
-        // Adding zero makes peers of the two zeros.
         Expr::WindowFunction(mut window) => {
-            for key in window.params.order_by.iter_mut().map(|sort| &mut sort.expr).filter(|key| is_float(key)) {
-                *key = call(Step::Binary(Plus), vec![std::mem::take(key), lit(0.0)]).data;
-            }
+            window.params.order_by.iter_mut().for_each(|sort| merge_zeros(&mut sort.expr));
             Transformed::yes(Expr::WindowFunction(window))
+        }
+        Expr::AggregateFunction(mut aggregate) if aggregate.params.distinct && aggregate.func.name() == "count" => {
+            aggregate.params.args.iter_mut().for_each(merge_zeros);
+            Transformed::yes(Expr::AggregateFunction(aggregate))
         }
         other => Transformed::no(other),
     })

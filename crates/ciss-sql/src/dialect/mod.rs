@@ -28,6 +28,8 @@ pub(crate) use self::sums::{average, check_digits};
 
 pub(crate) fn config() -> SessionConfig {
     let mut config = SessionConfig::new();
+    // The check fails whenever simplifying an expression changes what is known of its NULLs.
+    config.options_mut().execution.skip_physical_aggregate_schema_check = true;
     let parser = &mut config.options_mut().sql_parser;
     parser.parse_float_as_decimal = true;
     parser.default_null_ordering = "nulls_last".into();
