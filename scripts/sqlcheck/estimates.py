@@ -22,7 +22,7 @@ TERMS = ["amount", "amount", "amount", "cost", "n", "x", "amount * rate", "abs(a
 TERMS += ["CASE WHEN <bool> THEN amount <|ELSE 0|ELSE -cost> END"]
 CALLS = ["sum({})", "sum({})", "sum({})", "avg({})", "count({})", "count(*)", "count_if(<bool>)"]
 FORMULAS = ["{}"] * 8 + ["{} / {}", "{} - {}", "round({}, 1)", "round(100.0 * {} / nullif({}, 0), 2)", "-{} / 1000"]
-FORMULAS += ["coalesce({}, 0)", "CAST({} AS BIGINT)", "CAST({} AS DECIMAL(30, 1))", "abs({}) + 1", "greatest({}, {})"]
+FORMULAS += ["coalesce({}, 0)", "CAST({} AS BIGINT)", "CAST({} AS DECIMAL(30, 1))", "abs({}) + 1", "greatest({}, 0)"]
 
 # Forms that must end in an estimate, each with its count of keys.
 SAMPLED = {
