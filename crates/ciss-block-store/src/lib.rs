@@ -54,7 +54,7 @@ pub use packing::{BLOCK_ROWS, LANES, Plane, VECTORS};
 pub use rows::Rows;
 pub use segment::{Block, Chunk, Run, Segment, ValueTotals};
 pub use storage::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage};
-pub use store::{Store, Transaction};
+pub use store::{Agreement, Store, Transaction};
 pub use strata::Stratification;
 pub use table::{ColumnSummary, MAX_TOTALLED_KEYS, Stratum, Table};
 pub use write::{Levels, SegmentWriter, clustered_order};

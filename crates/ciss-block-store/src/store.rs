@@ -12,6 +12,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::staging::Agreement;
 use crate::manifest::{HEADER_BYTES, seal, unseal};
 use crate::{Layout, Manifest, Result, SegmentWriter, Storage, StoreError, Table};
 

@@ -2,22 +2,33 @@
 
 use std::io::ErrorKind;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Folder, STAGED_SUFFIX, Store, Transaction, is_segment_name};
 use crate::manifest::{seal, unseal};
 use crate::{Layout, Result, SegmentWriter, StoreError, Table};
+
+/// What all the tasks of a job do alike.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Agreement {
+    /// Where rows go.
+    pub layout: Layout,
+    /// For each column, the text that its dictionary begins with. Segments that code text alike scan much faster.
+    pub words: Vec<Vec<String>>,
+}
 
 pub(super) fn prefix(job: u64) -> String {
     format!("ciss-{job:016x}")
 }
 
 /// It is named like one of the job's segments, so that it is cleared away with them.
-fn layout_file(job: u64) -> String {
+fn agreement_file(job: u64) -> String {
     format!("{}{:016x}{STAGED_SUFFIX}", prefix(job), 0)
 }
 
 impl Folder {
-    fn agreed_layout(&self, job: u64) -> Result<Option<Layout>> {
-        let file = layout_file(job);
+    fn agreement(&self, job: u64) -> Result<Option<Agreement>> {
+        let file = agreement_file(job);
         self.read(&file, None)?.map(|bytes| unseal(&bytes, &self.describe(&file))).transpose()
     }
 }
@@ -28,31 +39,31 @@ impl Store {
         &self,
         table: &str,
         job: u64,
-        layout: &Layout,
+        agreed: &Agreement,
         beside: Option<&Table>,
     ) -> Result<SegmentWriter> {
         let folder = Folder { staged: true, job: Some(job), ..self.folder(table)? };
-        Ok(SegmentWriter::new(folder, layout, beside)?.with_thin_head())
+        Ok(SegmentWriter::new(folder, &agreed.layout, beside)?.for_task(&agreed.words))
     }
 
-    /// The layout that a job's tasks have agreed on, if one has been proposed.
-    pub fn agreed_layout(&self, table: &str, job: u64) -> Result<Option<Layout>> {
-        self.folder(table)?.agreed_layout(job)
+    /// What a job's tasks have agreed on, if anything has been proposed.
+    pub fn agreement(&self, table: &str, job: u64) -> Result<Option<Agreement>> {
+        self.folder(table)?.agreement(job)
     }
 }
 
 impl Transaction {
-    /// Proposes a layout for a job, and returns the first that was proposed.
-    pub fn agree_on_layout(&self, job: u64, proposal: Layout) -> Result<Layout> {
-        if let Some(earlier) = self.folder.agreed_layout(job)? {
+    /// Makes a proposal for a job, and returns the first that was made.
+    pub fn agree(&self, job: u64, proposal: Agreement) -> Result<Agreement> {
+        if let Some(earlier) = self.folder.agreement(job)? {
             return Ok(earlier);
         }
-        let file = layout_file(job);
+        let file = agreement_file(job);
         match self.folder.storage.publish(&self.folder.path(&file), &seal(&proposal)?, None) {
             Ok(()) => Ok(proposal),
             // Where locks keep nobody out, the conditional write decides.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                self.folder.agreed_layout(job)?.ok_or_else(|| StoreError::Busy(self.table.clone()))
+                self.folder.agreement(job)?.ok_or_else(|| StoreError::Busy(self.table.clone()))
             }
             Err(error) => Err(self.folder.error(&file, error)),
         }

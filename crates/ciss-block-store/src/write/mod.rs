@@ -93,8 +93,11 @@ impl SegmentWriter {
         })
     }
 
-    /// Makes the head a fraction of the usual, for one of many that will be merged.
-    pub(crate) fn with_thin_head(self) -> Self {
+    /// A writer that is one of many: its dictionaries begin with these words, and its head, soon merged, is thin.
+    pub(crate) fn for_task(mut self, words: &[Vec<String>]) -> Self {
+        for (coder, words) in self.coders.iter_mut().zip(words) {
+            words.iter().for_each(|word| _ = coder.dictionary.code(word));
+        }
         Self { head_rows: HEAD_ROWS / 16, ..self }
     }
 

@@ -1,6 +1,6 @@
 //! A new table's layout: what the user asks for, and for the rest what its first rows suggest.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::compute::cast;
@@ -140,4 +140,25 @@ fn count_values(sample: &[RecordBatch], column: usize) -> Result<usize> {
         }
     }
     Ok(values.len())
+}
+
+/// The values that the sample has in each column, if that is text with only some hundreds of short ones.
+pub(super) fn common_words(layout: &Layout, sample: &[RecordBatch]) -> Result<Vec<Vec<String>>> {
+    const MOST_BYTES: usize = 16 << 10;
+    let words_of = |(index, column): (usize, &Column)| {
+        let (mut words, mut bytes) = (BTreeSet::new(), 0);
+        for batch in sample.iter().filter(|_| column.kind == ColumnType::Text) {
+            for word in cast(batch.column(index), &DataType::Utf8View)?.as_string_view().iter().flatten() {
+                if !words.contains(word) {
+                    bytes += word.len();
+                    if bytes > MOST_BYTES {
+                        return Ok(Vec::new());
+                    }
+                    words.insert(word.to_owned());
+                }
+            }
+        }
+        Ok(words.into_iter().collect())
+    };
+    layout.columns.iter().enumerate().map(words_of).collect()
 }

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use arrow::error::ArrowError;
-use ciss_block_store::{Layout, Manifest, SegmentRef};
+use ciss_block_store::{Agreement, Layout, Manifest, SegmentRef};
 use ciss_ingest::ColumnFormat;
 use serde::{Deserialize, Serialize};
 
+use super::choices::common_words;
 use super::job::{Incoming, Job, Written};
 use super::widening::reads_alike;
 use super::{formats_of, in_slices};
@@ -130,17 +131,19 @@ impl Database {
         let (options, mut incoming) = (plan.options(true, control), Incoming::typed(plan.formats.clone()));
         let job = Job::begin(self, &plan.table, &options)?;
         let known = match &plan.joined {
-            Some(layout) => Some(layout.clone()),
-            None => self.0.store.agreed_layout(&plan.table, plan.job)?,
+            Some(layout) => Some(Agreement { layout: layout.clone(), words: Vec::new() }),
+            None => self.0.store.agreement(&plan.table, plan.job)?,
         };
-        let (layout, sample) = match known {
-            Some(layout) => (layout, Vec::new()),
+        let (agreed, sample) = match known {
+            Some(agreed) => (agreed, Vec::new()),
             None => {
-                let (proposal, _, sample) = job.design(&mut incoming, &mut batches)?;
-                (self.begin(&plan.table, control)?.agree_on_layout(plan.job, proposal.layout)?, sample)
+                let (Manifest { layout, .. }, _, sample) = job.design(&mut incoming, &mut batches)?;
+                let proposal = Agreement { words: common_words(&layout, &sample)?, layout };
+                (self.begin(&plan.table, control)?.agree(plan.job, proposal)?, sample)
             }
         };
-        let mut writer = self.0.store.staged_writer(&plan.table, plan.job, &layout, job.beside(&layout))?;
+        let mut writer = self.0.store.staged_writer(&plan.table, plan.job, &agreed, job.beside(&agreed.layout))?;
+        let layout = agreed.layout;
         let mut draw = Layout { seed: plan.seed, ..layout.clone() }.draw(plan.commit, partition);
         let mut batches = sample.into_iter().map(Ok).chain(batches);
         job.admit(&layout, &incoming, &mut batches, |batch| Ok(writer.push(batch, &mut draw)?))?;

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::array::{ArrayRef, AsArray, Int64Array, StringArray};
 use arrow::datatypes::Int64Type;
 use ciss_block_store::Rows;
 use tempfile::TempDir;
@@ -117,4 +117,21 @@ fn a_table_that_was_given_other_strata_meanwhile_refuses_the_parts() {
     assert!(cluster.commit(&plan, &[part]).unwrap_err().to_string().contains("strata changed"));
     cluster.database.abandon_load(&plan, &Control::default()).unwrap();
     assert_eq!((cluster.levels().len(), cluster.files()), (ROWS as usize, 2));
+}
+
+#[test]
+fn tasks_code_text_alike_in_whatever_order_they_meet_it() {
+    let rows = |kinds: [&str; 3]| {
+        let kinds: ArrayRef = Arc::new(StringArray::from(kinds.to_vec()));
+        RecordBatch::try_from_iter([("kind", kinds)]).unwrap()
+    };
+    let (cluster, tasks) = (Cluster::new(), [rows(["fee", "claim", "tax"]), rows(["tax", "fee", "claim"])]);
+    let (database, control) = (&cluster.database, Control::default());
+    let plan = database.plan_load("t", &tasks[0].schema(), &LoadOptions::default()).unwrap();
+    let parts = [0, 1].map(|at| database.write_part(&plan, at as u64, [Ok(tasks[at].clone())], &control).unwrap());
+    let segments = parts.iter().flat_map(|part| part.segments.clone()).collect();
+    let unmerged = Manifest { segments, ..Manifest::new("t", parts[0].layout.clone().unwrap()) };
+    let table = database.0.store.open_state(unmerged).unwrap();
+    let dictionary = table.column(0).unwrap().dictionary.as_ref().unwrap();
+    assert!(!dictionary.recodes(0) && !dictionary.recodes(1));
 }
