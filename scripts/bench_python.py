@@ -82,6 +82,7 @@ def write(source: Path, folder: Path, partitions: list[int]) -> None:
         rows = spark.read.parquet(str(source)).repartitionByRange(count, "entry_id")
         save = rows.write.format("ciss").option("table", "ledger").mode("overwrite").save
         print(f"{count} partitions: {seconds(partial(save, str(folder / f'spark-{count}'))):.1f} s", flush=True)
+    spark.stop()
 
 
 def compare(folder: Path) -> None:
