@@ -12,7 +12,7 @@ from pathlib import Path
 
 import duckdb
 
-from . import report, templates
+from . import report, storage, templates
 from .checks import agrees
 from .engines import Ciss, Source, run_clickhouse, run_duckdb, scratch
 from .report import Result
@@ -56,7 +56,7 @@ def prepare(name: str, options: argparse.Namespace, folder: Path) -> Suite:
     return Suite(name, sources[: 1 + bool(extras)], ["region", "product", "channel"], templates.LEDGER, extras)
 
 
-def draw_queries(suite: Suite, seed: int, each: int) -> list[templates.Query]:
+def draw_for(suite: Suite, seed: int) -> templates.Draw:
     table = duckdb.read_parquet(str(suite.sources[0].file))
     first_rows = table.limit(10**6)
 
@@ -65,12 +65,12 @@ def draw_queries(suite: Suite, seed: int, each: int) -> list[templates.Query]:
         return sorted(value for value, _ in counts.limit(COMMON_VALUES).fetchall())
 
     values = {column: commonest(column) for column in suite.text_columns}
-    draw = templates.Draw(random.Random(seed), values, SIZES.get(suite.name, 0))
-    return templates.queries(suite.mix | suite.extras, draw, each)
+    return templates.Draw(random.Random(seed), values, SIZES.get(suite.name, 0))
 
 
 def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Result]:
-    queries = draw_queries(suite, options.seed, options.each)
+    draw = draw_for(suite, options.seed)
+    queries = templates.queries(suite.mix | suite.extras, draw, options.each)
     statements = [query.sql for query in queries]
     times: dict[str, list[float]] = {}
     with scratch(folder / "duckdb", options.keep) as fresh:
@@ -83,6 +83,11 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
         ciss.load(suite.sources if fresh else [])
         estimates, exact = ciss.timed(statements, "--within", "1%"), ciss.timed(statements)
         times["process"] = ciss.process_times(statements, "--within", "1%")
+        if options.cold and suite.name in SIZES:
+            print(storage.cold_reads(ciss, [query.sql for query in queries if query.template in suite.mix]))
+        if options.recluster and suite.name in SIZES:
+            seen, unseen = ([query.sql for query in templates.queries(templates.LEDGER_UNSORTED, draw, 8)] for _ in "12")
+            print(storage.reclustering(ciss, seen, unseen))
     times["CISS ±1%"], times["CISS exact"] = ([answer["elapsed_ms"] for answer in some] for some in (estimates, exact))
 
     results = []
@@ -107,6 +112,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--each", type=int, default=3, help="queries from each template")
     parser.add_argument("--scale", type=float, default=10, help="of TPC-H")
     parser.add_argument("--no-clickhouse", action="store_true")
+    parser.add_argument("--cold", action="store_true", help="also measure the bytes that a cold query reads")
+    parser.add_argument("--recluster", action="store_true", help="also measure what re-sorting saves")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the data here, and use what is there already")
     parser.add_argument("--out", type=Path, metavar="DIR", help="add each suite's JSON here, and plot all that is there")
     options = parser.parse_args()

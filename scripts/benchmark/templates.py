@@ -96,6 +96,15 @@ LEDGER_EXTRAS: Templates = {
     "one policy": lambda d: ledger("SUM(amount)", f"policy_id = {d.random.randrange(1, max(d.rows // 25, 2))}"),
 }
 
+# On columns that the load does not sort by.
+LEDGER_UNSORTED: Templates = {
+    "region, product": lambda d: ledger(
+        "SUM(ABS(amount))", f"region = {d.one('region')} AND product = {d.one('product')}"
+    ),
+    "region": lambda d: ledger("SUM(amount)", f"amount > 0 AND region = {d.one('region')} AND reconciled"),
+    "product": lambda d: ledger("SUM(amount * fx_rate)", f"amount < 0 AND product = {d.one('product')}"),
+}
+
 
 def shipped(draw: Draw) -> str:
     return draw.days("l_shipdate", "1992-01-01", "1998-12-01")
