@@ -9,6 +9,9 @@ use crate::{Chunk, Result, Run, Table};
 /// A pass over a remote table keeps up to this many pieces on their way.
 const PIECES_AHEAD: usize = 16;
 
+/// The start of a chunk that holds its blocks' ranges, for the longest usual piece.
+const STATISTICS_BYTES: usize = 4096;
+
 /// A table's chunks, for the length of one task. While it lives, a cache cannot free what it has read.
 #[derive(Debug)]
 pub struct Chunks<'a> {
@@ -44,10 +47,31 @@ impl Table {
 
     /// Starts bringing in these columns of the pieces that `runs` lie in.
     pub fn prefetch<'a>(&self, runs: impl Iterator<Item = &'a Run>, columns: &[usize]) -> Result<()> {
+        self.prefetch_up_to(runs, columns, |_| usize::MAX)
+    }
+
+    /// The same for a scan that skips blocks. Of a long local run it takes only the statistics, and the scan asks for
+    /// the blocks that it needs with [`Chunk::prefetch`].
+    pub fn prefetch_for_skipping<'a>(&self, runs: impl Iterator<Item = &'a Run>, columns: &[usize]) -> Result<()> {
+        let is_local = |run: &Run| self.segments()[run.segment].copy.is_none();
+        self.prefetch_up_to(
+            runs,
+            columns,
+            |run| if run.is_long() && is_local(run) { STATISTICS_BYTES } else { usize::MAX },
+        )
+    }
+
+    fn prefetch_up_to<'a>(
+        &self,
+        runs: impl Iterator<Item = &'a Run>,
+        columns: &[usize],
+        bytes: impl Fn(&Run) -> usize,
+    ) -> Result<()> {
         let mut ranges = vec![Vec::new(); self.segments().len()];
         for run in runs {
             for &column in columns {
-                ranges[run.segment].push(self.segments()[run.segment].chunk_range(run.piece, column)?);
+                let chunk = self.segments()[run.segment].chunk_range(run.piece, column)?;
+                ranges[run.segment].push(chunk.start..chunk.start + chunk.len().min(bytes(run)));
             }
         }
         for (segment, ranges) in self.segments().iter().zip(ranges) {

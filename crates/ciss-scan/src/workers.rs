@@ -177,7 +177,7 @@ impl Workers {
                 let fill = || parts.next_if(|_| cost < full).inspect(|part| cost += part.cost());
                 tasks.push(std::iter::from_fn(fill).collect::<Vec<_>>());
             }
-            scan.table().prefetch(tasks.iter().flatten().flat_map(|part| &part.runs), &scan.columns)?;
+            scan.table().prefetch_for_skipping(tasks.iter().flatten().flat_map(|part| &part.runs), &scan.columns)?;
             let (results, arrivals) = unbounded();
             let wave = Arc::new(Wave {
                 scan: scan.clone(),

@@ -28,6 +28,15 @@ impl<'a> Chunk<'a> {
         Ok(Self { file, span, rows, entries: file.some(span, 0, rows.div_ceil(BLOCK_ROWS))?, measure })
     }
 
+    /// Starts bringing these blocks in from the disk.
+    pub fn prefetch(&self, blocks: Range<usize>) -> Result<()> {
+        let chunk = self.file.range(self.span)?;
+        let start_of = |block: usize| {
+            self.entries.get(block).map_or(chunk.end, |entry| chunk.end.min(chunk.start + entry.offset as usize))
+        };
+        self.file.prefetch(std::iter::once(start_of(blocks.start)..start_of(blocks.end)))
+    }
+
     /// Sends for the statistics of these blocks, without waiting for them.
     #[inline]
     pub fn warm_statistics(&self, blocks: Range<usize>) {

@@ -36,6 +36,12 @@ impl Run {
         self.block_numbers().map(move |block| (block, run.rows_of(block)))
     }
 
+    /// Whether it has so many blocks that bringing in only those which are not skipped pays.
+    #[inline]
+    pub fn is_long(&self) -> bool {
+        self.rows.len() >= 8 * BLOCK_ROWS
+    }
+
     /// The blocks that hold some of the rows.
     #[inline]
     pub fn block_numbers(&self) -> Range<usize> {

@@ -54,6 +54,7 @@ pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sam
     let chunks = scan.table().chunks();
     let runs = OpenRun::all(scan, &chunks, readings)?;
     let blocks = sieve(scan, readings, &runs);
+    sieve::prefetch(&blocks)?;
     let Some(run) = runs.first() else { return Ok(Vec::new()) };
     let wanted = &readings[0].wanted;
     let mut reader = Reader { scan, scratch, sampling, stratum: 0, wanted, run, block: 0, rows: 0..0, touched: false };

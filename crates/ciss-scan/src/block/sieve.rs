@@ -49,6 +49,13 @@ impl<'a> OpenRun<'a> {
         Ok(runs)
     }
 
+    /// The chunks of the fields that have a bit set.
+    #[inline(always)]
+    fn chunks_among(&self, fields: u64) -> impl Iterator<Item = &Chunk<'a>> {
+        let wanted = self.chunks.iter().zip(0..u64::BITS).filter(move |(_, field)| fields >> field & 1 == 1);
+        wanted.filter_map(|(chunk, _)| chunk.as_ref().map(|(chunk, _)| chunk))
+    }
+
     /// The keys that a field may have in a block.
     #[inline(always)]
     pub fn range(&self, scan: &Scan, block: usize, field: usize) -> KeyRange {
@@ -64,11 +71,7 @@ impl Candidate<'_> {
     /// Sends for the block's data.
     #[inline]
     pub fn warm(&self) {
-        for (field, chunk) in self.run.chunks.iter().enumerate().take(u64::BITS as usize) {
-            if let (Some((chunk, _)), 1) = (chunk, self.needed >> field & 1) {
-                chunk.warm(self.block, self.run.run.rows_of(self.block));
-            }
-        }
+        self.run.chunks_among(self.needed).for_each(|chunk| chunk.warm(self.block, self.run.run.rows_of(self.block)));
     }
 }
 
@@ -121,4 +124,16 @@ pub(super) fn sieve<'a>(scan: &Scan, readings: &[Reading], runs: &'a [OpenRun<'a
         }
     }
     candidates
+}
+
+/// Starts bringing in from the disk what the candidates of long runs need. Short runs have been asked for whole.
+pub(super) fn prefetch(candidates: &[Candidate<'_>]) -> Result<()> {
+    let adjacent = |a: &Candidate<'_>, b: &Candidate<'_>| std::ptr::eq(a.run, b.run) && a.block + 1 == b.block;
+    for stretch in candidates.chunk_by(adjacent).filter(|stretch| stretch[0].run.run.is_long()) {
+        let needed = stretch.iter().fold(0, |all, candidate| all | candidate.needed);
+        for chunk in stretch[0].run.chunks_among(needed) {
+            chunk.prefetch(stretch[0].block..stretch[0].block + stretch.len())?;
+        }
+    }
+    Ok(())
 }
