@@ -1,4 +1,4 @@
-"""Run `python -m scripts.benchmark --help` from the repository's root."""
+"""Times CISS beside DuckDB and ClickHouse, and checks each answer. Run it from the repository's root."""
 
 import argparse
 import dataclasses
@@ -44,7 +44,16 @@ def prepare(name: str, options: argparse.Namespace, folder: Path) -> Suite:
         file = folder / "lineitem.parquet"
         if not file.exists():
             generator = Path(sys.executable).with_name("tpchgen-cli")
-            line = [str(generator), "parquet", "-s", str(options.scale), "--tables", "lineitem", "--output-dir", str(folder)]
+            line = [
+                str(generator),
+                "parquet",
+                "-s",
+                str(options.scale),
+                "--tables",
+                "lineitem",
+                "--output-dir",
+                str(folder),
+            ]
             subprocess.run(line, check=True, stdout=sys.stderr)
         return Suite(name, [Source(name, file, "l_shipdate")], ["l_shipmode"], templates.LINEITEM)
     ledger, policies = folder / "ledger.parquet", folder / "policies.parquet"
@@ -61,7 +70,9 @@ def draw_for(suite: Suite, seed: int) -> templates.Draw:
     first_rows = table.limit(10**6)
 
     def commonest(column: str) -> list[str]:
-        counts = first_rows.filter(f"{column} IS NOT NULL").aggregate(f"{column}, count(*) AS n").order(f"n DESC, {column}")
+        counts = (
+            first_rows.filter(f"{column} IS NOT NULL").aggregate(f"{column}, count(*) AS n").order(f"n DESC, {column}")
+        )
         return sorted(value for value, _ in counts.limit(COMMON_VALUES).fetchall())
 
     values = {column: commonest(column) for column in suite.text_columns}
@@ -86,7 +97,9 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
         if options.cold and suite.name in SIZES:
             print(storage.cold_reads(ciss, [query.sql for query in queries if query.template in suite.mix]))
         if options.recluster and suite.name in SIZES:
-            seen, unseen = ([query.sql for query in templates.queries(templates.LEDGER_UNSORTED, draw, 8)] for _ in "12")
+            seen, unseen = (
+                [query.sql for query in templates.queries(templates.LEDGER_UNSORTED, draw, 8)] for _ in range(2)
+            )
             print(storage.reclustering(ciss, seen, unseen))
     times["CISS ±1%"], times["CISS exact"] = ([answer["elapsed_ms"] for answer in some] for some in (estimates, exact))
 
@@ -104,7 +117,7 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
 
 def arguments() -> argparse.Namespace:
     names = [*SIZES, "lineitem", *REAL]
-    parser = argparse.ArgumentParser(prog="python -m scripts.benchmark", description=sys.modules[__package__].__doc__)
+    parser = argparse.ArgumentParser(prog="python -m scripts.benchmark", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"of {', '.join(names)}; by default 1M 100M 1B lineitem, and --real")
     parser.add_argument("--ciss", type=Path, default=Path("target/release/ciss"), help="the binary")
     parser.add_argument("--real", type=Path, help="the folder of tfl_spend.parquet and online_retail.parquet")
@@ -115,7 +128,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--cold", action="store_true", help="also measure the bytes that a cold query reads")
     parser.add_argument("--recluster", action="store_true", help="also measure what re-sorting saves")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the data here, and use what is there already")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="add each suite's JSON here, and plot all that is there")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="add each suite's JSON here, and plot all that is there"
+    )
     options = parser.parse_args()
     options.suites = options.suites or ["1M", "100M", "1B", "lineitem", *(REAL if options.real else [])]
     for name in options.suites:
@@ -138,7 +153,11 @@ def main() -> None:
             (options.out / f"{name}.json").write_text(json.dumps([dataclasses.asdict(result) for result in results]))
     if options.out:
         files = {size: options.out / f"{name}.json" for name, size in SIZES.items()}
-        by_size = {size: [Result(**row) for row in json.loads(file.read_text())] for size, file in files.items() if file.exists()}
+        by_size = {
+            size: [Result(**row) for row in json.loads(file.read_text())]
+            for size, file in files.items()
+            if file.exists()
+        }
         if len(by_size) > 1:
             report.plot(by_size, options.out / "time-by-size.svg")
 

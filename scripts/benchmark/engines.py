@@ -58,7 +58,9 @@ def scratch(folder: Path, keep: bool) -> Iterator[bool]:
             filled.unlink(missing_ok=True)
 
 
-def run_duckdb(folder: Path, fresh: bool, sources: list[Source], statements: list[str]) -> tuple[list[float], list[Rows]]:
+def run_duckdb(
+    folder: Path, fresh: bool, sources: list[Source], statements: list[str]
+) -> tuple[list[float], list[Rows]]:
     with duckdb.connect(folder / "data.duckdb") as connection:
         connection.execute("SET enable_progress_bar = false")
         for source in sources if fresh else []:
@@ -83,7 +85,8 @@ def run_clickhouse(folder: Path, fresh: bool, sources: list[Source], statements:
             for name, kind, *_ in (line.split("\t") for line in str(described).splitlines()):
                 has_nulls = str(session.query(f"SELECT 1 FROM {file} WHERE {name} IS NULL LIMIT 1", "TSV"))
                 kind = f"Nullable({kind})" if has_nulls else kind
-                columns.append(f"{name} {f'LowCardinality({kind})' if 'String' in kind and name != 'l_comment' else kind}")
+                few_valued = "String" in kind and name != "l_comment"
+                columns.append(f"{name} LowCardinality({kind})" if few_valued else f"{name} {kind}")
             session.query(
                 f"CREATE TABLE {source.table} ({', '.join(columns)}) ENGINE = MergeTree ORDER BY ({source.sort_key}) "
                 "SETTINGS allow_nullable_key = 1, old_parts_lifetime = 0"

@@ -27,7 +27,14 @@ def table(name: str, results: list[Result]) -> str:
     def line(label: str, some: list[Result]) -> str:
         ciss, exact, duck, click = (mean(some, engine) for engine in ENGINES)
         read = statistics.geometric_mean(max(result.rows_read, 1) for result in some)
-        cells = [f"{ciss:.2f}", f"{exact:.2f}", f"{duck:.2f}", f"{click:.2f}", f"{duck / ciss:.1f}", f"{click / ciss:.1f}"]
+        cells = [
+            f"{ciss:.2f}",
+            f"{exact:.2f}",
+            f"{duck:.2f}",
+            f"{click:.2f}",
+            f"{duck / ciss:.1f}",
+            f"{click / ciss:.1f}",
+        ]
         return f"| {label} | {' | '.join(cells)} | {mean(some, 'process'):.1f} | {read:,.0f} |"
 
     def by_template(in_mean: bool) -> list[str]:

@@ -23,8 +23,8 @@ def cold_reads(ciss: Ciss, statements: list[str]) -> str:
         times.append(ciss.answers([sql], "--within", "1%")[0]["elapsed_ms"])
         shares.append((resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock - before) * BYTES_PER_INPUT_BLOCK / size)
     return (
-        f"Cold, a query read {statistics.geometric_mean(shares):.2%} of the table's {size / 1e9:.1f} GB (geometric mean; "
-        f"at most {max(shares):.2%}), in {statistics.geometric_mean(times):.0f} ms.\n"
+        f"Cold, a query read {statistics.geometric_mean(shares):.2%} of the table's {size / 1e9:.1f} GB "
+        f"(geometric mean; at most {max(shares):.2%}), in {statistics.geometric_mean(times):.0f} ms.\n"
     )
 
 

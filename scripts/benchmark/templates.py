@@ -59,7 +59,8 @@ LOSS_RATIO = (
 
 
 def ledger(select: str, where: str, group: str = "") -> str:
-    return f"SELECT {group + ', ' if group else ''}{select} FROM ledger WHERE {where}" + (" GROUP BY 1" if group else "")
+    rest = f"{select} FROM ledger WHERE {where}"
+    return f"SELECT {group}, {rest} GROUP BY 1" if group else f"SELECT {rest}"
 
 
 LEDGER: Templates = {

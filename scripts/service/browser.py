@@ -1,6 +1,6 @@
 """Headless Chromium. Run as a script, it takes the README's picture of the page.
 
-    python scripts/service/browser.py docs/images/page.png DB
+    python -m scripts.service.browser docs/images/page.png DB
 
 DB holds `ledger` and `policies`, as `ciss generate --policies` writes them.
 """
@@ -13,7 +13,8 @@ from pathlib import Path
 
 from PIL import Image
 from playwright.sync_api import Browser, Page, expect, sync_playwright
-from served import serve
+
+from .served import serve
 
 PICTURED = """SELECT kind, SUM(amount) AS total
 FROM ledger

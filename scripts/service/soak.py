@@ -1,6 +1,6 @@
 """Many clients query `ciss serve` while uploads are appended and another process compacts. Linux only.
 
-    python scripts/service/soak.py [--rows 100M] [--clients 64] [--seconds 300]
+    python -m scripts.service.soak [--rows 100M] [--clients 64] [--seconds 300]
 
 Every append adds the same file, so an answer's `rows_total` says how many it has seen, and DuckDB's sums over the
 ledger and that file give its true value. The run fails on a wrong answer, an error but 429, or growing memory.
@@ -21,7 +21,8 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from served import CISS, Client, Served, ciss, parse, post, query, serve
+
+from .served import CISS, Client, Served, ciss, parse, post, query, serve
 
 APPENDED_ROWS = 5_000
 # So high that a miss in a whole run points to a fault, not to chance.

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from served import ciss, serve
+from .served import ciss, serve
 
 # No schema can say which texts are SQL, table names or ledgers, so 400 is a right answer to well-shaped input.
 CONFIG = """

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from browser import chromium, run
 from playwright.sync_api import Browser, Page, expect
-from served import CISS, ciss, serve
+
+from .browser import chromium, run
+from .served import CISS, ciss, serve
 
 SAMPLED = "SELECT SUM(amount) AS v FROM ledger WHERE kind = 'premium' AND policy_id % 10 < 7"
 MARKUP = "<script>document.title='run'</script><img src=x onerror=alert(1)>"

@@ -1,6 +1,6 @@
 """Queries a second from `ciss serve` at ±1%, beside DuckDB's exact ones, and what HTTP adds to a query.
 
-    python scripts/service/throughput.py WORK_FOLDER [--rows 100M]
+    python -m scripts.service.throughput WORK_FOLDER [--rows 100M]
 
 The first run fills the folder with a ledger, loaded into both engines; later runs reuse it.
 """
@@ -15,7 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
-from served import Client, Served, ciss, parse, query, serve
+
+from .served import Client, Served, ciss, parse, query, serve
 
 SUM = "SELECT SUM(amount) FROM ledger WHERE"
 # Stored totals answer none of these, so each one is sampled.

@@ -115,8 +115,11 @@ impl Way {
 #[derive(Debug, Default)]
 struct Cells {
     columns: Vec<(ArrayRef, Option<Bounds>)>,
-    unlisted: Option<Vec<Option<(ArrayRef, Bounds)>>>,
+    unlisted: Option<Unlisted>,
 }
+
+/// For each column that depends on sums, one row that bounds any missing group.
+type Unlisted = Vec<Option<(ArrayRef, Bounds)>>;
 
 impl Rounds {
     /// Runs the remaining rounds, and gives only the last answer.

@@ -10,9 +10,9 @@ use ciss_scan::{Scan, Totals};
 use ciss_sql::datafusion::common::float_semantics::normalize_floats;
 use ciss_sql::{Finish, Output, Result, SqlError};
 
-use super::Cells;
 use super::grid::{Figure, Grid};
 use super::judge::{Content, Judgement, Standing, slots};
+use super::{Cells, Unlisted};
 use crate::answer::Bounds;
 
 /// The result from exact totals, or with a `judgement` from estimates too.
@@ -144,11 +144,7 @@ impl Rows {
 }
 
 /// For each output that depends on sums, bounds on any group that may be a row and is not listed.
-fn unlisted(
-    finish: &Finish,
-    judgement: &Judgement,
-    listed: &[usize],
-) -> Result<Option<Vec<Option<(ArrayRef, Bounds)>>>> {
+fn unlisted(finish: &Finish, judgement: &Judgement, listed: &[usize]) -> Result<Option<Unlisted>> {
     let listed: std::collections::HashSet<usize> = listed.iter().copied().collect();
     let is_missing = |standing: &&Standing| {
         standing.is_row != Verdict::None && standing.group.is_none_or(|place| !listed.contains(&place))

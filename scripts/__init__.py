@@ -1,0 +1,1 @@
+"""Benchmarks and checks against other engines."""
