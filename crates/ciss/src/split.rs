@@ -28,11 +28,11 @@ const RUNS_AHEAD: usize = 4;
 /// # database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &Default::default())?;
 /// let mut rows = 0;
 /// for split in database.split_table("ledger", 2500)? {
-///     for batch in database.read_split(&split, &["amount".into()], Some("amount IS NOT NULL"))? {
+///     for batch in database.read_split(&split, &["amount".into()], Some("entry_id <= 4000"))? {
 ///         rows += batch?.num_rows();
 ///     }
 /// }
-/// assert_eq!(rows, 10_000);
+/// assert_eq!(rows, 4000);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone, Serialize, Deserialize)]
