@@ -80,7 +80,7 @@ def run_clickhouse(folder: Path, fresh: bool, sources: list[Source], statements:
         for source in sources if fresh else []:
             path = str(source.file.resolve()).replace("\\", "\\\\").replace("'", "\\'")
             file = f"file('{path}', Parquet)"
-            described = session.query(f"DESCRIBE {file} SETTINGS schema_inference_make_columns_nullable = 0", "TSV")
+            described = session.query(f"DESCRIBE {file} SETTINGS schema_inference_make_columns_nullable = 0", "TSVRaw")
             columns = []
             for name, kind, *_ in (line.split("\t") for line in str(described).splitlines()):
                 has_nulls = str(session.query(f"SELECT 1 FROM {file} WHERE {name} IS NULL LIMIT 1", "TSV"))
