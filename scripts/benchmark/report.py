@@ -35,7 +35,7 @@ def table(name: str, results: list[Result]) -> str:
             f"{duck / ciss:.1f}",
             f"{click / ciss:.1f}",
         ]
-        return f"| {label} | {' | '.join(cells)} | {mean(some, 'process'):.1f} | {read:,.0f} |"
+        return f"| {label} | {' | '.join(cells)} | {mean(some, 'process'):.1f} | {read:,.0f} |".replace(" nan ", " ")
 
     def by_template(in_mean: bool) -> list[str]:
         names = dict.fromkeys(result.template for result in results if result.in_mean == in_mean)
@@ -66,13 +66,13 @@ def plot(by_size: dict[int, list[Result]], path: Path) -> None:
     from matplotlib import pyplot
 
     figure, axes = pyplot.subplots(figsize=(7, 4), layout="constrained")
-    sizes = sorted(by_size)
     for engine, colour in zip(ENGINES, ["#0b6bcb", "#7fb3e8", "#c98a00", "#777777"], strict=True):
+        sizes = sorted(size for size, results in by_size.items() if engine in results[0].milliseconds)
         times = [mean([result for result in by_size[size] if result.in_mean], engine) for size in sizes]
         axes.plot(sizes, times, marker="o", color=colour)
         axes.annotate(engine, (sizes[-1], times[-1]), (8, -3), textcoords="offset points", color=colour)
     axes.set(xscale="log", yscale="log", xlabel="Rows in the ledger", ylabel="Milliseconds a query (geometric mean)")
-    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_xticks(list(by_size), [f"{size:,}" for size in by_size])
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.minorticks_off()
     axes.grid(color="#e5e5e5")
