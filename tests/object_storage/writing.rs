@@ -129,7 +129,7 @@ fn a_large_file_goes_up_in_parts_and_an_unfinished_one_is_discarded() {
 }
 
 #[test]
-fn replaced_files_outlast_a_running_query_by_an_hour_and_strays_a_week() {
+fn replaced_files_outlast_a_running_query_by_an_hour_drafts_a_week_and_strays_stay() {
     let lake = lake_with(0..100_000);
     let age = |hours| {
         lake.server.state().objects.values_mut().for_each(|old| old.modified -= chrono::TimeDelta::hours(hours));
@@ -145,8 +145,26 @@ fn replaced_files_outlast_a_running_query_by_an_hour_and_strays_a_week() {
     assert_eq!(answer["rows"][0][0], 50_000);
     assert_eq!((age(2), lake.server.state().objects.len()), (1, 2));
 
-    let stray = format!("t/ciss-{:032}.part", 7);
-    lake.storage("cache".as_ref(), 0).create(&stray).unwrap().finish().unwrap();
+    for name in [format!("t/ciss-{:032}.part", 7), format!("t/ciss-{:032}.part.draft", 7)] {
+        lake.storage("cache".as_ref(), 0).create(&name).unwrap().finish().unwrap();
+    }
     assert_eq!((age(100), age(100)), (2, 1));
     lake.assert_holds(10);
+
+    lake.storage("cache".as_ref(), 0).create(&format!("t/ciss-{:032}.part", 8)).unwrap().finish().unwrap();
+    assert_eq!(age(1000), 2);
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_upload_may_take_longer_than_a_download_may_stall() {
+    let lake = Lake::new();
+    lake.server.fail(|request| {
+        std::thread::sleep(std::time::Duration::from_secs(if request.method == "PUT" { 33 } else { 0 }));
+        None
+    });
+    let mut sink = lake.storage("cache".as_ref(), 0).create("t/slow").unwrap();
+    sink.write(&[7; 1000]).unwrap();
+    sink.finish().unwrap();
+    assert_eq!(lake.server.state().requests, 1);
 }

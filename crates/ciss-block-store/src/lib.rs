@@ -38,7 +38,7 @@ mod segment;
 mod storage;
 mod store;
 mod strata;
-mod sweep;
+
 mod table;
 mod verify;
 mod write;
@@ -53,7 +53,7 @@ pub use moments::{Moments, Total};
 pub use packing::{BLOCK_ROWS, LANES, Plane, VECTORS};
 pub use rows::Rows;
 pub use segment::{Block, Chunk, Run, Segment, ValueTotals};
-pub use storage::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage};
+pub use storage::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage, create_like};
 pub use store::{Agreement, Store, Transaction};
 pub use strata::Stratification;
 pub use table::{ColumnSummary, MAX_TOTALLED_KEYS, Stratum, Table};

@@ -1,8 +1,9 @@
 //! A database's tables, and the transactions that change them.
 
 mod staging;
+mod sweep;
+mod transaction;
 
-use std::any::Any;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -13,15 +14,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::staging::Agreement;
+use self::sweep::Mark;
+pub use self::transaction::Transaction;
 use crate::manifest::{HEADER_BYTES, seal, unseal};
-use crate::{Layout, Manifest, Result, SegmentWriter, Storage, StoreError, Table};
+use crate::{Manifest, Result, Storage, StoreError, Table};
 
 const MANIFEST: &str = "ciss.manifest";
 const USAGE: &str = "ciss.usage";
 const MAX_FOLDER_BYTES: usize = 240;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
-/// Written under the table's lock, so a leftover is known to be one.
-pub(crate) const LOCKED_SUFFIX: &str = ".seg";
+/// Written under the table's lock.
+const LOCKED_SUFFIX: &str = ".seg";
 /// Written without the lock, so a file that no manifest lists may yet be committed.
 const STAGED_SUFFIX: &str = ".part";
 
@@ -31,6 +34,11 @@ pub(crate) fn is_segment_name(name: &str) -> bool {
         .or(name.strip_suffix(STAGED_SUFFIX))
         .and_then(|stem| stem.strip_prefix("ciss-"));
     id.is_some_and(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// Whether a file holds a part of a table.
+pub(crate) fn is_table_file(name: &str) -> bool {
+    name == MANIFEST || is_segment_name(name)
 }
 
 /// Whether this is a manifest or usage note that was never renamed into place.
@@ -45,8 +53,8 @@ pub(crate) struct Folder {
     pub storage: Arc<dyn Storage>,
     pub name: String,
     staged: bool,
-    /// The segments started through this handle that are known not to be committed.
-    uncommitted: Arc<Mutex<Vec<String>>>,
+    /// The drafts that nobody will commit, unless this handle does.
+    dead_drafts: Arc<Mutex<Vec<String>>>,
     /// The number that the names of one distributed load's files begin with.
     job: Option<u64>,
 }
@@ -64,16 +72,41 @@ impl Folder {
         StoreError::Io { path: self.describe(file), source }
     }
 
-    pub fn new_segment_name(&self) -> String {
+    /// The name of a new segment, which is marked as a draft.
+    pub fn draft_segment(&self) -> Result<String> {
         let suffix = if self.staged { STAGED_SUFFIX } else { LOCKED_SUFFIX };
         let prefix = staging::prefix(self.job.unwrap_or_else(rand::random));
         let name = format!("{prefix}{:016x}{suffix}", rand::random::<u64>());
-        self.uncommitted().push(name.clone());
-        name
+        self.dead_drafts().push(name.clone());
+        self.mark(&name, Mark::Draft)?;
+        Ok(name)
     }
 
-    pub fn uncommitted(&self) -> MutexGuard<'_, Vec<String>> {
-        self.uncommitted.lock().unwrap_or_else(PoisonError::into_inner)
+    fn dead_drafts(&self) -> MutexGuard<'_, Vec<String>> {
+        self.dead_drafts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The segments that are neither listed nor marked, which shows that the manifest is missing or out of date.
+    fn strays(&self) -> Result<Vec<String>> {
+        let look = || self.list().and_then(|files| Ok(files.strays(self.manifest()?.as_ref())));
+        let mut strays = look()?;
+        if !strays.is_empty() {
+            // A listing is not made at one instant, so it can miss the mark of a writer that is at work.
+            let again = look()?;
+            strays.retain(|name| again.contains(name));
+        }
+        Ok(strays)
+    }
+
+    fn check_strays(&self) -> Result<()> {
+        let strays = self.strays()?;
+        let Some(first) = strays.first() else { return Ok(()) };
+        let files = if strays.len() > 1 { format!("{first} and {} more", strays.len() - 1) } else { first.clone() };
+        let reason = match self.read(MANIFEST, Some(HEADER_BYTES))? {
+            None => format!("it is missing, though the folder holds rows in {files}"),
+            Some(_) => format!("it does not list {files}, so it may be older than the table's rows"),
+        };
+        Err(StoreError::Damaged { path: self.describe(MANIFEST), reason })
     }
 
     /// The manifest as it is stored now, if there is one.
@@ -135,7 +168,7 @@ impl Store {
             storage: self.storage.clone(),
             name,
             staged: self.storage.is_remote(),
-            uncommitted: Arc::default(),
+            dead_drafts: Arc::default(),
             job: None,
         })
     }
@@ -147,7 +180,7 @@ impl Store {
         for folder in self.storage.folders().map_err(failed)? {
             let name = percent_decode_str(&folder).decode_utf8_lossy();
             if let Some(table) = self.folder(&name).ok().filter(|table| table.name == folder)
-                && table.read(MANIFEST, Some(HEADER_BYTES))?.is_some()
+                && (table.read(MANIFEST, Some(HEADER_BYTES))?.is_some() || !table.strays()?.is_empty())
             {
                 names.push(name.into_owned());
             }
@@ -159,7 +192,10 @@ impl Store {
     /// The latest snapshot of a table.
     pub fn open(&self, table: &str) -> Result<Table> {
         let folder = self.folder(table)?;
-        let read = || folder.read(MANIFEST, None)?.ok_or_else(|| StoreError::NoTable(table.to_owned()));
+        let read = || match folder.read(MANIFEST, None)? {
+            Some(bytes) => Ok(bytes),
+            None => folder.check_strays().and(Err(StoreError::NoTable(table.to_owned()))),
+        };
         let mut bytes = read()?;
         loop {
             let error = match Table::open(&folder, folder.decode(&bytes)?, &bytes) {
@@ -173,6 +209,11 @@ impl Store {
             }
             bytes = latest;
         }
+    }
+
+    /// Fails if the table's folder has segments that its manifest does not know of.
+    pub fn check_strays(&self, table: &str) -> Result<()> {
+        self.folder(table)?.check_strays()
     }
 
     /// Whether nothing has been committed to the table since this snapshot.
@@ -197,84 +238,6 @@ impl Store {
                 None => std::thread::sleep(Duration::from_millis(5)),
             }
         };
-        let previous = folder.read(MANIFEST, None)?;
-        let transaction = Transaction { table: table.to_owned(), folder, previous, _lock: lock };
-        transaction.folder.sweep(&[]);
-        Ok(transaction)
-    }
-}
-
-/// The right to change one table. Unless it commits, the files that it wrote are removed.
-pub struct Transaction {
-    table: String,
-    folder: Folder,
-    previous: Option<Vec<u8>>,
-    _lock: Box<dyn Any + Send + Sync>,
-}
-
-impl Transaction {
-    /// The table's manifest when the transaction began, if the table exists.
-    pub fn manifest(&self) -> Result<Option<Manifest>> {
-        self.previous.as_deref().map(|bytes| self.folder.decode(bytes)).transpose()
-    }
-
-    /// Opens a state of the table, committed or not.
-    pub fn open(&self, manifest: Manifest) -> Result<Table> {
-        Table::open(&self.folder, manifest, &[])
-    }
-
-    /// A writer of new segments. They share the small dictionaries of `beside`, which makes them faster to scan with it.
-    pub fn writer(&self, layout: &Layout, beside: Option<&Table>) -> Result<SegmentWriter> {
-        SegmentWriter::new(self.folder.clone(), layout, beside)
-    }
-
-    /// Makes `manifest` the table's state.
-    pub fn commit(self, manifest: &Manifest) -> Result<()> {
-        self.try_commit(manifest)
-    }
-
-    /// The same, but the transaction can [`Self::catch_up`] if it fails with [`StoreError::Busy`]. That happens in
-    /// storage without locks, when another writer has committed first.
-    pub fn try_commit(&self, manifest: &Manifest) -> Result<()> {
-        let outcome =
-            self.folder.storage.publish(&self.folder.path(MANIFEST), &seal(manifest)?, self.previous.as_deref());
-        match outcome.as_ref().map_err(io::Error::kind) {
-            Err(ErrorKind::AlreadyExists) => return Err(StoreError::Busy(self.table.clone())),
-            Err(ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {}
-            // Any other write that seemed to fail may still arrive, so its segments must stay.
-            _ => self.folder.uncommitted().retain(|name| manifest.segments.iter().all(|kept| kept.file != *name)),
-        }
-        outcome.map_err(|error| self.folder.error(MANIFEST, error))
-    }
-
-    /// Begins again from the table's latest commit, and keeps the segments written so far.
-    pub fn catch_up(&mut self) -> Result<()> {
-        self.previous = self.folder.read(MANIFEST, None)?;
-        Ok(())
-    }
-
-    /// Removes the table. Files that CISS did not write stay.
-    pub fn drop_table(self) -> Result<()> {
-        if self.previous.is_none() {
-            return Err(StoreError::NoTable(self.table.clone()));
-        }
-        // A damaged table can go, but which files make up a newer one is not known.
-        if let Err(newer @ StoreError::NewerFormat { .. }) = self.manifest() {
-            return Err(newer);
-        }
-        self.folder.storage.remove(&self.folder.path(MANIFEST)).map_err(|error| self.folder.error(MANIFEST, error))?;
-        self.forget_usage();
-        Ok(())
-    }
-
-    /// Removes the note of the table's use.
-    pub fn forget_usage(&self) {
-        let _ = self.folder.storage.remove(&self.folder.path(USAGE));
-    }
-}
-
-impl Drop for Transaction {
-    fn drop(&mut self) {
-        self.folder.sweep(&self.manifest().ok().flatten().map(|manifest| manifest.segments).unwrap_or_default());
+        Transaction::new(table, folder, lock)
     }
 }

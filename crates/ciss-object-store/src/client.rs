@@ -1,11 +1,11 @@
 //! The connection to a bucket, behind blocking calls.
 
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
-use object_store::{BackoffConfig, ClientConfigKey, RetryConfig};
+use object_store::{BackoffConfig, ClientConfigKey, ClientOptions, RetryConfig};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::Semaphore;
 
@@ -14,6 +14,10 @@ use crate::failure::explain;
 /// The most ranges that are downloaded at one time.
 const PARALLEL_DOWNLOADS: usize = 64;
 const MAX_THREADS: usize = 4;
+/// How long a download may go without receiving a byte. However slow the line, one that moves is never cut off.
+const STALL: Duration = Duration::from_secs(30);
+/// The progress of an upload cannot be seen, so it has this long in all. That is enough for a line of 40 kB/s.
+const UPLOAD_TIME: Duration = Duration::from_secs(30 * 60);
 
 /// A bucket, and the threads that talk to it.
 pub(crate) struct Client {
@@ -21,6 +25,8 @@ pub(crate) struct Client {
     pub has_keys: bool,
     pub downloads: Arc<Semaphore>,
     builder: AmazonS3Builder,
+    /// The bucket again, with the patience that uploads need.
+    uploads: OnceLock<AmazonS3>,
     /// Our own, so that a caller inside another runtime can wait for it. `None` only while it is dropped.
     runtime: Option<Runtime>,
     process: u32,
@@ -29,8 +35,8 @@ pub(crate) struct Client {
 impl Client {
     pub fn new<'a>(bucket: &str, variables: impl Iterator<Item = (&'a str, &'a str)>) -> io::Result<Self> {
         // Like AWS's own tools, this takes an endpoint that begins with http:// at its word.
-        let mut builder =
-            AmazonS3Builder::new().with_config(AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), "true");
+        let options = ClientOptions::new().with_allow_http(true).with_timeout_disabled().with_read_timeout(STALL);
+        let mut builder = AmazonS3Builder::new().with_client_options(options);
         for (name, value) in variables.filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty()) {
             let Ok(key) = name.to_ascii_lowercase().parse() else { continue };
             check_variable(name, key, value)?;
@@ -50,6 +56,7 @@ impl Client {
             has_keys,
             downloads: Arc::new(Semaphore::new(PARALLEL_DOWNLOADS)),
             builder,
+            uploads: OnceLock::new(),
             runtime: Some(
                 runtime::Builder::new_multi_thread()
                     .worker_threads(threads)
@@ -88,6 +95,23 @@ impl Client {
         request: impl FnOnce(AmazonS3) -> F,
     ) -> io::Result<T> {
         self.start(request(self.bucket.clone()))?.wait()
+    }
+
+    /// The same for a request that sends much.
+    pub fn upload<T: Send + 'static, F: Future<Output = object_store::Result<T>> + Send + 'static>(
+        &self,
+        request: impl FnOnce(AmazonS3) -> F,
+    ) -> io::Result<T> {
+        let bucket = match self.uploads.get() {
+            Some(bucket) => bucket,
+            None => {
+                // The wait for a reply's first byte includes sending the request.
+                let limit = AmazonS3ConfigKey::Client(ClientConfigKey::ReadTimeout);
+                let bucket = connect(self.builder.clone().with_config(limit, format!("{}s", UPLOAD_TIME.as_secs())))?;
+                self.uploads.get_or_init(|| bucket)
+            }
+        };
+        self.start(request(bucket.clone()))?.wait()
     }
 }
 

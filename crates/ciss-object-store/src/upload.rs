@@ -10,11 +10,10 @@ use object_store::{MultipartUpload, ObjectStoreExt};
 
 use crate::client::{Client, Reply};
 
+/// Some servers need all parts but the last to be the same size.
 const PART_BYTES: usize = 16 << 20;
 const PARTS_IN_FLIGHT: usize = 4;
-/// S3 takes 10,000 parts, so they are larger from this one on. That allows objects of 1.6 TB.
-const FIRST_LARGE_PART: usize = 4000;
-const LARGE_PART_BYTES: usize = 256 << 20;
+/// S3 takes no more, which allows objects of 167 GB. A segment is ended well short of that.
 const MAX_PARTS: usize = 10_000;
 
 /// An object being written. Unless it is finished, the server is told to discard its parts.
@@ -33,20 +32,16 @@ impl Upload {
         Self { client, key, buffer: Vec::new(), multipart: None, parts: 0, in_flight: VecDeque::new() }
     }
 
-    fn part_bytes(&self) -> usize {
-        if self.parts < FIRST_LARGE_PART { PART_BYTES } else { LARGE_PART_BYTES }
-    }
-
     fn send_part(&mut self) -> io::Result<()> {
         if self.parts == MAX_PARTS {
-            return Err(io::Error::other("one load can write at most 1.6 TB; load the rest with --append"));
+            return Err(io::Error::other("a file is too long for object storage"));
         }
         self.wait_until(PARTS_IN_FLIGHT - 1)?;
         let multipart = match &mut self.multipart {
             Some(multipart) => multipart,
             none => {
                 let key = self.key.clone();
-                none.insert(self.client.ask(|bucket| async move { bucket.put_multipart(&key).await })?)
+                none.insert(self.client.upload(|bucket| async move { bucket.put_multipart(&key).await })?)
             }
         };
         self.in_flight.push_back(self.client.start(multipart.put_part(std::mem::take(&mut self.buffer).into()))?);
@@ -65,7 +60,7 @@ impl Upload {
 impl Sink for Upload {
     fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
-            let room = self.part_bytes() - self.buffer.len();
+            let room = PART_BYTES - self.buffer.len();
             let (now, later) = bytes.split_at(room.min(bytes.len()));
             self.buffer.reserve_exact(room);
             self.buffer.extend_from_slice(now);
@@ -83,7 +78,7 @@ impl Sink for Upload {
         }
         self.wait_until(0)?;
         let (key, whole, multipart) = (self.key.clone(), std::mem::take(&mut self.buffer), self.multipart.take());
-        self.client.ask(|bucket| async move {
+        self.client.upload(|bucket| async move {
             let Some(mut multipart) = multipart else { return bucket.put(&key, whole.into()).await.map(drop) };
             let completed = multipart.complete().await;
             if completed.is_err() {

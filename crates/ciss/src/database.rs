@@ -124,6 +124,7 @@ impl Database {
         crate::history::Notes::of(stored.manifest())?;
         let mut step = control.stage("checking", Some(stored.rows()));
         stored.verify(&mut step)?;
+        self.0.store.check_strays(table)?;
         self.0.usage.read(table).map(drop)
     }
 

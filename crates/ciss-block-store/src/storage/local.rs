@@ -10,7 +10,8 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use same_file::Handle;
 
-use super::{FileEntry, Mapped, Sink, Storage};
+use super::{FileEntry, Mapped, Sink, Storage, create_like};
+use crate::store::{is_table_file, is_unfinished};
 
 /// An operation that changes the disk, as shown to [`LocalStorage::with_hook`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +58,41 @@ impl LocalStorage {
     fn start(&self, path: &Path) -> io::Result<Box<dyn Sink>> {
         (self.hook)(Step::Create)?;
         fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
-        Ok(Box::new(LocalSink { file: File::create(path)?, hook: self.hook.clone() }))
+        Ok(Box::new(LocalSink { file: create_beside_table(path)?, hook: self.hook.clone() }))
+    }
+}
+
+/// Creates a file that allows no more than the table's manifest and segments in its folder do.
+fn create_beside_table(path: &Path) -> io::Result<File> {
+    let holds_table = |entry: &fs::DirEntry| entry.file_name().to_str().is_some_and(is_table_file);
+    let siblings = path.parent().map(fs::read_dir).transpose()?.into_iter().flatten().flatten();
+    let models: Vec<_> = siblings.filter(holds_table).filter_map(|entry| entry.metadata().ok()).collect();
+    create_like(path, &models)
+}
+
+fn staged_name(target: &Path) -> PathBuf {
+    target.with_file_name(format!("ciss.{:016x}.new", rand::random::<u64>()))
+}
+
+/// Makes sure that `target` holds `previous`, and that no other writer can still rename a file onto it.
+///
+/// Each writer stages its file, removes all other staged ones, and only then compares. So of two that overlap, the
+/// later either finds the earlier's file renamed, or takes it away. That needs no lock.
+fn claim(target: &Path, staged: &Path, previous: Option<&[u8]>) -> io::Result<()> {
+    for entry in fs::read_dir(target.parent().unwrap_or(target))? {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(is_unfinished) && entry.path() != staged {
+            absent_if_not_found(fs::remove_file(entry.path()))?;
+        }
+    }
+    let is_unchanged = absent_if_not_found(fs::read(target))?.as_deref() == previous;
+    if is_unchanged { Ok(()) } else { Err(io::ErrorKind::AlreadyExists.into()) }
+}
+
+fn absent_if_not_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
     }
 }
 
@@ -113,7 +148,7 @@ impl Storage for LocalStorage {
 
     fn publish(&self, path: &str, bytes: &[u8], previous: Option<&[u8]>) -> io::Result<()> {
         let target = self.root.join(path);
-        let (staged, folder) = (target.with_extension("new"), target.parent().unwrap_or(&self.root));
+        let (staged, folder) = (staged_name(&target), target.parent().unwrap_or(&self.root));
         let swap = || {
             let mut sink = self.start(&staged)?;
             sink.write(bytes)?;
@@ -123,8 +158,9 @@ impl Storage for LocalStorage {
             if previous.is_none() {
                 self.sync_folder(&self.root)?;
             }
+            claim(&target, &staged, previous)?;
             (self.hook)(Step::Rename)?;
-            fs::rename(&staged, &target)
+            absent_if_not_found(fs::rename(&staged, &target))?.ok_or(io::Error::from(io::ErrorKind::AlreadyExists))
         };
         swap().inspect_err(|_| drop(fs::remove_file(&staged)))?;
         self.sync_folder(folder)
@@ -133,8 +169,9 @@ impl Storage for LocalStorage {
 
     fn replace_lightly(&self, path: &str, bytes: &[u8]) -> io::Result<()> {
         let target = self.root.join(path);
-        let staged = target.with_extension(format!("{:016x}.new", rand::random::<u64>()));
-        fs::write(&staged, bytes)
+        let staged = staged_name(&target);
+        create_beside_table(&staged)
+            .and_then(|mut file| file.write_all(bytes))
             .and_then(|()| fs::rename(&staged, target))
             .inspect_err(|_| drop(fs::remove_file(&staged)))
     }
@@ -148,7 +185,8 @@ impl Storage for LocalStorage {
         let made_root = !self.root.exists();
         let path = self.root.join(folder).join("ciss.lock");
         fs::create_dir_all(self.root.join(folder))?;
-        let file = match File::options().create(true).append(true).open(&path) {
+        // Windows cannot lock a file that is open only for appending.
+        let file = match File::options().read(true).write(true).create(true).truncate(false).open(&path) {
             // The last writer removed its empty folder just now.
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             opened => opened?,

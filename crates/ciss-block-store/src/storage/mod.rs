@@ -1,5 +1,6 @@
 //! Where a database's files live.
 
+mod access;
 mod local;
 
 use std::any::Any;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+pub use access::create_like;
 pub use local::{LocalStorage, Step};
 
 /// A place for files. Paths are `folder/name`, relative to the database.
@@ -38,7 +40,7 @@ pub trait Storage: Debug + Send + Sync {
 
     /// Replaces a small file durably and all at once.
     ///
-    /// `previous` is what the caller last read there. Storage without locks must fail with
+    /// `previous` is what the caller last read there. Since a lock may not reach every writer, it must fail with
     /// [`io::ErrorKind::AlreadyExists`] if that is no longer so, and only if nothing was written.
     fn publish(&self, path: &str, bytes: &[u8], previous: Option<&[u8]>) -> io::Result<()>;
 

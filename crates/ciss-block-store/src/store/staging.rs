@@ -4,7 +4,8 @@ use std::io::ErrorKind;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Folder, STAGED_SUFFIX, Store, Transaction, is_segment_name};
+use super::sweep::{Mark, listed_in};
+use super::{Folder, STAGED_SUFFIX, Store, Transaction};
 use crate::manifest::{seal, unseal};
 use crate::{Layout, Result, SegmentWriter, StoreError, Table};
 
@@ -59,6 +60,7 @@ impl Transaction {
             return Ok(earlier);
         }
         let file = agreement_file(job);
+        self.folder.mark(&file, Mark::Draft)?;
         match self.folder.storage.publish(&self.folder.path(&file), &seal(&proposal)?, None) {
             Ok(()) => Ok(proposal),
             // Where locks keep nobody out, the conditional write decides.
@@ -71,17 +73,11 @@ impl Transaction {
 
     /// Deletes the files of a job that the table does not list: those of failed and repeated tasks, or all of them.
     pub fn discard_job(&self, job: u64) -> Result<()> {
-        let listed = self.manifest()?.map(|manifest| manifest.segments).unwrap_or_default();
-        let files = self.folder.storage.files(&self.folder.name).map_err(|error| self.folder.error("", error))?;
-        let prefix = prefix(job);
-        for name in files.into_iter().map(|file| file.name) {
-            if name.starts_with(&prefix) && is_segment_name(&name) && listed.iter().all(|kept| kept.file != name) {
-                self.folder
-                    .storage
-                    .remove(&self.folder.path(&name))
-                    .map_err(|error| self.folder.error(&name, error))?;
-            }
-        }
-        Ok(())
+        let files = self.folder.list()?;
+        let manifest = self.folder.manifest()?;
+        let (listed, prefix) = (listed_in(manifest.as_ref()), prefix(job));
+        let drafts = files.marked(Mark::Draft).map(|(name, _)| name);
+        let mut unlisted = drafts.filter(|name| name.starts_with(&prefix) && !listed.contains(name));
+        unlisted.try_for_each(|name| self.folder.discard(name, Mark::Draft))
     }
 }

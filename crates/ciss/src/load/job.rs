@@ -81,7 +81,8 @@ impl Tally {
 
 impl<'a> Job<'a> {
     pub fn begin(database: &'a Database, name: &'a str, options: &'a LoadOptions) -> Result<Self> {
-        let transaction = (!options.dry_run).then(|| database.begin(name, &options.control)).transpose()?;
+        let mut transaction = (!options.dry_run).then(|| database.begin(name, &options.control)).transpose()?;
+        transaction.iter_mut().filter(|_| options.mode == LoadMode::Replace).try_for_each(Transaction::replace_all)?;
         let existing = match &transaction {
             Some(transaction) => transaction.manifest().transpose().map(|manifest| transaction.open(manifest?)),
             None => Some(database.0.store.open(name)),

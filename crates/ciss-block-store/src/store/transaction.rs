@@ -1,0 +1,166 @@
+//! One change to one table.
+
+use std::any::Any;
+use std::io::{self, ErrorKind};
+
+use super::sweep::{Mark, listed_in};
+use super::{Folder, MANIFEST, USAGE};
+use crate::manifest::seal;
+use crate::{Layout, Manifest, Result, SegmentWriter, StoreError, Table};
+
+/// The right to change one table. Unless it commits, the files that it wrote are removed.
+pub struct Transaction {
+    pub(super) table: String,
+    pub(super) folder: Folder,
+    previous: Option<Vec<u8>>,
+    /// The drafts of earlier writers. They may yet be alive, on a host that the lock does not reach.
+    others_drafts: Vec<String>,
+    /// Segments that the manifest does not list, and that the commit is to replace all the same.
+    strays_to_replace: Vec<String>,
+    _lock: Box<dyn Any + Send + Sync>,
+}
+
+impl Transaction {
+    pub(super) fn new(table: &str, folder: Folder, lock: Box<dyn Any + Send + Sync>) -> Result<Self> {
+        let files = folder.list()?;
+        let previous = folder.read(MANIFEST, None)?;
+        let mut transaction = Self {
+            table: table.to_owned(),
+            folder,
+            previous,
+            others_drafts: Vec::new(),
+            strays_to_replace: Vec::new(),
+            _lock: lock,
+        };
+        let readable = transaction.stored().ok().flatten();
+        transaction.others_drafts = files.locked_drafts(readable.as_ref());
+        // Failing to clear up is no reason to fail the change.
+        let _ = transaction.clear_up(readable);
+        Ok(transaction)
+    }
+
+    /// Once the manifest has been written again, no earlier writer can commit, and its drafts can go.
+    fn clear_up(&mut self, manifest: Option<Manifest>) -> Result<()> {
+        let Some(manifest) = manifest.filter(|_| !self.others_drafts.is_empty()) else { return self.folder.sweep(&[]) };
+        let renewed = seal(&manifest)?;
+        let outcome = self.publish(&renewed);
+        if self.folder.read(MANIFEST, None)?.as_ref() == Some(&renewed) {
+            self.previous = Some(renewed);
+        }
+        outcome.map_err(|error| self.folder.error(MANIFEST, error))?;
+        self.folder.sweep(&std::mem::take(&mut self.others_drafts))
+    }
+
+    fn publish(&self, manifest: &[u8]) -> io::Result<()> {
+        self.folder.storage.publish(&self.folder.path(MANIFEST), manifest, self.previous.as_deref())
+    }
+
+    fn stored(&self) -> Result<Option<Manifest>> {
+        self.previous.as_deref().map(|bytes| self.folder.decode(bytes)).transpose()
+    }
+
+    /// The table's manifest when the transaction began, if the table exists.
+    pub fn manifest(&self) -> Result<Option<Manifest>> {
+        if self.previous.is_none() {
+            self.folder.check_strays()?;
+        }
+        self.stored()
+    }
+
+    /// Has the commit take the place of all the table's segments, also those that its manifest has lost.
+    pub fn replace_all(&mut self) -> Result<()> {
+        self.strays_to_replace = self.folder.list()?.strays(self.stored().ok().flatten().as_ref());
+        Ok(())
+    }
+
+    /// Opens a state of the table, committed or not.
+    pub fn open(&self, manifest: Manifest) -> Result<Table> {
+        Table::open(&self.folder, manifest, &[]).map_err(|error| {
+            let is_overtaken = || self.folder.read(MANIFEST, None).is_ok_and(|latest| latest != self.previous);
+            if error.is_not_found() && is_overtaken() { StoreError::Busy(self.table.clone()) } else { error }
+        })
+    }
+
+    /// A writer of new segments. They share the small dictionaries of `beside`, which makes them faster to scan with it.
+    pub fn writer(&self, layout: &Layout, beside: Option<&Table>) -> Result<SegmentWriter> {
+        SegmentWriter::new(self.folder.clone(), layout, beside)
+    }
+
+    /// Makes `manifest` the table's state.
+    pub fn commit(self, manifest: &Manifest) -> Result<()> {
+        self.try_commit(manifest)
+    }
+
+    /// The same, but the transaction can [`Self::catch_up`] if it fails with [`StoreError::Busy`]. That happens when
+    /// a writer whom the lock did not keep out has committed first.
+    pub fn try_commit(&self, manifest: &Manifest) -> Result<()> {
+        let (before, kept) = (self.stored().ok().flatten(), listed_in(Some(manifest)));
+        let replaced = &listed_in(before.as_ref()) - &kept;
+        replaced.iter().try_for_each(|name| self.folder.mark(name, Mark::Retired))?;
+        let outcome = self.publish(&seal(manifest)?);
+        match outcome.as_ref().map_err(io::Error::kind) {
+            Ok(()) => {
+                self.folder.dead_drafts().extend(self.others_drafts.iter().cloned());
+                self.strays_to_replace.iter().for_each(|name| _ = self.folder.mark(name, Mark::Retired));
+            }
+            Err(ErrorKind::AlreadyExists) => return Err(StoreError::Busy(self.table.clone())),
+            Err(ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {
+                replaced.iter().for_each(|name| _ = self.folder.unmark(name, Mark::Retired))
+            }
+            // Any other remote write that seemed to fail may still arrive, so its segments must stay.
+            Err(_) if self.folder.storage.is_remote() => {
+                self.folder.dead_drafts().retain(|name| !kept.contains(name.as_str()))
+            }
+            Err(_) => {}
+        }
+        outcome.map_err(|error| self.folder.error(MANIFEST, error))
+    }
+
+    /// Begins again from the table's latest commit, and keeps the segments written so far.
+    pub fn catch_up(&mut self) -> Result<()> {
+        // A writer that took the lock may have deleted them.
+        if !self.folder.storage.is_remote() {
+            return Err(StoreError::Busy(self.table.clone()));
+        }
+        self.previous = self.folder.read(MANIFEST, None)?;
+        Ok(())
+    }
+
+    /// Removes the table, even a damaged one. Files that CISS did not write stay.
+    pub fn drop_table(self) -> Result<()> {
+        // Which files make up a newer table is not known.
+        if let Err(newer @ StoreError::NewerFormat { .. }) = self.stored() {
+            return Err(newer);
+        }
+        let files = self.folder.list()?;
+        if self.previous.is_none() && files.segments().next().is_none() {
+            return Err(StoreError::NoTable(self.table.clone()));
+        }
+        files.segments().try_for_each(|name| self.folder.mark(name, Mark::Retired))?;
+        if self.previous.is_some() {
+            self.folder
+                .storage
+                .remove(&self.folder.path(MANIFEST))
+                .map_err(|error| self.folder.error(MANIFEST, error))?;
+        }
+        // The table is gone, and what cannot be deleted now is left to the next writer.
+        let files = self.folder.list().unwrap_or_default();
+        for mark in [Mark::Retired, Mark::Draft] {
+            files.marked(mark).for_each(|(name, _)| _ = self.folder.discard(name, mark));
+        }
+        self.forget_usage();
+        Ok(())
+    }
+
+    /// Removes the note of the table's use.
+    pub fn forget_usage(&self) {
+        let _ = self.folder.storage.remove(&self.folder.path(USAGE));
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        let dead_drafts = self.folder.dead_drafts().clone();
+        let _ = self.folder.sweep(&dead_drafts);
+    }
+}
