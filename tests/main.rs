@@ -10,14 +10,18 @@ mod damage;
 mod decisions;
 mod exporting;
 mod format;
+mod groups;
+mod keeping;
 mod kernels;
 mod library;
 mod loading;
 mod methods;
 mod object_storage;
+mod secrecy;
 mod service;
 mod sql_limits;
 mod sql_logic;
 
 mod support;
 mod tables;
+mod zones;

@@ -96,3 +96,21 @@ fn a_query_stays_within_its_memory_and_result_size() {
     assert!(error("SELECT * FROM ledger").contains("more than 1000 rows"));
     assert_eq!(database.query("SELECT MAX(amount) FROM ledger", &options).unwrap().row_count(), 1);
 }
+
+#[test]
+fn indexing_a_joined_table_stops_at_the_time_limit_and_the_next_query_goes_on_from_there() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::open(folder.path()).unwrap();
+    let ledger = Ledger { rows: 400_000, seed: 1, shape: Shape::LogNormal };
+    database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &LoadOptions::default()).unwrap();
+    let sql = "SELECT SUM(a.amount) FROM ledger a JOIN ledger b ON a.policy_id = b.entry_id WHERE b.kind = 'claim'";
+    let hurried = QueryOptions { time_limit: Some(std::time::Duration::from_nanos(1)), ..QueryOptions::default() };
+    let outcomes = std::iter::repeat_with(|| database.query(sql, &hurried)).take(50);
+    let stopped = outcomes.take_while(|outcome| matches!(outcome, Err(ciss::Error::TimeLimit(_)))).count();
+    assert!((5..20).contains(&stopped), "{stopped}");
+    let total = |sql: &str| crate::tables::answer(&database, sql).unwrap();
+    assert_eq!(
+        total(sql),
+        total("SELECT SUM(amount) FROM ledger WHERE policy_id IN (SELECT entry_id FROM ledger WHERE kind = 'claim')")
+    );
+}

@@ -61,6 +61,11 @@ fn names_and_joins() {
 }
 
 #[test]
+fn subqueries() {
+    run("subqueries.slt");
+}
+
+#[test]
 fn refusals() {
     run("refusals.slt");
 }

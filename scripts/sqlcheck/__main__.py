@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import estimates, fuzz, suites
+from . import estimates, fuzz, pairs, suites
 
 
 def main() -> int:
@@ -18,6 +18,7 @@ def main() -> int:
     for random in exact, checks.add_parser("estimates", help="random queries with a tolerance"):
         random.add_argument("--seed", type=int, default=0, help="the seed of the first set of tables")
         random.add_argument("--tables", type=int, default=1, help="how many sets of tables")
+    checks.add_parser("pairs", help="every pair of types, wherever two values meet")
     checks.add_parser("tpch", help="the 22 queries of TPC-H").add_argument("--scale", type=float, default=1)
     real = checks.add_parser("real", help="the queries.sql of a folder, on its Parquet files")
     real.add_argument("folder", type=Path)
@@ -26,6 +27,8 @@ def main() -> int:
     outcomes: Counter[str]
     if arguments.check == "tpch":
         outcomes = suites.tpch(arguments.ciss, arguments.scale)
+    elif arguments.check == "pairs":
+        outcomes = pairs.run(arguments.ciss)
     elif arguments.check == "real":
         outcomes = suites.real(arguments.ciss, arguments.folder)
     else:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -28,6 +28,10 @@ def typed(answer: Answer) -> list[Row]:
     return [[value(cell, kind) for cell, kind in zip(row, kinds, strict=True)] for row in answer["rows"]]
 
 
+def in_utc(cell: Any) -> Any:
+    return cell.astimezone(UTC) if isinstance(cell, datetime) and cell.tzinfo else cell
+
+
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
@@ -35,7 +39,7 @@ def is_number(value: Any) -> bool:
 def same(ours: Any, theirs: Any) -> bool:
     """Whether two plain cells are equal. Integers and decimals must be so to the last digit."""
     if not (is_number(ours) and is_number(theirs)):
-        return type(ours) is type(theirs) and bool(ours == theirs)
+        return type(ours) is type(theirs) and bool(in_utc(ours) == in_utc(theirs))
     if isinstance(ours, float) or isinstance(theirs, float):
         both_nan = math.isnan(ours) and math.isnan(theirs)
         return both_nan or math.isclose(ours, theirs, rel_tol=FLOAT_SLACK, abs_tol=FLOAT_SLACK)
@@ -48,7 +52,7 @@ def same_row(ours: Row, theirs: Row) -> bool:
 
 def rough(row: Row) -> tuple[str, ...]:
     """A key on which equal rows mostly sort together."""
-    return tuple(f"{float(cell) + 0.0:.6g}" if is_number(cell) else str(cell) for cell in row)
+    return tuple(f"{float(cell) + 0.0:.6g}" if is_number(cell) else str(in_utc(cell)) for cell in row)
 
 
 def difference(answer: Answer, expected: Sequence[Row], ordered: bool) -> str | None:

@@ -25,10 +25,12 @@ class RefusedError(Exception):
 class Engines:
     """A CISS database behind one `ciss shell`, and a DuckDB connection."""
 
-    def __init__(self, binary: str, folder: Path) -> None:
+    def __init__(self, binary: str, folder: Path, zone: str) -> None:
         self.binary = binary
         self.folder = folder
         self.duckdb = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+        self.zone = zone
+        self.duckdb.execute("SET TimeZone = ?", [zone])
         self.shell: subprocess.Popen[str] | None = None
 
     def load(self, table: str, file: Path, *options: str) -> None:
@@ -66,10 +68,10 @@ class Engines:
 
 
 @contextmanager
-def open_engines(binary: str) -> Iterator[Engines]:
-    """Empty engines in a temporary folder."""
+def open_engines(binary: str, zone: str = "UTC") -> Iterator[Engines]:
+    """Empty engines in a temporary folder. DuckDB's session is in `zone`, which zoned columns should have."""
     with tempfile.TemporaryDirectory() as folder:
-        engines = Engines(binary, Path(folder))
+        engines = Engines(binary, Path(folder), zone)
         try:
             yield engines
         finally:

@@ -10,7 +10,7 @@ from .compare import miss
 from .engines import Engines, RefusedError, open_engines
 from .expressions import Expressions
 from .queries import STARS
-from .tables import load_tables
+from .tables import ZONES, load_tables
 
 ROWS = 250_000
 QUERIES_PER_TABLE = 200
@@ -81,7 +81,7 @@ def run(binary: str, seeds: range) -> Counter[str]:
     outcomes: Counter[str] = Counter()
     for seed in seeds:
         random = Random(seed)
-        with open_engines(binary) as engines:
+        with open_engines(binary, random.choice(list(ZONES))) as engines:
             load_tables(engines, random, ROWS, extreme=False)
             fixed = [Request(sql, keys, 0.2, 0, time_limit=False) for sql, keys in SAMPLED.items()]
             for _ in range(QUERIES_PER_TABLE):

@@ -13,6 +13,7 @@ FACTS: Leaves = {
     "bool": ["flag"],
     "date": ["posted"],
     "time": ["seen"],
+    "zoned": ["paid"],
     "text": ["kind", '"Kind"', "code", '"long note"'],
 }
 DIMENSION: Leaves = {"int": ["dk", "parent"], "dec": ["weight"], "date": ["opened"], "text": ["region", "dcode"]}
@@ -24,6 +25,12 @@ CONSTANTS: Leaves = {
     "bool": ["true", "false"],
     "date": ["DATE '2019-12-21'", "DATE '2020-02-29'", "DATE '2021-01-01'"],
     "time": ["TIMESTAMP '2019-12-21 00:00:00'", "TIMESTAMP '2020-06-30 12:30:00.25'"],
+    "zoned": [
+        "TIMESTAMPTZ '2020-03-08 07:00:00+00'",
+        "TIMESTAMPTZ '2020-03-29 01:30'",
+        "'2020-11-01 01:30:00-04'::TIMESTAMPTZ",
+        "to_timestamp(1603587600)",
+    ],
     "text": ["'fee'", "'claim'", "''", "'c7'", "'été'", "'north'", "'o''neil'"],
 }
 
@@ -56,7 +63,8 @@ FORMS: Leaves = {
         "CAST(<bool> AS INTEGER)",
         "TRY_CAST(<text> AS BIGINT)",
         "<year|month|day|quarter|week|dayofweek|isodow|dayofyear|yearweek>(<moment>)",
-        "EXTRACT(<year|month|dow|hour|minute|second> FROM <time>)",
+        "EXTRACT(<year|month|dow|hour|minute|second> FROM <timestamp>)",
+        "CAST(floor(epoch(<timestamp>)) AS BIGINT)",
         "date_diff('<day|week|month|quarter|year|hour>', <moment>, <moment>)",
         "(<date> - <date>)",
         "length(<text>)",
@@ -94,19 +102,35 @@ FORMS: Leaves = {
         *["(<text> <|NOT> <LIKE|ILIKE> '<f%|%E%|c_|%1|%|50\\%|_t_>')"] * 4,
         "(<moment> OP '<2020-03-01|2019-12-21|9999-12-31>')",
         "(<moment> BETWEEN '2019-12-21' AND '2020-12-31')",
+        "(<timestamp> OP '<2020-03-08 02:30|2020-10-25 01:30:00+01|2020-11-01T06:00:00Z>')",
+        "(<moment> OP <now()|current_date|current_timestamp>)",
         "<contains|starts_with|regexp_matches>(<text>, '<e|f|c1>')",
         "<isnan|isfinite>(<float>)",
+        # Lists this long are planned another way.
+        f"(<number> <|NOT> IN ({', '.join(str(3 * n - 9) for n in range(250))}<||, 0.5|, 2.25e0|, NULL>))",
+        f"(<text> <|NOT> IN ('fee', '', 'o''neil', {', '.join(repr(f'c{2 * n}') for n in range(250))}<||, NULL>))",
+        f"(<moment> <|NOT> IN ({', '.join(repr(f'2020-{1 + n % 12:02}-{1 + n // 12:02}') for n in range(250))}))",
     ],
     "date": [
         "(<date> <+|-> <1|30|365>)",
         "time_bucket(INTERVAL <7 DAY|2 MONTH>, <date>)",
-        "CAST(<time> AS DATE)",
+        "CAST(<timestamp> AS DATE)",
         "last_day(<moment>)",
     ],
     "time": [
-        "date_trunc('<year|quarter|month|week|day>', <moment>)",
-        "(<moment> <+|-> INTERVAL <1 MONTH|36 HOUR|'2 days'|1 QUARTER|'1' YEAR>)",
-        "CAST(<date> AS TIMESTAMP)",
+        "date_trunc('<year|quarter|month|week|day>', <local>)",
+        "(<local> <+|-> INTERVAL <1 MONTH|36 HOUR|'2 days'|1 QUARTER|'1' YEAR>)",
+        "CAST(<moment> AS TIMESTAMP)",
+        "(<zoned> AT TIME ZONE '<UTC|Europe/Paris>')",
+    ],
+    "zoned": [
+        "date_trunc('<year|month|week|day|hour|minute>', <zoned>)",
+        "(<zoned> <+|-> INTERVAL <1 MONTH|36 HOUR|10 MINUTE|'2 days'|'1' YEAR>)",
+        "time_bucket(INTERVAL <6 HOUR|1 DAY|2 MONTH>, <zoned>)",
+        "time_bucket(INTERVAL <1 DAY|2 MONTH>, <zoned>, 'Europe/Paris')",
+        "CAST(<local> AS TIMESTAMPTZ)",
+        "(<time> AT TIME ZONE 'America/Chicago')",
+        "coalesce(<zoned>, <local>)",
     ],
     "text": [
         "<lower|upper|trim>(<text>)",
@@ -123,7 +147,13 @@ FORMS: Leaves = {
         "<monthname|dayname>(<moment>)",
     ],
 }
-FAMILIES: Leaves = {"number": ["int", "dec", "dec", "float"], "exact": ["int", "dec"], "moment": ["date", "time"]}
+FAMILIES: Leaves = {
+    "number": ["int", "dec", "dec", "float"],
+    "exact": ["int", "dec"],
+    "local": ["date", "time"],
+    "timestamp": ["time", "zoned"],
+    "moment": ["date", "time", "zoned"],
+}
 OPERATORS = ["=", "<>", "<", "<=", ">", ">="]
 
 

@@ -8,7 +8,7 @@ import duckdb
 from .compare import difference
 from .engines import Engines, RefusedError, open_engines
 from .queries import Query, exact_query
-from .tables import load_tables
+from .tables import ZONES, load_tables
 
 QUERIES_PER_TABLE = 250
 SIZES = [300, 2500, 0, 40, 300, 1, 6000, 1000]
@@ -20,12 +20,18 @@ MOST_ROWS = 20_000
 OVERFLOW = ("overflow", "too large", "too small", "38 digits", "can't cast value", "out of range")
 
 
+# What DuckDB says of statements that mean something, and that it does not run.
+DUCKDB_CANNOT = ("Not implemented Error", "INTERNAL Error")
+
+
 def check(engines: Engines, query: Query, extreme: bool) -> tuple[str, str | None]:
     """How the query ended, and what was wrong, if anything."""
+    refusal = ""
     try:
-        expected = engines.expected(query.sql)
-    except (duckdb.Error, OverflowError):
+        expected = engines.expected(query.equivalent or query.sql)
+    except (duckdb.Error, OverflowError) as error:
         expected = None
+        refusal = "overflow" if isinstance(error, OverflowError) else str(error)
     if expected and len(expected) > MOST_ROWS:
         return "too long to compare", None
     try:
@@ -40,7 +46,11 @@ def check(engines: Engines, query: Query, extreme: bool) -> tuple[str, str | Non
         overflowed = (extreme or not expected) and any(sign in message.lower() for sign in OVERFLOW)
         return ("overflowed in CISS alone", None) if overflowed else ("disagreed", message)
     if expected is None:
-        return "refused by DuckDB alone", None
+        if any(sign in refusal.lower() for sign in OVERFLOW):
+            return "overflowed in DuckDB alone", None
+        if any(sign in refusal for sign in DUCKDB_CANNOT):
+            return "beyond DuckDB", None
+        return "disagreed", f"DuckDB refuses it: {refusal}"
     fault = difference(answer, expected, query.ordered)
     return "disagreed" if fault else "agreed", fault
 
@@ -51,7 +61,7 @@ def run(binary: str, seeds: range, large: bool) -> Counter[str]:
     for seed in seeds:
         random = Random(seed)
         rows, extreme = PAST_THE_DICTIONARY if large else SIZES[seed % len(SIZES)], seed % 3 == 0
-        with open_engines(binary) as engines:
+        with open_engines(binary, random.choice(list(ZONES))) as engines:
             load_tables(engines, random, rows, extreme)
             for _ in range(QUERIES_PER_TABLE // 5 if large else QUERIES_PER_TABLE):
                 query = exact_query(random)

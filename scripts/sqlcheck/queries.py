@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from .expressions import DIMENSION, FACTS, Expressions, Leaves, joined
+from .subqueries import correlated_query
 
 OUTER: Leaves = {"int": ["ek"], "text": ["label"]}
 REPEATING: Leaves = {"int": ["mk"], "text": ["tag"]}
@@ -39,7 +40,7 @@ OTHER_AGGREGATES: Leaves = {
     "int": ["count(DISTINCT <number>)", "count(DISTINCT <text>)", "<min|max>(<int>)", "sum(DISTINCT <int>)"],
     "dec": ["<min|max>(<dec>)", "median(<cost|rate|-cost>)", "<quantile_cont|quantile_disc>(cost, <0.1|0.25|0.995>)"],
     "float": ["<min|max>(<float>)", "median(<int>)", "quantile_cont(<n|y>, <0.3|0.9>)", "stddev(<cost|n>)"],
-    "text": ["<min|max>(<text>)", "arg_max(<kind|code>, id)"],
+    "text": ["<min|max>(<text>)", "arg_max(<kind|code>, id)", "string_agg(<kind|k>, '/' ORDER BY id)"],
     "date": ["<min|max>(<date>)"],
 }
 ARITHMETIC = ["<exact>", "<exact>", "<exact> <+|-> <exact>", "round(<dec>, <-1|1>)", "coalesce(<dec>, 0)", "<int> // 3"]
@@ -55,7 +56,7 @@ SUBQUERIES = [
     "<exact> OP (SELECT <max|min|sum>(weight) FROM d)",
     "<text> OP (SELECT inside.region FROM d inside WHERE inside.dk = k)",
 ]
-TYPES = ["int", "int", "dec", "float", "bool", "date", "time", "text", "text"]
+TYPES = ["int", "int", "dec", "float", "bool", "date", "time", "zoned", "text", "text"]
 DIRECTION = "<|DESC> <||NULLS FIRST|NULLS LAST>"
 
 
@@ -64,9 +65,13 @@ class Query:
     sql: str
     # Whether its ORDER BY leaves no choice.
     ordered: bool = False
+    # What DuckDB is asked in its place, where DuckDB gets the statement itself wrong.
+    equivalent: str | None = None
 
 
 def exact_query(random: Random) -> Query:
+    if random.random() < 0.2:
+        return Query(correlated_query(random))
     source, leaves = random.choice(SOURCES)
     rows = Expressions(random, leaves)
     source = Expressions(random, FACTS).fill(source, 2)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from random import Random
 from typing import Any
@@ -18,13 +18,20 @@ WORDS = ["claim", "premium", "fee", "Fee", "refund", "", " pad ", "50%", "a_b", 
 ODD_FLOATS = [math.nan, math.inf, -math.inf, -0.0, 0.0, 0.5, -0.5, 1.5, 2.5, 1e-300]
 FIRST_DAY = date(2019, 12, 20)
 KEYS = 60
+# Each zone, with two instants at which its clocks change, if they do.
+ZONES = {
+    "America/New_York": ["2020-03-08 07:00", "2020-11-01 06:00"],
+    "Europe/London": ["2020-03-29 01:00", "2020-10-25 01:00"],
+    "Asia/Kolkata": ["2019-12-31 18:30", "2020-06-30 18:30"],
+    "UTC": ["2020-01-01 00:00", "2020-03-01 00:00"],
+}
 
 
 def scaled(units: int, scale: int) -> Decimal:
     return Decimal(f"{units}e-{scale}")
 
 
-def fact_columns(random: Random, first_id: int, extreme: bool) -> dict[str, Column]:
+def fact_columns(random: Random, first_id: int, extreme: bool, zone: str) -> dict[str, Column]:
     """Each call picks other words, so that appended segments have other dictionaries."""
     words = random.sample(WORDS, random.randint(1, len(WORDS)))
     days = random.choice([3, 400, 1500])
@@ -40,6 +47,12 @@ def fact_columns(random: Random, first_id: int, extreme: bool) -> dict[str, Colu
     def moment() -> datetime:
         seconds = random.randrange(days) * 86400 + random.choice([0, random.randrange(86400)])
         return datetime(2019, 12, 20) + timedelta(seconds=seconds, microseconds=random.choice([0, 0, 250_000]))
+
+    def instant() -> datetime:
+        near_change = datetime.fromisoformat(random.choice(ZONES[zone])) + timedelta(
+            minutes=random.randint(-1600, 1600)
+        )
+        return random.choice([near_change, near_change, moment().replace(microsecond=0)]).replace(tzinfo=UTC)
 
     widest = [10**38 - 1, 1 - 10**38, 2**63, -(2**63), 10**30]
     return {
@@ -60,6 +73,7 @@ def fact_columns(random: Random, first_id: int, extreme: bool) -> dict[str, Colu
         "flag": (pa.bool_(), lambda _: random.random() < 0.3),
         "posted": (pa.date32(), lambda _: FIRST_DAY + timedelta(random.randrange(days))),
         "seen": (pa.timestamp("us"), lambda _: moment()),
+        "paid": (pa.timestamp("ms" if zone == "Europe/London" else "us", zone), lambda _: instant()),
         "Kind": (pa.string(), lambda _: words[int(len(words) * random.random() ** 3)]),
         "code": (pa.string(), lambda _: f"c{random.randrange(KEYS + 5)}"),
         "Long Note": (pa.string(), lambda row: f"{random.choice(words)} {first_id + row}"),
@@ -83,7 +97,7 @@ def load_tables(engines: Engines, random: Random, rows: int, extreme: bool) -> N
     options += random.choice([[], [], ["--cluster-by=posted"], ["--cluster-by=k,x"], ["--cluster-by=flag,kind,n"]])
     cuts = sorted(random.randint(0, rows) for _ in range(random.choice([0, 0, 1, 3])))
     for start, end in zip([0, *cuts], [*cuts, rows], strict=True):
-        write(engines, random, "f", end - start, fact_columns(random, start, extreme), *options)
+        write(engines, random, "f", end - start, fact_columns(random, start, extreme, engines.zone), *options)
         options = ["--append", "--allow-duplicate"]
 
     keys = random.sample(range(KEYS), random.choice([0, 1, 40, KEYS, KEYS, KEYS] if extreme else [40, KEYS]))

@@ -13,6 +13,8 @@ use crate::{Result, ScanError};
 
 /// The most tallies, over all groups and sums, that one thread keeps.
 const MAX_TALLIES: usize = 1 << 23;
+/// The most bytes that the keys of all groups may take.
+const MAX_KEY_BYTES: usize = 1 << 29;
 
 /// How a request's groups are numbered.
 #[derive(Debug)]
@@ -156,7 +158,7 @@ impl Groups {
             }
             found.push(number);
         }
-        if rows.num_rows() > *most { Err(ScanError::TooManyGroups) } else { Ok(found) }
+        if rows.num_rows() > *most || rows.size() > MAX_KEY_BYTES { Err(ScanError::TooManyGroups) } else { Ok(found) }
     }
 
     /// The place of key `index`'s value in a densely numbered group.

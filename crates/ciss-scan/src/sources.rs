@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ciss_block_store::{ColumnSummary, Table};
 use ciss_plan::{Column, Field, Join, KeyRange};
 
-use crate::{Dimension, Result};
+use crate::{Dimension, Interrupt, Result};
 
 /// The scanned table, and a dimension for each join.
 #[derive(Debug, Clone)]
@@ -31,6 +31,12 @@ impl Sources {
     /// A field's dictionary and ranges in its own table.
     pub fn summary(&self, field: Field) -> Result<&ColumnSummary> {
         Ok(self.table(field).column(field.column)?)
+    }
+
+    /// Reads the dimensions' columns among these fields into memory, which a scan could not be stopped in.
+    pub fn load_dimension_columns(&self, fields: &[Field], interrupt: &Interrupt) -> Result<()> {
+        let joined = fields.iter().filter_map(|field| Some((field.join?, field.column)));
+        joined.into_iter().try_for_each(|(join, column)| self.dimensions[join].load(column, interrupt))
     }
 
     /// The keys that a field can have on a scanned row, NULL included if a row may find no partner.

@@ -1,17 +1,18 @@
 //! Resolves a statement's names against the database.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, SchemaRef};
 use ciss_block_store::StoreError;
+use ciss_plan::ColumnType;
 use ciss_scan::Snapshot;
 use datafusion::common::{DataFusionError, TableReference, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionStateDefaults;
+use datafusion::functions::datetime::to_timestamp_micros;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 use datafusion::sql::sqlparser::ast::Statement;
@@ -49,9 +50,11 @@ fn by_name<F>(functions: Vec<Arc<F>>, names: impl Fn(&F) -> (&str, &[String])) -
 
 impl Vocabulary {
     pub fn new() -> Self {
+        let mut scalars = by_name(dialect::scalar_functions(), |function| (function.name(), function.aliases()));
+        scalars.insert(dialect::PARSE_TIMESTAMP.into(), to_timestamp_micros(&ConfigOptions::default()));
         Self {
             options: dialect::config().options().clone(),
-            scalars: by_name(dialect::scalar_functions(), |function| (function.name(), function.aliases())),
+            scalars,
             aggregates: by_name(dialect::aggregate_functions(), |function| (function.name(), function.aliases())),
             windows: by_name(SessionStateDefaults::default_window_functions(), |function| {
                 (function.name(), function.aliases())
@@ -61,59 +64,77 @@ impl Vocabulary {
     }
 
     pub fn is_aggregate(&self, name: &str) -> bool {
-        self.aggregates.contains_key(name)
+        self.aggregates.contains_key(name) || self.windows.contains_key(name)
     }
 
     /// The statement's plan, and one snapshot of each table that it names.
     pub fn bind(
         &self,
         statement: Statement,
+        table_names: &[String],
         catalog: &dyn Catalog,
         usage: &Arc<Usage>,
     ) -> Result<(LogicalPlan, Vec<Arc<Snapshot>>)> {
-        let binder =
-            Binder { vocabulary: self, catalog, usage, tables: RefCell::default(), failure: RefCell::default() };
-        let plan = ciss_sql_generics::bind(statement, &binder);
-        let plan = plan.map_err(|error| binder.failure.take().unwrap_or_else(|| error.into()))?;
-        Ok((plan, binder.tables.take().into_iter().map(|(_, table)| table).collect()))
+        let mut tables = Vec::new();
+        for name in table_names {
+            match catalog.table(name) {
+                Ok(table) => tables.push((name.as_str(), table)),
+                // It may be the name of a recursive WITH clause. If not, the binder says what is missing.
+                Err(StoreError::NoTable(_) | StoreError::Invalid(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let options = self.options_in(zone_of(tables.iter().map(|(_, table)| &**table)));
+        let binder = Binder { vocabulary: self, usage, tables, options };
+        let plan = ciss_sql_generics::bind(statement, &binder).map_err(|error| match error.find_root() {
+            DataFusionError::External(cause) if let Some(MissingTable(name)) = cause.downcast_ref() => {
+                SqlError::Invalid(no_such("table", name, catalog.names().iter().map(String::as_str)))
+            }
+            _ => error.into(),
+        })?;
+        Ok((plan, binder.tables.into_iter().map(|(_, table)| table).collect()))
+    }
+
+    fn options_in(&self, zone: &str) -> Arc<ConfigOptions> {
+        let mut options = self.options.clone();
+        if zone != dialect::UTC {
+            Arc::make_mut(&mut options).execution.time_zone = zone.parse().ok();
+        }
+        options
     }
 }
+
+/// The zone of `now()` and of constants: the one that all the tables' zoned columns have, or else UTC.
+fn zone_of<'a>(tables: impl Iterator<Item = &'a Snapshot>) -> &'a str {
+    let columns = tables.flat_map(|snapshot| &snapshot.table().layout().columns);
+    let mut zones = columns.filter_map(|column| match &column.kind {
+        ColumnType::Timestamp { zone, .. } => zone.as_deref(),
+        _ => None,
+    });
+    zones.next().filter(|first| zones.all(|zone| zone == *first)).unwrap_or(dialect::UTC)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no table {0:?}")]
+struct MissingTable(String);
 
 struct Binder<'a> {
     vocabulary: &'a Vocabulary,
-    catalog: &'a dyn Catalog,
     usage: &'a Arc<Usage>,
-    tables: RefCell<Vec<(String, Arc<Snapshot>)>>,
-    /// Why a table could not be opened, which DataFusion would turn into text.
-    failure: RefCell<Option<SqlError>>,
-}
-
-impl Binder<'_> {
-    fn snapshot(&self, name: &str) -> Result<Arc<Snapshot>> {
-        if let Some((_, table)) = self.tables.borrow().iter().find(|(known, _)| known == name) {
-            return Ok(table.clone());
-        }
-        let table = self.catalog.table(name).map_err(|error| match error {
-            StoreError::NoTable(_) | StoreError::Invalid(_) => {
-                SqlError::Invalid(no_such("table", name, self.catalog.names().iter().map(String::as_str)))
-            }
-            other => other.into(),
-        })?;
-        self.tables.borrow_mut().push((name.to_owned(), table.clone()));
-        Ok(table)
-    }
+    tables: Vec<(&'a str, Arc<Snapshot>)>,
+    options: Arc<ConfigOptions>,
 }
 
 impl ContextProvider for Binder<'_> {
     fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>, DataFusionError> {
         let spelled =
             if matches!(name.schema(), None | Some("main")) { name.table().to_owned() } else { name.to_string() };
-        match self.snapshot(&spelled) {
-            Ok(snapshot) => Ok(provider_as_source(Arc::new(Provider::in_lower_case(snapshot, self.usage.clone())))),
-            Err(error) => {
-                self.failure.replace(Some(error));
-                plan_err!("there is no table {name}")
+        match self.tables.iter().find(|(known, _)| *known == spelled) {
+            Some((_, table)) => {
+                Ok(provider_as_source(Arc::new(Provider::in_lower_case(table.clone(), self.usage.clone()))))
             }
+            // DataFusion asks for the names of WITH clauses too, so the error must cost nothing until it is shown.
+            None => Err(DataFusionError::External(Box::new(MissingTable(spelled)))),
         }
     }
 
@@ -134,7 +155,9 @@ impl ContextProvider for Binder<'_> {
     }
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.vocabulary.scalars.get(name).cloned()
+        let function = self.vocabulary.scalars.get(name)?;
+        let zoned = (name != dialect::PARSE_TIMESTAMP).then(|| function.inner().with_updated_config(&self.options));
+        Some(zoned.flatten().map_or_else(|| function.clone(), Arc::new))
     }
 
     fn get_higher_order_meta(&self, _: &str) -> Option<Arc<HigherOrderUDF>> {
@@ -154,7 +177,7 @@ impl ContextProvider for Binder<'_> {
     }
 
     fn options(&self) -> &ConfigOptions {
-        &self.vocabulary.options
+        &self.options
     }
 
     fn udf_names(&self) -> Vec<String> {

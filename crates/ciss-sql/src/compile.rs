@@ -52,7 +52,7 @@ impl Compiler {
         match expr {
             Expr::Literal(value, _) => return Some(value.clone()),
             Expr::Cast(Cast { expr, field }) => {
-                if let Some(value) = dialect::checked_cast(&self.constant(expr)?, field.data_type()) {
+                if let Some(value) = dialect::plain_cast(&self.constant(expr)?, field.data_type()) {
                     return Some(value);
                 }
             }

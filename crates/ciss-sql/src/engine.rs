@@ -15,9 +15,9 @@ use crate::bind::Vocabulary;
 use crate::compile::{Compiled, Compiler, columns_of};
 use crate::general::{General, Usage};
 use crate::parse::tree::Aggregates;
-use crate::parse::{Names, parse, with_stack_for};
+use crate::parse::{Names, Parsed, parse, with_stack_for};
 use crate::shape::{Fit, Shape, Unfit};
-use crate::{Catalog, Clauses, Finish, Resources, Result, SqlError, dialect, lower};
+use crate::{Catalog, Finish, Resources, Result, SqlError, dialect, lower, weight};
 
 /// Plans statements, and runs those that a scan cannot.
 #[derive(Debug)]
@@ -30,14 +30,19 @@ pub struct Engine {
 /// A bound statement.
 #[derive(Debug)]
 pub struct Query {
-    /// Its closing clauses.
-    pub clauses: Clauses,
     /// The columns of its result.
     pub columns: Vec<ResultColumn>,
     /// The one snapshot of each table that it reads.
     pub tables: Vec<Arc<Snapshot>>,
     plan: LogicalPlan,
     usage: Arc<Usage>,
+}
+
+impl Query {
+    /// Whether none of its expressions can make much text, or work long on it.
+    pub fn is_modest(&self) -> bool {
+        weight::is_modest(&self.plan)
+    }
 }
 
 /// A column of a result.
@@ -66,31 +71,35 @@ impl Engine {
         Self { vocabulary: Vocabulary::new(), resources, general: OnceLock::new() }
     }
 
-    /// Binds a statement, and gives its scan, or else the reason that it has none.
-    pub fn plan(&self, sql: &str, catalog: &dyn Catalog) -> Result<(Query, Result<ScanPlan, String>)> {
-        with_stack_for(sql.len(), || {
-            let query = self.bind(sql, catalog)?;
-            match self.scan_plan(&query.plan) {
-                Ok(scan) => Ok((query, Ok(scan))),
-                Err(Unfit::Because(reason)) => Ok((query, Err(reason))),
-                Err(Unfit::Failed(error)) => Err(error),
-            }
-        })
+    /// Reads a statement. This and the next steps recurse over it, so they belong within [`with_stack_for`].
+    pub fn parse(&self, sql: &str) -> Result<Parsed> {
+        parse(sql, Aggregates(&|name| self.vocabulary.is_aggregate(name)))
     }
 
-    fn bind(&self, sql: &str, catalog: &dyn Catalog) -> Result<Query> {
-        let (parsed, usage) = (parse(sql, Aggregates(&|name| self.vocabulary.is_aggregate(name)))?, Arc::default());
-        let (plan, tables) = self.vocabulary.bind(parsed.statement, catalog, &usage)?;
+    /// Resolves its names against the latest state of each table.
+    pub fn bind(&self, parsed: Parsed, catalog: &dyn Catalog) -> Result<Query> {
+        let usage = Arc::default();
+        let (plan, tables) = self.vocabulary.bind(parsed.statement, &parsed.outline.table_names, catalog, &usage)?;
         let columns = plan.schema().fields().iter().enumerate().map(|(index, field)| ResultColumn {
             name: spelling(field.name(), &parsed.names, &tables),
             estimable: field.data_type().is_numeric() && lineage(&plan, index) == Lineage::Sums,
         });
-        Ok(Query { clauses: parsed.clauses, columns: columns.collect(), tables, plan, usage })
+        Ok(Query { columns: columns.collect(), tables, plan, usage })
     }
 
-    fn scan_plan(&self, plan: &LogicalPlan) -> Fit<ScanPlan> {
-        let (shape, compiler) = (Shape::of(plan)?, Compiler::new(self.vocabulary.options.clone()));
-        let lowered = lower::lower(&compiler, shape.relation, shape.keys, shape.aggregates)?;
+    /// The query's scan, or else the reason that it has none. A table that it joins is indexed on the way.
+    pub fn scan_plan(&self, query: &Query, interrupt: &Interrupt) -> Result<Result<ScanPlan, String>> {
+        match self.lower(&query.plan, interrupt) {
+            Ok(scan) => Ok(Ok(scan)),
+            Err(Unfit::Because(reason)) => Ok(Err(reason)),
+            Err(Unfit::Failed(error)) => Err(error),
+        }
+    }
+
+    fn lower(&self, plan: &LogicalPlan, interrupt: &Interrupt) -> Fit<ScanPlan> {
+        let shape = Shape::of(plan)?;
+        let compiler = Compiler::new(self.vocabulary.options.clone());
+        let lowered = lower::lower(&compiler, shape.relation, shape.keys, shape.aggregates, interrupt)?;
         let finish =
             Finish::new(&compiler, shape.tail, lowered.key_types, lowered.aggregates, lowered.request.sums.len())?;
         Ok(ScanPlan { request: lowered.request, sources: lowered.sources, finish })
@@ -98,18 +107,35 @@ impl Engine {
 
     /// Runs any query exactly. The columns of the result are those of [`Query::columns`], under other names.
     pub fn run(&self, query: &Query, max_rows: usize, interrupt: &Interrupt) -> Result<(RecordBatch, Effort)> {
-        let general = match self.general.get() {
-            Some(general) => general,
-            None => General::new(self.resources).map(|general| self.general.get_or_init(|| general))?,
-        };
-        let batches = general.run(query.plan.clone(), max_rows, interrupt).map_err(|error| {
-            query.usage.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(error, SqlError::Scan)
-        })?;
-        let schema = batches.first().map_or_else(|| query.plan.schema().inner().clone(), RecordBatch::schema);
-        Ok((
-            arrow::compute::concat_batches(&schema, &batches)?,
-            *query.usage.effort.lock().unwrap_or_else(PoisonError::into_inner),
-        ))
+        let result = self.general()?.run(query.plan.clone(), max_rows, interrupt);
+        let batch = result.map_err(|error| query.usage.cause_of(error))?;
+        Ok((batch, *query.usage.effort.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    /// Every row of a table, in an order that says nothing of the sample: by stratum, and then by each column in turn.
+    pub fn list<'a>(
+        &'a self,
+        table: Arc<Snapshot>,
+        interrupt: &'a Interrupt,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + 'a> {
+        let usage = Arc::<Usage>::default();
+        let batches = self.general()?.list(table, usage.clone(), interrupt)?;
+        Ok(batches.map(move |batch| batch.map_err(|error| usage.cause_of(error))))
+    }
+
+    fn general(&self) -> Result<&General> {
+        match self.general.get() {
+            Some(general) => Ok(general),
+            None => General::new(self.resources).map(|general| self.general.get_or_init(|| general)),
+        }
+    }
+
+    /// The scan that counts the rows of a table that meet a condition, if there is one.
+    pub fn counting_scan(&self, table: &str, condition: &str, catalog: &dyn Catalog) -> Result<Option<ScanPlan>> {
+        let sql = RowFilter::statement(table, condition);
+        with_stack_for(sql.len(), || {
+            Ok(self.scan_plan(&self.bind(self.parse(&sql)?, catalog)?, &Interrupt::default())?.ok())
+        })
     }
 
     /// Compiles a condition on a table's columns, for rows that have the same or wider ones, as in `layout`.
@@ -122,7 +148,7 @@ impl Engine {
     ) -> Result<RowFilter> {
         let sql = RowFilter::statement(table, condition);
         with_stack_for(sql.len(), || {
-            let shape = match Shape::of(&self.bind(&sql, catalog)?.plan) {
+            let shape = match Shape::of(&self.bind(self.parse(&sql)?, catalog)?.plan) {
                 Ok(shape) if shape.keys.is_empty() && shape.tail.having.is_empty() && shape.tail.limit.is_none() => {
                     shape
                 }
@@ -153,7 +179,7 @@ pub struct RowFilter {
 
 impl RowFilter {
     /// The query that counts a table's rows that meet a condition.
-    pub fn statement(table: &str, condition: &str) -> String {
+    fn statement(table: &str, condition: &str) -> String {
         format!("SELECT COUNT(*) FROM \"{}\" WHERE {condition}\n", table.replace('"', "\"\""))
     }
 

@@ -1,6 +1,6 @@
 //! Turns SQL into a CISS scan, or else runs it exactly on DataFusion. No other crate names DataFusion.
 //!
-//! [`Engine::plan`] parses and binds a statement. If it is sums, counts and averages over one table and its
+//! An [`Engine`] parses and binds a statement. If it is sums, counts and averages over one table and its
 //! dimensions, the [`Query`] has a [`ScanPlan`], which can be sampled. Any query can be run by [`Engine::run`].
 //!
 //! ```
@@ -18,6 +18,7 @@ mod general;
 mod lower;
 mod parse;
 mod shape;
+mod weight;
 
 pub use bind::Catalog;
 /// The release of DataFusion that [`table_provider`] belongs to.
@@ -26,4 +27,4 @@ pub use engine::{Engine, Query, ResultColumn, RowFilter, ScanPlan};
 pub use error::{Result, SqlError};
 pub use finish::{Finish, Formula, Output, SumState};
 pub use general::{Resources, table_provider};
-pub use parse::{Clauses, MAX_SQL_BYTES, is_complete, split_statements, with_stack_for};
+pub use parse::{Clauses, MAX_SQL_BYTES, Parsed, is_complete, split_statements, with_stack_for};

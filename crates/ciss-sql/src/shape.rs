@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ciss_scan::Snapshot;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, DFSchemaRef};
-use datafusion::datasource::source_as_provider;
+
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Aggregate, Expr, FetchType, JoinType, LogicalPlan, SkipType, SortExpr};
 
@@ -128,8 +128,7 @@ impl Relation {
     fn add(&mut self, plan: &LogicalPlan) -> Fit<Vec<Expr>> {
         match plan {
             LogicalPlan::TableScan(scan) => {
-                let provider = source_as_provider(&scan.source)?;
-                let Some(provider) = provider.downcast_ref::<Provider>() else { return unfit("it is recursive") };
+                let Some(provider) = Provider::of(scan) else { return unfit("it is recursive") };
                 // One table may come up twice, so later ones get a name that SQL cannot give.
                 let schema = match self.tables.len() {
                     0 => scan.projected_schema.clone(),

@@ -60,6 +60,12 @@ pub enum Error {
     /// The time limit passed, and the query cannot be estimated.
     #[error("the time limit passed, and this query has no estimate: {0}")]
     TimeLimit(String),
+    /// [`crate::QueryOptions::bounded_only`] was set, and the query may take any memory or time.
+    #[error("the query's memory and time have no known bound")]
+    Unbounded {
+        /// Its own limit, from the options or the statement.
+        time_limit: Option<std::time::Duration>,
+    },
     /// A fault in CISS.
     #[error("internal error: {0}")]
     Internal(String),

@@ -8,7 +8,8 @@ use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
-use ciss_block_store::Rows;
+use ciss_block_store::create_like;
+use ciss_scan::Interrupt;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -16,17 +17,16 @@ use parquet::file::properties::WriterProperties;
 use crate::{Control, Database, Error, Result};
 
 impl Database {
-    /// Writes a table to a `.parquet` or `.csv` file, in the order stored, and returns how many rows it has.
+    /// Writes a table to a `.parquet` or `.csv` file, and returns how many rows it has.
+    ///
+    /// Rows come by the size of their measure, and then in the order of their columns.
     pub fn export(&self, table: &str, path: impl AsRef<Path>, overwrite: bool, control: &Control) -> Result<u64> {
         let snapshot = self.snapshot(table)?;
         let table = snapshot.table();
-        let (columns, mut step) =
-            ((0..table.schema().fields().len()).collect::<Vec<_>>(), control.stage("exporting", Some(table.rows())));
-        let batches = table.pieces()?.into_iter().map(|run| {
-            table.read_ahead(&run, &columns)?;
-            table.prefetch([&run].into_iter(), &columns)?;
-            let batch = Rows(table).batch(&run, &columns)?;
-            table.release(&run)?;
+        let interrupt = Interrupt { cancel: control.cancel.clone(), deadline: None };
+        let mut step = control.stage("exporting", Some(table.rows()));
+        let batches = self.0.engine.list(snapshot.clone(), &interrupt)?.map(|batch| {
+            let batch = batch?;
             step(batch.num_rows()).map(|()| batch)
         });
         write_file(path, table.schema(), batches, overwrite).map(|()| table.rows())
@@ -51,11 +51,12 @@ pub fn write_file(
     if !overwrite && path.symlink_metadata().is_ok() {
         return Err(failed(&"it exists; pass --force to overwrite it"));
     }
-    // Made like any other file, so that it gets the user's usual permissions.
+    // It gets the permissions of the file that it replaces, or else the user's usual ones.
+    let replaced = path.metadata().ok();
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new()
         .prefix(".ciss-")
-        .make_in(folder, |path| std::fs::File::create_new(path))
+        .make_in(folder, |staged| create_like(staged, replaced.as_slice()))
         .map_err(|error| failed(&error.kind()))?;
     let mut failure = None;
     let batches = batches.map_while(|batch| batch.map_err(|error| failure = Some(error)).ok());

@@ -44,7 +44,7 @@ mod rewrite;
 mod split;
 mod usage;
 
-pub use answer::{Answer, AnswerColumn, Cell, Estimate, Stop, TableVersion};
+pub use answer::{Answer, AnswerColumn, Cell, Estimate, Margin, Stop, TableVersion};
 /// The release of Arrow that batches and results use.
 pub use arrow;
 /// What a [`Database`] can be kept in, for [`Database::in_storage`].

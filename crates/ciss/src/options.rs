@@ -156,6 +156,9 @@ pub struct QueryOptions {
     pub cancel: CancelToken,
     /// A result with more rows is refused. The default is five million.
     pub max_rows: usize,
+    /// Fails with [`Error::Unbounded`] in place of any work whose memory and time have no known bound, so that a
+    /// service can run that where it can be killed. Only scans of sums with modest expressions are left.
+    pub bounded_only: bool,
 }
 
 impl Default for QueryOptions {
@@ -169,6 +172,7 @@ impl Default for QueryOptions {
             method: Method::default(),
             cancel,
             max_rows: 5_000_000,
+            bounded_only: false,
         }
     }
 }
@@ -181,6 +185,11 @@ impl QueryOptions {
 
     pub(crate) fn allows_estimates(&self) -> bool {
         self.tolerance.is_some() || self.time_limit.is_some()
+    }
+
+    /// Lets the next step of a query go ahead, if it is bounded or need not be.
+    pub(crate) fn admit(&self, is_bounded: impl FnOnce() -> bool) -> Result<()> {
+        if self.bounded_only && !is_bounded() { Err(Error::Unbounded { time_limit: self.time_limit }) } else { Ok(()) }
     }
 
     /// The options in force for a statement with these clauses, with the floor folded into the tolerance.

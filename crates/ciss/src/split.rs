@@ -115,7 +115,7 @@ impl Database {
             columns.extend(filter.columns().iter().filter(|used| !columns.contains(used)).collect::<Vec<_>>());
         }
         if let Some(text) = condition
-            && let (_, Ok(scan)) = self.0.engine.plan(&RowFilter::statement(name, text), &catalog)?
+            && let Some(scan) = self.0.engine.counting_scan(name, text, &catalog)?
         {
             let (fields, predicate) = (&scan.request.fields, &scan.request.filter);
             let kept = runs.iter().map(|run| unskipped(table, run, fields, predicate, &mut Effort::default()));

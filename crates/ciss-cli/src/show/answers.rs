@@ -1,9 +1,8 @@
 //! Answers and their explanations.
 
-use ciss::arrow::datatypes::DataType;
 use ciss::{Answer, AnswerColumn, Cell, Explanation, Stop};
 
-use super::numbers::{duration, grouped, percent, plus_minus};
+use super::numbers::{duration, grouped, percent};
 use super::{columns, printable};
 
 /// A value, or an estimate with its margin. Amounts have commas between their thousands if `separators`.
@@ -15,18 +14,11 @@ pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
             grouped(text)
         }
         Cell::Exact(text) => text,
-        Cell::Estimated { low, high, .. } => {
-            let places = match *column.values.data_type() {
-                DataType::Decimal128(_, scale) => Some(scale.into()),
-                ref kind => kind.is_integer().then_some(0),
-            };
-            column.estimate(row).and_then(|estimate| plus_minus(estimate, places)).unwrap_or_else(|| {
-                match (low, high) {
-                    (Some(low), Some(high)) => format!("{} to {}", grouped(low), grouped(high)),
-                    _ => "unknown".to_owned(),
-                }
-            })
-        }
+        Cell::Estimated { low, high, .. } => match (column.margin(row), low.zip(high)) {
+            (Some(shown), _) => format!("{} ± {}", grouped(shown.estimate), grouped(shown.margin)),
+            (None, Some((low, high))) => format!("{} to {}", grouped(low), grouped(high)),
+            (None, None) => "unknown".to_owned(),
+        },
     }
 }
 

@@ -16,7 +16,7 @@ use ciss_plan::{Interval, LEVELS, rate};
 pub use self::facts::TermFacts;
 use self::facts::{Progress, SumState};
 pub use self::series::Outlook;
-use self::series::Series;
+use self::series::{Demand, Series};
 
 /// What the next round should do for one series.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -107,6 +107,8 @@ impl Sampler {
                 demands.push(series.demand(index, half_width, self.alpha));
             }
         }
+        // The order of series comes from dictionary codes, which a merge numbers by the sample. It must decide nothing.
+        demands.sort_by(Demand::hardest_first);
         let vague = |&(index, _): &(usize, &Series)| aims.get(index).is_none_or(|&aim| aim == Aim::More);
         let growing: Vec<&Series> = self.series.iter().enumerate().filter(vague).map(|(_, series)| series).collect();
         let capped = rates::choose(&mut self.strata, &demands, &growing, &self.pace);

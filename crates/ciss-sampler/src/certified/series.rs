@@ -1,5 +1,7 @@
 //! One sum in one group, from round to round.
 
+use std::cmp::Ordering;
+
 use ciss_estimator::certified::{Bets, Round, Sample, Sequence};
 use ciss_estimator::hit_rate::{Posterior, TermSums};
 use ciss_plan::Interval;
@@ -71,6 +73,22 @@ pub(super) struct Demand {
     pub debts: [f64; 2],
     /// The strata to sample.
     pub strata: Vec<Need>,
+}
+
+impl Demand {
+    /// An order in which only demands that ask the same are equal.
+    pub fn hardest_first(&self, other: &Self) -> Ordering {
+        let mut orders = other.figures().zip(self.figures()).map(|(other, own)| other.total_cmp(&own));
+        orders.find(|order| order.is_ne()).unwrap_or(other.strata.len().cmp(&self.strata.len()))
+    }
+
+    /// Its variance as a share of what it may have, and then all that it asks.
+    fn figures(&self) -> impl Iterator<Item = f64> {
+        let variance: f64 = self.strata.iter().map(|need| need.squares).sum();
+        let needs =
+            self.strata.iter().flat_map(|need| [need.stratum as f64, need.squares, need.reach[0], need.reach[1]]);
+        [variance / self.half_width.powi(2), self.half_width, self.debts[0], self.debts[1]].into_iter().chain(needs)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

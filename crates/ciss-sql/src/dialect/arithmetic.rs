@@ -9,82 +9,69 @@ use datafusion::common::tree_node::Transformed;
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::{
     BinaryExpr, Cast, ColumnarValue, Expr, ExprSchemable, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
-    Signature, TryCast, Volatility, cast, lit, try_cast,
+    Signature, TryCast, Volatility, lit,
 };
 use datafusion::physical_expr_common::datum::apply;
-use datafusion::scalar::ScalarValue;
 
-use super::functions::{round_float, timestamp_text, truncated_date};
-use super::growth;
-use super::planner::TIMESTAMP;
+use super::casts::prepared;
+use super::functions::{round_float, shift_left, shift_right, truncated_date};
+use super::times::TIMESTAMP;
+
+fn call(step: Step, operands: Vec<Expr>) -> Expr {
+    let signature = Signature::any(operands.len(), Volatility::Immutable);
+    ScalarUDF::new_from_impl(Checked { step, signature }).call(operands)
+}
+
+pub(super) fn round_to_even(float: Expr) -> Expr {
+    call(Step::RoundToEven, vec![float])
+}
 
 /// Replaces one coerced node by its checked form, which has the same type.
 pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
-    use Operator::{Divide, Minus, Modulo, Multiply, Plus};
-    let call = |step: Step, operands: Vec<Expr>| {
-        let signature = Signature::any(operands.len(), Volatility::Immutable);
-        Transformed::yes(ScalarUDF::new_from_impl(Checked { step, signature }).call(operands))
-    };
+    use Operator::{BitwiseShiftLeft, BitwiseShiftRight, Divide, Minus, Modulo, Multiply, Plus};
     let unchecked =
         |operand: &Expr| operand.get_type(schema).is_ok_and(|kind| kind.is_integer() || kind == DataType::Float64);
     let is_float = |operand: &Expr| operand.get_type(schema).is_ok_and(|kind| kind == DataType::Float64);
     // Ranks and distinct counts would tell the two zeros apart. Adding zero makes them one.
     let merge_zeros = |key: &mut Expr| {
         if is_float(key) {
-            *key = call(Step::Binary(Plus), vec![std::mem::take(key), lit(0.0)]).data;
+            *key = call(Step::Binary(Plus), vec![std::mem::take(key), lit(0.0)]);
         }
     };
-    // The step that comes before a cast which Arrow would cut short, spell otherwise or refuse.
-    let prepared = |operand: Box<Expr>, to: &DataType, lenient: bool| -> Result<Box<Expr>> {
-        let through = |operand, kind| if lenient { try_cast(operand, kind) } else { cast(operand, kind) };
-        Ok(Box::new(match (operand.get_type(schema)?, to) {
-            (DataType::Float64, _) if to.is_integer() => call(Step::RoundToEven, vec![*operand]).data,
-            (DataType::Decimal128(_, 1..) | DataType::Utf8 | DataType::Utf8View, _) if to.is_integer() => {
-                through(*operand, DataType::Decimal128(38, 0))
-            }
-            (DataType::Decimal128(..), DataType::Boolean) => cast(*operand, DataType::Float64),
-            (DataType::Boolean, DataType::Decimal128(..)) => cast(*operand, DataType::Int64),
-            (DataType::Timestamp(_, None), _) if to.is_string() => timestamp_text(*operand),
-            _ => return Ok(operand),
-        }))
-    };
-    Ok(match expr {
+    Ok(Transformed::yes(match expr {
         Expr::BinaryExpr(BinaryExpr { left, op: op @ (Plus | Minus | Multiply | Divide | Modulo), right })
             if unchecked(&left) && unchecked(&right) =>
         {
             call(Step::Binary(op), vec![*left, *right])
         }
+        Expr::BinaryExpr(BinaryExpr { left, op: op @ (BitwiseShiftLeft | BitwiseShiftRight), right }) => {
+            let kind = left.get_type(schema)?;
+            let shift = if op == BitwiseShiftLeft { shift_left } else { shift_right };
+            shift(*left, *right).cast_to(&kind, schema)?
+        }
         Expr::Negative(operand) if unchecked(&operand) => call(Step::Negate, vec![*operand]),
         Expr::Cast(Cast { expr, field }) => {
-            Transformed::yes(Expr::Cast(Cast { expr: prepared(expr, field.data_type(), false)?, field }))
+            Expr::Cast(Cast { expr: Box::new(prepared(*expr, field.data_type(), false, schema)?), field })
         }
         Expr::TryCast(TryCast { expr, field }) => {
-            Transformed::yes(Expr::TryCast(TryCast { expr: prepared(expr, field.data_type(), true)?, field }))
+            Expr::TryCast(TryCast { expr: Box::new(prepared(*expr, field.data_type(), true, schema)?), field })
         }
         Expr::ScalarFunction(call) if call.name() == "round" && call.args.len() == 2 && is_float(&call.args[0]) => {
-            Transformed::yes(round_float(call.args[0].clone(), call.args[1].clone()))
+            round_float(call.args[0].clone(), call.args[1].clone())
         }
-        Expr::ScalarFunction(call) if growth::factors(call.name()).is_some() => Transformed::yes(growth::bounded(call)),
         Expr::ScalarFunction(call) if call.name() == "date_trunc" && call.args[1].get_type(schema)? == TIMESTAMP => {
-            truncated_date(&call.args[0], &call.args[1])
-                .map_or(Transformed::no(Expr::ScalarFunction(call)), Transformed::yes)
+            truncated_date(&call.args[0], &call.args[1]).unwrap_or(Expr::ScalarFunction(call))
         }
         Expr::WindowFunction(mut window) => {
             window.params.order_by.iter_mut().for_each(|sort| merge_zeros(&mut sort.expr));
-            Transformed::yes(Expr::WindowFunction(window))
+            Expr::WindowFunction(window)
         }
         Expr::AggregateFunction(mut aggregate) if aggregate.params.distinct && aggregate.func.name() == "count" => {
             aggregate.params.args.iter_mut().for_each(merge_zeros);
-            Transformed::yes(Expr::AggregateFunction(aggregate))
+            Expr::AggregateFunction(aggregate)
         }
-        other => Transformed::no(other),
-    })
-}
-
-/// A constant cast, unless it is one that [`checked`] changes.
-pub(crate) fn checked_cast(value: &ScalarValue, to: &DataType) -> Option<ScalarValue> {
-    let changed = (to.is_integer() && !value.data_type().is_integer()) || to.is_string();
-    (!changed).then(|| value.cast_to(to).ok()).flatten()
+        other => return Ok(Transformed::no(other)),
+    }))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

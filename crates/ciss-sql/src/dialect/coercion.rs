@@ -1,49 +1,81 @@
 //! How the operands of an expression come to have one type.
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, LogicalPlan, Operator, cast};
+use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, ExprSchemable, LogicalPlan, cast};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
-use super::planner::{TIMESTAMP, type_of};
+use super::casts;
+use super::compatibility::{Meeting, check_meeting};
 
-/// The functions whose operands and result have one type.
-pub(super) const UNIFYING_FUNCTIONS: [&str; 4] = ["coalesce", "nullif", "least", "greatest"];
+/// How the operands of a function meet, if they and its result have one type.
+pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
+    match function {
+        "coalesce" | "least" | "greatest" => Some(Meeting::Ordered),
+        "nullif" => Some(Meeting::Equated),
+        _ => None,
+    }
+}
 
-/// Casts operands of these types where DataFusion would choose badly or not at all, and says whether it did.
+/// A name that is not bound yet has no type.
+pub(super) fn type_of(expr: &Expr, schema: &DFSchema) -> DataType {
+    expr.get_type(schema).unwrap_or(DataType::Null)
+}
+
+/// The type that holds the timestamps among these types: in the first zone that any has, and in microseconds at least.
+pub(super) fn common_timestamp(types: &[DataType]) -> Option<DataType> {
+    let timestamps = || {
+        types
+            .iter()
+            .filter_map(|kind| if let DataType::Timestamp(unit, zone) = kind { Some((unit, zone)) } else { None })
+    };
+    let finest = timestamps().map(|(unit, _)| *unit).max()?;
+    Some(DataType::Timestamp(finest.max(TimeUnit::Microsecond), timestamps().find_map(|(_, zone)| zone.clone())))
+}
+
+/// Checks that operands of these types may meet, and casts them where DataFusion would choose badly or not at all.
 ///
 /// It would cast floats to decimals, which fails on NaN, and dates to nanoseconds, which fails on the year 9999.
-pub(super) fn unify(operands: Vec<&mut Expr>, types: &[DataType]) -> bool {
-    let has = |wanted: DataType| types.contains(&wanted);
-    let timestamp = types.iter().filter(|kind| matches!(kind, DataType::Timestamp(..))).max();
-    let target = |kind: &DataType| match (kind, timestamp) {
-        (DataType::Decimal128(..), _) if has(DataType::Float64) => Some(DataType::Float64),
-        (DataType::Boolean, _) if types.iter().any(DataType::is_numeric) => Some(DataType::Int64),
-        (DataType::Date32 | DataType::Utf8 | DataType::Utf8View | DataType::Timestamp(_, None), Some(finest)) => {
-            Some(if matches!(finest, DataType::Timestamp(_, None)) {
-                finest.clone().max(TIMESTAMP)
-            } else {
-                finest.clone()
-            })
-        }
-        (DataType::Utf8 | DataType::Utf8View, _) => {
-            [DataType::Date32, DataType::Boolean].into_iter().find(|kind| types.contains(kind))
-        }
+pub(crate) fn unify_typed(meeting: Meeting, operands: Vec<&mut Expr>, types: &[DataType]) -> Result<bool> {
+    check_meeting(meeting, operands.iter().map(|operand| &**operand).zip(types))?;
+    if types.iter().all(|kind| *kind == types[0]) {
+        return Ok(false);
+    }
+    let timestamp = common_timestamp(types);
+    let has_float = types.contains(&DataType::Float64);
+    let has_number = types.iter().any(DataType::is_numeric);
+    let text_stands_for = types.iter().find_map(|kind| match kind {
+        DataType::Date32 | DataType::Boolean | DataType::Interval(_) => Some(kind.clone()),
+        &DataType::Decimal128(_, scale) if !has_float => Some(DataType::Decimal128(38, scale)),
+        _ => None,
+    });
+    let target = |kind: &DataType| match kind {
+        DataType::Decimal128(..) if has_float => Some(DataType::Float64),
+        DataType::Boolean if has_number => Some(DataType::Int64),
+        DataType::Date32 | DataType::Timestamp(..) => timestamp.clone(),
+        DataType::Utf8 | DataType::Utf8View => timestamp.clone().or(text_stands_for.clone()),
         _ => None,
     };
     let mut changed = false;
-    for (operand, kind) in operands.into_iter().zip(types).filter(|_| types.iter().any(|kind| *kind != types[0])) {
+    for (operand, kind) in operands.into_iter().zip(types) {
         if let Some(target) = target(kind).filter(|target| target != kind) {
-            (*operand, changed) = (cast(std::mem::take(operand), target), true);
+            *operand = casts::implicit(std::mem::take(operand), target)?;
+            changed = true;
         }
     }
-    changed
+    Ok(changed)
+}
+
+/// The same for operands that `schema` gives the types of. It says whether any was cast.
+pub(super) fn unify(meeting: Meeting, operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
+    let types: Vec<_> = operands.iter().map(|operand| type_of(operand, schema)).collect();
+    unify_typed(meeting, operands, &types)
 }
 
 /// The operand of a sum or average.
@@ -62,32 +94,31 @@ pub(crate) fn unified(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<E
         *condition = cast(std::mem::take(condition), DataType::Int64);
         return Ok(Transformed::yes(expr));
     }
-    let sets: Vec<Vec<&mut Expr>> = match &mut expr {
-        Expr::BinaryExpr(BinaryExpr { left, op, right })
-            if !op.is_logic_operator() && *op != Operator::StringConcat =>
-        {
-            vec![vec![left, right]]
+    let changed = match &mut expr {
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => match Meeting::of(*op) {
+            Some(meeting) => unify(meeting, vec![left, right], schema)?,
+            None => false,
+        },
+        Expr::Between(Between { expr, low, high, .. }) => unify(Meeting::Ordered, vec![expr, low, high], schema)?,
+        Expr::InList(InList { expr, list, .. }) => {
+            unify(Meeting::Equated, [&mut **expr].into_iter().chain(list).collect(), schema)?
         }
-        Expr::Between(Between { expr, low, high, .. }) => vec![vec![expr, low, high]],
-        Expr::InList(InList { expr, list, .. }) => vec![[&mut **expr].into_iter().chain(list).collect()],
         Expr::Case(Case { expr: subject, when_then_expr, else_expr }) => {
             let (mut whens, mut thens): (Vec<_>, Vec<_>) =
                 when_then_expr.iter_mut().map(|(when, then)| (&mut **when, &mut **then)).unzip();
             thens.extend(else_expr.as_deref_mut());
             match subject {
-                Some(subject) => whens.push(subject),
+                Some(subject) => whens.insert(0, subject),
                 None => whens.clear(),
             }
-            vec![whens, thens]
+            unify(Meeting::Equated, whens, schema)? | unify(Meeting::Ordered, thens, schema)?
         }
-        Expr::ScalarFunction(call) if UNIFYING_FUNCTIONS.contains(&call.name()) => vec![call.args.iter_mut().collect()],
-        _ => Vec::new(),
+        Expr::ScalarFunction(call) => match meeting_in(call.name()) {
+            Some(meeting) => unify(meeting, call.args.iter_mut().collect(), schema)?,
+            None => false,
+        },
+        _ => false,
     };
-    let mut changed = false;
-    for operands in sets {
-        let types: Vec<_> = operands.iter().map(|operand| type_of(operand, schema)).collect();
-        changed |= unify(operands, &types);
-    }
     Ok(Transformed::new_transformed(expr, changed))
 }
 

@@ -16,9 +16,13 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::planner::{COLUMN_OR, FIRST_PRESENT, LEFTMOST, NAMED_CAST, TIME_BUCKET, TIMESTAMP};
+use super::planner::MARKERS;
+use super::times::TIMESTAMP;
 
-const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+pub(super) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+
+/// `JOINED(list, separator)` is the items of a list that are not NULL, as one text.
+pub(super) const JOINED: &str = "#joined";
 
 type Body = fn(&[ArrayRef]) -> Result<ArrayRef>;
 
@@ -32,21 +36,21 @@ struct Plain {
     signature: Signature,
 }
 
-fn plain(name: &'static str, operands: &[DataType], result: DataType, body: Body) -> ScalarUDF {
+pub(super) fn plain(name: &'static str, operands: &[DataType], result: DataType, body: Body) -> ScalarUDF {
     let signature = Signature::user_defined(Volatility::Immutable);
     ScalarUDF::new_from_impl(Plain { name, operands: operands.to_vec(), result, body, signature })
 }
 
 /// The functions that SQL can name.
 pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
-    use DataType::{Boolean, Float64, Int64, Null, Utf8View};
+    use DataType::{Float64, Int64, Null, Utf8View};
     // The planner replaces every sound call of these.
-    let markers = [COLUMN_OR, FIRST_PRESENT, LEFTMOST, NAMED_CAST, TIME_BUCKET]
-        .map(|name| plain(name, &[], Null, |_| exec_err!("a function has the wrong number of arguments")));
+    let markers =
+        MARKERS.map(|name| plain(name, &[], Null, |_| exec_err!("a function has the wrong number of arguments")));
     let functions = [
         plain("power", &[Float64, Float64], Float64, power),
         plain("substring_from_either_end", &[Utf8View, Int64, Int64], Utf8View, substring),
-        plain("at_most_one", &[Int64], Boolean, at_most_one),
+        plain(JOINED, &[], Utf8View, joined),
         interval_repeater(),
     ];
     markers.into_iter().chain(functions).map(Arc::new)
@@ -74,12 +78,41 @@ pub(super) fn repeat_interval(interval: Expr, count: Expr) -> Expr {
 
 /// A timestamp as `2024-01-31 12:00:00.25`.
 pub(super) fn timestamp_text(timestamp: Expr) -> Expr {
-    let function = plain("timestamp_text", &[], DataType::Utf8View, |operands| {
-        let tidy = |text: &str| if text.contains('.') { text.trim_end_matches('0') } else { text }.replace('T', " ");
-        let texts = cast(&operands[0], &DataType::Utf8)?;
-        Ok(Arc::new(texts.as_string::<i32>().iter().map(|text| text.map(tidy)).collect::<StringViewArray>()))
+    plain("timestamp_text", &[], DataType::Utf8View, |operands| Ok(Arc::new(timestamp_texts(&operands[0])?)))
+        .call(vec![timestamp])
+}
+
+pub(super) fn timestamp_texts(timestamps: &ArrayRef) -> Result<StringViewArray> {
+    let tidy = |text: &str| if text.contains('.') { text.trim_end_matches('0') } else { text }.replace('T', " ");
+    Ok(cast(timestamps, &DataType::Utf8)?.as_string::<i32>().iter().map(|text| text.map(tidy)).collect())
+}
+
+/// `<<`, which fails where bits would be lost.
+pub(super) fn shift_left(value: Expr, places: Expr) -> Expr {
+    let function = plain("shift_left", &[], DataType::Int64, |operands| {
+        shift(operands, |value, places| match value {
+            _ if value < 0 || places < 0 => Err(ArrowError::ComputeError("<< takes no negative number".into())),
+            0 => Ok(0),
+            _ if places < value.leading_zeros().into() => Ok(value << places),
+            _ => Err(ArrowError::ArithmeticOverflow(format!("{value} << {places}"))),
+        })
     });
-    function.call(vec![timestamp])
+    function.call(vec![value, places])
+}
+
+/// `>>`, which gives zero for a count outside the number's bits.
+pub(super) fn shift_right(value: Expr, places: Expr) -> Expr {
+    let function = plain("shift_right", &[], DataType::Int64, |operands| {
+        shift(operands, |value, places| Ok(if (0..64).contains(&places) { value >> places } else { 0 }))
+    });
+    function.call(vec![value, places])
+}
+
+fn shift(operands: &[ArrayRef], step: fn(i64, i64) -> Result<i64, ArrowError>) -> Result<ArrayRef> {
+    let values = cast(&operands[0], &DataType::Int64)?;
+    let places = cast(&operands[1], &DataType::Int64)?;
+    let (values, places) = (values.as_primitive::<Int64Type>(), places.as_primitive::<Int64Type>());
+    Ok(Arc::new(try_binary::<_, _, _, Int64Type>(values, places, step)?))
 }
 
 /// The first day of a date's period, if the unit is longer than a day.
@@ -117,6 +150,16 @@ pub(super) fn round_float(value: Expr, places: Expr) -> Expr {
     function.call(vec![value, places])
 }
 
+fn joined(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    let lists = cast(&operands[0], &DataType::new_list(DataType::Utf8View, true))?;
+    let separators = cast(&operands[1], &DataType::Utf8View)?;
+    let join = |(items, separator): (Option<ArrayRef>, Option<&str>)| {
+        let items = items.filter(|items| items.null_count() < items.len())?;
+        Some(items.as_string_view().iter().flatten().collect::<Vec<_>>().join(separator.unwrap_or_default()))
+    };
+    Ok(Arc::new(lists.as_list::<i32>().iter().zip(separators.as_string_view()).map(join).collect::<StringViewArray>()))
+}
+
 fn power(operands: &[ArrayRef]) -> Result<ArrayRef> {
     let [base, exponent] = [0, 1].map(|at| operands[at].as_primitive::<Float64Type>());
     let powers: Float64Array = binary(base, exponent, f64::powf)?;
@@ -135,16 +178,20 @@ fn substring(operands: &[ArrayRef]) -> Result<ArrayRef> {
     Ok(Arc::new(rows.map(|((text, start), length)| Some(cut(text?, start?, length?))).collect::<StringViewArray>()))
 }
 
-fn at_most_one(operands: &[ArrayRef]) -> Result<ArrayRef> {
-    if operands[0].as_primitive::<Int64Type>().iter().flatten().any(|rows| rows > 1) {
-        return exec_err!("a subquery that stands for one value has several rows");
-    }
-    Ok(Arc::new(BooleanArray::from(vec![true; operands[0].len()])))
+/// True, unless the rows of a subquery that stands for one value are several.
+pub(crate) fn at_most_one(rows: Expr) -> Expr {
+    let function = plain("at_most_one", &[DataType::Int64], DataType::Boolean, |operands| {
+        if operands[0].as_primitive::<Int64Type>().iter().flatten().any(|rows| rows > 1) {
+            return exec_err!("a subquery that stands for one value has several rows");
+        }
+        Ok(Arc::new(BooleanArray::from(vec![true; operands[0].len()])))
+    });
+    function.call(vec![rows])
 }
 
 impl PartialEq for Plain {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        self.name == other.name && self.result == other.result
     }
 }
 

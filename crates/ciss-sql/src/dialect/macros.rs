@@ -1,13 +1,14 @@
 //! DuckDB's functions that DataFusion lacks, written in terms of those that it has.
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, OrderBySort,
-    UnaryOperator, Value,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, Ident,
+    ObjectName, OrderBySort, UnaryOperator, Value,
 };
 use datafusion::sql::sqlparser::parser::Parser;
 
+use super::functions::JOINED;
 use crate::parse::Grammar;
-use crate::parse::tree::{Aggregates, Copier, argument, call, name_of, text, text_of};
+use crate::parse::tree::{Aggregates, Copier, argument, call, name_of, take, text, text_of};
 use crate::{Result, SqlError};
 
 /// DataFusion's name for a function.
@@ -27,6 +28,7 @@ fn synonym(name: &str) -> Option<&'static str> {
         "datepart" => "date_part",
         "count_if" | "countif" | "fsum" | "kahan_sum" => "sum",
         "mean" | "favg" => "avg",
+        "any_value" => "min",
         "variance" => "var",
         "first" | "arbitrary" => "first_value",
         "last" => "last_value",
@@ -50,12 +52,22 @@ fn definition(name: &str, arguments: usize) -> Option<&'static str> {
         ("regexp_extract", 3) => r"regexp_replace($1, '(?s:^.*?)(' || $2 || ')(?s:.*)|(?s:^.*)', '\' || ($3 + 1))",
         ("xor", 2) => "($1 | $2) - ($1 & $2)",
         ("date", 1) => "CAST($1 AS DATE)",
+        ("current_date" | "today", 0) => "CAST(now() AS DATE)",
+        ("current_time", 0) => "CAST(now() AS TIME)",
+        ("timezone", 2) => r##""#at_time_zone"($1, $2, now())"##,
         ("date_add", 2) => "$1 + $2",
         ("monthname", 1) => "to_char($1, '%B')",
         ("dayname", 1) => "to_char($1, '%A')",
         ("last_day", 1) => "CAST(date_trunc('month', $1) + INTERVAL '1 month' - INTERVAL '1 day' AS DATE)",
         ("yearweek", 1) => "date_part('isoyear', $1) * 100 + date_part('week', $1)",
         ("decade", 1) => "date_part('year', $1) // 10",
+        _ => return aggregate_definition(name, arguments),
+    })
+}
+
+/// The same for the calls that stand for aggregates.
+fn aggregate_definition(name: &str, arguments: usize) -> Option<&'static str> {
+    Some(match (name, arguments) {
         ("arg_max" | "argmax" | "max_by", 2) => {
             "first_value($1 ORDER BY $2 DESC) FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)"
         }
@@ -83,18 +95,23 @@ fn date_part(name: &str) -> Option<&str> {
 
 /// How many boundaries of a unit lie between `$2` and `$3`.
 fn date_difference(unit: &str) -> Result<String> {
-    let seconds =
-        |length: u32| format!("CAST(floor(date_part('epoch', CAST($ AS TIMESTAMP(6))) / {length}) AS BIGINT)");
+    let elapsed = |unit: &str, seconds: u32| {
+        let count = |time: &str, other: &str| {
+            let time = format!(r##""#timestamp_beside"({time}, {other}, '{unit}')"##);
+            format!("CAST(floor(date_part('epoch', {time}) / {seconds}) AS BIGINT)")
+        };
+        Ok(format!("{} - {}", count("$3", "$2"), count("$2", "$3")))
+    };
     let days = "CAST($3 AS DATE) - CAST($2 AS DATE)";
     let count = match unit.to_lowercase().trim_end_matches('s') {
         "day" | "d" => return Ok(days.into()),
         "week" | "w" => return Ok(format!("({days}) // 7")),
-        "year" | "y" => "date_part('year', $)".into(),
-        "quarter" => "date_part('year', $) * 4 + date_part('quarter', $)".into(),
-        "month" | "mon" => "date_part('year', $) * 12 + date_part('month', $)".into(),
-        "hour" | "h" => seconds(3600),
-        "minute" | "min" => seconds(60),
-        "second" | "sec" => seconds(1),
+        "year" | "y" => "date_part('year', $)",
+        "quarter" => "date_part('year', $) * 4 + date_part('quarter', $)",
+        "month" | "mon" => "date_part('year', $) * 12 + date_part('month', $)",
+        "hour" | "h" => return elapsed("hour", 3600),
+        "minute" | "min" => return elapsed("minute", 60),
+        "second" | "sec" => return elapsed("second", 1),
         _ => {
             let known = "year, quarter, month, week, day, hour, minute and second";
             return Err(SqlError::Invalid(format!("date_diff has no unit {unit:?}; there are {known}")));
@@ -110,12 +127,19 @@ fn chrono_format(format: &str) -> Expr {
 }
 
 /// Renames a function, and gives what replaces the whole call, if anything does.
-pub(super) fn expand(function: &mut Function, copier: &mut Copier) -> Result<Option<Expr>> {
+pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<Option<Expr>> {
     if let Some(name) = name_of(function).and_then(synonym) {
         function.name = ObjectName::from(Ident::new(name));
     }
     complete_arguments(function);
-    let (Some(name), FunctionArguments::List(list)) = (name_of(function), &function.args) else { return Ok(None) };
+    check_modifiers(function, aggregates)?;
+    let Some(name) = name_of(function) else { return Ok(None) };
+    let FunctionArguments::List(list) = &function.args else {
+        return definition(name, 0).map(|template| fill(template, &[], None, copier)).transpose();
+    };
+    if name == "string_agg" {
+        return Ok(joined_list(function));
+    }
     let plain = list.args.iter().map(|argument| match argument {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
         _ => None,
@@ -127,11 +151,16 @@ pub(super) fn expand(function: &mut Function, copier: &mut Copier) -> Result<Opt
     match (name, &arguments[..], literal(0), literal(1)) {
         ("date_diff" | "datediff", [_, _, _], Some(unit), _) => fill(&date_difference(unit)?, &arguments),
         ("strftime", &[time, _], _, Some(format)) | ("strftime", &[_, time], Some(format), _) => {
-            fill("to_char(CAST($1 AS TIMESTAMP(6)), $2)", &[time, &chrono_format(format)])
+            fill(r##"to_char("#timestamp_beside"($1, $1), $2)"##, &[time, &chrono_format(format)])
         }
         ("strptime", &[time, _], _, Some(format)) => {
             let has_hour = ["%H", "%I", "%T", "%-H", "%-I"].iter().any(|hour| format.contains(hour));
-            let read = if has_hour { "to_timestamp_micros($1, $2)" } else { "CAST(to_date($1, $2) AS TIMESTAMP(6))" };
+            let read = match has_hour {
+                _ if format.contains("%z") => "to_timestamp_micros($1, $2)",
+                true => r##""#parse_timestamp"($1, $2)"##,
+                false => "CAST(to_date($1, $2) AS TIMESTAMP(6))",
+            };
+            let format = &format.replace("%z", "%#z");
             fill(read, &[time, &chrono_format(format)])
         }
         _ => match (date_part(name), &arguments[..]) {
@@ -141,17 +170,42 @@ pub(super) fn expand(function: &mut Function, copier: &mut Copier) -> Result<Opt
     }
 }
 
-/// Supplies a default separator, and moves the column of `WITHIN GROUP (ORDER BY …)` among the arguments.
-fn complete_arguments(function: &mut Function) {
-    let (is_joining, is_ordered) = match name_of(function) {
-        Some("string_agg") => (true, false),
-        Some("quantile_cont" | "quantile_disc" | "mode") => (false, true),
-        _ => return,
+/// `string_agg` as the texts of a list, since DataFusion's cannot have an order other than its neighbours'.
+fn joined_list(function: &mut Function) -> Option<Expr> {
+    let FunctionArguments::List(list) = &mut function.args else { return None };
+    let separator = match &mut list.args[..] {
+        [_] => text(","),
+        [_, FunctionArg::Unnamed(FunctionArgExpr::Expr(separator))] => take(separator),
+        _ => return None,
     };
-    let FunctionArguments::List(list) = &mut function.args else { return };
-    if is_joining && list.args.len() == 1 {
-        list.args.push(argument(text(",")));
+    list.args.truncate(1);
+    if !function.within_group.is_empty() {
+        list.clauses.push(FunctionArgumentClause::OrderBy(std::mem::take(&mut function.within_group)));
     }
+    function.name = ObjectName::from(Ident::new("array_agg"));
+    Some(call(JOINED, [Expr::Function(function.clone()), separator]))
+}
+
+/// Refuses the clauses of an aggregate or a window on any other function, where DataFusion would pass over them.
+fn check_modifiers(function: &Function, aggregates: Aggregates<'_>) -> Result<()> {
+    let (Some(name), FunctionArguments::List(list)) = (name_of(function), &function.args) else { return Ok(()) };
+    let is_modified = function.filter.is_some()
+        || function.over.is_some()
+        || function.null_treatment.is_some()
+        || !function.within_group.is_empty()
+        || list.duplicate_treatment.is_some()
+        || !list.clauses.is_empty();
+    if is_modified && !aggregates.0(name) && aggregate_definition(name, list.args.len()).is_none() {
+        let clauses = "DISTINCT, ORDER BY, FILTER or OVER";
+        return Err(SqlError::Invalid(format!("{name} is no aggregate or window function, so it takes no {clauses}")));
+    }
+    Ok(())
+}
+
+/// Moves the column of `WITHIN GROUP (ORDER BY …)` among the arguments.
+fn complete_arguments(function: &mut Function) {
+    let is_ordered = matches!(name_of(function), Some("quantile_cont" | "quantile_disc" | "mode"));
+    let FunctionArguments::List(list) = &mut function.args else { return };
     if let Some(sort) = function.within_group.pop_if(|_| is_ordered) {
         if let ([FunctionArg::Unnamed(FunctionArgExpr::Expr(share))], Some(OrderBySort::Desc)) =
             (&mut list.args[..], sort.options.sort)

@@ -1,16 +1,21 @@
 //! Where DataFusion's SQL would give a wrapped, truncated or surprising value, this gives DuckDB's.
 
 mod arithmetic;
+mod casts;
 mod coercion;
+mod compatibility;
 mod functions;
-mod growth;
+
 mod macros;
 mod planner;
 mod quantiles;
 mod references;
+mod sets;
 mod spelling;
 mod statements;
 mod sums;
+mod times;
+mod zones;
 
 use std::sync::Arc;
 
@@ -19,19 +24,29 @@ use datafusion::logical_expr::planner::ExprPlanner;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::prelude::SessionConfig;
 
-pub(crate) use self::arithmetic::{checked, checked_cast};
-pub(crate) use self::coercion::{Rewrite, coerce, unified};
+pub(crate) use self::arithmetic::checked;
+pub(crate) use self::casts::plain_cast;
+pub(crate) use self::coercion::{Rewrite, coerce, unified, unify_typed};
+pub(crate) use self::compatibility::{Meeting, check_meeting};
+pub(crate) use self::functions::at_most_one;
 pub(crate) use self::references::resolve;
+pub(crate) use self::sets::{ListText, members_of};
 pub(crate) use self::spelling::respell;
 pub(crate) use self::statements::{respell_query, respell_select};
 pub(crate) use self::sums::{average, check_digits};
+pub(crate) use self::zones::{UTC, ticks_per_second};
+
+/// `strptime` reads a time with this, which unlike `to_timestamp` gives it no zone.
+pub(crate) const PARSE_TIMESTAMP: &str = "#parse_timestamp";
 
 pub(crate) fn config() -> SessionConfig {
     let mut config = SessionConfig::new();
     // The check fails whenever simplifying an expression changes what is known of its NULLs.
     config.options_mut().execution.skip_physical_aggregate_schema_check = true;
+    config.options_mut().execution.time_zone = UTC.parse().ok();
     let parser = &mut config.options_mut().sql_parser;
     parser.parse_float_as_decimal = true;
+    parser.enable_subquery_sort_elimination = false;
     parser.default_null_ordering = "nulls_last".into();
     config
 }

@@ -1,14 +1,20 @@
 //! Operators and calls whose meaning depends on the columns and types that the binder finds.
 
-use arrow::datatypes::{DataType, TimeUnit};
-use datafusion::common::{Column, DFSchema, Result, ScalarValue};
-use datafusion::functions::expr_fn::{coalesce, date_bin};
+use std::mem::take;
+
+use arrow::datatypes::DataType;
+use datafusion::common::{Column, DFSchema, Result};
+use datafusion::functions::expr_fn::coalesce;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr, RawScalarExpr};
-use datafusion::logical_expr::{Cast, Expr, ExprSchemable, TryCast, cast, lit};
+use datafusion::logical_expr::{Cast, Expr, Operator, TryCast, cast};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
-use super::coercion::{UNIFYING_FUNCTIONS, unify};
+use super::coercion::{meeting_in, type_of, unify};
+use super::compatibility::{Meeting, check_cast, is_whole};
 use super::functions::repeat_interval;
+use super::sets;
+use super::times::{self, TIMESTAMP};
+use super::zones::shifted;
 
 /// `COLUMN_OR(name, meaning)` is the column of that name if there is one, and else the meaning of the alias.
 pub(super) const COLUMN_OR: &str = "#column_or";
@@ -18,17 +24,19 @@ pub(super) const LEFTMOST: &str = "#leftmost";
 pub(super) const FIRST_PRESENT: &str = "#first_present";
 /// `NAMED_CAST(cast)` is the cast, under a name that says so.
 pub(super) const NAMED_CAST: &str = "#named_cast";
-pub(super) const TIME_BUCKET: &str = "time_bucket";
-
-pub(super) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
+/// `AT_TIME_ZONE(zone, time, now())` is `time AT TIME ZONE zone`. The last operand tells the statement's zone.
+pub(super) const AT_TIME_ZONE: &str = "#at_time_zone";
+/// See [`times::timestamp_beside`].
+const TIMESTAMP_BESIDE: &str = "#timestamp_beside";
+/// `IN_LONG_LIST(value, text)` is `value IN (…)`, for the text of a [`sets::ListText`].
+pub(super) const IN_LONG_LIST: &str = "#in_long_list";
+const TIME_BUCKET: &str = "time_bucket";
+/// The functions that exist only until they are planned here.
+pub(super) const MARKERS: [&str; 8] =
+    [COLUMN_OR, LEFTMOST, FIRST_PRESENT, NAMED_CAST, AT_TIME_ZONE, TIMESTAMP_BESIDE, IN_LONG_LIST, TIME_BUCKET];
 
 #[derive(Debug)]
 pub(super) struct Planner;
-
-/// A name that is not bound yet has no type.
-pub(super) fn type_of(expr: &Expr, schema: &DFSchema) -> DataType {
-    expr.get_type(schema).unwrap_or(DataType::Null)
-}
 
 /// DataFusion leaves casts out of names, and would then take `SUM(x)` and `SUM(x::INT)` for one column.
 fn named(expr: Expr, suffix: impl std::fmt::Display) -> Expr {
@@ -36,20 +44,24 @@ fn named(expr: Expr, suffix: impl std::fmt::Display) -> Expr {
     expr.alias(name)
 }
 
-/// Sums of integers are wide decimals without a fraction.
-fn is_whole(kind: &DataType) -> bool {
-    kind.is_integer() || matches!(kind, DataType::Decimal128(20.., 0))
+fn meeting_at(operator: &BinaryOperator) -> Option<Meeting> {
+    Meeting::of(match operator {
+        BinaryOperator::Plus => Operator::Plus,
+        BinaryOperator::Minus => Operator::Minus,
+        BinaryOperator::Multiply => Operator::Multiply,
+        BinaryOperator::Divide | BinaryOperator::DuckIntegerDivide => Operator::Divide,
+        BinaryOperator::Modulo => Operator::Modulo,
+        BinaryOperator::Eq | BinaryOperator::NotEq => Operator::Eq,
+        BinaryOperator::Lt | BinaryOperator::LtEq | BinaryOperator::Gt | BinaryOperator::GtEq => Operator::Lt,
+        _ => return None,
+    })
 }
 
 impl ExprPlanner for Planner {
     fn plan_binary_op(&self, raw: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
         use BinaryOperator::*;
-        use DataType::{Date32, Float64, Int64, Interval};
-        if !matches!(raw.op, Plus | Minus | Multiply | Divide | DuckIntegerDivide | Modulo)
-            && !matches!(raw.op, Eq | NotEq | Lt | LtEq | Gt | GtEq)
-        {
-            return Ok(PlannerResult::Original(raw));
-        }
+        use DataType::{Date32, Float64, Int64, Interval, Timestamp};
+        let Some(meeting) = meeting_at(&raw.op) else { return Ok(PlannerResult::Original(raw)) };
         let RawBinaryExpr { op, mut left, mut right } = raw;
         let types = [type_of(&left, schema), type_of(&right, schema)];
         let all = |wanted: fn(&DataType) -> bool| types.iter().all(|kind| kind.is_null() || wanted(kind));
@@ -59,10 +71,13 @@ impl ExprPlanner for Planner {
             (Plus, [Date32, Interval(_)]) => cast(left, TIMESTAMP) + right,
             (Plus, [Interval(_), Date32]) => cast(right, TIMESTAMP) + left,
             (Minus, [Date32, Interval(_)]) => cast(left, TIMESTAMP) - right,
+            (Plus, [zoned @ Timestamp(_, Some(_)), Interval(_)]) => shifted(left, zoned, right),
+            (Plus, [Interval(_), zoned @ Timestamp(_, Some(_))]) => shifted(right, zoned, left),
+            (Minus, [zoned @ Timestamp(_, Some(_)), Interval(_)]) => shifted(left, zoned, -right),
             (Multiply, [Interval(_), count]) if is_whole(count) => repeat_interval(left, right),
             (Multiply, [count, Interval(_)]) if is_whole(count) => repeat_interval(right, left),
             _ => {
-                unify(vec![&mut left, &mut right], &types);
+                unify(meeting, vec![&mut left, &mut right], schema)?;
                 return Ok(PlannerResult::Original(RawBinaryExpr { op, left, right }));
             }
         }))
@@ -72,7 +87,7 @@ impl ExprPlanner for Planner {
         let planned = match (raw.func.name(), &mut raw.args[..]) {
             (COLUMN_OR, [Expr::Column(column), meaning]) => match &stored_columns(column, schema)[..] {
                 [only] => only.clone(),
-                [] if !schema.has_column(column) => std::mem::take(meaning),
+                [] if !schema.has_column(column) => take(meaning),
                 _ => Expr::Column(column.clone()),
             },
             (name @ (LEFTMOST | FIRST_PRESENT), [Expr::Column(column)]) => match &stored_columns(column, schema)[..] {
@@ -80,40 +95,47 @@ impl ExprPlanner for Planner {
                 [first, ..] if name == LEFTMOST => first.clone(),
                 all => coalesce(all.to_vec()),
             },
-            (COLUMN_OR | LEFTMOST | FIRST_PRESENT, [outer, ..]) => std::mem::take(outer),
+            (COLUMN_OR | LEFTMOST | FIRST_PRESENT, [outer, ..]) => take(outer),
             (NAMED_CAST, [whole]) => match &*whole {
-                Expr::Cast(Cast { field, .. }) | Expr::TryCast(TryCast { field, .. }) => {
+                Expr::Cast(Cast { expr, field }) | Expr::TryCast(TryCast { expr, field }) => {
+                    check_cast(expr, &type_of(expr, schema), field.data_type())?;
                     let suffix = format!("::{}", field.data_type());
-                    named(std::mem::take(whole), suffix)
+                    named(take(whole), suffix)
                 }
-                _ => std::mem::take(whole),
+                _ => take(whole),
             },
-            (TIME_BUCKET, [width, time]) => time_bucket(std::mem::take(width), std::mem::take(time), schema),
-            ("now", []) => cast(raw.func.call(Vec::new()), TIMESTAMP),
-            (name, arguments) => {
-                match (name, arguments) {
-                    ("date_trunc", [_, date]) if type_of(date, schema) == DataType::Date32 => {
-                        *date = cast(std::mem::take(date), TIMESTAMP);
-                    }
-                    (name, operands) if UNIFYING_FUNCTIONS.contains(&name) => {
-                        let types: Vec<_> = operands.iter().map(|operand| type_of(operand, schema)).collect();
-                        unify(operands.iter_mut().collect(), &types);
-                    }
-                    _ => {}
+            (AT_TIME_ZONE, [zone, time, now]) => {
+                let suffix = format!(" AT TIME ZONE {zone}");
+                named(times::at_time_zone(zone, take(time), type_of(now, schema), schema)?, suffix)
+            }
+            (TIMESTAMP_BESIDE, [time, other, unit @ ..]) => {
+                times::timestamp_beside(take(time), other, unit.first().cloned(), schema)
+            }
+            (TIME_BUCKET, [width, time, zone @ ..]) if zone.len() < 2 => {
+                let suffix = format!(" in {}", zone.first().map_or(String::new(), Expr::to_string));
+                named(times::time_bucket(take(width), take(time), zone.first(), schema)?, suffix)
+            }
+            (IN_LONG_LIST, [value, Expr::Literal(list, _)]) => {
+                sets::membership(take(value), list.try_as_str().flatten().unwrap_or_default(), schema)?
+            }
+            ("date_trunc", [unit, time]) => times::truncated(take(unit), take(time), schema),
+            ("now", []) => {
+                let now = raw.func.call(Vec::new());
+                let kind = times::in_microseconds(&type_of(&now, schema));
+                cast(now, kind)
+            }
+            ("to_timestamp", [seconds]) if type_of(seconds, schema).is_numeric() => {
+                times::after_epoch(seconds.clone(), &type_of(&raw.func.call(vec![take(seconds)]), schema))
+            }
+            (name, operands) => {
+                if let Some(meeting) = meeting_in(name) {
+                    unify(meeting, operands.iter_mut().collect(), schema)?;
                 }
                 return Ok(PlannerResult::Original(raw));
             }
         };
         Ok(PlannerResult::Planned(planned))
     }
-}
-
-/// Buckets of months count from the start of 2000, and others from its first Monday.
-fn time_bucket(width: Expr, time: Expr, schema: &DFSchema) -> Expr {
-    let months =
-        matches!(&width, Expr::Literal(ScalarValue::IntervalMonthDayNano(Some(width)), _) if width.months != 0);
-    let (kind, origin) = (type_of(&time, schema), lit(if months { "2000-01-01" } else { "2000-01-03" }));
-    cast(date_bin(width, cast(time, TIMESTAMP), cast(origin, TIMESTAMP)), kind)
 }
 
 /// The columns of tables and subqueries, as opposed to aliases, that have a column's name.

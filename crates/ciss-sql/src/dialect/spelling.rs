@@ -2,12 +2,12 @@
 
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, CastKind, DataType, DateTimeField, ExactNumberInfo, Expr, Interval, TimezoneInfo, TypedString,
-    Value,
+    UnaryOperator, Value,
 };
 
 use super::macros::{expand, fill};
-use super::planner::NAMED_CAST;
-use super::statements::aggregate_lookup;
+use super::planner::{AT_TIME_ZONE, IN_LONG_LIST, NAMED_CAST};
+use super::sets::ListText;
 use crate::parse::tree::{Aggregates, Copier, call, number_of, take, text, text_of};
 use crate::{Result, SqlError};
 
@@ -55,9 +55,20 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
                 *expr = call("repeat_interval", [take(expr), count]);
             }
         }
-        Expr::Subquery(query) => aggregate_lookup(query, aggregates, copier)?,
+        Expr::InList { expr: value, list, negated } => {
+            if let [Expr::Value(only)] = &mut list[..]
+                && let Value::Placeholder(items) = &mut only.value
+                && ListText::is_list(items)
+            {
+                let test = call(IN_LONG_LIST, [take(value), text(std::mem::take(items))]);
+                *expr = if *negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: Box::new(test) } } else { test };
+            }
+        }
+        Expr::AtTimeZone { timestamp, time_zone } => {
+            *expr = call(AT_TIME_ZONE, [take(time_zone), take(timestamp), call("now", [])]);
+        }
         Expr::Function(function) => {
-            if let Some(expanded) = expand(function, copier)? {
+            if let Some(expanded) = expand(function, aggregates, copier)? {
                 *expr = expanded;
             }
         }

@@ -1,12 +1,11 @@
 //! DuckDB's forms of clauses, rewritten in the syntax tree as ones that DataFusion reads the same way.
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Fetch, GroupByExpr, JoinOperator, LimitClause, Query, Select, SelectFlavor, SelectItem, SetExpr, Value,
+    Expr, Fetch, GroupByExpr, JoinOperator, LimitClause, Query, Select, SelectFlavor, SelectItem, Value,
 };
 
-use super::macros::fill;
 use crate::Result;
-use crate::parse::tree::{Aggregates, Copier};
+use crate::parse::tree::Aggregates;
 
 /// `FETCH FIRST n ROWS ONLY` is a LIMIT.
 pub(crate) fn respell_query(query: &mut Query) {
@@ -46,26 +45,6 @@ pub(crate) fn respell_select(select: &mut Select, aggregates: Aggregates<'_>) ->
                 select.group_by = GroupByExpr::Expressions(Vec::new(), Vec::new());
             }
         }
-    }
-    Ok(())
-}
-
-/// DataFusion runs a correlated scalar subquery only if it aggregates, so a plain look-up is made to.
-pub(super) fn aggregate_lookup(query: &mut Query, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<()> {
-    let (SetExpr::Select(select), None, None) = (&mut *query.body, &query.order_by, &query.limit_clause) else {
-        return Ok(());
-    };
-    let is_plain = select.selection.is_some()
-        && select.distinct.is_none()
-        && select.having.is_none()
-        && select.qualify.is_none()
-        && matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
-    let spans_rows = |expr: &Expr| aggregates.is_call(expr) || matches!(expr, Expr::Function(f) if f.over.is_some());
-    if let [SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }] = &mut select.projection[..]
-        && is_plain
-        && !aggregates.any(expr, spans_rows)?
-    {
-        *expr = fill("CASE WHEN at_most_one(count(*)) THEN max($1) END", &[&*expr], None, copier)?;
     }
     Ok(())
 }

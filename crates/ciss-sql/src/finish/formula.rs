@@ -66,6 +66,11 @@ impl Formula {
         self.smooth.bounds(&ranges(sums, knowns, group))
     }
 
+    /// Whether it rounds, so that most numbers between its bounds are not values that it can have.
+    pub fn is_stepped(&self) -> bool {
+        self.smooth != self.value.number
+    }
+
     /// For each comparison that is still undecided, the difference of its two sides.
     pub fn close_calls(&self, sums: &[SumState], knowns: &[Float64Array], group: Option<usize>) -> Vec<Self> {
         let (ranges, mut calls) = (ranges(sums, knowns, group), Vec::new());

@@ -115,6 +115,11 @@ impl Finish {
         Ok(Self { key_types, aggregates, outputs, having, order, skip, fetch, knowns })
     }
 
+    /// How many keys the groups have.
+    pub fn key_count(&self) -> usize {
+        self.key_types.len()
+    }
+
     /// Whether rows are dropped by their place in the order.
     pub fn is_limited(&self) -> bool {
         self.skip > 0 || self.fetch.is_some()

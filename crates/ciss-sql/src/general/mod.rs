@@ -1,30 +1,35 @@
 //! Any query, run exactly by DataFusion.
 
+mod order;
+mod plans;
 mod provider;
 mod repairs;
+mod running;
+mod spill;
 mod stopping;
+mod subqueries;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{AsArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::kernels::length::length;
-use arrow::compute::{cast, sum};
-use arrow::datatypes::{DataType, Int64Type};
-use ciss_scan::{Interrupt, ScanError};
-use crossbeam::channel::{RecvTimeoutError, bounded};
+use arrow::compute::{SortColumn, SortOptions, cast, concat_batches, lexsort_to_indices, sum, take_record_batch};
+use arrow::datatypes::{DataType, Field, Int64Type, Schema};
+use ciss_scan::{Interrupt, Snapshot};
+use datafusion::datasource::provider_as_source;
+use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::optimizer::{Analyzer, AnalyzerRule};
-use datafusion::physical_plan::execute_stream;
-use futures::TryStreamExt;
-use tokio::runtime::{Builder, Runtime};
+use futures::{TryFutureExt, TryStreamExt, stream};
 
+use self::order::{Pace, Part};
+use self::plans::Names;
 pub use self::provider::table_provider;
 pub(crate) use self::provider::{Provider, Usage};
+use self::running::{Context, Runtimes};
 use crate::dialect::{self, Rewrite};
 use crate::{Result, SqlError};
 
@@ -39,23 +44,26 @@ pub struct Resources {
 
 /// However little memory is allowed, a result may hold this much text.
 const LEAST_RESULT_TEXT: usize = 1 << 28;
-const MOST_IDLE_RUNTIMES: usize = 4;
 
 /// A session and the threads that run it.
 #[derive(Debug)]
 pub(crate) struct General {
     state: SessionState,
-    resources: Resources,
-    /// Each running query has a runtime to itself, so that the system shares the cores and no query waits for another.
-    idle: Mutex<Vec<Runtime>>,
+    runtimes: Runtimes,
+    /// The most bytes of text in one result.
+    max_text: usize,
 }
 
 impl General {
     pub fn new(resources: Resources) -> Result<Self> {
-        let environment =
-            RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(resources.memory))).build_arc()?;
+        let environment = RuntimeEnvBuilder::new()
+            .with_memory_pool(Arc::new(FairSpillPool::new(resources.memory)))
+            .with_disk_manager_builder(
+                DiskManagerBuilder::default().with_temp_file_factory(Arc::new(spill::UnnamedFiles)),
+            )
+            .build_arc()?;
         let mut rules: Vec<Arc<dyn AnalyzerRule + Send + Sync>> =
-            vec![Arc::new(Rewrite("unify_operands", dialect::unified)), Arc::new(repairs::Repairs)];
+            vec![Arc::new(Rewrite("unify_operands", dialect::unified))];
         rules.extend(Analyzer::new().rules);
         rules.push(Arc::new(Rewrite("checked_arithmetic", dialect::checked)));
         let state = SessionStateBuilder::new()
@@ -67,69 +75,73 @@ impl General {
             .with_expr_planners(dialect::planners())
             .with_analyzer_rules(rules)
             .build();
-        Ok(Self { state, resources, idle: Mutex::default() })
+        Ok(Self {
+            state,
+            runtimes: Runtimes::new(resources.threads),
+            max_text: (resources.memory / 4).max(LEAST_RESULT_TEXT),
+        })
     }
 
-    fn start_runtime(&self) -> Result<Runtime> {
-        let mut runtime = Builder::new_multi_thread();
-        runtime.worker_threads(self.resources.threads).thread_name("ciss-exact").thread_stack_size(64 << 20);
-        Ok(runtime
-            .enable_time()
-            .build()
-            .map_err(|error| ScanError::Internal(format!("cannot start threads: {error}")))?)
-    }
-
-    /// Runs a plan on its own threads, so that the caller may itself be inside an async runtime.
-    pub fn run(&self, plan: LogicalPlan, max_rows: usize, interrupt: &Interrupt) -> Result<Vec<RecordBatch>> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = idle().pop();
-        let (runtime, over) = (spare.map_or_else(|| self.start_runtime(), Ok)?, Arc::<AtomicBool>::default());
-        let (mut state, (done, result)) = (self.state.clone(), bounded(1));
+    fn context(&self) -> Context {
+        let mut state = self.state.clone();
         state.mark_start_execution();
-        let max_text = (self.resources.memory / 4).max(LEAST_RESULT_TEXT);
-        let batches = collect(state, plan, over.clone(), max_rows, max_text);
-        runtime.spawn(async move { drop(done.send(batches.await)) });
-        let outcome = loop {
-            match result.recv_timeout(Duration::from_millis(2)) {
-                Ok(outcome) => break outcome,
-                Err(RecvTimeoutError::Disconnected) => {
-                    break Err(ScanError::Internal("the query stopped without a result".into()).into());
-                }
-                Err(RecvTimeoutError::Timeout) if interrupt.is_due() => break Err(ScanError::Interrupted.into()),
-                Err(RecvTimeoutError::Timeout) => {}
-            }
-        };
-        over.store(true, Ordering::Relaxed);
-        match idle() {
-            mut idle if outcome.is_ok() && idle.len() < MOST_IDLE_RUNTIMES => idle.push(runtime),
-            _ => runtime.shutdown_background(),
-        }
-        outcome
+        Context { state: Arc::new(state), over: Arc::default() }
+    }
+
+    /// The whole result of a bound plan.
+    pub fn run(&self, plan: LogicalPlan, max_rows: usize, interrupt: &Interrupt) -> Result<RecordBatch> {
+        let context = self.context();
+        let over = context.over.clone();
+        let result = stream::once(collect(plan, context, max_rows, self.max_text));
+        Ok(self.runtimes.run(result, over, interrupt)?.collect::<Result<Vec<_>>>()?.remove(0))
+    }
+
+    /// Every row of a table, in the order of its strata and then of its columns.
+    pub fn list<'a>(
+        &'a self,
+        snapshot: Arc<Snapshot>,
+        usage: Arc<Usage>,
+        interrupt: &'a Interrupt,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + 'a> {
+        let context = self.context();
+        let source = provider_as_source(Arc::new(Provider::in_lower_case(snapshot, usage)));
+        let plan =
+            order::in_strata(LogicalPlanBuilder::scan("rows", source, None)?.build()?, Pace::Throughout, &context)?;
+        let over = context.over.clone();
+        self.runtimes.run(context.start(plan).try_flatten_stream().err_into(), over, interrupt)
     }
 }
 
-async fn collect(
-    state: SessionState,
-    plan: LogicalPlan,
-    over: Arc<AtomicBool>,
-    max_rows: usize,
-    max_text: usize,
-) -> Result<Vec<RecordBatch>> {
-    let plan = stopping::stoppable(state.create_physical_plan(&plan).await?, &over)?;
-    let mut stream = execute_stream(plan, state.task_ctx())?;
-    let (mut batches, mut rows, mut text) = (Vec::new(), 0, 0);
-    while let Some(batch) = stream.try_next().await? {
-        (rows, text) = (rows + batch.num_rows(), text + text_bytes(&batch)?);
-        if rows > max_rows {
-            return Err(SqlError::too_many_rows(max_rows));
-        } else if text > max_text {
-            return Err(SqlError::Limit(format!(
-                "the result has more than {max_text} bytes of text; add a LIMIT, or allow more memory"
-            )));
+fn parts_of(plan: LogicalPlan, context: &Context) -> Result<Vec<Part>> {
+    let names = Names::default();
+    let plan = repairs::repair(plan, &names)?;
+    let plan = context.state.analyzer().execute_and_check(plan, context.state.config_options(), |_, _| {})?;
+    Ok(order::settle(plan, &names, context)?)
+}
+
+async fn collect(plan: LogicalPlan, context: Context, max_rows: usize, max_text: usize) -> Result<RecordBatch> {
+    let mut results = Vec::new();
+    let mut rows = 0;
+    let mut text = 0;
+    for Part { plan, needs_sorting } in parts_of(plan, &context)? {
+        let mut stream = context.clone().start(plan).await?;
+        let mut batches = Vec::new();
+        while let Some(batch) = stream.try_next().await? {
+            rows += batch.num_rows();
+            if rows > max_rows {
+                return Err(SqlError::too_many_rows(max_rows));
+            }
+            text += text_bytes(&batch)?;
+            if text > max_text {
+                let advice = "add a LIMIT, or allow more memory";
+                return Err(SqlError::Limit(format!("the result has more than {max_text} bytes of text; {advice}")));
+            }
+            batches.push(batch);
         }
-        batches.push(batch);
+        let whole = concatenated(&batches.first().map_or_else(|| stream.schema(), RecordBatch::schema), &batches)?;
+        results.push(if needs_sorting { sorted_by_columns(&whole)? } else { whole });
     }
-    Ok(batches)
+    concatenated(&results[0].schema(), &results)
 }
 
 /// The limit on rows bounds every other type.
@@ -141,9 +153,25 @@ fn text_bytes(batch: &RecordBatch) -> Result<usize> {
     bytes.sum()
 }
 
-impl Drop for General {
-    fn drop(&mut self) {
-        // Dropping a runtime waits for it, which is forbidden inside another.
-        self.idle.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..).for_each(Runtime::shutdown_background);
+/// Batches that differ in their columns' names, and in which of those may be NULL.
+fn concatenated(schema: &Schema, batches: &[RecordBatch]) -> Result<RecordBatch> {
+    let fields = schema.fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+    match batches {
+        [only] => {
+            let rows = RecordBatchOptions::new().with_row_count(Some(only.num_rows()));
+            Ok(RecordBatch::try_new_with_options(schema, only.columns().to_vec(), &rows)?)
+        }
+        _ => Ok(concat_batches(&schema, batches)?),
     }
+}
+
+fn sorted_by_columns(batch: &RecordBatch) -> Result<RecordBatch> {
+    let key =
+        |values: &_| SortColumn { values: Arc::clone(values), options: Some(SortOptions::default().nulls_last()) };
+    let keys: Vec<_> = batch.columns().iter().filter(|column| !column.data_type().is_null()).map(key).collect();
+    if keys.is_empty() {
+        return Ok(batch.clone());
+    }
+    Ok(take_record_batch(batch, &lexsort_to_indices(&keys, None)?)?)
 }

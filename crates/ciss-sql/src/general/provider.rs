@@ -1,21 +1,23 @@
 //! A stored table as DataFusion sees it.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use async_trait::async_trait;
-use ciss_block_store::{Rows, Run};
-use ciss_plan::{Field, Predicate};
+use ciss_block_store::{Rows, Run, StoreError};
+use ciss_plan::{Field, LEVELS, Predicate};
 use ciss_scan::{Effort, ScanError, Snapshot, Sources, unskipped};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DFSchema, DataFusionError, Result, Statistics};
+use datafusion::datasource::DefaultTableSource;
 use datafusion::datasource::source::{DataSource, DataSourceExec};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableScan, TableType};
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
 use datafusion::physical_plan::coop::make_cooperative;
@@ -23,6 +25,7 @@ use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 
+use crate::SqlError;
 use crate::compile::Compiler;
 use crate::lower::Lowering;
 
@@ -32,7 +35,7 @@ const ROWS_PER_PARTITION: u64 = 1 << 16;
 
 /// One snapshot of a table, for registering in a DataFusion context. Filters skip blocks.
 pub fn table_provider(snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
-    Arc::new(Provider { schema: snapshot.table().schema().clone(), snapshot, usage: Arc::default() })
+    Arc::new(Provider { schema: snapshot.table().schema().clone(), snapshot, usage: Arc::default(), strata: None })
 }
 
 /// What one query's reads came to.
@@ -40,10 +43,15 @@ pub fn table_provider(snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
 pub(crate) struct Usage {
     pub effort: Mutex<Effort>,
     /// The first failure to read, which DataFusion would turn into text.
-    pub failure: Mutex<Option<ScanError>>,
+    failure: Mutex<Option<ScanError>>,
 }
 
 impl Usage {
+    /// The failure to read that is behind an error, if one is.
+    pub fn cause_of(&self, error: SqlError) -> SqlError {
+        self.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(error, SqlError::Scan)
+    }
+
     fn fail(&self, error: ScanError) -> DataFusionError {
         let message = error.to_string();
         self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
@@ -56,6 +64,8 @@ pub(crate) struct Provider {
     snapshot: Arc<Snapshot>,
     schema: SchemaRef,
     usage: Arc<Usage>,
+    /// The strata that are read, unless all are.
+    strata: Option<Range<usize>>,
 }
 
 impl Provider {
@@ -69,7 +79,24 @@ impl Provider {
             let fields = schema.fields().iter().map(|field| (**field).clone().with_name(field.name().to_lowercase()));
             schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         }
-        Self { snapshot, schema, usage }
+        Self { snapshot, schema, usage, strata: None }
+    }
+
+    /// The stored table that a scan reads, if it reads one.
+    pub fn of(scan: &TableScan) -> Option<&Self> {
+        scan.source.downcast_ref::<DefaultTableSource>()?.table_provider.downcast_ref()
+    }
+
+    pub fn only(&self, strata: Range<usize>) -> Self {
+        Self { strata: Some(strata), ..self.clone() }
+    }
+
+    fn pieces(&self) -> Result<Vec<Run>, StoreError> {
+        let table = self.snapshot.table();
+        let Some(strata) = self.strata.clone() else { return table.pieces() };
+        let mut runs = Vec::new();
+        strata.into_iter().try_for_each(|stratum| table.layers(stratum, 0..LEVELS, &mut runs, &mut []))?;
+        Ok(runs)
     }
 
     pub fn snapshot(&self) -> &Arc<Snapshot> {
@@ -110,7 +137,7 @@ impl TableProvider for Provider {
         let reader = Reader {
             provider: self.clone(),
             schema: Arc::new(self.schema.project(&columns)?),
-            pieces: table.pieces().map_err(|error| self.usage.fail(error.into()))?,
+            pieces: self.pieces().map_err(|error| self.usage.fail(error.into()))?,
             partitions: state.config().target_partitions().min(1 + (table.rows() / ROWS_PER_PARTITION) as usize),
             fields: lowering.into_fields(),
             columns,

@@ -2,24 +2,61 @@
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, NullEquality, Result};
-use datafusion::config::ConfigOptions;
-use datafusion::functions_window::expr_fn::row_number;
-use datafusion::logical_expr::{Expr, ExprFunctionExt, JoinType, LogicalPlan, LogicalPlanBuilder};
-use datafusion::optimizer::AnalyzerRule;
+use arrow::datatypes::DataType;
+use datafusion::common::tree_node::Transformed;
+use datafusion::common::{NullEquality, Result};
 
-#[derive(Debug)]
-pub(super) struct Repairs;
+use datafusion::logical_expr::{Expr, ExprSchemable, JoinType, LogicalPlan, LogicalPlanBuilder, Union};
 
-impl AnalyzerRule for Repairs {
-    fn name(&self) -> &str {
-        "repairs"
+use super::plans::{Names, all_columns, numbering, project};
+use super::subqueries;
+use crate::dialect::{Meeting, unify_typed};
+
+/// The LIMIT that drops no row.
+pub(super) const ENDLESS: usize = i64::MAX as usize;
+
+/// A bound plan, ready to be analysed.
+pub(super) fn repair(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
+    let plan = plan.transform_up_with_subqueries(|node| unify_matched_columns(node).and_then(count_copies))?;
+    Ok(subqueries::unnest(plan.data, names)?.transform_up_with_subqueries(shield_totals)?.data)
+}
+
+/// Gives the columns that USING and the set operations match one type, or refuses them.
+fn unify_matched_columns(node: LogicalPlan) -> Result<LogicalPlan> {
+    match node {
+        LogicalPlan::Join(mut join) => {
+            for (left, right) in &mut join.on {
+                let types = [left.get_type(join.left.schema())?, right.get_type(join.right.schema())?];
+                unify_typed(Meeting::Equated, vec![left, right], &types)?;
+            }
+            Ok(LogicalPlan::Join(join))
+        }
+        LogicalPlan::Union(union) => unify_branches(union),
+        other => Ok(other),
     }
+}
 
-    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
-        Ok(plan.transform_up_with_subqueries(count_copies)?.data.transform_up(shield_totals)?.data)
+fn unify_branches(union: Union) -> Result<LogicalPlan> {
+    let mut columns: Vec<Vec<Expr>> = union.inputs.iter().map(|branch| all_columns(branch)).collect();
+    let mut is_cast = false;
+    for place in 0..union.schema.fields().len() {
+        let types: Vec<_> =
+            union.inputs.iter().map(|branch| branch.schema().field(place).data_type().clone()).collect();
+        // Beside text, everything becomes text.
+        if !types.iter().any(DataType::is_string) {
+            is_cast |= unify_typed(Meeting::Equated, columns.iter_mut().map(|all| &mut all[place]).collect(), &types)?;
+        }
     }
+    if !is_cast {
+        return Ok(LogicalPlan::Union(union));
+    }
+    let branch = |(branch, columns): (Arc<LogicalPlan>, Vec<Expr>)| {
+        let named = columns.into_iter().zip(branch.schema().columns());
+        let columns = named.map(|(column, name)| column.alias_qualified(name.relation, name.name)).collect();
+        project(Arc::unwrap_or_clone(branch), columns).map(Arc::new)
+    };
+    let branches = union.inputs.into_iter().zip(columns).map(branch).collect::<Result<_>>()?;
+    Union::try_new_with_loose_types(branches).map(LogicalPlan::Union)
 }
 
 /// A condition on a constant beside a grand total would be pushed below the aggregation, which then still gives its
@@ -32,7 +69,7 @@ fn shield_totals(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     if !has_total {
         return Ok(Transformed::no(plan));
     }
-    LogicalPlanBuilder::from(plan).limit(0, Some(i64::MAX as usize))?.build().map(Transformed::yes)
+    LogicalPlanBuilder::from(plan).limit(0, Some(ENDLESS))?.build().map(Transformed::yes)
 }
 
 /// For EXCEPT ALL and INTERSECT ALL, numbers the copies of each row on both sides, so that each matches one at most.
@@ -54,6 +91,6 @@ fn count_copies(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
 }
 
 fn numbered(side: &Arc<LogicalPlan>, name: &str) -> Result<LogicalPlanBuilder> {
-    let columns = side.schema().columns().into_iter().map(<Expr as From<Column>>::from).collect();
-    LogicalPlanBuilder::from(side.clone()).window([row_number().partition_by(columns).build()?.alias(name)])
+    let columns = all_columns(side);
+    LogicalPlanBuilder::from(side.clone()).window([numbering(columns, Vec::new())?.alias(name)])
 }

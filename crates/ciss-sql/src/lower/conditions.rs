@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
+use std::ops::Range;
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::DataType;
@@ -9,9 +10,12 @@ use ciss_plan::{ColumnType, Comparison, KeySet, NULL_KEY, Number, Predicate, Ver
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::{Between, BinaryExpr, Expr, Operator};
 
+use datafusion::scalar::ScalarValue;
+
 use super::numbers::exact_constant;
 use super::{Lowering, Value};
 use crate::Result;
+use crate::dialect::members_of;
 
 /// Which outcomes of a comparison make an operator true: less, equal, greater.
 fn outcomes(operator: Operator) -> Option<[bool; 3]> {
@@ -96,6 +100,16 @@ impl Logic for Lowering {
                 let inside = wanted != *negated;
                 self.against(expr, list, [!inside, inside, !inside])?
             }
+            Expr::ScalarFunction(call) if let Some(members) = members_of(&call.func) => {
+                let present = (0..members.len()).filter(|&place| members.is_valid(place));
+                let constants =
+                    present.map(|place| ScalarValue::try_from_array(members, place)).collect::<Result<_, _>>()?;
+                match !wanted && members.null_count() > 0 {
+                    // A value that is in no list with a NULL might be that NULL.
+                    true => Some(Predicate::Constant(false)),
+                    false => self.against_constants(&call.args[0], constants, [!wanted, wanted, !wanted])?,
+                }
+            }
             _ => None,
         };
         if native.is_some() {
@@ -155,20 +169,21 @@ impl Lowering {
 
     /// Compares a column, perhaps scaled, with constants. It is equal if it equals any, and with several constants
     /// less and greater are not told apart.
-    fn against<E: std::borrow::Borrow<Expr>>(
+    fn against(&mut self, column: &Expr, constants: &[Expr], outcomes: [bool; 3]) -> Result<Option<Predicate>> {
+        let constants = constants.iter().map(|constant| self.compiler.constant(constant)).collect::<Option<_>>();
+        constants.map_or(Ok(None), |constants| self.against_constants(column, constants, outcomes))
+    }
+
+    fn against_constants(
         &mut self,
         column: &Expr,
-        constants: &[E],
+        constants: Vec<ScalarValue>,
         outcomes: [bool; 3],
     ) -> Result<Option<Predicate>> {
-        let constants: Option<Vec<_>> =
-            constants.iter().map(|constant| self.compiler.constant(constant.borrow())).collect();
         let kind = self.type_of(column)?;
-        let Some(constants) = constants
-            .filter(|all| all.iter().all(|one| !one.is_null() && (one.data_type() == kind || kind.is_string())))
-        else {
+        if !constants.iter().all(|one| !one.is_null() && (one.data_type() == kind || kind.is_string())) {
             return Ok(None);
-        };
+        }
         let [less, equal, greater] = outcomes;
         let mut equals = Vec::new();
         let field = if let (Expr::Column(name), true) = (column, kind.is_string()) {
@@ -196,8 +211,7 @@ impl Lowering {
                 return Ok(None);
             };
             for constant in &constants {
-                let Some(order) = scaled.order(constant) else { return Ok(None) };
-                let (from, to) = (first_key(|key| order(key).is_ge()), first_key(|key| order(key).is_gt()));
+                let Some(Range { start: from, end: to }) = scaled.keys_equal_to(constant) else { return Ok(None) };
                 if less != greater {
                     let (low, high) = if less {
                         (NULL_KEY.into(), if equal { to } else { from } - 1)
@@ -252,20 +266,25 @@ impl Scaled {
         }
     }
 
-    /// How each key's number compares with a constant.
-    fn order(&self, constant: &datafusion::scalar::ScalarValue) -> Option<impl Fn(i64) -> Ordering> {
-        let (exact, float) = match (self, constant) {
-            (Self::Times(_), _) => (exact_constant(constant)?, 0.0),
-            (_, datafusion::scalar::ScalarValue::Float64(value)) => (0, (*value)?),
+    /// The keys whose number is a constant. All before them are less, and all after them greater.
+    fn keys_equal_to(&self, constant: &ScalarValue) -> Option<Range<i128>> {
+        let float = match (self, constant) {
+            (&Self::Times(factor), _) => {
+                let exact = exact_constant(constant)?;
+                let above = exact.div_euclid(factor) + 1;
+                let within_keys = |key: i128| key.clamp(i128::from(NULL_KEY) + 1, i128::from(i64::MAX) + 1);
+                return Some(within_keys(above - i128::from(exact % factor == 0))..within_keys(above));
+            }
+            (_, ScalarValue::Float64(value)) => (*value)?,
             _ => return None,
         };
         // In SQL the two zeros are equal, and NaN equals itself and is above every number.
-        let floats = move |value: f64| value.partial_cmp(&float).unwrap_or(value.is_nan().cmp(&float.is_nan()));
-        Some(move |key: i64| match *self {
-            Self::Times(factor) => i128::from(key).saturating_mul(factor).cmp(&exact),
-            Self::Float if key < 0 && key_float(key).is_nan() => Ordering::Less,
-            Self::Float => floats(key_float(key)),
+        let floats = |value: f64| value.partial_cmp(&float).unwrap_or(value.is_nan().cmp(&float.is_nan()));
+        let order = |key: i64| match *self {
             Self::Over(divisor) => floats(key as f64 / divisor),
-        })
+            _ if key < 0 && key_float(key).is_nan() => Ordering::Less,
+            _ => floats(key_float(key)),
+        };
+        Some(first_key(|key| order(key).is_ge())..first_key(|key| order(key).is_gt()))
     }
 }

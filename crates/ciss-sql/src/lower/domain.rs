@@ -26,10 +26,10 @@ impl Lowering {
         Ok(self.keyed(column)?.filter(|(_, kind)| *kind != ColumnType::Float))
     }
 
-    /// The values of the keys in `range`, then NULL.
-    pub(super) fn listed(&self, field: usize, range: KeyRange) -> Result<ArrayRef> {
+    /// The values of these keys, then NULL.
+    pub(super) fn listed(&self, field: usize, keys: impl Iterator<Item = i64>) -> Result<ArrayRef> {
         let origin = self.fields[field];
-        let keys = (range.min..=range.max).chain([NULL_KEY]).collect();
+        let keys = keys.chain([NULL_KEY]).collect();
         Ok(Rows(self.sources.table(origin)).values(origin.column, keys)?)
     }
 
@@ -46,7 +46,8 @@ impl Lowering {
             return Ok(None);
         }
         // A key that fails may be on no row, or on none that the filter lets through, so that is for the scan to find.
-        let results = self.opaque(expr)?.evaluate(vec![self.listed(field, range)?], range.span() as usize + 1);
+        let results =
+            self.opaque(expr)?.evaluate(vec![self.listed(field, range.min..=range.max)?], range.span() as usize + 1);
         Ok(results.ok().map(|results| Domain { field, first: range.min, results }))
     }
 }

@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, SortField};
-use ciss_plan::{ColumnType, GroupKey, KeyRange, Opaque, OpaqueError, Predicate};
+use ciss_plan::{ColumnType, GroupKey, KeyRange, KeySet, Opaque, OpaqueError, Predicate};
 use datafusion::common::float_semantics::normalize_floats;
 use datafusion::logical_expr::{Case, Expr};
 use datafusion::scalar::ScalarValue;
@@ -20,25 +20,21 @@ const MAX_DIRECT_KEYS: u64 = 1 << 22;
 
 impl Lowering {
     pub(super) fn group_key(&mut self, expr: &Expr, filter: &Predicate) -> Result<GroupKey> {
-        let narrowed = |field: usize, range: KeyRange| {
-            let mut passing = filter.test_of(field).into_iter().flat_map(|keys| keys.clipped(range));
-            passing.next().map_or(range, |first| KeyRange {
-                min: first.0,
-                max: passing.last().unwrap_or(first).1,
-                ..range
-            })
-        };
+        if let Some((field, ColumnType::Text)) = self.only_field(expr)?
+            && let Some(passing) = filter.test_of(field)
+            && let Some(key) = self.passing_texts(expr, field, passing)?
+        {
+            return Ok(key);
+        }
+        let narrowed = |field: usize, range: KeyRange| filter.test_of(field).map_or(range, |keys| hull(keys, range));
         if let (Expr::Column(_), Some((field, kind))) = (expr, self.only_field(expr)?) {
             let range = narrowed(field, self.ranges[field]);
             if kind == ColumnType::Text || range.span() <= MAX_DIRECT_KEYS.min(self.sources.fact.rows().max(4096)) {
-                return Ok(GroupKey::Coded {
-                    field,
-                    first: range.min,
-                    codes: None,
-                    values: self.listed(field, range)?,
-                });
+                let values = self.listed(field, range.min..=range.max)?;
+                return Ok(GroupKey::Coded { field, first: range.min, codes: None, values });
             }
         }
+        // Text that gets here has failed on the keys that pass, or has no test.
         if let Some(domain) = self.domain(expr, narrowed)? {
             let (codes, values) = distinct(&domain.results)?;
             return Ok(GroupKey::Coded { field: domain.field, first: domain.first, codes: Some(codes), values });
@@ -49,6 +45,22 @@ impl Lowering {
         let expression = self.opaque(expr)?;
         let most_values = expression.fields().iter().map(|&field| self.ranges[field].span() as f64 + 1.0).product();
         Ok(GroupKey::Opaque { expression: Arc::new(Normalized(expression)), most_values })
+    }
+
+    /// An expression of text, with a value for each key that passes the filter and for no other.
+    ///
+    /// The keys that lie between those depend on the order of the dictionary, and after a merge that depends on the
+    /// sample. So they must not add to the number of groups, which rounds are planned by.
+    fn passing_texts(&mut self, expr: &Expr, field: usize, passing: &KeySet) -> Result<Option<GroupKey>> {
+        let keys: Vec<i64> = passing.clipped(self.ranges[field]).flat_map(|(low, high)| low..=high).collect();
+        let texts = self.listed(field, keys.iter().copied())?;
+        let results = some!(self.opaque(expr)?.evaluate(vec![texts], keys.len() + 1).ok());
+        let (places, values) = distinct(&results)?;
+        let span = keys.first().zip(keys.last()).map_or(0..0, |(first, last)| *first..last + 1);
+        // A key that fails the filter takes the place of the one before it, and NULL comes last.
+        let place_of = |key: i64| places[keys.partition_point(|&passes| passes <= key) - 1];
+        let codes = span.clone().map(place_of).chain([places[keys.len()]]).collect();
+        Ok(Some(GroupKey::Coded { field, first: span.start, codes: Some(codes), values }))
     }
 
     /// A condition, or a CASE whose results are all constants.
@@ -75,6 +87,12 @@ impl Lowering {
         let (codes, values) = distinct(&ScalarValue::iter_to_array(results)?)?;
         Ok(Some(GroupKey::Cases { cases: conditions.into_iter().zip(codes).collect(), values }))
     }
+}
+
+/// The part of `range` from the least of the keys to the greatest.
+fn hull(keys: &KeySet, range: KeyRange) -> KeyRange {
+    let mut runs = keys.clipped(range);
+    runs.next().map_or(range, |first| KeyRange { min: first.0, max: runs.last().unwrap_or(first).1, ..range })
 }
 
 /// The place of each value among the distinct ones, and those.

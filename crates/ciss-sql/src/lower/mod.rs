@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use ciss_plan::{ColumnType, Field, Join, KeyRange, Opaque, Predicate, ScanRequest, Sum, Term};
-use ciss_scan::Sources;
+use ciss_scan::{Interrupt, Sources};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchemaRef};
 use datafusion::logical_expr::{Expr, ExprSchemable};
@@ -53,8 +53,14 @@ pub(crate) struct Lowered {
     pub aggregates: Vec<Aggregate>,
 }
 
-pub(crate) fn lower(compiler: &Compiler, relation: Relation, keys: Vec<Expr>, aggregates: Vec<Expr>) -> Fit<Lowered> {
-    let (mut lowering, conditions) = star::arrange(compiler, relation)?;
+pub(crate) fn lower(
+    compiler: &Compiler,
+    relation: Relation,
+    keys: Vec<Expr>,
+    aggregates: Vec<Expr>,
+    interrupt: &Interrupt,
+) -> Fit<Lowered> {
+    let (mut lowering, conditions) = star::arrange(compiler, relation, interrupt)?;
     let filter = lowering.filter(conditions)?;
     let keys = keys.into_iter().map(|key| lowering.coerce(key)).collect::<Result<Vec<_>>>()?;
     let key_types = keys.iter().map(|key| lowering.type_of(key)).collect::<Result<_>>()?;
@@ -65,6 +71,7 @@ pub(crate) fn lower(compiler: &Compiler, relation: Relation, keys: Vec<Expr>, ag
     }
     let aggregates = aggregates.into_iter().map(|call| lowering.aggregate(call, &mut sums)).collect::<Fit<_>>()?;
     let Lowering { fields, joins, sources, .. } = lowering;
+    sources.load_dimension_columns(&fields, interrupt)?;
     Ok(Lowered { request: ScanRequest { fields, joins, filter, groups, sums }, sources, key_types, aggregates })
 }
 

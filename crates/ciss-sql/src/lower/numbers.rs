@@ -2,7 +2,7 @@
 
 use arrow::array::AsArray;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Decimal128Type, Float64Type, TimeUnit};
+use arrow::datatypes::{DataType, Decimal128Type, Float64Type};
 use ciss_plan::{ColumnType, FloatFunction, KeySet, NULL_KEY, Number, Operator, Predicate, float_key};
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{BinaryExpr, Case, Cast, Expr, Operator as Sql};
@@ -10,7 +10,7 @@ use datafusion::scalar::ScalarValue;
 
 use super::conditions::compare;
 use super::{Lowering, Value};
-use crate::Result;
+use crate::{Result, dialect};
 
 /// The constant in the units of its type.
 pub(super) fn exact_constant(constant: &ScalarValue) -> Option<i128> {
@@ -35,17 +35,13 @@ fn digits(kind: &DataType) -> Option<(i32, f64)> {
     }
 }
 
-/// How many units of a date or zoneless timestamp make a day.
-fn ticks_per_day(kind: &DataType) -> Option<i64> {
-    let per_second = match kind {
-        DataType::Date32 => return Some(1),
-        DataType::Timestamp(TimeUnit::Second, None) => 1,
-        DataType::Timestamp(TimeUnit::Millisecond, None) => 1_000,
-        DataType::Timestamp(TimeUnit::Microsecond, None) => 1_000_000,
-        DataType::Timestamp(TimeUnit::Nanosecond, None) => 1_000_000_000,
-        _ => return None,
-    };
-    Some(86_400 * per_second)
+/// How many units of a date or timestamp make a day, and whether they count from midnight in UTC or on the clock.
+fn ticks_per_day(kind: &DataType) -> Option<(i64, bool)> {
+    match kind {
+        DataType::Date32 => Some((1, false)),
+        DataType::Timestamp(unit, zone) => Some((86_400 * dialect::ticks_per_second(*unit), zone.is_some())),
+        _ => None,
+    }
 }
 
 fn times(value: Value, factor: i64) -> Value {
@@ -149,8 +145,8 @@ impl Lowering {
             }
             _ => ticks_per_day(&from)
                 .zip(ticks_per_day(kind))
-                .filter(|(from, to)| from <= to)
-                .map(|(from, to)| times(value, to / from)),
+                .filter(|((from, from_is_zoned), (to, to_is_zoned))| from <= to && from_is_zoned == to_is_zoned)
+                .map(|((from, _), (to, _))| times(value, to / from)),
         })
     }
 

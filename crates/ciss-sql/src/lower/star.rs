@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use ciss_plan::{ColumnType, Field, Join};
-use ciss_scan::Sources;
+use ciss_scan::{Interrupt, Sources};
 use datafusion::common::Column;
 use datafusion::logical_expr::utils::{split_binary, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
@@ -14,7 +14,7 @@ use crate::compile::Compiler;
 use crate::shape::{Fit, Relation, Source, unfit};
 
 /// A lowering with its joins in place, and the conditions that are left.
-pub(super) fn arrange(compiler: &Compiler, relation: Relation) -> Fit<(Lowering, Vec<Expr>)> {
+pub(super) fn arrange(compiler: &Compiler, relation: Relation, interrupt: &Interrupt) -> Fit<(Lowering, Vec<Expr>)> {
     let mut facts: Vec<&Source> = relation.tables.iter().filter(|table| table.left_join.is_none()).collect();
     facts.sort_by_key(|table| Reverse(table.snapshot.table().rows()));
     'facts: for fact in facts {
@@ -28,7 +28,7 @@ pub(super) fn arrange(compiler: &Compiler, relation: Relation) -> Fit<(Lowering,
         while !waiting.is_empty() {
             let before = waiting.len();
             for table in std::mem::take(&mut waiting) {
-                if !lowering.attach(table, &mut conditions)? {
+                if !lowering.attach(table, &mut conditions, interrupt)? {
                     waiting.push(table);
                 }
             }
@@ -65,7 +65,7 @@ fn same_keys(a: &ColumnType, b: &ColumnType) -> bool {
 
 impl Lowering {
     /// Joins `table` as a dimension, if a condition equates its unique key with a column that is already there.
-    fn attach(&mut self, table: &Source, conditions: &mut Vec<Expr>) -> Fit<bool> {
+    fn attach(&mut self, table: &Source, conditions: &mut Vec<Expr>, interrupt: &Interrupt) -> Fit<bool> {
         let pairs: Vec<[&Column; 2]> = match &table.left_join {
             Some(on) => equated(on).into_iter().collect(),
             None => conditions.iter().flat_map(equalities).collect(),
@@ -83,7 +83,7 @@ impl Lowering {
             if !comparable || !(*key_type == ColumnType::Text || self.sources.summary(origin)?.keyed) {
                 continue;
             }
-            let Some(dimension) = table.snapshot.dimension(key_column)? else { continue };
+            let Some(dimension) = table.snapshot.dimension(key_column, interrupt)? else { continue };
 
             let (join, field) = (Some(self.joins.len()), self.field(foreign)?);
             self.joins.push(Join { field, key_column });

@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, GroupByExpr, ObjectName, Query, Select, SetExpr, Statement, VisitorMut,
+    BinaryOperator, Expr, GroupByExpr, ObjectName, OrderBy, OrderByKind, Query, Select, SetExpr, Statement,
+    TableFactor, VisitorMut,
 };
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
-use super::not_a_query;
 use super::tree::{flow, name_of, take};
+use super::{not_a_query, unsupported};
 use crate::{Result, SqlError};
 
 /// The deepest nesting of expressions, subqueries, joins and set operations.
@@ -23,6 +24,11 @@ const MAX_OPERATORS: usize = 20_000;
 const MAX_COLUMNS: usize = 4096;
 /// WITH clauses that each use the last twice would otherwise double the plan at every step.
 const MAX_TABLES: usize = 1000;
+const MAX_GROUPING_SETS: usize = 4096;
+/// A small statement has no more operators and calls, tables and subqueries, and doublings than these.
+const SMALL_STEPS: usize = 1000;
+const SMALL_TABLES: usize = 32;
+const SMALL_DOUBLINGS: usize = 5;
 
 pub(crate) fn too_deep() -> SqlError {
     SqlError::Limit(format!("the statement is nested more than {MAX_DEPTH} deep"))
@@ -60,16 +66,39 @@ pub(super) fn check_brackets(tokens: &[TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
-/// Also refuses what would write, and balances long chains of AND and OR.
-pub(super) fn check_tree(statement: &mut Statement) -> Result<()> {
-    statement.visit(&mut Extent::default()).break_value().map_or(Ok(()), Err)
+/// What a statement is made of.
+#[derive(Debug)]
+pub(crate) struct Outline {
+    /// The names after FROM and JOIN that no WITH clause gives, in lower case.
+    pub table_names: Vec<String>,
+    /// Whether it is so small that binding and lowering it are sure to be quick.
+    pub is_small: bool,
+}
+
+/// Also refuses what would write or be passed over, and balances long chains of AND and OR.
+pub(super) fn check_tree(statement: &mut Statement) -> Result<Outline> {
+    let mut extent = Extent::default();
+    if let ControlFlow::Break(error) = statement.visit(&mut extent) {
+        return Err(error);
+    }
+    let is_small = extent.steps <= SMALL_STEPS
+        && extent.tables + extent.queries <= SMALL_TABLES
+        && extent.most_doublings <= SMALL_DOUBLINGS
+        && !extent.has_grouping_sets;
+    Ok(Outline { table_names: extent.table_names, is_small })
 }
 
 #[derive(Default)]
 struct Extent {
     depth: usize,
     doublings: usize,
+    most_doublings: usize,
     operators: usize,
+    /// The expressions other than constants.
+    steps: usize,
+    queries: usize,
+    has_grouping_sets: bool,
+    table_names: Vec<String>,
     /// The tables named so far, with WITH clauses written out.
     tables: usize,
     /// That count at the start of each open query.
@@ -97,6 +126,8 @@ impl VisitorMut for Extent {
             self.clause_names.insert(&raw const *clause.query, clause.alias.name.value.to_lowercase());
         }
         self.tables_before.push(self.tables);
+        self.queries += 1;
+        flow(unsupported::check_query(query))?;
         flow(self.deepen(set_depth(query)))
     }
 
@@ -112,16 +143,31 @@ impl VisitorMut for Extent {
 
     fn pre_visit_relation(&mut self, name: &mut ObjectName) -> ControlFlow<SqlError> {
         let name = name.0.last().and_then(|name| name.as_ident()).map(|name| name.value.to_lowercase());
-        self.tables += name.and_then(|name| self.clause_tables.get(&name)).unwrap_or(&1);
+        self.tables += name.as_ref().and_then(|name| self.clause_tables.get(name)).unwrap_or(&1);
+        let is_new = |name: &String| !self.clause_tables.contains_key(name) && !self.table_names.contains(name);
+        self.table_names.extend(name.filter(is_new));
         flow(at_most(self.tables, MAX_TABLES, "tables, with its WITH clauses written out"))
+    }
+
+    fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<SqlError> {
+        flow(unsupported::check_table(table))
+    }
+
+    fn pre_visit_order_by(&mut self, order: &mut OrderBy) -> ControlFlow<SqlError> {
+        let keys = if let OrderByKind::Expressions(keys) = &order.kind { &keys[..] } else { &[] };
+        flow(keys.iter().try_for_each(unsupported::check_sort))
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<SqlError> {
         if select.into.is_some() {
             return ControlFlow::Break(not_a_query());
         }
-        let keys = if let GroupByExpr::Expressions(keys, _) = &select.group_by { keys.len() } else { 0 };
-        flow(at_most(select.projection.len().max(keys), MAX_COLUMNS, "columns in a list"))?;
+        flow(unsupported::check_select(select))?;
+        let keys = if let GroupByExpr::Expressions(keys, _) = &select.group_by { &keys[..] } else { &[] };
+        flow(at_most(select.projection.len().max(keys.len()), MAX_COLUMNS, "columns in a list"))?;
+        let sets = keys.iter().map(grouping_sets).fold(1, usize::saturating_mul);
+        self.has_grouping_sets |= sets > 1;
+        flow(at_most(sets, MAX_GROUPING_SETS, "grouping sets, with its ROLLUPs and CUBEs written out"))?;
         flow(self.deepen(join_depth(select)))
     }
 
@@ -132,7 +178,12 @@ impl VisitorMut for Extent {
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
         balance(expr);
+        if let Expr::Function(function) = expr {
+            flow(unsupported::check_function(function))?;
+        }
+        self.steps += usize::from(!is_constant(expr));
         self.doublings += usize::from(doubles(expr));
+        self.most_doublings = self.most_doublings.max(self.doublings);
         self.operators += usize::from(matches!(expr, Expr::BinaryOp { .. }));
         flow(at_most(self.operators, MAX_OPERATORS, "operators; write a long chain of ORs as IN (…)"))?;
         flow(check_doublings(self.doublings).and_then(|()| self.deepen(1)))
@@ -142,6 +193,22 @@ impl VisitorMut for Extent {
         self.doublings -= usize::from(doubles(expr));
         self.depth -= 1;
         ControlFlow::Continue(())
+    }
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::UnaryOp { expr, .. } => matches!(**expr, Expr::Value(_)),
+        _ => matches!(expr, Expr::Value(_) | Expr::TypedString(_)),
+    }
+}
+
+fn grouping_sets(key: &Expr) -> usize {
+    match key {
+        Expr::Cube(parts) => 2usize.saturating_pow(parts.len().try_into().unwrap_or(u32::MAX)),
+        Expr::Rollup(parts) => parts.len() + 1,
+        Expr::GroupingSets(sets) => sets.len(),
+        _ => 1,
     }
 }
 

@@ -3,9 +3,11 @@
 mod clauses;
 mod grammar;
 mod limits;
+mod long_lists;
 mod normalize;
 mod script;
 pub(crate) mod tree;
+mod unsupported;
 
 use datafusion::sql::sqlparser::ast::Statement;
 use datafusion::sql::sqlparser::dialect::DuckDbDialect;
@@ -14,8 +16,8 @@ use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
 pub use self::clauses::Clauses;
 pub(crate) use self::grammar::Grammar;
-use self::limits::MAX_DEPTH;
 pub(crate) use self::limits::too_deep;
+use self::limits::{MAX_DEPTH, Outline};
 pub(crate) use self::normalize::Names;
 pub use self::script::{is_complete, split_statements};
 use self::tree::{Aggregates, Copier};
@@ -24,11 +26,21 @@ use crate::{Result, SqlError};
 /// The longest statement that is accepted.
 pub const MAX_SQL_BYTES: usize = 1 << 20;
 
-/// A query whose names are all in lower case.
-pub(crate) struct Parsed {
-    pub statement: Statement,
+/// A statement that is well formed, with its names in lower case and not yet resolved.
+#[derive(Debug)]
+pub struct Parsed {
+    /// Its closing clauses.
     pub clauses: Clauses,
-    pub names: Names,
+    pub(crate) statement: Statement,
+    pub(crate) names: Names,
+    pub(crate) outline: Outline,
+}
+
+impl Parsed {
+    /// Whether it is so small that planning it is sure to be quick.
+    pub fn is_small(&self) -> bool {
+        self.outline.is_small
+    }
 }
 
 /// Runs `work` with enough stack for the deepest tree that a statement of this length can give, or be refused for.
@@ -44,11 +56,13 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>) -> Result<Parsed> {
     let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(ParserError::from)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     while tokens.pop_if(|token| token.token == Token::SemiColon).is_some() {}
+    let mut tokens = long_lists::pack(tokens);
     let clauses = Clauses::take_from(&mut tokens)?;
     if tokens.iter().any(|token| token.token == Token::SemiColon) {
         return Err(SqlError::Invalid("give one statement at a time".into()));
     }
     limits::check_brackets(&tokens)?;
+    unsupported::check_tokens(&tokens)?;
     let tokens = grammar::spell_out(tokens);
     let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
     let mut statement = match parser.parse_statements()?.pop() {
@@ -59,9 +73,9 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>) -> Result<Parsed> {
         Some(_) => return Err(not_a_query()),
         None => return Err(SqlError::Invalid("there is no statement".into())),
     };
-    limits::check_tree(&mut statement)?;
+    let outline = limits::check_tree(&mut statement)?;
     let names = normalize::normalize(&mut statement, aggregates, Copier::for_length(sql.len()))?;
-    Ok(Parsed { statement, clauses, names })
+    Ok(Parsed { statement, clauses, names, outline })
 }
 
 pub(crate) fn not_a_query() -> SqlError {

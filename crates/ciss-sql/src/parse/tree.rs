@@ -56,7 +56,7 @@ pub(crate) fn name_of(function: &Function) -> Option<&str> {
     Some(&name.as_ident()?.value)
 }
 
-/// Tells the names of aggregate functions.
+/// Tells the names of aggregate and window functions.
 #[derive(Clone, Copy)]
 pub(crate) struct Aggregates<'a>(pub &'a dyn Fn(&str) -> bool);
 

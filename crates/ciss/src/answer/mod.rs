@@ -1,6 +1,7 @@
 //! The result of a query.
 
 mod json;
+mod margin;
 mod rows;
 
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use arrow::util::display::array_value_to_string;
 use ciss_plan::ColumnType;
 use serde::Serialize;
 
+pub use self::margin::Margin;
 use crate::export::portable;
-use crate::{Confidence, Method, Result};
+use crate::{Confidence, Method, Result, Tolerance};
 
 /// Rows of exact values and estimates. Serialised, it is the JSON answer of the command line and the service.
 #[derive(Debug, Clone)]
@@ -84,6 +86,7 @@ pub struct AnswerColumn {
     /// Its exact values and estimates.
     pub values: ArrayRef,
     pub(crate) bounds: Option<Bounds>,
+    pub(crate) tolerance: Option<Tolerance>,
 }
 
 /// The intervals of a column that has estimates. Exact cells are their own bounds, and NULL means unbounded.

@@ -1,7 +1,7 @@
 //! From the width that a cell needs to the width that each of its sums needs.
 
 use arrow::array::Float64Array;
-use ciss_plan::{Interval, Verdict};
+use ciss_plan::Verdict;
 use ciss_sampler::certified::Aim;
 use ciss_scan::Totals;
 use ciss_sql::{Formula, Output};
@@ -66,20 +66,25 @@ impl<'a> Aims<'a> {
             .for_each(|(_, series)| self.aims[series] = Aim::More);
     }
 
-    fn levers(&self, standing: &Standing, formula: &Formula, sums: &[usize]) -> Vec<Lever> {
+    /// How much a formula moves with one of its sums.
+    fn slope(&self, standing: &Standing, formula: &Formula, sum: usize) -> f64 {
         let mut probe = standing.guesses.clone();
-        let lever = |(sum, series): (usize, usize)| {
-            let step = (standing.guesses[sum].total.magnitude() * 1e-5).max(1e-200);
-            probe[sum].total = standing.guesses[sum].total.widen(step);
-            let slope = formula.smooth_bounds(&probe, self.knowns, standing.group).width() / probe[sum].total.width();
-            probe[sum] = standing.guesses[sum];
-            Lever { sum, series, slope, half_width: standing.states[sum].total.width() / 2.0 }
+        probe[sum].total = probe[sum].total.widen((probe[sum].total.magnitude() * 1e-5).max(1e-200));
+        formula.smooth_bounds(&probe, self.knowns, standing.group).width() / probe[sum].total.width()
+    }
+
+    fn levers(&self, standing: &Standing, formula: &Formula, sums: &[usize]) -> Vec<Lever> {
+        let lever = |(sum, series): (usize, usize)| Lever {
+            sum,
+            series,
+            slope: self.slope(standing, formula, sum),
+            half_width: standing.states[sum].total.width() / 2.0,
         };
         self.open_series(standing, sums.iter().copied()).into_iter().map(lever).collect()
     }
 
     /// Asks of the formula's sums what brings it to `half_width`.
-    pub fn narrow(&mut self, standing: &Standing, formula: &Formula, sums: &[usize], half_width: f64) {
+    fn narrow(&mut self, standing: &Standing, formula: &Formula, sums: &[usize], half_width: f64) {
         let levers = self.levers(standing, formula, sums);
         self.share_out(levers, half_width);
     }
@@ -130,15 +135,17 @@ impl<'a> Aims<'a> {
             .options
             .tolerance
             .map_or(size * 1e-9, |tolerance| tolerance.amount.max(tolerance.share * size / (1.0 + tolerance.share)));
-        let levers = self.levers(standing, formula, &output.sums);
         self.smallest.resize(standing.states.len(), f64::INFINITY);
-        for lever in &levers {
-            let allowed = room / (lever.slope * levers.len() as f64);
-            self.smallest[lever.sum] =
-                self.smallest[lever.sum].min(if allowed > 0.0 { allowed } else { f64::INFINITY });
+        let estimated: Vec<usize> =
+            output.sums.iter().copied().filter(|&sum| self.sampling.is_estimated(sum)).collect();
+        for &sum in &estimated {
+            let allowed = room / (self.slope(standing, formula, sum) * estimated.len() as f64);
+            if allowed > 0.0 {
+                self.smallest[sum] = self.smallest[sum].min(allowed);
+            }
         }
         if unfinished {
-            self.share_out(levers, room);
+            self.narrow(standing, formula, &output.sums, room);
         }
     }
 
@@ -179,17 +186,22 @@ impl<'a> Aims<'a> {
     }
 
     /// Sees to a group that has not been seen, and says whether it is as small as the listed ones' errors.
-    pub fn for_unseen(&mut self, standing: &Standing, any_listed: bool) -> bool {
-        if !any_listed {
+    ///
+    /// A sum that no listed group has been allowed an error in gives no measure of smallness, so none is allowed.
+    pub fn for_unseen(&mut self, standing: &Standing) -> bool {
+        let open = self.open_series(standing, 0..standing.states.len());
+        let allowance = |sum: usize| self.smallest.get(sum).copied().filter(|allowed| allowed.is_finite());
+        let allowances: Option<Vec<f64>> = open.iter().map(|&(sum, _)| allowance(sum)).collect();
+        let Some(allowances) = allowances.filter(|_| self.smallest.iter().any(|allowed| allowed.is_finite())) else {
             self.more(standing);
             return false;
-        }
+        };
         let mut small = true;
-        for (sum, series) in self.open_series(standing, 0..standing.states.len()) {
-            let allowed = Interval::ZERO.widen(self.smallest.get(sum).copied().unwrap_or(f64::INFINITY));
-            if standing.states[sum].total.hull(allowed) != allowed {
+        for ((sum, series), allowed) in open.into_iter().zip(allowances) {
+            let size = standing.states[sum].total.magnitude();
+            if size > allowed {
                 small = false;
-                self.ask(series, (0.9 * allowed.high).min(0.9 * standing.states[sum].total.magnitude()));
+                self.ask(series, 0.9 * allowed);
             }
         }
         small

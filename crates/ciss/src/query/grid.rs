@@ -7,6 +7,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use ciss_plan::Interval;
+use ciss_sql::{Formula, Output};
 
 use crate::Tolerance;
 
@@ -28,23 +29,34 @@ pub(super) struct Grid {
     pub units: f64,
     /// The least number of units that it cannot hold.
     limit: f64,
+    /// Whether its values are those of an expression that rounds, so that none may be moved.
+    is_stepped: bool,
 }
 
 impl Grid {
-    pub fn of(kind: &DataType) -> Self {
+    pub fn of(output: &Output) -> Self {
+        Self {
+            is_stepped: output.formula.as_ref().is_some_and(Formula::is_stepped),
+            ..Self::of_type(&output.data_type)
+        }
+    }
+
+    fn of_type(kind: &DataType) -> Self {
         let (scale, limit) = match *kind {
             DataType::Decimal128(precision, scale) => (Some(scale), 10f64.powi(precision.into())),
             _ if kind.is_integer() => (Some(0), 2f64.powi(8 * kind.primitive_width().unwrap_or(8) as i32 - 1)),
             _ => (None, f64::INFINITY),
         };
-        Self { scale, units: 10f64.powi(scale.unwrap_or(0).into()), limit }
+        Self { scale, units: 10f64.powi(scale.unwrap_or(0).into()), limit, is_stepped: false }
     }
 
     /// Puts an estimate on the grid, and as near both bounds as the tolerance asks if it can be.
     pub fn figure(self, estimate: f64, bounds: Interval, tolerance: Option<Tolerance>) -> Figure {
         let mut bounds =
             bounds.times(self.units).map(|end| if end.abs() < self.limit { end } else { end * f64::INFINITY });
-        bounds = bounds.widen(if bounds.is_finite() { bounds.magnitude() * 2e-15 } else { 0.0 });
+        if bounds.is_finite() && !(self.is_stepped && self.scale.is_none()) {
+            bounds = bounds.widen(bounds.magnitude() * 2e-15);
+        }
         // The true value lies on the grid, so nothing between a bound and the next grid point inward can be it.
         let on_grid = |interval: Interval| match self.scale {
             Some(_) => Interval::new(interval.low.ceil() + 0.0, interval.high.floor()),
@@ -56,10 +68,11 @@ impl Grid {
         let allowed = tolerance
             .map_or(-1.0, |tolerance| (tolerance.amount * self.units).max(tolerance.share * bounds.nearest(0.0).abs()));
         let near_both = on_grid(Interval::new(bounds.high - allowed, bounds.low + allowed).intersect(bounds));
-        let is_within = bounds.is_finite() && near_both.width() >= 0.0 && estimate.is_finite();
         let estimate = if self.scale.is_some() { (estimate * self.units).round() } else { estimate };
-        let estimate =
-            if estimate.is_finite() { if is_within { near_both } else { bounds }.nearest(estimate) } else { f64::NAN };
+        let can_be_near = if self.is_stepped { near_both.contains(estimate) } else { near_both.width() >= 0.0 };
+        let is_within = bounds.is_finite() && can_be_near && estimate.is_finite();
+        let room = if is_within { near_both } else { bounds };
+        let estimate = if estimate.is_finite() { room.nearest(estimate) } else { f64::NAN };
         Figure { estimate, bounds, is_within }
     }
 
@@ -86,7 +99,7 @@ mod tests {
 
     #[test]
     fn a_rounded_estimate_is_within_the_tolerance_of_both_rounded_bounds() {
-        let counts = Grid::of(&DataType::Int64);
+        let counts = Grid::of_type(&DataType::Int64);
         let figure = |low, high| counts.figure(100.2, Interval::new(low, high), Tolerance::relative(0.015).ok());
         assert_eq!(
             figure(99.3, 102.9),

@@ -51,13 +51,13 @@ pub(super) enum Content {
 }
 
 impl Standing {
-    fn new(scan: &Scan, sampling: &Sampling, totals: &Totals, group: Group, complete: &[bool]) -> Self {
+    fn new(scan: &Scan, sampling: &Sampling, totals: &Totals, group: Group, complete: &[bool], share: f64) -> Self {
         let (mut states, mut guesses, mut exact) = (Vec::new(), Vec::new(), Vec::new());
         for (sum, &complete) in complete.iter().enumerate() {
             let (state, estimate, is_exact) = sampling.state(scan, totals, group, sum, complete);
             let has_rows = if state.has_rows == Verdict::All { Verdict::All } else { Verdict::None };
             states.push(state);
-            guesses.push(SumState { total: Interval::point(estimate), has_rows });
+            guesses.push(SumState { total: Interval::point(centred(estimate, state.total, share)), has_rows });
             exact.push(is_exact);
         }
         let is_seen = group.is_some_and(|place| totals.is_seen(place));
@@ -86,9 +86,16 @@ impl Standing {
             return Content::Null;
         }
         let bounds = formula.bounds(&self.states, knowns, self.group);
-        let figure = Grid::of(&output.data_type).figure(self.guess(formula, knowns), bounds, tolerance);
+        let figure = Grid::of(output).figure(self.guess(formula, knowns), bounds, tolerance);
         Content::Estimated(Figure { is_within: figure.is_within && present == Verdict::All, ..figure })
     }
+}
+
+/// An estimate, moved to within `share` of both its bounds if it can be. What is made of it then needs no moving.
+fn centred(estimate: f64, bounds: Interval, share: f64) -> f64 {
+    let allowed = share * bounds.nearest(0.0).abs();
+    let near_both = Interval::new(bounds.high - allowed, bounds.low + allowed).intersect(bounds);
+    if near_both.width() >= 0.0 { near_both.nearest(estimate) } else { estimate }
 }
 
 impl Judgement {
@@ -100,8 +107,11 @@ impl Judgement {
         options: &QueryOptions,
     ) -> Result<Self> {
         let complete: Vec<bool> = (0..scan.request().sums.len()).map(|sum| sampling.is_complete(sum)).collect();
-        let mut standings: Vec<Standing> =
-            sampling.groups(totals).map(|group| Standing::new(scan, sampling, totals, group, &complete)).collect();
+        let share = options.tolerance.map_or(0.0, |tolerance| tolerance.share);
+        let mut standings: Vec<Standing> = sampling
+            .groups(totals)
+            .map(|group| Standing::new(scan, sampling, totals, group, &complete, share))
+            .collect();
         let places = totals.groups().len();
         let slots = match finish.has_knowns() || finish.having.is_some() || finish.is_limited() {
             true => slots(scan, finish, totals, &(0..places).collect::<Vec<_>>(), |place, sum| {
@@ -129,15 +139,16 @@ impl Judgement {
             ranking::decide(finish, &slots, &knowns, &mut standings, &mut aims)?;
         }
 
-        // Without a condition on sums or a limit, a group that was never seen need only be small.
-        let rows_must_be_certain =
-            finish.is_limited() || finish.having.as_ref().is_some_and(|having| having.formula.is_some());
+        // Without HAVING or a limit, a group that was never seen need only be small.
+        let rows_must_be_certain = finish.is_limited() || finish.having.is_some();
         // Rows that were chosen or ordered by estimates are not exact, even if no estimate is shown.
         let mut deciding = finish.having.iter().chain(finish.order.iter().map(|(key, _)| key));
         let mut is_exact = deciding.all(|output| standings.iter().all(|standing| standing.is_exact(output)));
         let mut is_final = options.tolerance.is_some();
-        for standing in standings.iter().filter(|standing| standing.is_row == Verdict::All) {
-            for output in &finish.outputs {
+        let listed = || standings.iter().filter(|standing| standing.is_row == Verdict::All);
+        let sort_keys = finish.order.iter().map(|(key, _)| key).filter(|_| listed().nth(1).is_some());
+        for standing in listed() {
+            for output in finish.outputs.iter().chain(sort_keys.clone()) {
                 let content = standing.content(output, &knowns, options.tolerance);
                 is_final &= !matches!(content, Content::Estimated(Figure { is_within: false, .. }));
                 is_exact &= matches!(content, Content::Exact);
@@ -150,7 +161,7 @@ impl Judgement {
                 is_final = false;
                 aims.for_membership(standing, finish.having.as_ref());
             } else {
-                is_final &= aims.for_unseen(standing, standings.iter().any(|other| other.is_seen));
+                is_final &= aims.for_unseen(standing);
             }
         }
         Ok(Self { aims: aims.finish(), is_final, is_exact, standings, knowns, tolerance: options.tolerance })

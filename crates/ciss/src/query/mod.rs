@@ -49,11 +49,17 @@ impl Database {
     pub fn rounds(&self, sql: &str, options: &QueryOptions) -> Result<Rounds> {
         let started = Instant::now();
         guarded(sql.len(), || {
-            let (query, plan) = self.0.engine.plan(sql, &*self.0).map_err(|error| self.or_no_database(error.into()))?;
-            let options = options.with_clauses(&query.clauses)?;
+            let parsed = self.0.engine.parse(sql)?;
+            let options = options.with_clauses(&parsed.clauses)?;
             let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
             let interrupt = Interrupt { cancel: options.cancel.clone(), deadline };
-            let way = match plan {
+            options.admit(|| parsed.is_small())?;
+            let query = self.0.engine.bind(parsed, &*self.0).map_err(|error| self.or_no_database(error.into()))?;
+            options.admit(|| query.is_modest())?;
+            let plan = self.0.engine.scan_plan(&query, &interrupt);
+            let way = match plan
+                .map_err(|error| failure(error, &options, "a table that it joins was still being indexed"))?
+            {
                 Ok(plan) => Way::scan(Scanned::new(self, plan, &options)?, &options)?,
                 Err(reason) => Way::General(reason),
             };
@@ -68,6 +74,14 @@ impl Database {
                 over: false,
             })
         })
+    }
+}
+
+/// The error for a step that failed. If it is the time limit that stopped it, `reason` says why there is no estimate.
+fn failure(error: SqlError, options: &QueryOptions, reason: &str) -> Error {
+    match error.into() {
+        Error::Cancelled if !options.cancel.is_cancelled() => Error::TimeLimit(reason.into()),
+        other => other,
     }
 }
 
@@ -160,6 +174,7 @@ impl Rounds {
                 let effort = scanned.effort();
                 return Ok(self.answer(cells, effort, stop));
             }
+            self.options.admit(|| false)?;
             let run = self.database.0.engine.run(&self.query, self.options.max_rows, &self.interrupt);
             let (batch, effort) = run.map_err(|error| self.explain_failure(error))?;
             let columns = batch.columns().iter().map(|values| (values.clone(), None)).collect();
@@ -178,12 +193,7 @@ impl Rounds {
     }
 
     fn explain_failure(&self, error: SqlError) -> Error {
-        match error.into() {
-            Error::Cancelled if !self.options.cancel.is_cancelled() => {
-                Error::TimeLimit(self.reason_for_exact().unwrap_or_default().into())
-            }
-            other => other,
-        }
+        failure(error, &self.options, self.reason_for_exact().unwrap_or_default())
     }
 
     fn answer(&self, cells: Cells, effort: Effort, stop: Option<Stop>) -> Answer {
@@ -192,6 +202,7 @@ impl Rounds {
             estimable: about.estimable,
             values,
             bounds,
+            tolerance: self.options.tolerance,
         };
         let columns =
             self.query.columns.iter().zip(cells.columns).map(|(about, (values, bounds))| named(about, values, bounds));

@@ -147,7 +147,7 @@ impl Modelled {
             return table::build(&scanned.scan, &scanned.finish, &scanned.totals, None, options.max_rows);
         }
         let (kind, units) = (&scanned.finish.outputs[0].data_type, scanned.finish.units(SUM));
-        let (grid, found) = (Grid::of(kind), self.sampler.interval());
+        let (grid, found) = (Grid::of(&scanned.finish.outputs[0]), self.sampler.interval());
         let estimate = if scanned.totals.at(0)[SUM].count > 0 { found.estimate / units } else { f64::NAN };
         let bounds = Some(Interval { low: found.low / units, high: found.high / units }).filter(|all| all.is_finite());
         let figure = grid.figure(estimate, bounds.unwrap_or(Interval::ALL), options.tolerance);

@@ -7,7 +7,7 @@ use ciss_sql::{Finish, Result};
 
 use super::aims::Aims;
 use super::judge::Standing;
-use super::table::sorted;
+use super::table::{by_keys, sorted};
 
 /// Rules groups in or out by their place, and aims the next round at the rest.
 pub(super) fn decide(
@@ -80,22 +80,15 @@ fn positions(
     standings: &[Standing],
 ) -> Result<Vec<(Interval, f64)>> {
     let at = |position: f64| (Interval::point(position), position);
-    let Some((key, order)) = finish.order.first() else {
-        // Any rows will do, so those already seen come first.
-        let position = |standing: &Standing| {
-            standing.group.filter(|_| standing.is_seen).map_or(f64::INFINITY, |place| place as f64)
-        };
-        return Ok(standings.iter().map(|standing| at(position(standing))).collect());
-    };
-    let Some(formula) = &key.formula else {
+    let estimated_key = finish.order.first().and_then(|(key, order)| Some((key.formula.as_ref()?, order)));
+    let Some((formula, order)) = estimated_key else {
         let places = standings.iter().filter(|standing| standing.group.is_some()).count();
         let column = |(key, order): &(ciss_sql::Output, _)| {
             Ok(SortColumn { values: key.evaluate(slots, places)?, options: Some(*order) })
         };
+        let columns = finish.order.iter().map(column).chain(by_keys(finish, slots).map(Ok)).collect::<Result<_>>()?;
         let mut ranks = vec![0.0; places];
-        for (rank, place) in
-            sorted(finish.order.iter().map(column).collect::<Result<_>>()?, places, None)?.values().iter().enumerate()
-        {
+        for (rank, place) in sorted(columns, places, None)?.values().iter().enumerate() {
             ranks[*place as usize] = rank as f64;
         }
         return Ok(standings

@@ -119,6 +119,10 @@ impl Sampling {
         self.sampler.level(stratum)
     }
 
+    pub fn is_estimated(&self, sum: usize) -> bool {
+        self.offsets[sum].is_some()
+    }
+
     /// The first sum that is estimated.
     pub fn first_sum(&self) -> Option<usize> {
         self.offsets.iter().position(Option::is_some)

@@ -1,8 +1,6 @@
 //! The rows of a scanned query's result, filtered, sorted and cut.
 
-use std::sync::Arc;
-
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, UInt32Array, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array, new_null_array};
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{SortColumn, SortOptions, lexsort_to_indices, take};
 use ciss_plan::{Interval, Verdict};
@@ -46,36 +44,7 @@ pub(super) fn build(
         let passing = (0..passes.len()).filter(|&row| passes.is_valid(row) && passes.as_boolean().value(row));
         rows.keep(&passing.map(|row| row as u32).collect())?;
     }
-    if rows.places.len() > 1 || finish.is_limited() {
-        let mut columns = Vec::new();
-        for (key, order) in &finish.order {
-            let values = match judgement.zip(key.formula.as_ref()) {
-                Some((judgement, formula)) => {
-                    let guess = |&place: &usize| {
-                        standing(place)
-                            .map(|standing| standing.guess(formula, &judgement.knowns))
-                            .filter(|guess| !guess.is_nan())
-                    };
-                    Arc::new(rows.places.iter().map(guess).collect::<Float64Array>())
-                }
-                None => rows.exact(key)?,
-            };
-            columns.push(SortColumn { values, options: Some(*order) });
-        }
-        // Ties go by the keys, so that the order is the same however the groups were found.
-        let by_key = |values: &ArrayRef| SortColumn {
-            values: values.clone(),
-            options: Some(SortOptions::default().nulls_last()),
-        };
-        columns.extend(rows.slots[..scan.request().groups.len()].iter().map(by_key));
-        let order = sorted(columns, rows.places.len(), finish.fetch.map(|fetch| fetch.saturating_add(skip)))?;
-        rows.keep(&order.slice(skip.min(order.len()), order.len().saturating_sub(skip)))?;
-    }
-    if rows.places.len() > max_rows {
-        return Err(SqlError::too_many_rows(max_rows));
-    }
-
-    let column = |output: &Output| {
+    let column = |rows: &Rows, output: &Output| {
         let content = |&place: &usize| {
             judgement.zip(standing(place)).map_or(Content::Exact, |(judgement, standing)| {
                 standing.content(output, &judgement.knowns, judgement.tolerance)
@@ -83,7 +52,20 @@ pub(super) fn build(
         };
         rows.column(output, &rows.places.iter().map(content).collect::<Vec<_>>())
     };
-    let columns = finish.outputs.iter().map(column).collect::<Result<_>>()?;
+    if rows.places.len() > 1 || finish.is_limited() {
+        // Rows are sorted by their figures as those are shown.
+        let by_figure =
+            |(key, order): &(Output, _)| Ok(SortColumn { values: column(&rows, key)?.0, options: Some(*order) });
+        let columns =
+            finish.order.iter().map(by_figure).chain(by_keys(finish, &rows.slots).map(Ok)).collect::<Result<_>>()?;
+        let order = sorted(columns, rows.places.len(), finish.fetch.map(|fetch| fetch.saturating_add(skip)))?;
+        rows.keep(&order.slice(skip.min(order.len()), order.len().saturating_sub(skip)))?;
+    }
+    if rows.places.len() > max_rows {
+        return Err(SqlError::too_many_rows(max_rows));
+    }
+
+    let columns = finish.outputs.iter().map(|output| column(&rows, output)).collect::<Result<_>>()?;
     Ok(Cells {
         columns,
         unlisted: judgement.map(|judgement| unlisted(finish, judgement, &rows.places)).transpose()?.flatten(),
@@ -95,6 +77,12 @@ fn likely_passes(finish: &Finish, judgement: &Judgement, standing: &Standing) ->
         finish.having.as_ref().and_then(|having| having.formula.as_ref()).filter(|_| standing.passes == Verdict::Some);
     formula.map_or(standing.passes, |formula| formula.holds(&standing.guesses, &judgement.knowns, standing.group))
         != Verdict::None
+}
+
+/// Ties go by the groups' keys, so that no order depends on which groups the sample found first.
+pub(super) fn by_keys(finish: &Finish, slots: &[ArrayRef]) -> impl Iterator<Item = SortColumn> {
+    let ascending = Some(SortOptions::default().nulls_last());
+    slots[..finish.key_count()].iter().map(move |values| SortColumn { values: values.clone(), options: ascending })
 }
 
 /// The order of `rows` rows, or of the first `limit`.
@@ -133,7 +121,7 @@ impl Rows {
             let units = contents
                 .iter()
                 .map(|content| if let Content::Estimated(figure) = content { of(*figure) } else { f64::NAN });
-            let estimated = Grid::of(&output.data_type).array(units, &output.data_type)?;
+            let estimated = Grid::of(output).array(units, &output.data_type)?;
             Ok(exact.as_ref().map_or(Ok(estimated.clone()), |exact| zip(&is_exact, exact, &estimated))?)
         };
         let estimated = contents.iter().map(|content| matches!(content, Content::Estimated(_))).collect();
@@ -153,7 +141,7 @@ fn unlisted(finish: &Finish, judgement: &Judgement, listed: &[usize]) -> Result<
     let column = |output: &Output| {
         let Some(formula) = &output.formula else { return Ok(None) };
         let each = missing.iter().map(|standing| formula.bounds(&standing.states, &judgement.knowns, standing.group));
-        let grid = Grid::of(&output.data_type);
+        let grid = Grid::of(output);
         let bounds = grid.figure(f64::NAN, each.reduce(Interval::hull).unwrap_or(Interval::ALL), None).bounds;
         let end = |units: f64| grid.array([units].into_iter(), &output.data_type);
         Ok(Some((

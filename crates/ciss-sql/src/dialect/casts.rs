@@ -1,0 +1,66 @@
+//! Casts that Arrow would cut short, spell otherwise, shift or refuse.
+
+use arrow::datatypes::DataType;
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_datafusion_err};
+use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit, try_cast};
+
+use super::arithmetic::round_to_even;
+use super::functions::timestamp_text;
+use super::zones;
+
+/// The operand of a cast, after whatever step must come before Arrow's. A `lenient` cast gives NULL where it fails.
+pub(super) fn prepared(operand: Expr, to: &DataType, lenient: bool, schema: &DFSchema) -> Result<Expr> {
+    use DataType::*;
+    let from = operand.get_type(schema)?;
+    Ok(match (&from, to) {
+        (Float64, _) if to.is_integer() => round_to_even(operand),
+        (Decimal128(_, 1..) | Utf8 | Utf8View, _) if to.is_integer() => {
+            if lenient {
+                try_cast(operand, Decimal128(38, 0))
+            } else {
+                cast(operand, Decimal128(38, 0))
+            }
+        }
+        (Decimal128(..), Boolean) => cast(operand, Float64),
+        (Boolean, Decimal128(..)) => cast(operand, Int64),
+        (Timestamp(_, None), _) if to.is_string() => timestamp_text(operand),
+        (Timestamp(_, Some(_)), _) if to.is_string() => zones::instant_text(operand),
+        (Timestamp(_, Some(_)), Timestamp(_, None) | Date32 | Time32(_) | Time64(_)) => {
+            zones::clock_reading(operand, &from)
+        }
+        (Timestamp(_, None) | Date32, Timestamp(_, Some(_))) => zones::instant_of(operand, to)?,
+        (Utf8 | Utf8View, Timestamp(_, Some(_))) => zones::parsed_instant(operand, to, lenient)?,
+        (Utf8 | Utf8View, Timestamp(_, None) | Date32) => zones::text_without_zone(operand),
+        _ => operand,
+    })
+}
+
+/// A cast that the statement does not spell out. A quoted date or time is read at once, so that a bad one always shows.
+pub(super) fn implicit(operand: Expr, to: DataType) -> Result<Expr> {
+    match (operand.as_literal().and_then(|value| value.try_as_str().flatten()), &to) {
+        (Some(text), DataType::Timestamp(..) | DataType::Date32) => moment(text, &to).map(lit),
+        _ => Ok(cast(operand, to)),
+    }
+}
+
+/// A quoted date or time as a value of this type.
+pub(super) fn moment(text: &str, kind: &DataType) -> Result<ScalarValue> {
+    let unread = match kind {
+        DataType::Timestamp(_, Some(_)) => zones::instant_in(text, kind).map(ScalarValue::from),
+        _ => Some(ScalarValue::from(&*zones::split_zone(text).0)),
+    };
+    let value = unread.and_then(|value| value.cast_to(kind).ok());
+    value.ok_or_else(|| plan_datafusion_err!("{text:?} is not a date such as '2024-01-31' or '2024-01-31 12:00:00'"))
+}
+
+/// A constant cast, if Arrow's own gives what it would after [`prepared`].
+pub(crate) fn plain_cast(value: &ScalarValue, to: &DataType) -> Option<ScalarValue> {
+    let from = value.data_type();
+    let is_zoned = |kind: &DataType| matches!(kind, DataType::Timestamp(_, Some(_)));
+    let is_respelled = |text: &str| to.is_temporal() && zones::split_zone(text).0 != text;
+    let needs_step = (to.is_integer() && !from.is_integer())
+        || (to.is_string() && !from.is_string())
+        || is_zoned(&from) != is_zoned(to)
+        || value.try_as_str().flatten().is_some_and(is_respelled);
+    (!needs_step).then(|| value.cast_to(to).ok()).flatten()
+}

@@ -1,0 +1,137 @@
+//! Keeping the sample out of results.
+//!
+//! Rows are stored in the order of their random levels. Whoever learnt that order could write a filter that picks out
+//! the sample, for which no interval holds. So wherever SQL leaves an order open, the rows' contents settle it.
+
+mod by_stratum;
+mod ties;
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, Result};
+use datafusion::logical_expr::{Expr, FetchType, Limit, LogicalPlan, SkipType, Sort, SortExpr};
+
+pub(super) use self::by_stratum::{Pace, in_strata};
+use super::plans::{Names, all_columns, project};
+use super::repairs::ENDLESS;
+use super::running::Context;
+
+/// The rows of one branch of a result.
+pub(super) struct Part {
+    pub plan: LogicalPlan,
+    /// Whether they are yet to be sorted by their columns. That waits until they are known not to be too many.
+    pub needs_sorting: bool,
+}
+
+/// An analysed plan as parts that are run in turn, with every choice of rows made by their contents.
+pub(super) fn settle(plan: LogicalPlan, names: &Names, context: &Context) -> Result<Vec<Part>> {
+    let plan = plan.transform_up_with_subqueries(|node| match node {
+        LogicalPlan::Limit(limit) if !is_endless(&limit) => settle_limit(limit, context).map(Transformed::yes),
+        other => ties::break_ties(other, names),
+    })?;
+    let mut parts = Vec::new();
+    add_parts(plan.data, &mut parts)?;
+    Ok(parts)
+}
+
+fn add_parts(plan: LogicalPlan, parts: &mut Vec<Part>) -> Result<()> {
+    match plan {
+        LogicalPlan::Union(union) => {
+            union.inputs.into_iter().try_for_each(|branch| add_parts(Arc::unwrap_or_clone(branch), parts))?
+        }
+        _ => parts.push(match in_full_order(&plan)? {
+            Some(plan) => Part { plan, needs_sorting: false },
+            None => Part { plan, needs_sorting: true },
+        }),
+    }
+    Ok(())
+}
+
+fn is_endless(limit: &Limit) -> bool {
+    matches!(limit.get_fetch_type(), Ok(FetchType::Literal(Some(ENDLESS))))
+}
+
+fn settle_limit(limit: Limit, context: &Context) -> Result<LogicalPlan> {
+    let wanted = match (limit.get_skip_type()?, limit.get_fetch_type()?) {
+        (SkipType::Literal(skip), FetchType::Literal(fetch)) => fetch.map(|fetch| fetch.saturating_add(skip)),
+        _ => None,
+    };
+    let input = match in_full_order(&limit.input)? {
+        Some(input) => input,
+        None => in_strata(Arc::unwrap_or_clone(limit.input), Pace::UpTo(wanted), context)?,
+    };
+    Ok(LogicalPlan::Limit(Limit { input: Arc::new(input), ..limit }))
+}
+
+/// The plan with the ties of its ORDER BY broken, if it has an order that does not come from the stored one.
+fn in_full_order(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
+    let below = |input: &LogicalPlan| {
+        in_full_order(input)?
+            .map(|input| plan.clone().map_children(|_| Ok(Transformed::yes(input.clone()))))
+            .transpose()
+    };
+    Ok(match plan {
+        LogicalPlan::Sort(sort) => {
+            let mut keys = sort.expr.clone();
+            add_tie_breakers(&mut keys, all_columns(&sort.input));
+            Some(LogicalPlan::Sort(Sort { expr: keys, ..sort.clone() }))
+        }
+        LogicalPlan::Limit(limit) if !is_endless(limit) => Some(plan.clone()),
+        LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => Some(plan.clone()),
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) | LogicalPlan::Limit(_) => {
+            below(plan.inputs()[0])?.map(|rebuilt| rebuilt.data)
+        }
+        LogicalPlan::Values(_) | LogicalPlan::EmptyRelation(_) => Some(plan.clone()),
+        LogicalPlan::RecursiveQuery(_) | LogicalPlan::Union(_) if !reads_table(plan)? => Some(plan.clone()),
+        _ => None,
+    })
+}
+
+fn reads_table(plan: &LogicalPlan) -> Result<bool> {
+    plan.exists(|node| Ok(matches!(node, LogicalPlan::TableScan(scan) if super::Provider::of(scan).is_some())))
+}
+
+fn add_tie_breakers(keys: &mut Vec<SortExpr>, values: impl IntoIterator<Item = Expr>) {
+    for value in values {
+        if !matches!(value, Expr::Literal(..)) && keys.iter().all(|key| key.expr != value) {
+            keys.push(value.sort(true, false));
+        }
+    }
+}
+
+fn sorted_by_columns(input: LogicalPlan, fetch: Option<usize>) -> LogicalPlan {
+    let mut keys = Vec::new();
+    add_tie_breakers(&mut keys, all_columns(&input));
+    if keys.is_empty() { input } else { LogicalPlan::Sort(Sort { expr: keys, input: Arc::new(input), fetch }) }
+}
+
+/// The plan with the keys of its ORDER BY as further columns, and the order by those. Without one, that is empty.
+pub(super) fn with_sort_keys(plan: &LogicalPlan, names: &Names) -> Result<(LogicalPlan, Vec<SortExpr>)> {
+    let input = match plan {
+        LogicalPlan::Sort(sort) => {
+            let added: Vec<Column> = sort.expr.iter().map(|_| names.fresh()).collect();
+            let values = sort.expr.iter().zip(&added).map(|(key, column)| key.expr.clone().alias(&column.name));
+            let columns = all_columns(plan).into_iter().chain(values).collect();
+            let keys = sort.expr.iter().zip(added).map(|(key, column)| key.with_expr(Expr::Column(column)));
+            return Ok((project(plan.clone(), columns)?, keys.collect()));
+        }
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) | LogicalPlan::Limit(_) => {
+            plan.inputs()[0]
+        }
+        _ => return Ok((plan.clone(), Vec::new())),
+    };
+    let (input, mut keys) = with_sort_keys(input, names)?;
+    if keys.is_empty() {
+        return Ok((plan.clone(), keys));
+    }
+    let mut expressions = plan.expressions();
+    for key in &mut keys {
+        match (plan, &mut key.expr) {
+            (LogicalPlan::Projection(_), column) => expressions.push(column.clone()),
+            (LogicalPlan::SubqueryAlias(alias), Expr::Column(column)) => column.relation = Some(alias.alias.clone()),
+            _ => {}
+        }
+    }
+    Ok((plan.with_new_exprs(expressions, vec![input])?, keys))
+}

@@ -1,0 +1,54 @@
+//! Small steps in building logical plans.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use datafusion::common::{Column, DFSchema, NullEquality, Result};
+use datafusion::functions_window::expr_fn::row_number;
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{
+    Expr, ExprFunctionExt, Join, JoinConstraint, JoinType, LogicalPlan, Projection, SortExpr,
+};
+
+/// Names for the columns that rewrites add to one plan.
+#[derive(Debug, Default)]
+pub(super) struct Names(Cell<usize>);
+
+impl Names {
+    pub fn fresh(&self) -> Column {
+        Column::new_unqualified(format!("#added {}", self.0.replace(self.0.get() + 1)))
+    }
+}
+
+pub(super) fn all_columns(plan: &LogicalPlan) -> Vec<Expr> {
+    plan.schema().iter().map(Expr::from).collect()
+}
+
+pub(super) fn project(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
+    Projection::try_new(columns, Arc::new(input)).map(LogicalPlan::Projection)
+}
+
+/// `row_number()` over a window.
+pub(super) fn numbering(partition: Vec<Expr>, order: Vec<SortExpr>) -> Result<Expr> {
+    let window = row_number().partition_by(partition);
+    if order.is_empty() { window.build() } else { window.order_by(order).build() }
+}
+
+/// Drops the columns that a plan has gained over `schema`.
+pub(super) fn keep_columns(plan: LogicalPlan, schema: &DFSchema) -> Result<LogicalPlan> {
+    if plan.schema().fields().len() == schema.fields().len() {
+        return Ok(plan);
+    }
+    project(plan, schema.iter().map(Expr::from).collect())
+}
+
+pub(super) fn join_on(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinType,
+    conditions: Vec<Expr>,
+) -> Result<LogicalPlan> {
+    let (left, right, condition) = (Arc::new(left), Arc::new(right), conjunction(conditions));
+    Join::try_new(left, right, Vec::new(), condition, kind, JoinConstraint::On, NullEquality::NullEqualsNothing, false)
+        .map(LogicalPlan::Join)
+}

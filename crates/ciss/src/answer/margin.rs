@@ -1,0 +1,89 @@
+//! Estimates without false digits.
+
+use arrow::datatypes::DataType;
+use serde::Serialize;
+
+use super::{AnswerColumn, Estimate};
+
+/// An estimate as people read it: `estimate ± margin` holds its whole interval.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Margin {
+    /// The estimate, to the place of the margin's last digit.
+    pub estimate: String,
+    /// The margin, rounded up to two digits, or to as many more as it takes to stay within the tolerance.
+    pub margin: String,
+}
+
+impl AnswerColumn {
+    /// The cell in a row for showing, if it is an estimate with finite bounds.
+    pub fn margin(&self, row: usize) -> Option<Margin> {
+        let estimate = self.estimate(row).filter(|_| self.bounds_at(row).is_some())?;
+        let places = match *self.values.data_type() {
+            DataType::Decimal128(_, scale) => Some(scale.into()),
+            ref kind => kind.is_integer().then_some(0),
+        };
+        let least_size = 0f64.max(estimate.low).min(estimate.high);
+        margin(estimate, places, self.tolerance.map_or(0.0, |tolerance| tolerance.allowed_error(least_size)))
+    }
+}
+
+/// No digit is finer than `places` decimals. A margin that is within `allowed` is not rounded up past it.
+fn margin(Estimate { value, low, high }: Estimate, places: Option<i32>, allowed: f64) -> Option<Margin> {
+    let margin = (value - low).max(high - value);
+    if !(margin.is_finite() && value.is_finite()) {
+        return None;
+    }
+    let finest = places.map_or_else(|| value.abs().max(1e-290).log10().floor() as i32 - 14, |places| -places);
+    let coarsest = if margin > 0.0 { margin.log10().floor() as i32 - 1 } else { finest }.max(finest);
+    // The estimate and the margin, as counts of the last digit's unit.
+    let in_units = |power: i32| {
+        let unit = 10f64.powi(power);
+        let shown = (value / unit).round();
+        (shown, ((shown - low / unit).max(high / unit - shown) - 1e-9).ceil().abs())
+    };
+    let is_allowed = |margin: f64| margin <= allowed * (1.0 + 1e-12);
+    let is_fine_enough = |power: &i32| !is_allowed(margin) || is_allowed(in_units(*power).1 * 10f64.powi(*power));
+    let power = (finest..=coarsest).rev().find(is_fine_enough).unwrap_or(finest);
+    let text = |units: f64| match power {
+        ..0 => format!("{:.*}", power.unsigned_abs() as usize, units * 10f64.powi(power) + 0.0),
+        _ if units == 0.0 => "0".to_owned(),
+        _ => format!("{units:.0}{}", "0".repeat(power as usize)),
+    };
+    let (shown, margin) = in_units(power);
+    if margin == 0.0 && places.is_none() {
+        return Some(Margin { estimate: value.to_string(), margin: "0".into() });
+    }
+    Some(Margin { estimate: text(shown), margin: text(margin) })
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    fn show(value: f64, low: f64, high: f64, places: Option<i32>, allowed: f64) -> [String; 2] {
+        let shown = margin(Estimate { value, low, high }, places, allowed).unwrap();
+        [shown.estimate, shown.margin]
+    }
+
+    #[test]
+    fn an_estimate_shows_only_the_digits_that_its_margin_allows() {
+        assert_eq!(show(1_204_311_872.55, 1_194_502_113.10, 1_214_080_455.91, Some(2), 0.0), ["1204300000", "9800000"]);
+        assert_eq!(show(-0.68149, -0.6871, -0.6760, None, 0.0), ["-0.6815", "0.0056"]);
+        assert_eq!(show(101.0, 100.0, 102.0, Some(0), 0.0), ["101", "1"]);
+        assert_eq!(show(-36.6, -36.6, -36.6, None, 0.3), ["-36.6", "0"]);
+    }
+
+    #[test]
+    fn a_shown_margin_holds_the_interval_and_never_passes_what_was_asked() {
+        let mut random = StdRng::seed_from_u64(1);
+        for _ in 0..2000 {
+            let value = random.random_range(-4e9f64..4e9).round();
+            let low = value - 50e6 + random.random_range(0..3) as f64 * random.random_range(0.0f64..4e5).round();
+            let high = value + random.random_range(49e6f64..50e6).round();
+            let [shown, margin] = show(value, low, high, Some(2), 50e6).map(|text| text.parse::<f64>().unwrap());
+            assert!(margin <= 50e6 && shown - margin <= low && high <= shown + margin, "{value} {low} {high}");
+        }
+    }
+}
