@@ -62,6 +62,21 @@ impl Served {
         self.ask("POST /query", "", &body.to_string())
     }
 
+    /// The numbers of its worker processes.
+    #[cfg(target_os = "linux")]
+    pub fn workers(&self) -> Vec<u32> {
+        let numbers =
+            std::fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        numbers.filter(|&process| process_figures(process).first() == Some(&self.process.id().into())).collect()
+    }
+
+    /// The processor time that it and all its workers have taken, in hundredths of a second.
+    #[cfg(target_os = "linux")]
+    pub fn processor_ticks(&self) -> i64 {
+        let processes = self.workers().into_iter().chain([self.process.id()]);
+        processes.map(|process| process_figures(process).iter().skip(10).take(4).sum::<i64>()).sum()
+    }
+
     pub fn wait_for_metric(&self, line: &str) {
         let started = Instant::now();
         loop {
@@ -80,6 +95,14 @@ impl Drop for Served {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// The figures of a process's `stat` file, from its parent's number on.
+#[cfg(target_os = "linux")]
+fn process_figures(process: u32) -> Vec<i64> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    let figures = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(1);
+    figures.map(|figure| figure.parse().unwrap_or(0)).collect()
 }
 
 pub fn send_raw(address: &str, bytes: &[u8]) -> TcpStream {

@@ -79,11 +79,8 @@ fn long_queries_let_short_ones_by_fill_the_limit_and_stop_when_their_clients_lea
 #[test]
 fn joins_let_other_exact_queries_by_and_stop_working_when_their_clients_leave() {
     let served = Served::start(&["--max-query-time", "10m"]).with_ledger();
-    let ticks = || {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", served.process.id())).unwrap();
-        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
-    };
-    let wait_for_tick = |reached: &dyn Fn(u64, u64) -> bool| {
+    let ticks = || served.processor_ticks();
+    let wait_for_tick = |reached: &dyn Fn(i64, i64) -> bool| {
         let mut reads = (0..200).map(|_| (ticks(), std::thread::sleep(Duration::from_millis(300)), ticks()));
         reads.any(|(before, (), after)| reached(before, after))
     };

@@ -1,6 +1,8 @@
 //! `ciss serve`, over real connections.
 
 mod client;
+#[cfg(target_os = "linux")]
+mod greed;
 mod limits;
 
 use serde_json::{Value, json};

@@ -8,11 +8,13 @@ pub mod show;
 mod terminal;
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
+pub use ciss_server::WorkerCommand;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::commands::{bench, demo, generate, load, query, serve, shell, tables};
+use self::show::Inert;
 
 /// Whatever stopped a command, in words for the user.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -40,6 +42,9 @@ enum Command {
     Shell(shell::Shell),
     /// Answer SQL over HTTP, and on a web page
     Serve(serve::Serve),
+    /// Answer the queries that a server hands on
+    #[command(hide = true)]
+    Worker(commands::Place),
     /// Say how a query is answered, stratum by stratum
     Explain(query::Explain),
     /// Describe the tables, or one table
@@ -63,7 +68,9 @@ enum Command {
 }
 
 /// Runs a command line, and returns its exit status: 0 for an answer, 2 for wrong usage, 1 for any other error.
-pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+///
+/// `itself` starts this program again, for the workers of `ciss serve`.
+pub fn run(itself: WorkerCommand, arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(usage) => {
@@ -71,8 +78,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
-    let mut out = BufWriter::new(io::stdout());
-    let outcome = cli.command.run(&mut out);
+    let stdout = io::stdout();
+    let mut out: BufWriter<Box<dyn Write>> =
+        BufWriter::new(if stdout.is_terminal() { Box::new(Inert::new(stdout)) } else { Box::new(stdout) });
+    let outcome = cli.command.run(itself, &mut out);
     match outcome.and(out.flush().map_err(Failure::from)) {
         Ok(()) => 0,
         // The reader, such as `head`, has all that it wants.
@@ -89,14 +98,15 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
 }
 
 impl Command {
-    fn run(self, out: &mut dyn Write) -> Outcome {
+    fn run(self, itself: WorkerCommand, out: &mut dyn Write) -> Outcome {
         match self {
             Self::Demo(command) => command.run(out),
             Self::Generate(command) => command.run(out),
             Self::Load(command) => command.run(out),
             Self::Query(command) => command.run(out),
             Self::Shell(command) => command.run(out),
-            Self::Serve(command) => command.run(out),
+            Self::Serve(command) => command.run(itself, out),
+            Self::Worker(place) => Ok(ciss_server::work(&place.open()?)?),
             Self::Explain(command) => command.run(out),
             Self::Info(command) => command.run(out),
             Self::Verify(command) => command.run(out),

@@ -37,7 +37,10 @@ mod _ciss {
 
     /// Runs a command line, and returns its exit status.
     #[pyfunction]
-    fn run(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| ciss_cli::run(arguments))
+    fn run(py: Python<'_>, interpreter: std::path::PathBuf, arguments: Vec<OsString>) -> u8 {
+        // With -P, a folder named ciss in the working directory is not taken for the package.
+        let itself =
+            ciss_cli::WorkerCommand { program: interpreter, arguments: ["-P", "-m", "ciss"].map(Into::into).into() };
+        py.detach(|| ciss_cli::run(itself, arguments))
     }
 }

@@ -33,20 +33,10 @@ export const percent = (share) => share.toLocaleString("en", { style: "percent",
 
 export const duration = (ms) => (ms < 1000 ? `${ms.toFixed(ms < 10 ? 2 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
-/** An estimate to its margin's second digit, and the margin, rounded up so that the two hold the whole interval. */
-export function plusMinus(cell) {
-  const range = interval(cell);
-  if (!Number.isFinite(margin(range))) {
-    return [grouped(cell.estimate ?? "?"), `from ${grouped(cell.low ?? "−∞")} to ${grouped(cell.high ?? "∞")}`];
-  }
-  const finest = Math.floor(Math.log10(Math.abs(range.value) || 1)) - 14;
-  const isWhole = !/[.e]/i.test(`${cell.estimate}${cell.low}${cell.high}`);
-  const power = Math.max(Math.floor(Math.log10(margin(range))) - 1, finest, isWhole ? 0 : -100);
-  const step = 10 ** power;
-  const shown = Math.round(range.value / step);
-  const steps = Math.ceil(margin({ value: shown, low: range.low / step, high: range.high / step }) - 1e-9);
-  const text = (count) => grouped(power < 0 ? (count * step).toFixed(-power) : BigInt(count) * 10n ** BigInt(power));
-  return [text(shown), `± ${text(steps)}`];
+/** An estimate and its spread, from the `shown` digits that the server gives for one with finite bounds. */
+export function plusMinus(cell, shown) {
+  if (shown) return [grouped(shown.estimate), `± ${grouped(shown.margin)}`];
+  return [grouped(cell.estimate ?? "?"), `from ${grouped(cell.low ?? "−∞")} to ${grouped(cell.high ?? "∞")}`];
 }
 
 /** The margin as a share of the estimate, where that says something. */

@@ -34,9 +34,9 @@ function errorBar({ value, low, high }, scale) {
   return svg("svg", { "aria-hidden": true }, svg("rect", { class: value < 0 ? "extent negative" : "extent", ...size }), ...whiskers);
 }
 
-function estimableCells(cell, scale) {
+function estimableCells(cell, shown, scale) {
   const range = interval(cell);
-  const [value, spread] = isEstimate(cell) ? plusMinus(cell) : [grouped(cell ?? "NULL"), range ? "exact" : ""];
+  const [value, spread] = isEstimate(cell) ? plusMinus(cell, shown) : [grouped(cell ?? "NULL"), range ? "exact" : ""];
   const title = isEstimate(cell) ? { title: `from ${cell.low ?? "−∞"} to ${cell.high ?? "∞"}` } : {};
   return [
     html("td", { class: "number value", ...title }, value),
@@ -48,18 +48,18 @@ function estimableCells(cell, scale) {
 
 /** Fills `table`. The `followed` cell is marked, and a click on another estimate goes to `follow`. */
 export function showRows(table, answer, followed, follow) {
-  const { estimable } = answer.explanation;
+  const { estimable, margins } = answer.explanation;
   const rows = answer.rows.slice(0, MOST_ROWS_SHOWN);
   const scales = estimable.map((is, column) => is && barScale(rows.map((row) => row[column])));
   const headings = answer.columns.flatMap((column, index) => [
     html("th", { class: estimable[index] ? "number value" : isNumeric(column) ? "number" : "", title: column.type }, column.name),
     ...(estimable[index] ? [html("th", { colspan: 3 })] : []),
   ]);
-  const lines = rows.map((row) => {
+  const lines = rows.map((row, place) => {
     const key = rowKey(answer, row);
     const cells = row.flatMap((cell, column) => {
       if (!estimable[column]) return plainCell(cell, answer.columns[column]);
-      const parts = estimableCells(cell, scales[column]);
+      const parts = estimableCells(cell, margins[place][column], scales[column]);
       for (const part of parts) {
         part.classList.toggle("followed", followed?.key === key && followed.column === column);
         part.onclick = () => follow({ key, column });

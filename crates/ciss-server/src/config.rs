@@ -1,6 +1,8 @@
 //! What the operator chooses.
 
+use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Where a server listens and what it allows. The default is loopback only, and read-only.
@@ -16,12 +18,25 @@ pub struct Config {
     pub allow_writes: bool,
     /// How much clients may ask for.
     pub limits: Limits,
+    /// How to start a process for the queries whose memory and time have no known bound.
+    ///
+    /// Without it they run in this one, and a greedy statement can end it.
+    pub worker: Option<WorkerCommand>,
+}
+
+/// A program that opens the served database and calls [`crate::work`] on it.
+#[derive(Debug, Clone)]
+pub struct WorkerCommand {
+    /// The executable.
+    pub program: PathBuf,
+    /// Its arguments.
+    pub arguments: Vec<OsString>,
 }
 
 impl Default for Config {
     fn default() -> Self {
         let listen = (Ipv4Addr::LOCALHOST, 7878).into();
-        Self { listen, token: None, hosts: Vec::new(), allow_writes: false, limits: Limits::default() }
+        Self { listen, token: None, hosts: Vec::new(), allow_writes: false, limits: Limits::default(), worker: None }
     }
 }
 

@@ -26,6 +26,8 @@ mod refusal;
 mod routes;
 mod server;
 mod tables;
+mod workers;
 
-pub use config::{Config, Limits};
+pub use config::{Config, Limits, WorkerCommand};
 pub use server::{ServeError, Server};
+pub use workers::work;

@@ -99,6 +99,9 @@ pub(crate) mod shapes {
         strata: Vec<Value>,
         /// For each column, whether it was allowed to be an estimate.
         estimable: Vec<bool>,
+        /// For each of the first 500 rows, then each column: the `estimate` and `margin` to show, or null.
+        #[schema(value_type = Vec<Vec<Value>>)]
+        margins: Vec<Vec<Value>>,
     }
 
     #[derive(ToSchema)]

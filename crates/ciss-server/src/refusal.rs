@@ -7,11 +7,11 @@ use axum::{Extension, Json};
 use ciss::Error;
 use hyper::StatusCode;
 use hyper::header::{self, HeaderValue};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// Why a request has no answer.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Refusal {
     /// The cause and its fix, in words.
     error: String,
@@ -19,7 +19,7 @@ pub(crate) struct Refusal {
 }
 
 /// The kind of a refusal, for programs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Code {
     BadRequest,
@@ -59,9 +59,17 @@ impl Refusal {
         Self { error: reason.to_string(), code }
     }
 
-    /// The cause may name the server's files, so only the log gets it.
+    /// The cause may name the server's files, so only the log gets it, when the refusal is given.
     pub fn internal(cause: impl Display) -> Self {
-        tracing::error!(%cause, "a request failed");
+        Self::new(Code::Internal, cause)
+    }
+
+    /// The refusal as a client may see it.
+    pub fn for_client(self) -> Self {
+        if self.code != Code::Internal {
+            return self;
+        }
+        tracing::error!(cause = self.error, "a request failed");
         Self::new(Code::Internal, "the server failed; its log has the cause")
     }
 }
@@ -87,7 +95,7 @@ impl From<Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let code = self.code;
-        let mut response = (code.status(), Extension(code), Json(self)).into_response();
+        let mut response = (code.status(), Extension(code), Json(self.for_client())).into_response();
         match code {
             Code::Busy => response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1)),
             Code::Unauthorized => {

@@ -16,6 +16,7 @@ use utoipa::ToSchema;
 use crate::metrics::{self, Metrics};
 use crate::query::{self, Lanes};
 use crate::refusal::{Code, Refusal};
+use crate::workers::Workers;
 use crate::{Config, append, guard, openapi, page, tables};
 
 pub(crate) struct Service {
@@ -23,6 +24,7 @@ pub(crate) struct Service {
     pub config: Config,
     pub metrics: Metrics,
     pub lanes: Lanes,
+    pub workers: Option<Workers>,
     pub uploads: Arc<Semaphore>,
 }
 
@@ -33,6 +35,7 @@ pub(crate) fn router(database: Database, config: Config) -> Router {
         lanes: Lanes::new(database.settings().threads, config.limits.queries),
         uploads: Arc::new(Semaphore::new(append::MAX_UPLOADS)),
         metrics: Metrics::new(),
+        workers: config.worker.clone().map(|command| Workers::new(command, database.settings())),
         database,
         config,
     });

@@ -58,7 +58,7 @@ impl ReportFormat {
     ) -> Outcome {
         match self {
             Self::Table => write!(out, "{}", in_words(report))?,
-            Self::Json => writeln!(out, "{}", serde_json::to_string(report)?)?,
+            Self::Json => crate::show::json_line(out, report)?,
         }
         Ok(())
     }

@@ -89,7 +89,7 @@ impl Format {
             Self::Table => {
                 write!(out, "{}", show::answer(answer, answer.estimates_allowed || io::stdout().is_terminal()))?
             }
-            Self::Json => writeln!(out, "{}", serde_json::to_string(answer)?)?,
+            Self::Json => show::json_line(out, answer)?,
             Self::Csv => {
                 let batch = answer.to_arrow()?;
                 ciss::write_csv(&mut *out, &batch.schema(), [batch].into_iter())?;

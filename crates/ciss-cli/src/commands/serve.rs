@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
-use ciss_server::{Config, Limits, Server};
+use ciss_server::{Config, Limits, Server, WorkerCommand};
 use clap::Args;
 use tracing::level_filters::LevelFilter;
 
@@ -68,7 +68,8 @@ fn size(text: &str) -> Outcome<usize> {
 }
 
 impl Serve {
-    pub fn run(self, out: &mut dyn Write) -> Outcome {
+    /// `itself` starts this program again.
+    pub fn run(self, mut itself: WorkerCommand, out: &mut dyn Write) -> Outcome {
         let Self { place, listen, token, hosts, allow_writes, log, limits } = self;
         let limits = Limits {
             queries: limits.max_queries,
@@ -79,7 +80,15 @@ impl Serve {
             ..Limits::default()
         };
         let database = place.open()?;
-        let server = Server::bind(database.clone(), Config { listen, token, hosts, allow_writes, limits })?;
+        let settings = database.settings();
+        // A worker spills to disk at this much, which leaves room for what it does not count.
+        let memory = format!("--memory={}", settings.memory / 4 * 3);
+        itself
+            .arguments
+            .extend(["worker".into(), memory, format!("--threads={}", settings.threads), "--".into()].map(Into::into));
+        itself.arguments.push(place.path.clone().into());
+        let config = Config { listen, token, hosts, allow_writes, limits, worker: Some(itself) };
+        let server = Server::bind(database.clone(), config)?;
         let _log = Log::start(log)?;
         if let Err(cause) = database.table_names() {
             tracing::warn!(%cause, "there is nothing to serve yet");

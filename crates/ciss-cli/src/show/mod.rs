@@ -1,16 +1,26 @@
 //! Results and reports, in words and columns for people.
 
 mod answers;
+mod inert;
 mod numbers;
 mod reports;
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
 pub use self::answers::{answer, cell, explanation, footer, live, rows};
+pub use self::inert::Inert;
 pub use self::numbers::{duration, grouped};
 pub use self::reports::{compaction, receipt, table};
+
+/// Writes a line of JSON with no raw control code, so that it is harmless wherever it is piped to.
+pub fn json_line(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    Inert::new(out).write_all(&line)
+}
 
 /// Text that cannot move a terminal's cursor or break a line.
 pub fn printable(text: &str) -> Cow<'_, str> {

@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
-use ciss::{CancelToken, QueryOptions, Rounds, Stop};
+use ciss::CancelToken;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::{UnboundedSender, WeakUnboundedSender};
 use tokio::time::Instant;
 
 use super::Event;
+use super::evaluation::{Evaluation, Outcome, Trial};
 use super::lanes::Attempt;
-use super::reply::Reply;
 use super::request::QueryRequest;
 use crate::refusal::{Code, Refusal};
 use crate::routes::Service;
@@ -22,8 +22,7 @@ const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub(super) struct Job {
     service: Arc<Service>,
-    request: QueryRequest,
-    options: QueryOptions,
+    evaluation: Evaluation,
     arrived: Instant,
     ticket: Arc<OwnedSemaphorePermit>,
     watcher: Option<Watcher>,
@@ -40,14 +39,17 @@ struct Watcher {
 
 impl Job {
     pub fn admit(service: Arc<Service>, request: QueryRequest) -> Result<Self, Refusal> {
-        let options = QueryOptions { max_rows: service.config.limits.rows, ..request.options()? };
+        request.options()?;
+        let limits = service.config.limits;
+        let evaluation =
+            Evaluation { request, max_rows: limits.rows, max_bytes: limits.answer_bytes, is_watched: false };
         let ticket = Arc::new(service.lanes.admit()?);
-        Ok(Self { service, request, options, arrived: Instant::now(), ticket, watcher: None })
+        Ok(Self { service, evaluation, arrived: Instant::now(), ticket, watcher: None })
     }
 
     pub fn watched_by(self, events: UnboundedSender<Event>) -> Self {
         let watcher = Watcher { events: events.downgrade(), rounds_sent: 0.into(), bytes_sent: 0.into() };
-        Self { watcher: Some(watcher), ..self }
+        Self { watcher: Some(watcher), evaluation: Evaluation { is_watched: true, ..self.evaluation }, ..self }
     }
 
     /// The last answer, as JSON.
@@ -67,59 +69,60 @@ impl Job {
     }
 
     fn attempt(&self, cancel: CancelToken) -> Attempt<Result<Bytes, Refusal>> {
-        let options = QueryOptions { cancel, ..self.options.clone() };
-        let rounds = match self.service.database.rounds(&self.request.sql, &options) {
-            Ok(rounds) => rounds,
-            Err(error) => return Attempt::Finished(Err(error.into())),
-        };
-        let give_up_at = self.deadline(rounds.options().time_limit);
-        let mut reply = match self.read(rounds) {
-            Ok(reply) => reply,
-            Err(ciss::Error::Cancelled) => {
-                let result = Err(out_of_time(give_up_at - self.arrived));
-                return Attempt::Stopped { progress: 0, result, give_up_at };
+        let Service { database, workers, metrics, .. } = &*self.service;
+        let Trial { outcome, time_limit } =
+            self.evaluation.try_with(database, cancel.clone(), workers.is_some(), &mut self.round_sender());
+        let outcome = outcome.or_else(|| {
+            Some(workers.as_ref()?.run(self.evaluation.clone(), &cancel, time_limit, &mut self.round_sender()))
+        });
+        let give_up_at = self.deadline(time_limit);
+        match outcome.unwrap_or(Outcome::Cancelled) {
+            Outcome::Refused(refusal) => Attempt::Finished(Err(refusal)),
+            Outcome::Cancelled => {
+                Attempt::Stopped { progress: 0, result: Err(out_of_time(give_up_at - self.arrived)), give_up_at }
             }
-            Err(error) => return Attempt::Finished(Err(error.into())),
-        };
-        self.service.metrics.rows_read.inc_by(reply.answer.rows_read);
-        if reply.answer.stop != Some(Stop::Cancelled) {
-            return Attempt::Finished(self.encode(reply));
-        }
-        // A client gets this only if its time runs out before a later attempt does better.
-        reply.answer.stop = Some(Stop::TimeLimit);
-        Attempt::Stopped { progress: 1 + reply.answer.rows_read, result: self.encode(reply), give_up_at }
-    }
-
-    fn read(&self, mut rounds: Rounds) -> ciss::Result<Reply> {
-        if self.watcher.is_none() && !self.request.explain {
-            return rounds.finish().map(Reply::plain);
-        }
-        let mut round = 0;
-        while let Some(answer) = rounds.next().transpose()? {
-            let reply = if self.request.explain { rounds.explain(answer)?.into() } else { Reply::plain(answer) };
-            if reply.answer.stop.is_some() {
-                return Ok(reply);
+            Outcome::Answer { json, rows_read, was_cancelled } => {
+                metrics.rows_read.inc_by(rows_read);
+                let result = Ok(self.in_flight(json));
+                if was_cancelled {
+                    Attempt::Stopped { progress: 1 + rows_read, result, give_up_at }
+                } else {
+                    Attempt::Finished(result)
+                }
             }
-            round += 1;
-            self.send(round, reply);
         }
-        Err(ciss::Error::Internal("the query ended without an answer".into()))
     }
 
     /// Sends rounds until together they are as long as one answer may be, which bounds what a slow reader can pile up.
-    fn send(&self, round: u64, reply: Reply) {
-        if let Some(watcher) = &self.watcher
-            && watcher.bytes_sent.load(Relaxed) < self.service.config.limits.answer_bytes
-            && watcher.rounds_sent.fetch_max(round, Relaxed) < round
-            && let (Some(events), Ok(json)) = (watcher.events.upgrade(), self.encode(reply))
-        {
-            watcher.bytes_sent.fetch_add(json.len(), Relaxed);
-            let _ = events.send(Event::Round(json));
+    fn round_sender(&self) -> impl FnMut(Vec<u8>) {
+        let mut round = 0;
+        move |json| {
+            round += 1;
+            if let Some(watcher) = &self.watcher
+                && watcher.bytes_sent.load(Relaxed) < self.service.config.limits.answer_bytes
+                && watcher.rounds_sent.fetch_max(round, Relaxed) < round
+                && let Some(events) = watcher.events.upgrade()
+            {
+                watcher.bytes_sent.fetch_add(json.len(), Relaxed);
+                let _ = events.send(Event::Round(self.in_flight(json)));
+            }
         }
     }
 
-    fn encode(&self, reply: Reply) -> Result<Bytes, Refusal> {
-        reply.encode(self.service.config.limits.answer_bytes, self.ticket.clone())
+    fn in_flight(&self, json: Vec<u8>) -> Bytes {
+        Bytes::from_owner(InFlight { json, _ticket: self.ticket.clone() })
+    }
+}
+
+/// An answer that holds its query's ticket, so that the query counts as in flight until it has been sent.
+struct InFlight {
+    json: Vec<u8>,
+    _ticket: Arc<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for InFlight {
+    fn as_ref(&self) -> &[u8] {
+        &self.json
     }
 }
 

@@ -1,5 +1,6 @@
 //! `POST /query`.
 
+mod evaluation;
 mod job;
 mod lanes;
 mod reply;
@@ -15,6 +16,7 @@ use futures::{StreamExt, stream};
 use hyper::{HeaderMap, header};
 use tokio::sync::mpsc;
 
+pub(crate) use self::evaluation::{Evaluation, Outcome};
 use self::job::Job;
 pub(crate) use self::lanes::Lanes;
 use self::request::QueryRequest;
@@ -73,7 +75,9 @@ async fn stream_rounds(job: Job) -> Result<Response, Refusal> {
     let frames = all.flat_map(|event| {
         let (head, json) = match event {
             Event::Round(json) | Event::Last(Ok(json)) => ("data: ", json),
-            Event::Last(Err(refusal)) => ("event: error\ndata: ", serde_json::json!(refusal).to_string().into()),
+            Event::Last(Err(refusal)) => {
+                ("event: error\ndata: ", serde_json::json!(refusal.for_client()).to_string().into())
+            }
         };
         stream::iter([Bytes::from(head), json, Bytes::from("\n\n")].map(Ok::<_, Infallible>))
     });

@@ -1,14 +1,14 @@
 //! An answer as JSON, within a size.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
-use bytes::Bytes;
-use ciss::{Answer, StratumReport};
+use ciss::{Answer, Margin, StratumReport};
 use serde::Serialize;
-use tokio::sync::OwnedSemaphorePermit;
 
 use crate::refusal::{Code, Refusal};
+
+/// The page shows no more.
+const ROWS_WITH_MARGINS: usize = 500;
 
 #[derive(Serialize)]
 pub(super) struct Reply {
@@ -25,12 +25,16 @@ struct Explanation {
     rounds: usize,
     strata: Vec<StratumReport>,
     estimable: Vec<bool>,
+    /// For each of the first rows, then each column: how to show the cell, if it is an estimate.
+    margins: Vec<Vec<Option<Margin>>>,
 }
 
 impl From<ciss::Explanation> for Reply {
     fn from(ciss::Explanation { sampled, reason, rounds, strata, answer, .. }: ciss::Explanation) -> Self {
         let estimable = answer.columns.iter().map(|column| answer.estimates_allowed && column.estimable).collect();
-        Self { answer, explanation: Some(Explanation { sampled, reason, rounds, strata, estimable }) }
+        let margins_in = |row: usize| answer.columns.iter().map(|column| column.margin(row)).collect();
+        let margins = (0..answer.row_count().min(ROWS_WITH_MARGINS)).map(margins_in).collect();
+        Self { answer, explanation: Some(Explanation { sampled, reason, rounds, strata, estimable, margins }) }
     }
 }
 
@@ -39,11 +43,10 @@ impl Reply {
         Self { answer, explanation: None }
     }
 
-    /// The bytes hold `ticket`, so that the query counts as in flight until they have been sent.
-    pub fn encode(&self, limit: usize, ticket: Arc<OwnedSemaphorePermit>) -> Result<Bytes, Refusal> {
-        let mut json = Encoded { bytes: Vec::with_capacity(1024), limit, _ticket: ticket };
+    pub fn encode(&self, limit: usize) -> Result<Vec<u8>, Refusal> {
+        let mut json = Encoded { bytes: Vec::with_capacity(1024), limit };
         match serde_json::to_writer(&mut json, self) {
-            Ok(()) => Ok(Bytes::from_owner(json)),
+            Ok(()) => Ok(json.bytes),
             Err(error) if error.is_io() => {
                 Err(Refusal::new(Code::TooLarge, format!("the answer is longer than {limit} bytes; add a LIMIT")))
             }
@@ -55,7 +58,6 @@ impl Reply {
 struct Encoded {
     bytes: Vec<u8>,
     limit: usize,
-    _ticket: Arc<OwnedSemaphorePermit>,
 }
 
 impl Write for Encoded {
@@ -68,11 +70,5 @@ impl Write for Encoded {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-impl AsRef<[u8]> for Encoded {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
     }
 }

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use ciss::{QueryOptions, Tolerance, parse_amount, parse_duration};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::refusal::{Code, Refusal};
 
 /// A statement and how close its answer must be. Without a tolerance or time limit, the answer is exact.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"sql": "SELECT SUM(amount) AS v FROM ledger WHERE reconciled", "within": "1%"})))]
 pub(crate) struct QueryRequest {
@@ -33,7 +33,7 @@ pub(crate) struct QueryRequest {
 }
 
 /// A number, or text that may have a unit.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = "expected a number, or text such as \"1%\"")]
 enum Quantity {
     Number(f64),

@@ -1,0 +1,100 @@
+//! Running one query, in the server or in a worker.
+
+use std::time::Duration;
+
+use ciss::{CancelToken, Database, Error, QueryOptions, Rounds, Stop};
+use serde::{Deserialize, Serialize};
+
+use super::reply::Reply;
+use super::request::QueryRequest;
+use crate::refusal::Refusal;
+
+/// A query, with the limits of its answer.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Evaluation {
+    pub(super) request: QueryRequest,
+    pub(super) max_rows: usize,
+    pub(super) max_bytes: usize,
+    /// Whether the client wants every round.
+    pub(super) is_watched: bool,
+}
+
+/// How an evaluation ended.
+pub(crate) enum Outcome {
+    Answer {
+        json: Vec<u8>,
+        rows_read: u64,
+        was_cancelled: bool,
+    },
+    /// It was cancelled, and had no estimate.
+    Cancelled,
+    Refused(Refusal),
+}
+
+/// An evaluation that was allowed bounded work only.
+pub(super) struct Trial {
+    /// `None` if the query has to go to a worker.
+    pub outcome: Option<Outcome>,
+    /// The limit that the request or its SQL sets.
+    pub time_limit: Option<Duration>,
+}
+
+type RoundSender<'a> = &'a mut dyn FnMut(Vec<u8>);
+
+impl Evaluation {
+    /// Runs the query, whatever that takes.
+    pub fn run(&self, database: &Database, cancel: CancelToken, send_round: RoundSender<'_>) -> Outcome {
+        let outcome = self.try_with(database, cancel, false, send_round).outcome;
+        outcome.unwrap_or_else(|| Outcome::Refused(Refusal::internal("a query asked for a worker in a worker")))
+    }
+
+    pub(super) fn try_with(
+        &self,
+        database: &Database,
+        cancel: CancelToken,
+        bounded_only: bool,
+        send_round: RoundSender<'_>,
+    ) -> Trial {
+        let options = match self.request.options() {
+            Ok(options) => QueryOptions { cancel, max_rows: self.max_rows, bounded_only, ..options },
+            Err(refusal) => return Trial { outcome: Some(Outcome::Refused(refusal)), time_limit: None },
+        };
+        let rounds = database.rounds(&self.request.sql, &options);
+        let time_limit = rounds.as_ref().map_or(options.time_limit, |rounds| rounds.options().time_limit);
+        let outcome = match rounds.and_then(|rounds| self.read(rounds, send_round)) {
+            Ok(reply) => self.answer(reply),
+            Err(Error::Unbounded { time_limit }) => return Trial { outcome: None, time_limit },
+            Err(Error::Cancelled) => Outcome::Cancelled,
+            Err(error) => Outcome::Refused(error.into()),
+        };
+        Trial { outcome: Some(outcome), time_limit }
+    }
+
+    fn read(&self, mut rounds: Rounds, send_round: RoundSender<'_>) -> ciss::Result<Reply> {
+        if !self.is_watched && !self.request.explain {
+            return rounds.finish().map(Reply::plain);
+        }
+        while let Some(answer) = rounds.next().transpose()? {
+            let reply = if self.request.explain { rounds.explain(answer)?.into() } else { Reply::plain(answer) };
+            if reply.answer.stop.is_some() {
+                return Ok(reply);
+            }
+            if self.is_watched {
+                reply.encode(self.max_bytes).into_iter().for_each(&mut *send_round);
+            }
+        }
+        Err(Error::Internal("the query ended without an answer".into()))
+    }
+
+    fn answer(&self, mut reply: Reply) -> Outcome {
+        let was_cancelled = reply.answer.stop == Some(Stop::Cancelled);
+        if was_cancelled {
+            // A client gets this only if its time runs out before a later attempt does better.
+            reply.answer.stop = Some(Stop::TimeLimit);
+        }
+        match reply.encode(self.max_bytes) {
+            Ok(json) => Outcome::Answer { json, rows_read: reply.answer.rows_read, was_cancelled },
+            Err(refusal) => Outcome::Refused(refusal),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What the server and a worker say to each other: a line of JSON each time, and after some lines that many bytes.
+
+use std::io::{self, BufRead, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::query::{Evaluation, Outcome};
+use crate::refusal::Refusal;
+
+/// From the server.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Order {
+    Evaluate(Evaluation),
+    /// Stop the query, and give the interval reached.
+    Cancel,
+}
+
+/// From a worker.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Report {
+    /// The answer of a round, whose JSON follows.
+    Round {
+        bytes: usize,
+    },
+    /// The last answer, whose JSON follows.
+    Answer {
+        bytes: usize,
+        rows_read: u64,
+        was_cancelled: bool,
+    },
+    /// It was cancelled, and had no estimate.
+    Cancelled,
+    Refused(Refusal),
+}
+
+impl Report {
+    /// The report of an outcome, and the bytes that follow it.
+    pub fn of(outcome: Outcome) -> (Self, Vec<u8>) {
+        match outcome {
+            Outcome::Answer { json, rows_read, was_cancelled } => {
+                (Self::Answer { bytes: json.len(), rows_read, was_cancelled }, json)
+            }
+            Outcome::Cancelled => (Self::Cancelled, Vec::new()),
+            Outcome::Refused(refusal) => (Self::Refused(refusal), Vec::new()),
+        }
+    }
+
+    pub fn bytes_after(&self) -> usize {
+        if let Self::Round { bytes } | Self::Answer { bytes, .. } = self { *bytes } else { 0 }
+    }
+}
+
+pub(super) fn send(out: &mut impl Write, message: &impl Serialize, after: &[u8]) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    out.write_all(&line)?;
+    out.write_all(after)?;
+    out.flush()
+}
+
+pub(super) fn receive<T: DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T> {
+    let mut line = String::new();
+    input.read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
