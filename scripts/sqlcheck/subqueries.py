@@ -1,5 +1,6 @@
 """Random queries whose subqueries use the outer row."""
 
+from collections.abc import Callable
 from random import Random
 
 from .expressions import Expressions, Leaves, joined
@@ -58,7 +59,7 @@ def correlated_query(random: Random) -> str:
     both = Expressions(random, joined(leaves, OUTER))
 
     def written(form: str) -> str:
-        places = {
+        places: dict[str, Callable[[], str]] = {
             "{inner}": lambda: inner.of("int", 0),
             "{any}": lambda: f"({inner.of('int', 0)} + {both.of('int', 0)})",
             "{total}": lambda: written(random.choice(TOTALS)),

@@ -7,6 +7,8 @@ use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::parser::ParserError;
 
+use crate::general::NoRoom;
+
 /// The result of planning or running a statement.
 pub type Result<T, E = SqlError> = std::result::Result<T, E>;
 
@@ -69,6 +71,8 @@ impl From<DataFusionError> for SqlError {
             DataFusionError::ResourcesExhausted(_) => {
                 Self::Limit("the query needs more memory than it is allowed".into())
             }
+            // It comes through Arrow and DataFusion as text.
+            other if other.message().contains(&NoRoom.to_string()) => Self::Limit(NoRoom.to_string()),
             other => Self::Scan(ScanError::Expression(other.message().into_owned())),
         }
     }

@@ -21,6 +21,8 @@ pub struct Settings {
     pub threads: usize,
     /// The bytes that exact sorts, joins and groups may hold between them. The default is 4 GiB.
     pub memory: usize,
+    /// The bytes of temporary files that sorts and groups may use past that. The default is 100 GB.
+    pub spill: u64,
     /// How long a change waits for another writer of its table. The default is a minute.
     pub writer_patience: Duration,
     /// Whether the columns that queries use are noted in the database, for [`Database::compact`]. The default is yes.
@@ -34,6 +36,7 @@ impl Default for Settings {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             memory: usize::try_from(4u64 << 30).unwrap_or(1 << 30),
+            spill: 100_000_000_000,
             writer_patience: Duration::from_secs(60),
             record_usage: true,
             instructions: InstructionSet::best(),
@@ -87,7 +90,7 @@ impl Database {
         settings.record_usage &= !storage.is_remote();
         let (store, threads) = (Store::new(storage), settings.threads.max(1));
         Self(Arc::new(Shared {
-            engine: Engine::new(Resources { threads, memory: settings.memory }),
+            engine: Engine::new(Resources { threads, memory: settings.memory, spill: settings.spill }),
             workers: Workers::new(threads),
             usage: UsageLog::new(store.clone()),
             snapshots: Mutex::default(),

@@ -29,6 +29,9 @@ pub struct Place {
     /// The bytes that exact sorts, joins and groups may hold [default: 4.3G]
     #[arg(long, value_name = "BYTES", env = "CISS_MEMORY", value_parser = ciss::parse_count, hide_short_help = true)]
     memory: Option<u64>,
+    /// The bytes of temporary files that they may use past that [default: 100G, or for a server twice the memory]
+    #[arg(long, value_name = "BYTES", env = "CISS_SPILL", value_parser = ciss::parse_count, hide_short_help = true)]
+    spill: Option<u64>,
 }
 
 impl Place {
@@ -36,6 +39,7 @@ impl Place {
         let mut settings = Settings::default();
         settings.threads = self.threads.map_or(settings.threads, usize::from);
         settings.memory = self.memory.and_then(|bytes| bytes.try_into().ok()).unwrap_or(settings.memory);
+        settings.spill = self.spill.unwrap_or(settings.spill);
         Database::open_with(&self.path, settings)
     }
 }

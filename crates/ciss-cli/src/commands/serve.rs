@@ -83,9 +83,9 @@ impl Serve {
         let settings = database.settings();
         // A worker spills to disk at this much, which leaves room for what it does not count.
         let memory = format!("--memory={}", settings.memory / 4 * 3);
-        itself
-            .arguments
-            .extend(["worker".into(), memory, format!("--threads={}", settings.threads), "--".into()].map(Into::into));
+        let spill = format!("--spill={}", place.spill.unwrap_or(2 * settings.memory as u64));
+        let threads = format!("--threads={}", settings.threads);
+        itself.arguments.extend(["worker", &memory, &spill, &threads, "--"].map(Into::into));
         itself.arguments.push(place.path.clone().into());
         let config = Config { listen, token, hosts, allow_writes, limits, worker: Some(itself) };
         let server = Server::bind(database.clone(), config)?;

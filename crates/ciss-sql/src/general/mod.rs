@@ -30,6 +30,7 @@ use self::plans::Names;
 pub use self::provider::table_provider;
 pub(crate) use self::provider::{Provider, Usage};
 use self::running::{Context, Runtimes};
+pub(crate) use self::spill::NoRoom;
 use crate::dialect::{self, Rewrite};
 use crate::{Result, SqlError};
 
@@ -40,6 +41,8 @@ pub struct Resources {
     pub threads: usize,
     /// Bytes for sorts, joins and groups. Sorts and groups go to temporary files past it.
     pub memory: usize,
+    /// Bytes for those files.
+    pub spill: u64,
 }
 
 /// However little memory is allowed, a result may hold this much text.
@@ -59,7 +62,8 @@ impl General {
         let environment = RuntimeEnvBuilder::new()
             .with_memory_pool(Arc::new(FairSpillPool::new(resources.memory)))
             .with_disk_manager_builder(
-                DiskManagerBuilder::default().with_temp_file_factory(Arc::new(spill::UnnamedFiles)),
+                DiskManagerBuilder::default()
+                    .with_temp_file_factory(Arc::new(spill::UnnamedFiles::new(resources.spill))),
             )
             .build_arc()?;
         let mut rules: Vec<Arc<dyn AnalyzerRule + Send + Sync>> =

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
@@ -12,11 +13,39 @@ use futures::{Stream, stream};
 
 const READ_BYTES: u64 = 128 << 10;
 
-pub(super) struct UnnamedFiles;
+/// Makes files that may hold so many bytes between them.
+pub(super) struct UnnamedFiles {
+    room: Arc<AtomicU64>,
+}
+
+impl UnnamedFiles {
+    pub fn new(bytes: u64) -> Self {
+        Self { room: Arc::new(bytes.into()) }
+    }
+}
 
 impl TempFileFactory for UnnamedFiles {
     fn create_temp_file(&self, _: &str) -> Result<Arc<dyn SpillFile>> {
-        Ok(Arc::new(Unnamed(Arc::new(Mutex::new(tempfile::tempfile().map_err(explained)?)))))
+        let file = tempfile::tempfile().map_err(explained)?;
+        Ok(Arc::new(Unnamed(Arc::new(Mutex::new(Counted { file, bytes: 0, room: self.room.clone() })))))
+    }
+}
+
+/// The temporary files would hold more than they may.
+#[derive(Debug, thiserror::Error)]
+#[error("the query needs more memory and temporary files than it is allowed")]
+pub(crate) struct NoRoom;
+
+/// A file that gives its room back when it goes.
+struct Counted {
+    file: File,
+    bytes: u64,
+    room: Arc<AtomicU64>,
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.room.fetch_add(self.bytes, Ordering::Relaxed);
     }
 }
 
@@ -26,25 +55,25 @@ fn explained(error: io::Error) -> io::Error {
 
 /// Its readers and its writer share one position, so each seeks first.
 #[derive(Clone)]
-struct Unnamed(Arc<Mutex<File>>);
+struct Unnamed(Arc<Mutex<Counted>>);
 
 impl Unnamed {
-    fn at(&self, position: SeekFrom) -> io::Result<MutexGuard<'_, File>> {
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(position)?;
-        Ok(file)
+    fn locked(&self) -> MutexGuard<'_, Counted> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn read_from(&self, offset: u64) -> io::Result<Bytes> {
         let mut bytes = Vec::with_capacity(READ_BYTES as usize);
-        (&*self.at(SeekFrom::Start(offset))?).take(READ_BYTES).read_to_end(&mut bytes)?;
+        let file = &mut self.locked().file;
+        file.seek(SeekFrom::Start(offset))?;
+        file.take(READ_BYTES).read_to_end(&mut bytes)?;
         Ok(bytes.into())
     }
 }
 
 impl SpillFile for Unnamed {
     fn size(&self) -> Option<u64> {
-        Some(self.at(SeekFrom::End(0)).ok()?.metadata().ok()?.len())
+        Some(self.locked().bytes)
     }
 
     fn read_stream(&self) -> Result<Pin<Box<dyn Stream<Item = Result<Bytes>> + Send>>> {
@@ -63,7 +92,12 @@ impl SpillFile for Unnamed {
 
 impl Write for Unnamed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.at(SeekFrom::End(0))?.write(bytes).map_err(explained)
+        let counted = &mut *self.locked();
+        let take = |room: u64| room.checked_sub(bytes.len() as u64);
+        counted.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).map_err(|_| io::Error::other(NoRoom))?;
+        counted.bytes += bytes.len() as u64;
+        counted.file.seek(SeekFrom::End(0))?;
+        counted.file.write_all(bytes).map(|()| bytes.len()).map_err(explained)
     }
 
     fn flush(&mut self) -> io::Result<()> {
