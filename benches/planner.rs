@@ -3,7 +3,7 @@
 use ciss::{Database, QueryOptions};
 use ciss_estimator::hit_rate::{ControlSums, TermSums};
 use ciss_plan::{Interval, rate};
-use ciss_sampler::certified::{Aim, Pace, Sampler, TermFacts};
+use ciss_sampler::certified::{Aim, Aims, Pace, Sampler, SumLinks, TermFacts};
 use criterion::{BatchSize, Criterion};
 
 /// From SQL text to a scan that is ready for its first round.
@@ -24,7 +24,7 @@ pub fn rounds(criterion: &mut Criterion) {
 }
 
 /// A sampler whose pilot has found each group to hold an even share of a tenth of a log-normal ledger.
-fn after_pilot(groups: usize) -> (Sampler, Vec<Aim>) {
+fn after_pilot(groups: usize) -> (Sampler, Aims) {
     let size = |stratum: usize| 2f64.powi(stratum as i32 % 30);
     let rows = |stratum: usize| (1e8 * (-((stratum % 30) as f64 - 12.0).powi(2) / 20.0).exp()).ceil();
     let sums = |stratum, rows: f64| ControlSums {
@@ -39,20 +39,16 @@ fn after_pilot(groups: usize) -> (Sampler, Vec<Aim>) {
         controls: Interval::point(size(stratum)),
         totals: sums(stratum, rows(stratum)),
     });
-    let mut sampler = Sampler::new(
-        (0..60).map(|stratum| rows(stratum) as u64).collect(),
-        vec![facts.collect()],
-        0.05,
-        Pace::default(),
-    );
+    let mut sampler = Sampler::new((0..60).map(|stratum| rows(stratum) as u64).collect(), 0.05, Pace::default());
+    sampler.add_sum(facts.collect(), SumLinks::default());
     let series: Vec<usize> = (0..groups).map(|_| sampler.track(0, 0.0, None)).collect();
-    for step in sampler.plan(&[]).into_iter().flatten() {
+    for step in sampler.plan_pilot().into_iter().flatten() {
         let (read, share) = (sums(step.stratum, rows(step.stratum) * rate(step.levels.start)), 0.1 / groups as f64);
         sampler.record_control(0, step.stratum, read);
         let terms = TermSums { total: share * read.total, squares: share * read.squares, cross: share * read.squares };
         series.iter().for_each(|&series| sampler.record(series, step.stratum, terms));
     }
     sampler.close_round();
-    let aims = series.iter().map(|&series| Aim::HalfWidth(0.05 * sampler.estimate(series))).collect();
-    (sampler, aims)
+    let series = series.iter().map(|&series| Aim::HalfWidth(0.05 * sampler.estimate(series))).collect();
+    (sampler, Aims { series, ..Aims::default() })
 }

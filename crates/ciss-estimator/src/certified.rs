@@ -34,21 +34,61 @@ pub struct Bets {
     pub upper: f64,
 }
 
-/// One stratum's part in a round.
+/// The rows that a round read of one stratum, for one term.
 #[derive(Debug, Clone, Copy)]
 pub struct Sample {
-    /// q: the chance that each unread row had of being read.
-    pub chance: f64,
     /// β.
     pub slope: f64,
-    /// The values that y = t − βx can take on any row of the stratum.
-    pub residuals: Interval,
     /// U: Σx over the rows that were unread before the round.
     pub unread_control: f64,
     /// The control over the rows that the round read.
     pub control: ControlSums,
     /// The terms over those rows.
     pub terms: TermSums,
+}
+
+impl Sample {
+    /// What it comes to.
+    #[inline]
+    pub fn finding(&self) -> Finding {
+        Finding {
+            total: self.terms.total,
+            predicted: self.slope * self.unread_control,
+            residuals: self.terms.total - self.slope * self.control.total,
+            squares: self.terms.residual_squares(self.slope, self.control.squares),
+        }
+    }
+
+    /// Σyy′, where y′ = t′ − β′ is the residual of a term whose control is 1, given Σtt′ and Σxt′.
+    pub fn cross_with_count(&self, count: &Self, products: f64, counted_control: f64) -> f64 {
+        products - count.slope * self.terms.total - self.slope * (counted_control - count.slope * self.control.total)
+    }
+}
+
+/// One stratum's part in a round.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Finding {
+    /// Σt over the rows read.
+    pub total: f64,
+    /// βU.
+    pub predicted: f64,
+    /// Σy over the rows read.
+    pub residuals: f64,
+    /// Σy² over them, or more.
+    pub squares: f64,
+}
+
+impl Finding {
+    /// That of the sum of two terms on the same rows. By the triangle inequality, their roots of Σy² add up.
+    #[must_use]
+    pub fn beside(self, other: Self) -> Self {
+        Self {
+            total: self.total + other.total,
+            predicted: self.predicted + other.predicted,
+            residuals: self.residuals + other.residuals,
+            squares: (self.squares.sqrt() + other.squares.sqrt()).powi(2),
+        }
+    }
 }
 
 /// One end's estimate and penalty in a round.
@@ -86,19 +126,17 @@ impl Round {
         self.upper.estimate += unread.high;
     }
 
-    /// Counts a sampled stratum.
+    /// Counts a stratum whose unread rows each had this `chance`, and whose rows all have y within `residuals`.
     #[inline]
-    pub fn sample(&mut self, sample: &Sample) {
-        let &Sample { chance, slope, residuals, unread_control, control, terms } = sample;
+    pub fn sample(&mut self, chance: f64, residuals: Interval, finding: Finding) {
         if chance >= 1.0 {
-            return self.park(Interval::point(terms.total));
+            return self.park(Interval::point(finding.total));
         }
-        let estimate = slope * unread_control + (terms.total - slope * control.total) / chance;
-        let squares = terms.residual_squares(slope, control.squares);
+        let estimate = finding.predicted + finding.residuals / chance;
         for (side, reach) in [(&mut self.lower, -residuals.low), (&mut self.upper, residuals.high)] {
             let stake = side.bet / chance;
             side.estimate += estimate;
-            side.penalty += phi(stake * reach.max(0.0)) * (1.0 - chance) * stake * stake * squares;
+            side.penalty += phi(stake * reach.max(0.0)) * (1.0 - chance) * stake * stake * finding.squares;
         }
     }
 }
@@ -130,6 +168,11 @@ impl Sequence {
         }
     }
 
+    /// Σa for each end.
+    pub fn bets(&self) -> Bets {
+        Bets { lower: self.lower.bets, upper: self.upper.bets }
+    }
+
     /// The interval that misses, now or at any other round, with probability at most `alpha`.
     pub fn interval(&self, alpha: f64) -> Interval {
         let end = |account: Account, outward: f64| {
@@ -149,22 +192,22 @@ impl Sequence {
 mod tests {
     use super::*;
 
-    fn plain_sum(bound: f64, unread: f64, chance: f64, slope: f64, [x, xx, t, tt]: [f64; 4]) -> Sample {
-        Sample {
-            chance,
+    fn add_plain_sum(round: &mut Round, bound: f64, unread: f64, chance: f64, slope: f64, [x, xx, t, tt]: [f64; 4]) {
+        let sample = Sample {
             slope,
-            residuals: Interval::point(-slope * bound).hull(Interval::point((1.0 - slope) * bound)),
             unread_control: unread,
             control: ControlSums { total: x, squares: xx, ..ControlSums::default() },
             terms: TermSums { total: t, squares: tt, cross: tt },
-        }
+        };
+        let residuals = Interval::point(-slope * bound).hull(Interval::point((1.0 - slope) * bound));
+        round.sample(chance, residuals, sample.finding());
     }
 
     #[test]
     fn the_worked_example() {
         let mut round = Round::new(5000.0, Bets { lower: 0.001, upper: 0.0015 });
-        round.sample(&plain_sum(16.0, 120_000.0, 0.1, 0.25, [12_100.0, 151_000.0, 3150.0, 39_400.0]));
-        round.sample(&plain_sum(-128.0, -48_000.0, 0.5, 0.5, [-23_500.0, 2_330_000.0, -11_200.0, 1_100_000.0]));
+        add_plain_sum(&mut round, 16.0, 120_000.0, 0.1, 0.25, [12_100.0, 151_000.0, 3150.0, 39_400.0]);
+        add_plain_sum(&mut round, -128.0, -48_000.0, 0.5, 0.5, [-23_500.0, 2_330_000.0, -11_200.0, 1_100_000.0]);
         round.park(Interval::new(0.0, 40.0));
         let mut sequence = Sequence::default();
         sequence.add(&round);
@@ -192,7 +235,7 @@ mod tests {
         for read in 0..128u32 {
             let sums = [sum(read, 1), sum(read, 2), sum(read & hits, 1), sum(read & hits, 2)];
             let mut round = Round::new(0.0, Bets { lower: bet(slope), upper: bet(1.0 - slope) });
-            round.sample(&plain_sum(16.0, sum(127, 1), chance, slope, sums));
+            add_plain_sum(&mut round, 16.0, sum(127, 1), chance, slope, sums);
             let probability = chance.powi(read.count_ones() as i32) * (1.0 - chance).powi(7 - read.count_ones() as i32);
             for (mean, (side, sign)) in means.iter_mut().zip([(round.lower, 1.0), (round.upper, -1.0)]) {
                 *mean +=

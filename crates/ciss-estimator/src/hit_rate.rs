@@ -56,6 +56,13 @@ pub struct TermSums {
 }
 
 impl TermSums {
+    /// The sums of `factor` × t.
+    #[inline]
+    #[must_use]
+    pub fn times(self, factor: f64) -> Self {
+        Self { total: factor * self.total, squares: factor * factor * self.squares, cross: factor * self.cross }
+    }
+
     /// Σ(t − βx)², given Σx² over the same rows. It errs upward by more than rounding can take away.
     #[inline]
     pub fn residual_squares(&self, slope: f64, control_squares: f64) -> f64 {

@@ -1,6 +1,6 @@
 //! Bounds on a number over a set of rows, from the key ranges of its fields.
 
-use crate::{Interval, KeyRange, Number, Operator, Verdict, key_float};
+use crate::{Interval, KeyRange, Number, Operator, Predicate, Verdict, key_float};
 
 /// Whole numbers up to here survive arithmetic in floats unrounded.
 const EXACT_IN_FLOAT: f64 = (1u64 << 52) as f64;
@@ -61,7 +61,7 @@ impl Number {
             }
             Self::ToFloat(inner, divisor) => inner.bounds(ranges).map(|end| end / divisor),
             Self::Apply(function, inner) => inner.bounds(ranges).map(|end| function.apply(end)),
-            Self::If(parts) => either(parts.0.verdict(ranges), || parts.1.bounds(ranges), || parts.2.bounds(ranges)),
+            Self::If(parts) => branches(parts, ranges, &|branch, passing| branch.bounds(&passing)),
         };
         finite_or_all(allow_for_rounding(bounds))
     }
@@ -87,7 +87,7 @@ impl Number {
                 either(Verdict::of(values.high > 0.0, values.low < 0.0), || size, || -size)
             }
             Self::ToFloat(inner, divisor) => ratio(inner).map(|end| end / divisor),
-            Self::If(parts) => either(parts.0.verdict(ranges), || ratio(&parts.1), || ratio(&parts.2)),
+            Self::If(parts) => branches(parts, ranges, &|branch, passing| branch.ratio_to(field, float, &passing)),
             _ => Interval::ALL,
         };
         let range = ranges(field);
@@ -96,11 +96,75 @@ impl Number {
         finite_or_all(Interval::point(both.low).hull(Interval::point(both.high)))
     }
 
-    /// Whether every exact step stays within 64 bits on rows in these ranges.
+    /// Whether it can be computed, and every exact step stays within 64 bits on rows in these ranges.
     pub fn fits(&self, ranges: &impl Fn(usize) -> KeyRange) -> bool {
         let step_fits = matches!(self, Self::Key(_)) || self.is_float() || self.bounds(ranges).magnitude() < 4e18;
-        step_fits && self.operands().all(|operand| operand.fits(ranges))
+        let is_computable = !matches!(self, Self::Lookup { entries, .. } if entries.is_empty());
+        step_fits && is_computable && self.operands().all(|operand| operand.fits(ranges))
     }
+}
+
+/// The keys that each field may have.
+type Ranges<'a> = &'a dyn Fn(usize) -> KeyRange;
+
+/// Each split doubles the work, so only this many fields are split at zero.
+const MOST_SPLITS: usize = 2;
+
+impl Predicate {
+    /// What `bound` says of `number` on the rows that pass, whose keys lie in narrower ranges than those of all rows.
+    pub fn clipping(&self, number: &Number, ranges: Ranges<'_>, bound: &dyn Fn(Ranges<'_>) -> Interval) -> Interval {
+        clip(self.conjuncts(), number, ranges, bound, MOST_SPLITS)
+    }
+}
+
+fn clip(
+    conditions: &[Predicate],
+    number: &Number,
+    ranges: Ranges<'_>,
+    bound: &dyn Fn(Ranges<'_>) -> Interval,
+    splits: usize,
+) -> Interval {
+    let first_test = conditions.iter().enumerate().find_map(|(at, condition)| match condition {
+        Predicate::Test(field, keys) if uses_value(number, *field) => Some((*field, keys, &conditions[at + 1..])),
+        _ => None,
+    });
+    let Some((field, keys, rest)) = first_test else { return bound(ranges) };
+    let whole = ranges(field);
+    let within = |low: i64, high: i64, splits: usize| {
+        let part = KeyRange::of(whole.min.max(low), whole.max.min(high));
+        let runs = if part.has_values() { keys.runs_in(part) } else { &[] };
+        let (first, last) = runs.first().zip(runs.last())?;
+        let passing =
+            KeyRange { min: first.0.max(part.min), max: last.1.min(part.max), nulls: whole.nulls && keys.has_null() };
+        Some(clip(rest, number, &|other| if other == field { passing } else { ranges(other) }, bound, splits))
+    };
+    // A divisor that cannot be zero is bounded on either side of it.
+    let parts = match splits.checked_sub(1).filter(|_| !keys.contains(0)) {
+        Some(splits) => [within(i64::MIN, -1, splits), within(1, i64::MAX, splits)],
+        None => [within(i64::MIN, i64::MAX, splits), None],
+    };
+    parts.into_iter().flatten().reduce(Interval::hull).unwrap_or_else(|| clip(rest, number, ranges, bound, splits))
+}
+
+/// Text is never clipped, since which keys lie between two depends on the order of its dictionary.
+fn uses_value(number: &Number, field: usize) -> bool {
+    number.as_field() == Some(field) || number.operands().any(|operand| uses_value(operand, field))
+}
+
+/// What `bound` says of each branch that some row may take.
+fn branches(
+    (condition, then, otherwise): &(Predicate, Number, Number),
+    ranges: Ranges<'_>,
+    bound: &dyn Fn(&Number, Ranges<'_>) -> Interval,
+) -> Interval {
+    let of_branch = |condition: &Predicate, branch| {
+        clip(condition.conjuncts(), branch, ranges, &|passing| bound(branch, passing), 0)
+    };
+    let failing = || match condition {
+        Predicate::Test(..) => condition.clone().negate(),
+        _ => Predicate::Constant(true),
+    };
+    either(condition.verdict(&ranges), || of_branch(condition, then), || of_branch(&failing(), otherwise))
 }
 
 fn either(verdict: Verdict, then: impl Fn() -> Interval, otherwise: impl Fn() -> Interval) -> Interval {
@@ -129,6 +193,21 @@ mod tests {
         let ranges = |field| [KeyRange::of(-128, -64), KeyRange::of(9, 11)][field];
         assert_eq!(converted.ratio_to(0, false, &ranges), Interval::new(9.0, 11.0));
         assert_eq!(Number::Abs(Box::new(converted)).ratio_to(0, false, &ranges), Interval::new(-11.0, -9.0));
+    }
+
+    #[test]
+    fn a_divisor_that_cannot_be_zero_is_bounded_on_both_sides() {
+        let float = |field| Number::ToFloat(Box::new(Number::Key(field)), 1.0);
+        let quotient = Number::binary(Operator::Divide, float(0), float(1));
+        let ranges = |field| [KeyRange::of(64, 128), KeyRange::of(-4, 9)][field];
+        let not_zero = Predicate::test(1, crate::KeySet::between(0, 0).complement());
+        assert_eq!(quotient.bounds(&ranges), Interval::ALL);
+        assert_eq!(
+            not_zero.clipping(&quotient, &ranges, &|passing| quotient.bounds(&passing)),
+            Interval::new(-128.0, 128.0)
+        );
+        let positive = Predicate::test(1, crate::KeySet::between(2, 100));
+        assert_eq!(Number::choose(positive, quotient, Number::Float(0.0)).bounds(&ranges), Interval::new(0.0, 64.0));
     }
 
     #[test]

@@ -19,6 +19,7 @@ mod key_set;
 mod number;
 mod predicate;
 mod request;
+mod tally;
 
 pub use column::{Column, ColumnType, NULL_KEY, float_key, key_float};
 pub use grid::{LEVELS, level_of, rate};
@@ -27,3 +28,4 @@ pub use key_set::{KeyRange, KeySet, Verdict};
 pub use number::{FloatFunction, Number, Operator};
 pub use predicate::{Comparison, Predicate};
 pub use request::{Field, GroupKey, Join, Opaque, OpaqueError, ScanRequest, Sum, Term};
+pub use tally::{Effort, Overflow, Partial, Tally, Totals};

@@ -24,7 +24,7 @@ pub enum Number {
         field: usize,
         /// The key of the first entry. One more entry at the end serves NULL.
         first: i64,
-        /// Exact values, or the keys of floats.
+        /// Exact values, or the keys of floats. With none, the number serves only for bounds.
         entries: Arc<[i64]>,
         /// The least and greatest entry.
         range: (i64, i64),

@@ -2,6 +2,8 @@
 
 use arrow::error::ArrowError;
 use ciss_block_store::StoreError;
+use ciss_exec::ExecError;
+use ciss_plan::Overflow;
 
 /// The result of a scan.
 pub type Result<T, E = ScanError> = std::result::Result<T, E>;
@@ -32,5 +34,33 @@ pub enum ScanError {
 impl From<ArrowError> for ScanError {
     fn from(error: ArrowError) -> Self {
         Self::Internal(error.to_string())
+    }
+}
+
+impl From<Overflow> for ScanError {
+    fn from(_: Overflow) -> Self {
+        Self::Overflow
+    }
+}
+
+impl From<ScanError> for ExecError {
+    fn from(error: ScanError) -> Self {
+        match error {
+            ScanError::Interrupted => Self::Interrupted,
+            other => Self::Source(Box::new(other)),
+        }
+    }
+}
+
+impl From<ExecError> for ScanError {
+    fn from(error: ExecError) -> Self {
+        match error {
+            ExecError::Source(own) => own.downcast().map_or_else(|other| Self::Internal(other.to_string()), |own| *own),
+            ExecError::Interrupted => Self::Interrupted,
+            ExecError::Expression(reason) => Self::Expression(reason),
+            ExecError::Overflow => Self::Overflow,
+            ExecError::TooLarge => Self::TooManyGroups,
+            ExecError::NeedsExact { reason, .. } | ExecError::Internal(reason) => Self::Internal(reason.into()),
+        }
     }
 }

@@ -18,7 +18,8 @@ use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, Scalar
 use datafusion::sql::sqlparser::ast::Statement;
 
 use crate::error::no_such;
-use crate::general::{Provider, Usage};
+use crate::general::lower_case_schema;
+use crate::statement::Declared;
 use crate::{Result, SqlError, dialect};
 
 /// The tables that statements can name.
@@ -29,6 +30,8 @@ pub trait Catalog {
     /// The names of all tables, for suggesting one.
     fn names(&self) -> Vec<String>;
 }
+
+type NamedSnapshot = (String, Arc<Snapshot>);
 
 /// The functions and options of the dialect.
 #[derive(Debug)]
@@ -73,8 +76,7 @@ impl Vocabulary {
         statement: Statement,
         table_names: &[String],
         catalog: &dyn Catalog,
-        usage: &Arc<Usage>,
-    ) -> Result<(LogicalPlan, Vec<Arc<Snapshot>>)> {
+    ) -> Result<(LogicalPlan, Vec<NamedSnapshot>)> {
         let mut tables = Vec::new();
         for name in table_names {
             match catalog.table(name) {
@@ -85,14 +87,14 @@ impl Vocabulary {
             }
         }
         let options = self.options_in(zone_of(tables.iter().map(|(_, table)| &**table)));
-        let binder = Binder { vocabulary: self, usage, tables, options };
+        let binder = Binder { vocabulary: self, tables, options };
         let plan = ciss_sql_generics::bind(statement, &binder).map_err(|error| match error.find_root() {
             DataFusionError::External(cause) if let Some(MissingTable(name)) = cause.downcast_ref() => {
                 SqlError::Invalid(no_such("table", name, catalog.names().iter().map(String::as_str)))
             }
             _ => error.into(),
         })?;
-        Ok((plan, binder.tables.into_iter().map(|(_, table)| table).collect()))
+        Ok((plan, binder.tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect()))
     }
 
     fn options_in(&self, zone: &str) -> Arc<ConfigOptions> {
@@ -120,7 +122,7 @@ struct MissingTable(String);
 
 struct Binder<'a> {
     vocabulary: &'a Vocabulary,
-    usage: &'a Arc<Usage>,
+
     tables: Vec<(&'a str, Arc<Snapshot>)>,
     options: Arc<ConfigOptions>,
 }
@@ -129,10 +131,8 @@ impl ContextProvider for Binder<'_> {
     fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>, DataFusionError> {
         let spelled =
             if matches!(name.schema(), None | Some("main")) { name.table().to_owned() } else { name.to_string() };
-        match self.tables.iter().find(|(known, _)| *known == spelled) {
-            Some((_, table)) => {
-                Ok(provider_as_source(Arc::new(Provider::in_lower_case(table.clone(), self.usage.clone()))))
-            }
+        match self.tables.iter().position(|(known, _)| *known == spelled) {
+            Some(place) => Ok(Arc::new(Declared { place, schema: lower_case_schema(self.tables[place].1.table()) })),
             // DataFusion asks for the names of WITH clauses too, so the error must cost nothing until it is shown.
             None => Err(DataFusionError::External(Box::new(MissingTable(spelled)))),
         }

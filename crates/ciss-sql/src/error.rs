@@ -2,6 +2,7 @@
 
 use arrow::error::ArrowError;
 use ciss_block_store::StoreError;
+use ciss_exec::ExecError;
 use ciss_scan::ScanError;
 use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
@@ -21,6 +22,9 @@ pub enum SqlError {
     /// It is past a limit of length, nesting, memory or result size.
     #[error("{0}")]
     Limit(String),
+    /// It needs work whose memory and time have no known bound, which its caller does not allow.
+    #[error("the query's memory and time have no known bound")]
+    Unbounded,
     /// It failed on the data, or was interrupted.
     #[error(transparent)]
     Scan(#[from] ScanError),
@@ -35,6 +39,12 @@ impl SqlError {
 
 impl From<StoreError> for SqlError {
     fn from(error: StoreError) -> Self {
+        Self::Scan(error.into())
+    }
+}
+
+impl From<ExecError> for SqlError {
+    fn from(error: ExecError) -> Self {
         Self::Scan(error.into())
     }
 }

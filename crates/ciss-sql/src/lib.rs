@@ -1,7 +1,8 @@
-//! Turns SQL into a CISS scan, or else runs it exactly on DataFusion. No other crate names DataFusion.
+//! Turns SQL into native scans and a remainder, or else runs it exactly on DataFusion.
 //!
-//! An [`Engine`] parses and binds a statement. If it is sums, counts and averages over one table and its
-//! dimensions, the [`Query`] has a [`ScanPlan`], which can be sampled. Any query can be run by [`Engine::run`].
+//! An [`Engine`] parses a statement and prepares it against schemas. A [`Query`] is that with snapshots of its tables.
+//! Its [`Split`] has a leaf for each aggregation of sums, counts and averages, and the executor's nodes for the rest.
+//! Any query, or any rest, can be run by [`Engine::run`].
 //!
 //! ```
 //! let script = "SELECT ';' FROM ledger; -- a comment\nSELECT 2";
@@ -13,18 +14,24 @@ mod compile;
 mod dialect;
 mod engine;
 mod error;
-mod finish;
 mod general;
+mod lineage;
 mod lower;
 mod parse;
-mod shape;
+mod remainder;
+mod row_filter;
+mod split;
+mod statement;
 mod weight;
 
 pub use bind::Catalog;
 /// The release of DataFusion that [`table_provider`] belongs to.
 pub use datafusion;
-pub use engine::{Engine, Query, ResultColumn, RowFilter, ScanPlan};
+pub use engine::Engine;
 pub use error::{Result, SqlError};
-pub use finish::{Finish, Formula, Output, SumState};
+pub use row_filter::RowFilter;
+pub use split::{Answerer, LeafPlan, Part, Split};
+pub use statement::{Query, ResultColumn, Statement, batch_of};
+
 pub use general::{Resources, table_provider};
 pub use parse::{Clauses, MAX_SQL_BYTES, Parsed, is_complete, split_statements, with_stack_for};

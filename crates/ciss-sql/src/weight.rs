@@ -46,7 +46,7 @@ const MODEST_FUNCTIONS: [&str; 29] = [
 
 /// Whether no expression of a plan can make much text, or work long on it. What is not known to be so is not.
 pub(crate) fn is_modest(plan: &LogicalPlan) -> bool {
-    let outcome = plan.apply(|node| {
+    let outcome = plan.apply_with_subqueries(|node| {
         let schema = merge_schema(&node.inputs());
         node.apply_expressions(|expr| {
             expr.apply(|step| {

@@ -54,7 +54,7 @@ pub struct Database(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub store: Store,
     pub engine: Engine,
-    pub workers: Workers,
+    pub workers: Arc<Workers>,
     pub settings: Settings,
     pub usage: UsageLog,
     /// The last snapshot of each table, by its name in lower case.
@@ -91,7 +91,7 @@ impl Database {
         let (store, threads) = (Store::new(storage), settings.threads.max(1));
         Self(Arc::new(Shared {
             engine: Engine::new(Resources { threads, memory: settings.memory, spill: settings.spill }),
-            workers: Workers::new(threads),
+            workers: Arc::new(Workers::new(threads)),
             usage: UsageLog::new(store.clone()),
             snapshots: Mutex::default(),
             store,

@@ -99,6 +99,7 @@ impl From<SqlError> for Error {
         match error {
             SqlError::Invalid(reason) => Self::Sql(reason),
             SqlError::Limit(reason) => Self::Limit(reason),
+            SqlError::Unbounded => Self::Unbounded { time_limit: None },
             SqlError::Scan(error) => error.into(),
         }
     }

@@ -68,5 +68,5 @@ pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
 pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration};
-pub use query::{Explanation, Rounds, StratumReport};
+pub use query::{Explanation, Prepared, Rounds, StratumReport};
 pub use split::{Split, SplitRows};

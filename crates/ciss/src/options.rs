@@ -63,6 +63,12 @@ impl Tolerance {
     }
 }
 
+impl From<Tolerance> for ciss_exec::Tolerance {
+    fn from(Tolerance { share, amount }: Tolerance) -> Self {
+        Self { share, amount }
+    }
+}
+
 impl FromStr for Tolerance {
     type Err = Error;
 

@@ -47,7 +47,11 @@ pub fn rows(answer: &Answer, separators: bool, most_rows: usize) -> String {
 pub fn footer(answer: &Answer) -> String {
     let trust =
         if answer.stop == Some(Stop::Exact) { "exact".to_owned() } else { format!("{} confidence", answer.confidence) };
-    let mut text = format!("{trust}, {}, {}\n", share_read(answer), duration(answer.elapsed));
+    let why = answer
+        .reason_for_exact
+        .as_ref()
+        .map_or(String::new(), |reason| format!("; not estimated, because {}", printable(reason)));
+    let mut text = format!("{trust}, {}, {}{why}\n", share_read(answer), duration(answer.elapsed));
     answer.warnings().iter().for_each(|warning| text += &format!("note: {}\n", printable(warning)));
     text
 }

@@ -3,7 +3,7 @@
 use ciss_estimator::certified::Bets;
 
 use super::facts::Progress;
-use super::series::Demand;
+use super::wager::Demand;
 
 /// No bet may bring any stratum's c = a·d/q above this. The proof needs c below 1.
 const MAX_STRAIN: f64 = 0.85;
@@ -61,7 +61,9 @@ pub(super) fn choose(demand: &Demand, strata: &[Progress], interim_stake: f64) -
     let [lower, upper] = [0, 1].map(|side| {
         let Forecast { bet, variance, limit, .. } = forecast(demand, strata, side);
         let narrowest = (2.0 * demand.debts[side] / variance).sqrt();
-        let bet = bet.max(interim_stake * narrowest).min(limit);
+        // A total that gets more rows than it asked for takes the narrowest interval that they give.
+        let ample = (2.0 * demand.debts[side].max(demand.first_debt) / variance).sqrt();
+        let bet = bet.min(ample).max(interim_stake * narrowest).min(limit);
         if bet.is_finite() { bet } else { 0.0 }
     });
     Bets { lower, upper }

@@ -46,11 +46,30 @@ impl TermFacts {
         overlap(by_count, by_control)
     }
 
+    /// The most that a row's term is likely to be, as a multiple of a typical control.
+    #[inline]
+    pub(super) fn largest_ratio(&self) -> f64 {
+        let typical = (self.totals.squares / self.totals.rows).sqrt();
+        self.ratios.magnitude().min(self.values.magnitude() / typical)
+    }
+
     /// The values that y = t − βx can take.
     #[inline]
     pub(super) fn residuals(&self, slope: f64) -> Interval {
         overlap(self.values - self.controls.times(slope), (self.ratios - Interval::point(slope)) * self.controls)
     }
+}
+
+/// How a sum's terms relate to those of the table's other sums.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct SumLinks {
+    /// Sums of one family have the same control, and no row adds to two of them.
+    pub family: usize,
+    /// Whether its control is other than 1.
+    pub has_control: bool,
+    /// How far from each of its series is the one that counts the same rows, if there is one and if its term is its
+    /// control or that is 1.
+    pub count_offset: Option<isize>,
 }
 
 /// The intersection of two intervals that can be apart only by rounding.
@@ -80,6 +99,12 @@ impl Progress {
         self.chance_at(self.next)
     }
 
+    /// Whether the current round reads any of it.
+    #[inline]
+    pub fn is_moving(&self) -> bool {
+        self.next < self.level
+    }
+
     /// The expected number. The true one is known too, but this is as good a measure of cost.
     #[inline]
     pub fn unread_rows(&self) -> f64 {
@@ -98,14 +123,20 @@ impl Progress {
 #[derive(Debug, Clone)]
 pub(super) struct SumState {
     pub facts: Vec<TermFacts>,
+    pub links: SumLinks,
+    pub is_retired: bool,
+    /// The most that each stratum can add, if that is finite.
+    pub gross: Vec<f64>,
     pub read: Vec<ControlSums>,
     pub fresh: Vec<ControlSums>,
 }
 
 impl SumState {
-    pub fn new(facts: Vec<TermFacts>) -> Self {
+    pub fn new(facts: Vec<TermFacts>, links: SumLinks) -> Self {
+        let whole = facts.iter().map(|facts| facts.total_of(facts.totals).magnitude());
+        let gross = whole.map(|whole| if whole.is_finite() { whole } else { 0.0 }).collect();
         let none = vec![ControlSums::default(); facts.len()];
-        Self { facts, read: none.clone(), fresh: none }
+        Self { facts, links, is_retired: false, gross, read: none.clone(), fresh: none }
     }
 
     #[inline]

@@ -4,35 +4,38 @@
 //! is built from whole-stratum facts, hears of a layer only after asking for it, and this crate cannot name the store.
 
 mod bets;
+mod budget;
+mod bundle;
+mod combination;
+#[cfg(test)]
+mod enumeration;
 mod facts;
+mod linear;
+mod planning;
 mod rates;
 mod series;
+mod wager;
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use ciss_estimator::hit_rate::{ControlSums, TermSums};
-use ciss_plan::{Interval, LEVELS, rate};
+use ciss_plan::{Interval, LEVELS};
 
-pub use self::facts::TermFacts;
+use self::budget::Budget;
+use self::bundle::Books;
+use self::combination::Combination;
 use self::facts::{Progress, SumState};
-pub use self::series::Outlook;
-use self::series::{Demand, Series};
-
-/// What the next round should do for one series.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Aim {
-    /// Nothing: it is narrow enough.
-    Done,
-    /// Bring it to this half-width.
-    HalfWidth(f64),
-    /// Read much more, without knowing how narrow it must get.
-    More,
-}
+pub use self::facts::{SumLinks, TermFacts};
+pub use self::linear::{Fraction, Linear};
+pub use self::planning::{Aim, Aims};
+use self::series::Series;
+pub use self::wager::Outlook;
 
 /// How boldly rounds grow.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Pace {
-    /// The rows expected in each stratum's first layer, at least.
+    /// The rows expected in the first layer of the strata that matter most, at least.
     pub first_rows: f64,
     /// The most that one round may multiply the rows read by.
     pub growth: f64,
@@ -51,30 +54,46 @@ impl Default for Pace {
 
 /// An order to read the rows of one stratum that lie at these levels.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Step {
+pub struct Layers {
     /// The stratum.
     pub stratum: usize,
     /// The levels.
     pub levels: Range<usize>,
 }
 
-/// Plans rounds and keeps the intervals of any number of series. A series is one sum in one group.
+/// Plans the rounds of one table, and keeps the intervals of any number of series and of their combinations.
+///
+/// A series is one sum in one group.
 #[derive(Debug, Clone)]
 pub struct Sampler {
     strata: Vec<Progress>,
     sums: Vec<SumState>,
     series: Vec<Series>,
-    alpha: f64,
+    /// A denominator comes before its ratio.
+    combinations: Vec<Combination>,
+    combination_places: HashMap<Fraction, usize>,
+    budget: Budget,
     pace: Pace,
 }
 
 impl Sampler {
-    /// A sampler for strata of these sizes, and sums with these facts for each stratum.
-    ///
-    /// Each series may miss with probability `alpha`, so the caller has divided it among all there can be.
-    pub fn new(rows: Vec<u64>, sums: Vec<Vec<TermFacts>>, alpha: f64, pace: Pace) -> Self {
-        let strata = rows.into_iter().map(|rows| Progress { rows: rows as f64, level: LEVELS, next: LEVELS }).collect();
-        Self { strata, sums: sums.into_iter().map(SumState::new).collect(), series: Vec::new(), alpha, pace }
+    /// A sampler for strata of these sizes. With probability 1 − `alpha`, none of its intervals ever misses.
+    pub fn new(rows: Vec<u64>, alpha: f64, pace: Pace) -> Self {
+        Self {
+            strata: rows.into_iter().map(|rows| Progress { rows: rows as f64, level: LEVELS, next: LEVELS }).collect(),
+            sums: Vec::new(),
+            series: Vec::new(),
+            combinations: Vec::new(),
+            combination_places: HashMap::new(),
+            budget: Budget::new(alpha),
+            pace,
+        }
+    }
+
+    /// Adds a sum with these facts for each stratum before the first round, and returns its number.
+    pub fn add_sum(&mut self, facts: Vec<TermFacts>, links: SumLinks) -> usize {
+        self.sums.push(SumState::new(facts, links));
+        self.sums.len() - 1
     }
 
     /// Starts a series of `sum` before the first round, and returns its number.
@@ -85,75 +104,92 @@ impl Sampler {
         self.series.len() - 1
     }
 
+    /// The same for a *phantom*, which stands for up to `groups` groups that have not been seen.
+    pub fn track_phantom(&mut self, sum: usize, groups: f64, caps: Option<Vec<Interval>>) -> usize {
+        let series = self.track(sum, 0.0, caps);
+        self.series[series].copies = groups.max(1.0);
+        series
+    }
+
     /// Starts a series for a group that the current round has just found, and returns its number.
     ///
     /// It takes over the past and present bets of `phantom`, which stood for it until now.
     pub fn fork(&mut self, phantom: usize) -> usize {
-        self.series.push(self.series[phantom].clone());
+        self.series.push(Series { copies: 1.0, ..self.series[phantom].clone() });
+        self.series[phantom].copies = (self.series[phantom].copies - 1.0).max(1.0);
         self.series.len() - 1
     }
 
-    /// The next round, given an aim for each series, or `None` if everything should now be read.
-    ///
-    /// The pilot round is planned with no aims.
-    pub fn plan(&mut self, aims: &[Aim]) -> Option<Vec<Step>> {
-        if self.series.iter().any(|series| series.missed) {
-            return None;
-        }
-        let mut demands = Vec::new();
-        for (index, (series, &aim)) in self.series.iter_mut().zip(aims).enumerate() {
-            series.stand_aside();
-            if let Aim::HalfWidth(half_width) = aim {
-                demands.push(series.demand(index, half_width, self.alpha));
-            }
-        }
-        // The order of series comes from dictionary codes, which a merge numbers by the sample. It must decide nothing.
-        demands.sort_by(Demand::hardest_first);
-        let vague = |&(index, _): &(usize, &Series)| aims.get(index).is_none_or(|&aim| aim == Aim::More);
-        let growing: Vec<&Series> = self.series.iter().enumerate().filter(vague).map(|(_, series)| series).collect();
-        let capped = rates::choose(&mut self.strata, &demands, &growing, &self.pace);
-
-        let steps = self.strata.iter().enumerate().filter(|(_, progress)| progress.next < progress.level);
-        let steps: Vec<Step> =
-            steps.map(|(stratum, progress)| Step { stratum, levels: progress.next..progress.level }).collect();
-        let rows = |share: fn(&Progress) -> f64| {
-            self.strata.iter().map(|progress| progress.rows * share(progress)).sum::<f64>()
-        };
-        let open_rows = |(stratum, progress): (usize, &Progress)| {
-            if self.sums.iter().any(|sum| !sum.facts[stratum].is_zero()) { progress.rows } else { 0.0 }
-        };
-        let open_rows: f64 = self.strata.iter().enumerate().map(open_rows).sum();
-        if steps.is_empty() || rows(|progress| rate(progress.next)) > self.pace.give_up_share * open_rows {
-            self.strata.iter_mut().for_each(|progress| progress.next = progress.level);
-            return None;
-        }
-        for demand in &demands {
-            let bets = bets::choose(demand, &self.strata, if capped { self.pace.interim_stake } else { 0.0 });
-            self.series[demand.series].stake(bets, demand);
-        }
-        Some(steps)
+    /// Stops following a sum, whose layers will no longer be reported. Its intervals mean nothing from now on.
+    pub fn retire(&mut self, sum: usize) {
+        self.sums[sum].is_retired = true;
+        self.sums[sum].facts.iter_mut().for_each(|facts| *facts = TermFacts::nothing(facts.totals.rows));
     }
 
-    /// Reports the control of `sum` over all the rows of a step.
+    /// Whether any interval that is still followed is known to have missed.
+    fn has_missed(&self) -> bool {
+        let is_followed = |series: usize| !self.sums[self.series[series].sum].is_retired;
+        (0..self.series.len()).any(|series| self.series[series].missed && is_followed(series))
+            || self.combinations.iter().any(|all| all.missed && all.fraction.series().all(is_followed))
+    }
+
+    /// Reports the control of `sum` over all the rows of some layers.
     pub fn record_control(&mut self, sum: usize, stratum: usize, control: ControlSums) {
         self.sums[sum].fresh[stratum] += control;
     }
 
-    /// Reports terms that a step found for a series.
+    /// Reports terms that were found for a series.
+    #[inline]
     pub fn record(&mut self, series: usize, stratum: usize, terms: TermSums) {
-        self.series[series].record(stratum, terms);
+        self.series[series].parts[stratum].fresh += terms;
     }
 
-    /// Ends a round all of whose steps have been read and reported, and narrows the intervals.
+    /// Ends a round all of whose layers have been read and reported, and narrows the intervals.
     pub fn close_round(&mut self) {
+        for combination in &mut self.combinations {
+            combination.settle_round(Books { series: &self.series, sums: &self.sums }, &self.strata);
+        }
         for series in &mut self.series {
             series.settle_round(&self.sums[series.sum], &self.strata);
         }
         self.sums.iter_mut().for_each(SumState::absorb);
         self.strata.iter_mut().for_each(|progress| progress.level = progress.next);
         for series in &mut self.series {
-            series.refresh(&self.sums[series.sum], &self.strata, self.alpha);
+            series.refresh(&self.sums[series.sum], &self.strata);
         }
+        for place in 0..self.combinations.len() {
+            let Fraction { numerator, denominator } = &self.combinations[place].fraction;
+            let numerator = self.added_up(numerator);
+            let denominator = denominator.as_ref().map(|denominator| self.interval_of_sum(denominator));
+            self.combinations[place].refresh(Books { series: &self.series, sums: &self.sums }, numerator, denominator);
+        }
+    }
+
+    fn added_up(&self, linear: &Linear) -> Interval {
+        let parts = linear.terms().iter().map(|&(series, weight)| self.series[series].interval.times(weight));
+        parts.fold(Interval::point(linear.constant), |all, part| all + part)
+    }
+
+    fn interval_of_sum(&self, linear: &Linear) -> Interval {
+        match linear.terms() {
+            [] | [_] => self.added_up(linear),
+            _ => self.interval_of(&Fraction::whole(linear.clone())).unwrap_or_else(|| self.added_up(linear)),
+        }
+    }
+
+    /// The interval of a fraction that has been aimed at.
+    pub fn interval_of(&self, fraction: &Fraction) -> Option<Interval> {
+        self.combination_places.get(fraction).map(|&place| self.combinations[place].interval)
+    }
+
+    /// How many series there are.
+    pub fn series_count(&self) -> usize {
+        self.series.len()
+    }
+
+    /// The sum of a series.
+    pub fn sum_of(&self, series: usize) -> usize {
+        self.series[series].sum
     }
 
     /// The level that a stratum has been read up to: [`LEVELS`] for not at all, 0 for wholly.
@@ -178,16 +214,11 @@ impl Sampler {
 
     /// A series' standard error from a well-spread sample of n rows, times √n.
     pub fn difficulty(&self, series: usize) -> f64 {
-        let unread = self.strata.iter().map(Progress::unread_rows);
-        self.series[series]
-            .outlooks()
-            .zip(unread)
-            .map(|(outlook, rows)| (outlook.posterior.unread_squares * rows).sqrt())
-            .sum()
+        wager::difficulty(&self.series[series].outlooks, &self.strata)
     }
 
     /// What is believed and known of a series' unread rows in each stratum.
-    pub fn outlooks(&self, series: usize) -> impl Iterator<Item = &Outlook> {
-        self.series[series].outlooks()
+    pub fn outlooks(&self, series: usize) -> &[Outlook] {
+        &self.series[series].outlooks
     }
 }

@@ -5,7 +5,8 @@ use ciss_plan::{Interval, rate};
 use super::Pace;
 use super::bets::forecast;
 use super::facts::Progress;
-use super::series::{Demand, Series};
+use super::series::Series;
+use super::wager::{Demand, Need, Outlook};
 
 /// A round is planned to earn this multiple of what is owed, since falling short costs another round.
 const MARGIN: f64 = 1.03;
@@ -14,8 +15,27 @@ const PLANNED_STRAIN: f64 = 0.8;
 /// The closed form's rates are first rounded down to the grid; [`top_up`] then adds what is missing.
 const ROUNDING_DOWN: f64 = 0.72;
 
+/// The pilot leaves out a stratum whose hard bounds are narrower than this share of the widest of the same series.
+const NEGLIGIBLE: f64 = 1e-4;
+/// And it reads at least this share of its full number of rows in any other.
+const LEAST_PILOT: f64 = 0.125;
+
+/// Sets each stratum's `next` level for the first round, by how much it could matter to any series.
+pub(super) fn pilot(strata: &mut [Progress], series: &[Series], pace: &Pace) {
+    let mut shares = vec![0f64; strata.len()];
+    for series in series {
+        let widths = series.outlooks.iter().map(|outlook| outlook.unread.width());
+        let widest = widths.clone().filter(|width| width.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
+        shares.iter_mut().zip(widths).for_each(|(share, width)| *share = share.max(width / widest));
+    }
+    for (progress, share) in strata.iter_mut().zip(shares).filter(|(_, share)| *share >= NEGLIGIBLE) {
+        let rows = pace.first_rows * (2.0 * share.sqrt()).clamp(LEAST_PILOT, 1.0);
+        progress.next = if share.is_finite() { progress.level_for(rows / progress.rows) } else { 0 };
+    }
+}
+
 /// Sets each stratum's `next` level, and says whether the limit on growth held them back.
-pub(super) fn choose(strata: &mut [Progress], demands: &[Demand], growing: &[&Series], pace: &Pace) -> bool {
+pub(super) fn choose(strata: &mut [Progress], demands: &[Demand], growing: &[&[Outlook]], pace: &Pace) -> bool {
     let mut chances = vec![0.0; strata.len()];
     demands.iter().for_each(|demand| neyman(demand, strata, &mut chances));
 
@@ -33,9 +53,9 @@ pub(super) fn choose(strata: &mut [Progress], demands: &[Demand], growing: &[&Se
 
     let unbounded = demands.iter().flat_map(|demand| &demand.strata).filter(|need| need.reach[0].is_infinite());
     unbounded.for_each(|need| strata[need.stratum].next = 0);
-    for series in growing {
+    for outlooks in growing {
         for (progress, outlook) in
-            strata.iter_mut().zip(series.outlooks()).filter(|(_, outlook)| outlook.unread != Interval::ZERO)
+            strata.iter_mut().zip(*outlooks).filter(|(_, outlook)| outlook.unread != Interval::ZERO)
         {
             let wanted = (pace.first_rows / progress.rows).max((pace.growth - 1.0) * rate(progress.level));
             progress.next = progress.next.min(if outlook.unread.is_finite() { progress.level_for(wanted) } else { 0 });
@@ -120,7 +140,7 @@ fn top_up(demand: &Demand, strata: &mut [Progress]) {
             }
             let wanted_bet = 1.75 * owed / demand.half_width;
             if expected.limit < wanted_bet && expected.bet >= 0.75 * expected.limit {
-                let strained = |need: &&super::series::Need| {
+                let strained = |need: &&Need| {
                     let chance = strata[need.stratum].chance();
                     chance < 1.0 && (need.stratum == expected.binding || wanted_bet * need.reach[side] > 0.85 * chance)
                 };

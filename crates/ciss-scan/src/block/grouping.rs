@@ -113,7 +113,7 @@ impl Reader<'_> {
                 let part =
                     if matches!(sum.term, Term::Number(_)) { tally.times(factor) } else { Tally::rows(tally.count) };
                 if let Err(error) = self.scratch.tallies[group as usize * wanted.len() + index].add(&part) {
-                    outcome = Err(error);
+                    outcome = Err(error.into());
                 }
             }
         });

@@ -8,6 +8,7 @@ use ciss_plan::{NULL_KEY, Number, Opaque, Term, key_float};
 use super::numbers::{bits, float};
 use super::{Buffer, Reader};
 use crate::mask::Mask;
+use crate::stored::stored_tally;
 use crate::{Result, ScanError, Tally};
 
 /// The group of each row.
@@ -72,7 +73,7 @@ impl Reader<'_> {
                 && *mask == Mask::of(0..chunk.rows(self.block))
                 && let Some(stored) = chunk.moments(self.block)?
             {
-                let tally = Tally::stored(chunk.rows(self.block) as u64, stored.total, number.is_float());
+                let tally = stored_tally(chunk.rows(self.block) as u64, stored.total, number.is_float());
                 return Ok(Tally { squares: stored.squares, ..tally }.times(factor));
             }
             if let Some(block) = self.packed(field)?.filter(|block| block.high.is_none() && !number.is_float()) {

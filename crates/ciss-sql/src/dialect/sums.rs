@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, Float64Array, Int64Array};
 use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Field, FieldRef, Int64Type};
+use ciss_exec::average;
 use ciss_scan::ScanError;
 use datafusion::common::utils::SingleRowListArrayBuilder;
 use datafusion::common::{DataFusionError, Result, ScalarValue, plan_err};
@@ -14,13 +15,8 @@ use datafusion::logical_expr::{
 };
 
 /// The total, if a decimal of 38 digits holds it.
-pub(crate) fn check_digits(total: i128) -> Result<i128, ScanError> {
+fn check_digits(total: i128) -> Result<i128, ScanError> {
     if Decimal128Type::is_valid_decimal_precision(total, 38) { Ok(total) } else { Err(ScanError::Overflow) }
-}
-
-/// The mean of `count` decimals of this scale.
-pub(crate) fn average(total: i128, count: u64, scale: i8) -> f64 {
-    total as f64 / (count as f64 * 10f64.powi(scale.into()))
 }
 
 /// Replaces DataFusion's `sum` and `avg`, which still serve floats and durations.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use async_trait::async_trait;
-use ciss_block_store::{Rows, Run, StoreError};
+use ciss_block_store::{Rows, Run, StoreError, Table};
 use ciss_plan::{Field, LEVELS, Predicate};
 use ciss_scan::{Effort, ScanError, Snapshot, Sources, unskipped};
 use datafusion::catalog::{Session, TableProvider};
@@ -59,6 +59,16 @@ impl Usage {
     }
 }
 
+/// A table's columns as statements name them.
+pub(crate) fn lower_case_schema(table: &Table) -> SchemaRef {
+    let fields = table.schema().fields();
+    if fields.iter().all(|field| field.name().bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase())) {
+        return table.schema().clone();
+    }
+    let fields = fields.iter().map(|field| (**field).clone().with_name(field.name().to_lowercase()));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Provider {
     snapshot: Arc<Snapshot>,
@@ -70,16 +80,7 @@ pub(crate) struct Provider {
 
 impl Provider {
     pub fn in_lower_case(snapshot: Arc<Snapshot>, usage: Arc<Usage>) -> Self {
-        let mut schema = snapshot.table().schema().clone();
-        if schema
-            .fields()
-            .iter()
-            .any(|field| field.name().bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()))
-        {
-            let fields = schema.fields().iter().map(|field| (**field).clone().with_name(field.name().to_lowercase()));
-            schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        }
-        Self { snapshot, schema, usage, strata: None }
+        Self { schema: lower_case_schema(snapshot.table()), snapshot, usage, strata: None }
     }
 
     /// The stored table that a scan reads, if it reads one.

@@ -14,6 +14,7 @@ mod value;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use ciss_exec::Aggregate;
 use ciss_plan::{ColumnType, Field, Join, KeyRange, Opaque, Predicate, ScanRequest, Sum, Term};
 use ciss_scan::{Interrupt, Sources};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
@@ -22,10 +23,10 @@ use datafusion::logical_expr::{Expr, ExprSchemable};
 
 pub(crate) use self::conditions::{Logic, compare};
 pub(crate) use self::numbers::{branches, float_function, some};
-pub(crate) use self::terms::{Aggregate, Kind};
+pub(crate) use self::terms::kind_of;
 pub(crate) use self::value::Value;
 use crate::compile::{Compiler, columns_of};
-use crate::shape::{Fit, Relation};
+use crate::split::{Fit, Relation};
 use crate::{Result, dialect};
 
 const TRIES_PER_NODE: usize = 32;
@@ -50,14 +51,15 @@ pub(crate) struct Lowered {
     pub request: ScanRequest,
     pub sources: Sources,
     pub key_types: Vec<DataType>,
-    pub aggregates: Vec<Aggregate>,
+    /// For each list of calls.
+    pub aggregates: Vec<Vec<Aggregate>>,
 }
 
 pub(crate) fn lower(
     compiler: &Compiler,
     relation: Relation,
     keys: Vec<Expr>,
-    aggregates: Vec<Expr>,
+    calls: Vec<Vec<Expr>>,
     interrupt: &Interrupt,
 ) -> Fit<Lowered> {
     let (mut lowering, conditions) = star::arrange(compiler, relation, interrupt)?;
@@ -69,7 +71,8 @@ pub(crate) fn lower(
     if !keys.is_empty() {
         sums.push(Sum { condition: Predicate::Constant(true), term: Term::Witness });
     }
-    let aggregates = aggregates.into_iter().map(|call| lowering.aggregate(call, &mut sums)).collect::<Fit<_>>()?;
+    let lower_all = |calls: Vec<Expr>| calls.into_iter().map(|call| lowering.aggregate(call, &mut sums)).collect();
+    let aggregates = calls.into_iter().map(lower_all).collect::<Fit<_>>()?;
     let Lowering { fields, joins, sources, .. } = lowering;
     sources.load_dimension_columns(&fields, interrupt)?;
     Ok(Lowered { request: ScanRequest { fields, joins, filter, groups, sums }, sources, key_types, aggregates })

@@ -1,6 +1,6 @@
 //! Numeric expressions as numbers.
 
-use arrow::array::AsArray;
+use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type};
 use ciss_plan::{ColumnType, FloatFunction, KeySet, NULL_KEY, Number, Operator, Predicate, float_key};
@@ -10,6 +10,8 @@ use datafusion::scalar::ScalarValue;
 
 use super::conditions::compare;
 use super::{Lowering, Value};
+use crate::compile::columns_of;
+use crate::split::looked_up_values;
 use crate::{Result, dialect};
 
 /// The constant in the units of its type.
@@ -81,7 +83,7 @@ impl Lowering {
     /// The expression as a number, which may overflow 64 bits.
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Option<Value>> {
         match self.native(expr)? {
-            None => self.lookup(expr),
+            None => self.lookup(expr)?.map_or_else(|| self.bounds_only(expr), |found| Ok(Some(found))),
             found => Ok(found),
         }
     }
@@ -232,36 +234,51 @@ impl Lowering {
     fn lookup(&mut self, expr: &Expr) -> Result<Option<Value>> {
         let kind = self.type_of(expr)?;
         let float = kind == DataType::Float64;
-        let scale = some!(digits(&kind).map(|digits| digits.0 as i8).or(float.then_some(0)));
+        if !float && digits(&kind).is_none() {
+            return Ok(None);
+        }
+
         let domain = some!(self.domain(expr, |_, range| range)?);
-        let entries: Option<Vec<i64>> = if float {
-            Some(
-                domain
-                    .results
-                    .as_primitive::<Float64Type>()
-                    .iter()
-                    .map(|value| value.map_or(NULL_KEY, float_key))
-                    .collect(),
-            )
-        } else {
-            let key = |value: i128| i64::try_from(value).ok().filter(|&key| key != NULL_KEY);
-            let results = cast(&domain.results, &DataType::Decimal128(38, scale))?;
-            results.as_primitive::<Decimal128Type>().iter().map(|value| value.map_or(Some(NULL_KEY), key)).collect()
-        };
-        let entries = some!(entries);
+        let entries = some!(entries_of(&domain.results)?);
         let (&of_null, listed) = some!(entries.split_last());
         let present = (0..)
             .zip(listed)
             .filter(|(_, entry)| **entry != NULL_KEY)
             .map(|(at, _)| (domain.first + at, domain.first + at));
         let present: Predicate = self.test(domain.field, KeySet::new(present, of_null != NULL_KEY));
-        let values = || entries.iter().copied().filter(|&entry| entry != NULL_KEY);
-        let range = (values().min().unwrap_or(0), values().max().unwrap_or(0));
+        let range = range_of(&entries);
         Ok(Some(Value {
             number: Number::Lookup { field: domain.field, first: domain.first, entries: entries.into(), range, float },
             present,
         }))
     }
+
+    /// A look-up by several columns, as a number that gives its bounds and cannot be computed.
+    fn bounds_only(&mut self, expr: &Expr) -> Result<Option<Value>> {
+        let Expr::ScalarFunction(call) = expr else { return Ok(None) };
+        let values = some!(looked_up_values(&call.func));
+        let range = range_of(&some!(entries_of(values)?));
+        let field = self.field(some!(columns_of(expr).first()))?;
+        let number =
+            Number::Lookup { field, first: 0, entries: [].into(), range, float: values.data_type().is_floating() };
+        Ok(Some(Value { number, present: Predicate::Opaque(self.opaque(&expr.clone().is_not_null())?) }))
+    }
+}
+
+/// Numbers in the units of their type, or the keys of floats, unless they are neither or too large.
+fn entries_of(values: &ArrayRef) -> Result<Option<Vec<i64>>> {
+    if let Some(floats) = values.as_primitive_opt::<Float64Type>() {
+        return Ok(Some(floats.iter().map(|value| value.map_or(NULL_KEY, float_key)).collect()));
+    }
+    let (scale, _) = some!(digits(values.data_type()));
+    let key = |value: i128| i64::try_from(value).ok().filter(|&key| key != NULL_KEY);
+    let decimals = cast(values, &DataType::Decimal128(38, scale as i8))?;
+    Ok(decimals.as_primitive::<Decimal128Type>().iter().map(|value| value.map_or(Some(NULL_KEY), key)).collect())
+}
+
+fn range_of(entries: &[i64]) -> (i64, i64) {
+    let values = || entries.iter().copied().filter(|&entry| entry != NULL_KEY);
+    (values().min().unwrap_or(0), values().max().unwrap_or(0))
 }
 
 /// The rising function of one float that has this name.

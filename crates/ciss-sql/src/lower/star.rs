@@ -11,7 +11,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use super::Lowering;
 use crate::compile::Compiler;
-use crate::shape::{Fit, Relation, Source, unfit};
+use crate::split::{Fit, Relation, Source, unfit};
 
 /// A lowering with its joins in place, and the conditions that are left.
 pub(super) fn arrange(compiler: &Compiler, relation: Relation, interrupt: &Interrupt) -> Fit<(Lowering, Vec<Expr>)> {

@@ -1,33 +1,24 @@
 //! Calls of SUM, COUNT and AVG as sums.
 
 use arrow::datatypes::DataType;
+use ciss_exec::{Aggregate, AggregateKind as Kind};
 use ciss_plan::{Number, Predicate, Sum, Term};
+use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Cast, Expr};
 
 use super::Lowering;
 use crate::Result;
-use crate::shape::{Fit, unfit};
+use crate::split::{Fit, unfit};
 
-/// How an aggregate follows from the scan's sums.
-#[derive(Debug, Clone)]
-pub(crate) struct Aggregate {
-    pub kind: Kind,
-    /// The sum of its terms.
-    pub total: usize,
-    /// Whether that sum's term is one, so that its count is its total.
-    pub ones: bool,
-    /// The sum that counts the rows which are not NULL. Only an average needs more of it than whether there are any.
-    pub count: usize,
-    /// The digits after the point of its terms, unless they are floats.
-    pub scale: Option<i8>,
-    pub data_type: DataType,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Count,
-    Sum,
-    Average,
+/// Which aggregate a call is, if a leaf can answer it.
+pub(crate) fn kind_of(call: &AggregateFunction) -> Fit<Kind> {
+    match (call.func.name(), &call.params.args[..]) {
+        (name, _) if call.params.distinct => unfit(format!("{}(DISTINCT …) cannot be estimated", name.to_uppercase())),
+        ("count", [_]) => Ok(Kind::Count),
+        ("sum", [_]) => Ok(Kind::Sum),
+        ("avg", [_]) => Ok(Kind::Average),
+        (name, _) => unfit(format!("{} cannot be estimated", name.to_uppercase())),
+    }
 }
 
 fn place(sums: &mut Vec<Sum>, condition: Predicate, term: Term) -> usize {
@@ -41,15 +32,7 @@ fn place(sums: &mut Vec<Sum>, condition: Predicate, term: Term) -> usize {
 impl Lowering {
     pub(super) fn aggregate(&mut self, call: Expr, sums: &mut Vec<Sum>) -> Fit<Aggregate> {
         let Expr::AggregateFunction(function) = &call else { return unfit("it has an unusual aggregate") };
-        let kind = match (function.func.name(), &function.params.args[..]) {
-            (name, _) if function.params.distinct => {
-                return unfit(format!("{}(DISTINCT …) cannot be estimated", name.to_uppercase()));
-            }
-            ("count", [_]) => Kind::Count,
-            ("sum", [_]) => Kind::Sum,
-            ("avg", [_]) => Kind::Average,
-            (name, _) => return unfit(format!("{} cannot be estimated", name.to_uppercase())),
-        };
+        let kind = kind_of(function)?;
         let call = self.coerce(call)?;
         let (data_type, Expr::AggregateFunction(function)) = (self.type_of(&call)?, &call) else {
             return unfit("it has an unusual aggregate");
@@ -58,7 +41,7 @@ impl Lowering {
         let operand = &function.params.args[0];
         if kind == Kind::Count {
             let count = place(sums, filter.and(self.where_it_is(true, &operand.clone().is_not_null())?), Term::One);
-            return Ok(Aggregate { kind, total: count, ones: true, count, scale: Some(0), data_type });
+            return Ok(Aggregate { kind, total: count, adds_ones: true, count, scale: Some(0), data_type });
         }
         let scale = match self.type_of(operand)? {
             DataType::Decimal128(_, scale) => Some(scale),
@@ -76,7 +59,7 @@ impl Lowering {
             other => other,
         };
         let (adding, term, present) = self.term(operand, scale.is_none())?;
-        let ones = term == Term::One;
+        let adds_ones = term == Term::One;
         let same_rows = present.as_ref().is_none_or(|present| *present == adding);
         let total = place(sums, filter.clone().and(adding), term);
         let count = match (kind, present) {
@@ -85,7 +68,7 @@ impl Lowering {
             (_, Some(present)) => place(sums, filter.and(present), Term::One),
             (_, None) => place(sums, filter.and(self.where_it_is(true, &operand.clone().is_not_null())?), Term::One),
         };
-        Ok(Aggregate { kind, total, ones, count, scale, data_type })
+        Ok(Aggregate { kind, total, adds_ones, count, scale, data_type })
     }
 
     /// The rows that add something, what they add, and, if known natively, the rows where the operand is not NULL.

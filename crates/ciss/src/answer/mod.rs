@@ -11,6 +11,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Float64Type, Schema};
 use arrow::util::display::array_value_to_string;
+use ciss_exec::Bounds;
 use ciss_plan::ColumnType;
 use serde::Serialize;
 
@@ -26,6 +27,8 @@ pub struct Answer {
     pub columns: Vec<AnswerColumn>,
     /// Why the query stopped; `None` for a round that others follow.
     pub stop: Option<Stop>,
+    /// Why it is exact, if it is although an estimate was allowed.
+    pub reason_for_exact: Option<String>,
     /// The method that made the intervals.
     pub method: &'static str,
     /// The chance, over the table's seed, that all the intervals hold their true values.
@@ -81,20 +84,12 @@ pub struct TableVersion {
 pub struct AnswerColumn {
     /// Its name.
     pub name: String,
-    /// Whether it is a sum, count or average, or arithmetic on them.
+    /// Whether it is a sum, count or average, or is made of them.
     pub estimable: bool,
     /// Its exact values and estimates.
     pub values: ArrayRef,
     pub(crate) bounds: Option<Bounds>,
     pub(crate) tolerance: Option<Tolerance>,
-}
-
-/// The intervals of a column that has estimates. Exact cells are their own bounds, and NULL means unbounded.
-#[derive(Debug, Clone)]
-pub(crate) struct Bounds {
-    pub estimated: Vec<bool>,
-    pub low: ArrayRef,
-    pub high: ArrayRef,
 }
 
 /// One cell, as text with all its digits.

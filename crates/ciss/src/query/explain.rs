@@ -1,11 +1,11 @@
 //! How a query was answered.
 
-use ciss_plan::rate;
+use ciss_exec::Node;
 use serde::Serialize;
 
-use super::scanned::Scanned;
-use super::{Rounds, Way};
-use crate::{Answer, Database, Method, QueryOptions, Result, Stop, StratumInfo};
+use super::Rounds;
+use super::run::Run;
+use crate::{Answer, Database, QueryOptions, Result, Stop, StratumInfo};
 
 /// An answer, and how it came about.
 #[derive(Debug, Clone, Serialize)]
@@ -17,7 +17,11 @@ pub struct Explanation {
     pub reason: String,
     /// How many rounds were sampled.
     pub rounds: usize,
-    /// What each stratum of the scanned table contributed. Empty if the query ran on DataFusion.
+    /// How many native scans it has. DataFusion reads the tables of a query that has none.
+    pub scans: usize,
+    /// Whether DataFusion ran any of it, other than a small part that the scans depend on.
+    pub on_datafusion: bool,
+    /// What each stratum contributed to the first scan.
     pub strata: Vec<StratumReport>,
     /// The answer.
     pub answer: Answer,
@@ -59,56 +63,61 @@ impl Rounds {
     /// Explains the answer that the latest round gave.
     pub fn explain(&self, answer: Answer) -> Result<Explanation> {
         let sampled = answer.stop != Some(Stop::Exact);
-        let reason = match self.reason_for_exact() {
-            _ if sampled => "it is made of sums, counts and averages, and an estimate is allowed",
-            Some(reason) => reason,
-            None if self.options.method != Method::Certified => "the model read every block that could add to it",
-            None => "it could be sampled, but reading the rest was cheaper than a sample that met the tolerance",
+        let reason = match sampled {
+            true => "it is made of sums, counts and averages, and an estimate is allowed",
+            false => self.reason_for_exact(),
         };
-        let (rounds_read, strata) = match &self.way {
-            Way::Scan(scanned, Some(modelled)) => {
-                let mut reports = reports(scanned)?;
-                modelled.describe(scanned, &mut reports);
-                (modelled.rounds, reports)
-            }
-            Way::Scan(scanned, None) => {
-                (scanned.sampled.as_ref().map_or(0, |(sampling, _)| sampling.rounds), reports(scanned)?)
-            }
-            Way::General(_) => (0, Vec::new()),
-        };
-        Ok(Explanation { sampled, reason: reason.to_owned(), rounds: rounds_read, strata, answer })
+        let run = &self.run;
+        Ok(Explanation {
+            sampled,
+            reason: reason.to_owned(),
+            rounds: run.model.as_ref().map_or(run.execution.rounds(), |model| model.rounds),
+            scans: run.scans.len(),
+            on_datafusion: run.remainder.is_err(),
+            strata: reports(run)?,
+            answer,
+        })
     }
 }
 
-fn reports(scanned: &Scanned) -> Result<Vec<StratumReport>> {
-    let sampled = scanned.sampled.as_ref().filter(|_| !scanned.is_exact);
-    let report = |(index, stratum): (usize, StratumInfo)| {
-        let (settled, effort) = (scanned.settlement.covers(index), scanned.efforts[index]);
-        let rate = sampled.map_or(f64::from(u8::from(!settled)), |(sampling, _)| rate(sampling.level(index)));
-        let posterior = sampled.filter(|_| 0.0 < rate && rate < 1.0).and_then(|(sampling, judgement)| {
-            let sum = sampling.first_sum()?;
-            let series = judgement
-                .standings
-                .iter()
-                .filter(|standing| standing.is_seen)
-                .filter_map(|standing| sampling.series(standing.group, sum));
-            let posteriors = series.filter_map(|series| Some(sampling.sampler.outlooks(series).nth(index)?.posterior));
-            let (slope, squares) =
-                posteriors.fold((0.0, 0.0), |all, one| (all.0 + one.slope, all.1 + one.unread_squares));
-            let units = scanned.finish.units(sum);
-            Some((slope * scanned.scan.control_units(sum) / units, squares / rate / (units * units)))
-        });
-        let (hit_rate, variance) = posterior.unzip();
-        StratumReport {
-            stratum,
-            settled,
-            rate,
-            hit_rate,
-            hit_rate_deviation: None,
-            variance,
-            blocks_read: effort.blocks_read,
-            blocks_skipped: effort.blocks_skipped,
-        }
+fn reports(run: &Run) -> Result<Vec<StratumReport>> {
+    let Some(scan) = run.scans.first() else { return Ok(Vec::new()) };
+    let blank = |stratum| StratumReport {
+        stratum,
+        settled: false,
+        rate: 0.0,
+        hit_rate: None,
+        hit_rate_deviation: None,
+        variance: None,
+        blocks_read: 0,
+        blocks_skipped: 0,
     };
-    Ok(StratumInfo::all_of(scanned.scan.table())?.into_iter().enumerate().map(report).collect())
+    let mut reports: Vec<StratumReport> = StratumInfo::all_of(scan.table())?.into_iter().map(blank).collect();
+    if let Some(model) = &run.model {
+        model.describe(&mut reports);
+        return Ok(reports);
+    }
+    for (stratum, report) in reports.iter_mut().enumerate() {
+        let progress = run.execution.progress(0, stratum);
+        report.settled = progress.is_settled;
+        report.rate = progress.rate;
+        report.blocks_read = progress.effort.blocks_read;
+        report.blocks_skipped = progress.effort.blocks_skipped;
+        if let Some((sum, posterior)) = progress.posterior {
+            let units = run.remainder.as_ref().ok().and_then(|remainder| units_of(remainder, sum)).unwrap_or(1.0);
+            report.hit_rate = Some(posterior.slope * scan.control_units(sum) / units);
+            report.variance = Some(posterior.unread_squares / progress.rate / (units * units));
+        }
+    }
+    Ok(reports)
+}
+
+/// How many units of one of the first leaf's sums make one unit of value.
+fn units_of(node: &Node, sum: usize) -> Option<f64> {
+    match node {
+        Node::Sums(sums) if sums.leaf == 0 => {
+            Some(sums.aggregates.iter().find(|aggregate| aggregate.total == sum)?.units())
+        }
+        other => other.inputs().iter().find_map(|input| units_of(input, sum)),
+    }
 }

@@ -1,27 +1,21 @@
 //! Answering a statement, round by round.
 
-mod aims;
 mod explain;
-mod grid;
-mod judge;
 mod modelled;
-mod ranking;
-mod sampling;
-mod scanned;
-mod table;
+mod prepared;
+mod run;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use arrow::array::ArrayRef;
-use ciss_scan::{Effort, Interrupt, ScanError};
+use ciss_exec::{Cells, ResultColumn};
+use ciss_scan::Interrupt;
 use ciss_sql::{Query, SqlError, with_stack_for};
 
 pub use self::explain::{Explanation, StratumReport};
-use self::modelled::Modelled;
-use self::scanned::{Outcome, Scanned};
-use crate::answer::Bounds;
-use crate::{Answer, AnswerColumn, Database, Error, Method, QueryOptions, Result, Stop, TableVersion};
+pub use self::prepared::Prepared;
+use self::run::{Run, Terms};
+use crate::{Answer, AnswerColumn, Database, Error, QueryOptions, Result, Stop, TableVersion};
 
 impl Database {
     /// Answers one SELECT statement.
@@ -51,28 +45,9 @@ impl Database {
         guarded(sql.len(), || {
             let parsed = self.0.engine.parse(sql)?;
             let options = options.with_clauses(&parsed.clauses)?;
-            let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
-            let interrupt = Interrupt { cancel: options.cancel.clone(), deadline };
             options.admit(|| parsed.is_small())?;
-            let query = self.0.engine.bind(parsed, &*self.0).map_err(|error| self.or_no_database(error.into()))?;
-            options.admit(|| query.is_modest())?;
-            let plan = self.0.engine.scan_plan(&query, &interrupt);
-            let way = match plan
-                .map_err(|error| failure(error, &options, "a table that it joins was still being indexed"))?
-            {
-                Ok(plan) => Way::scan(Scanned::new(self, plan, &options)?, &options)?,
-                Err(reason) => Way::General(reason),
-            };
-            Ok(Rounds {
-                database: self.clone(),
-                query,
-                options,
-                interrupt,
-                started,
-                way,
-                length: sql.len(),
-                over: false,
-            })
+            let query = self.0.engine.prepare(parsed, &*self.0).map_err(|error| self.or_no_database(error.into()))?;
+            Rounds::start(self, query, options, started, sql.len())
         })
     }
 }
@@ -81,6 +56,7 @@ impl Database {
 fn failure(error: SqlError, options: &QueryOptions, reason: &str) -> Error {
     match error.into() {
         Error::Cancelled if !options.cancel.is_cancelled() => Error::TimeLimit(reason.into()),
+        Error::Unbounded { .. } => Error::Unbounded { time_limit: options.time_limit },
         other => other,
     }
 }
@@ -96,46 +72,33 @@ fn guarded<T>(length: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// With the certified method, at the stated confidence all of them hold at once, so it is safe to stop at any.
 #[derive(Debug)]
 pub struct Rounds {
-    database: Database,
-    query: Query,
-    options: QueryOptions,
-    interrupt: Interrupt,
+    terms: Terms,
+    run: Run,
     started: Instant,
-    way: Way,
     /// The length of the SQL, which bounds how deep its expressions are.
     length: usize,
     over: bool,
 }
 
-#[derive(Debug)]
-enum Way {
-    /// The scan runs it, led by a model or else by the certified method.
-    Scan(Box<Scanned>, Option<Box<Modelled>>),
-    /// DataFusion runs it, for this reason.
-    General(String),
-}
-
-impl Way {
-    fn scan(mut scanned: Scanned, options: &QueryOptions) -> Result<Self> {
-        let modelled = match options.method {
-            Method::Certified => None,
-            Method::Model(kind) => Modelled::take_over(&mut scanned, kind, options)?,
-        };
-        Ok(Self::Scan(Box::new(scanned), modelled.map(Box::new)))
-    }
-}
-
-/// The cells of an answer, without their names.
-#[derive(Debug, Default)]
-struct Cells {
-    columns: Vec<(ArrayRef, Option<Bounds>)>,
-    unlisted: Option<Unlisted>,
-}
-
-/// For each column that depends on sums, one row that bounds any missing group.
-type Unlisted = Vec<Option<(ArrayRef, Bounds)>>;
-
 impl Rounds {
+    fn start(
+        database: &Database,
+        query: Query,
+        options: QueryOptions,
+        started: Instant,
+        length: usize,
+    ) -> Result<Self> {
+        options.admit(|| query.statement.is_modest())?;
+        let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
+        let interrupt = Interrupt { cancel: options.cancel.clone(), deadline };
+        let terms = Terms { database: database.clone(), options, interrupt };
+        let run = Run::start(query, terms.options.allows_estimates(), &terms);
+        let run = run.map_err(|error| {
+            failure(error, &terms.options, "a table that it joins, or a subquery, was still being read")
+        })?;
+        Ok(Self { terms, run, started, length, over: false })
+    }
+
     /// Runs the remaining rounds, and gives only the last answer.
     pub fn finish(mut self) -> Result<Answer> {
         if self.over {
@@ -146,97 +109,59 @@ impl Rounds {
 
     /// The options in force, with the statement's own clauses applied.
     pub fn options(&self) -> &QueryOptions {
-        &self.options
+        &self.terms.options
     }
 
     /// Reads on to the end, or with `every_round` to the next answer.
     fn advance(&mut self, every_round: bool) -> Result<Answer> {
-        let answer = guarded(self.length, || {
-            while let Way::Scan(scanned, modelled) = &mut self.way {
-                let outcome = match modelled {
-                    Some(modelled) => modelled.step(scanned, &self.database, &self.options, &self.interrupt),
-                    None => scanned.step(&self.database, &self.options, &self.interrupt),
-                };
-                let stop = match outcome {
-                    Ok(Outcome::Narrowed) if !every_round => continue,
-                    Ok(Outcome::Narrowed) => None,
-                    Ok(Outcome::Stopped(stop)) => Some(stop),
-                    Err(SqlError::Scan(ScanError::TooManyGroups)) => {
-                        self.way = Way::General("it has too many groups to keep in memory".into());
-                        break;
-                    }
-                    Err(error) => return Err(error).map_err(|error| self.explain_failure(error)),
-                };
-                let cells = match modelled {
-                    Some(modelled) => modelled.cells(scanned, &self.options)?,
-                    None => scanned.cells(&self.options)?,
-                };
-                let effort = scanned.effort();
-                return Ok(self.answer(cells, effort, stop));
-            }
-            self.options.admit(|| false)?;
-            let run = self.database.0.engine.run(&self.query, self.options.max_rows, &self.interrupt);
-            let (batch, effort) = run.map_err(|error| self.explain_failure(error))?;
-            let columns = batch.columns().iter().map(|values| (values.clone(), None)).collect();
-            Ok(self.answer(Cells { columns, unlisted: None }, effort, Some(Stop::Exact)))
+        let answer = guarded(self.length, || match self.run.advance(&self.terms, every_round) {
+            Ok((cells, stop)) => Ok(self.answer(cells, stop)),
+            Err(error) => Err(failure(error, self.options(), self.reason_for_exact())),
         });
         self.over = answer.as_ref().map_or(true, |answer| answer.stop.is_some());
         answer
     }
 
-    /// Why the query is not sampled, if it is not.
-    fn reason_for_exact(&self) -> Option<&str> {
-        match &self.way {
-            Way::General(reason) => Some(reason),
-            Way::Scan(scanned, _) => scanned.reason_for_exact,
-        }
+    /// Why the query is answered exactly, if it is.
+    fn reason_for_exact(&self) -> &str {
+        self.run.reason_for_exact(self.options())
     }
 
-    fn explain_failure(&self, error: SqlError) -> Error {
-        failure(error, &self.options, self.reason_for_exact().unwrap_or_default())
-    }
-
-    fn answer(&self, cells: Cells, effort: Effort, stop: Option<Stop>) -> Answer {
-        let named = |about: &ciss_sql::ResultColumn, values, bounds| AnswerColumn {
+    fn answer(&self, cells: Cells, stop: Option<Stop>) -> Answer {
+        let options = self.options();
+        let named = |(about, ResultColumn { values, bounds }): (&ciss_sql::ResultColumn, ResultColumn)| AnswerColumn {
             name: about.name.clone(),
             estimable: about.estimable,
             values,
             bounds,
-            tolerance: self.options.tolerance,
+            tolerance: options.tolerance,
         };
-        let columns =
-            self.query.columns.iter().zip(cells.columns).map(|(about, (values, bounds))| named(about, values, bounds));
+        let abouts = &self.run.query.statement.columns;
         let unlisted_groups = cells.unlisted.map(|columns| {
-            let columns = self.query.columns.iter().zip(columns);
-            columns
-                .filter_map(|(about, column)| column.map(|(values, bounds)| named(about, values, Some(bounds))))
-                .collect()
+            let estimable = abouts.iter().zip(columns).filter(|(about, _)| about.estimable);
+            estimable.filter_map(|(about, column)| Some(named((about, column?)))).collect()
         });
-        let tables = || self.query.tables.iter().map(|snapshot| &**snapshot.table());
-        let (rows_total, blocks_total) = match &self.way {
-            Way::Scan(scanned, _) => (scanned.scan.table().rows(), scanned.scan.table().blocks()),
-            Way::General(_) => {
-                tables().fold((0, 0), |(rows, blocks), table| (rows + table.rows(), blocks + table.blocks()))
-            }
-        };
         let version = |table: &ciss_block_store::Table| TableVersion {
             name: table.manifest().name.clone(),
             version: table.manifest().version,
             seed: table.layout().seed,
         };
+        let effort = self.run.effort();
+        let is_exact_unasked = options.allows_estimates() && stop == Some(Stop::Exact);
         Answer {
-            columns: columns.collect(),
+            columns: abouts.iter().zip(cells.columns).map(named).collect(),
             stop,
-            method: self.options.method.name(),
-            confidence: self.options.confidence,
-            estimates_allowed: self.options.allows_estimates(),
+            reason_for_exact: is_exact_unasked.then(|| self.reason_for_exact().to_owned()),
+            method: options.method.name(),
+            confidence: options.confidence,
+            estimates_allowed: options.allows_estimates(),
             unlisted_groups,
             rows_read: effort.rows_read,
-            rows_total,
+            rows_total: self.run.scanned_tables().map(|table| table.rows()).sum(),
             blocks_read: effort.blocks_read,
             blocks_skipped: effort.blocks_skipped,
-            blocks_total,
-            tables: tables().map(version).collect(),
+            blocks_total: self.run.scanned_tables().map(|table| table.blocks()).sum(),
+            tables: self.run.query.tables.iter().map(|snapshot| version(snapshot.table())).collect(),
             elapsed: self.started.elapsed(),
         }
     }

@@ -1,20 +1,19 @@
 //! A query that one of the Bayesian models estimates, a random block at a time.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ciss_block_store::Run;
 use ciss_estimator::models::{Block, ModelKind, Stratum};
+use ciss_exec::{Aggregate, AggregateKind, Bounds, Cells, Expression, Grid, Node, Progress, ResultColumn};
 use ciss_plan::{Interval, LEVELS};
 use ciss_sampler::blockwise::{BlockSampler, Pick, Target};
-use ciss_scan::{Interrupt, Reading, ScanError};
-use ciss_sql::Result;
+use ciss_scan::{Effort, Interrupt, LeafScan, Reading, Scan, ScanError, StoredAnswers, Totals};
+use ciss_sql::{Result, SqlError};
 
 use super::explain::StratumReport;
-use super::grid::Grid;
-use super::scanned::{Outcome, Scanned};
-use super::{Cells, table};
-use crate::answer::Bounds;
-use crate::{Database, QueryOptions, Stop};
+use super::run::Terms;
+use crate::{Database, QueryOptions};
 
 /// The only sum of a request that a model can estimate.
 const SUM: usize = 0;
@@ -22,6 +21,12 @@ const SUM: usize = 0;
 const ROUND_GROWTH: f64 = 1.0 / 24.0;
 
 pub(super) struct Modelled {
+    scan: Arc<Scan>,
+    stored: StoredAnswers,
+    aggregate: Aggregate,
+    totals: Totals,
+    /// What each stratum has taken.
+    pub efforts: Vec<Effort>,
     sampler: BlockSampler,
     bags: Vec<Bag>,
     /// Chosen a step ahead, so that the round that meets the tolerance is known to be the last.
@@ -59,22 +64,24 @@ impl Bag {
 }
 
 impl Modelled {
-    /// Takes over a scan that was about to be sampled. One that no model can estimate is left to run exactly.
-    pub fn take_over(scanned: &mut Scanned, kind: ModelKind, options: &QueryOptions) -> crate::Result<Option<Self>> {
-        if scanned.sampled.take().is_none() {
-            return Ok(None);
-        }
-        let Scanned { scan, finish, settlement, totals, .. } = &*scanned;
-        let is_one_sum = scan.request().groups.is_empty() && scan.request().sums.len() == 1;
-        if !is_one_sum || !finish.is_bare_total() {
-            scanned.reason_for_exact = Some("a model estimates only one plain SUM or COUNT, without GROUP BY");
-            return Ok(None);
-        }
+    /// Takes the leaf of a query that was about to be sampled. One that no model can estimate is left to run exactly.
+    pub fn take_over(
+        leaves: &mut Vec<(LeafScan, Totals)>,
+        remainder: &Node,
+        kind: ModelKind,
+        options: &QueryOptions,
+    ) -> Result<Option<Self>> {
+        let is_one_open_sum = |(leaf, _): &mut (LeafScan, Totals)| {
+            let is_open = (0..leaf.scan.table().strata().len()).any(|stratum| !leaf.stored.covers(stratum));
+            is_open && leaf.scan.request().sums.len() == 1
+        };
+        let Some(aggregate) = bare_total(remainder).cloned() else { return Ok(None) };
+        let Some((LeafScan { scan, stored, .. }, totals)) = leaves.pop_if(is_one_open_sum) else { return Ok(None) };
 
         let (mut strata, mut bags) = (Vec::new(), Vec::new());
         for stratum in 0..scan.table().strata().len() {
             let (mut runs, mut values) = (Vec::new(), Interval::ZERO);
-            if settlement.is_open(SUM, stratum) {
+            if stored.is_open(SUM, stratum) {
                 scan.table().layers(stratum, 0..LEVELS, &mut runs, &mut [])?;
                 values = scan.term_bounds(SUM, stratum);
             }
@@ -84,45 +91,50 @@ impl Modelled {
             bags.push(bag);
         }
         let (amount, share) = options.tolerance.map_or((0.0, 0.0), |tolerance| (tolerance.amount, tolerance.share));
-        let target = Target::try_new(2.0 * amount * finish.units(SUM), share, options.confidence.level())
-            .map_err(|error| crate::Error::Invalid(error.to_string()))?;
+        let target = Target::try_new(2.0 * amount * aggregate.units(), share, options.confidence.level())
+            .map_err(|error| SqlError::Invalid(error.to_string()))?;
         let seed = scan.table().layout().seed;
         let mut sampler = BlockSampler::new(&strata, kind.build(&strata, seed), target, seed);
         let settled = &totals.at(0)[SUM];
         sampler.add_known(scan.term_sums(SUM, settled).total, settled.count);
-        Ok(Some(Self { next: sampler.pick(), sampler, bags, blocks: 0, rounds: 0 }))
+        let efforts = vec![Effort::default(); bags.len()];
+        Ok(Some(Self {
+            next: sampler.pick(),
+            scan,
+            stored,
+            aggregate,
+            totals,
+            efforts,
+            sampler,
+            bags,
+            blocks: 0,
+            rounds: 0,
+        }))
     }
 
     /// Reads a few more blocks.
-    pub fn step(
-        &mut self,
-        scanned: &mut Scanned,
-        database: &Database,
-        options: &QueryOptions,
-        interrupt: &Interrupt,
-    ) -> Result<Outcome> {
+    pub fn step(&mut self, Terms { database, options, interrupt }: &Terms) -> Result<Progress> {
         self.rounds += 1;
         for _ in 0..=(self.blocks as f64 * ROUND_GROWTH) as u64 {
             // Without a block for each stratum there is hardly an answer, so until then only cancelling stops it.
             let has_begun = self.blocks >= self.bags.len() as u64;
             if self.next.is_some() && (options.cancel.is_cancelled() || has_begun && interrupt.is_due()) {
-                let stop = if options.cancel.is_cancelled() { Stop::Cancelled } else { Stop::TimeLimit };
-                return Ok(Outcome::Stopped(stop));
+                return Ok(Progress::Interrupted);
             }
             let Some(pick) = self.next.take() else { break };
-            let block = self.read(&pick, scanned, database)?;
+            let block = self.read(&pick, database)?;
             self.sampler.record(pick, &block);
             (self.next, self.blocks) = (self.sampler.pick(), self.blocks + 1);
         }
-        scanned.is_exact = self.sampler.is_exact();
         Ok(match self.next {
-            Some(_) => Outcome::Narrowed,
-            None => Outcome::Stopped(if scanned.is_exact { Stop::Exact } else { Stop::Tolerance }),
+            Some(_) => Progress::Narrowed,
+            None if self.sampler.is_exact() => Progress::Exact,
+            None => Progress::WithinTolerance,
         })
     }
 
-    fn read(&self, pick: &Pick, scanned: &mut Scanned, database: &Database) -> Result<Block, ScanError> {
-        let Scanned { scan, totals, efforts, .. } = scanned;
+    fn read(&mut self, pick: &Pick, database: &Database) -> Result<Block, ScanError> {
+        let Self { scan, totals, efforts, .. } = self;
         let run = self.bags[pick.stratum].block(pick.block);
         let run = run.ok_or_else(|| ScanError::Internal("a block was picked that does not exist".into()))?;
         let mut block = Block { rows: run.rows.len() as u64, ..Block::default() };
@@ -135,37 +147,56 @@ impl Modelled {
                 block.sum += sums.total;
                 block.sum_of_squares += sums.squares;
             }
-            totals.add(&partial)
+            Ok(totals.add(&partial)?)
         })?;
         block.positive_hits = positive_hits(&block, scan.term_bounds(SUM, pick.stratum));
         Ok(block)
     }
 
     /// The one cell, as it stands.
-    pub fn cells(&self, scanned: &Scanned, options: &QueryOptions) -> Result<Cells> {
-        if scanned.is_exact {
-            return table::build(&scanned.scan, &scanned.finish, &scanned.totals, None, options.max_rows);
+    pub fn cells(&self, options: &QueryOptions) -> Result<Cells> {
+        let tally = self.totals.at(0)[SUM];
+        if self.sampler.is_exact() {
+            let values = self.aggregate.exact_values([Ok(Some([tally; 2]))].into_iter())?;
+            return Ok(Cells { columns: vec![ResultColumn { values, bounds: None }], unlisted: None });
         }
-        let (kind, units) = (&scanned.finish.outputs[0].data_type, scanned.finish.units(SUM));
-        let (grid, found) = (Grid::of(&scanned.finish.outputs[0]), self.sampler.interval());
-        let estimate = if scanned.totals.at(0)[SUM].count > 0 { found.estimate / units } else { f64::NAN };
+        let (kind, units) = (&self.aggregate.data_type, self.aggregate.units());
+        let (grid, found) = (Grid::of(kind), self.sampler.interval());
+        let estimate = if tally.count > 0 { found.estimate / units } else { f64::NAN };
         let bounds = Some(Interval { low: found.low / units, high: found.high / units }).filter(|all| all.is_finite());
-        let figure = grid.figure(estimate, bounds.unwrap_or(Interval::ALL), options.tolerance);
+        let figure = grid.figure(estimate, bounds.unwrap_or(Interval::ALL), options.tolerance.map(Into::into));
         let array = |units: f64| grid.array([units].into_iter(), kind);
         let bounds = Bounds { estimated: vec![true], low: array(figure.bounds.low)?, high: array(figure.bounds.high)? };
-        Ok(Cells { columns: vec![(array(figure.estimate)?, Some(bounds))], unlisted: None })
+        Ok(Cells {
+            columns: vec![ResultColumn { values: array(figure.estimate)?, bounds: Some(bounds) }],
+            unlisted: None,
+        })
     }
 
     /// Puts the model's beliefs into each stratum's report.
-    pub fn describe(&self, scanned: &Scanned, reports: &mut [StratumReport]) {
-        for (report, (evidence, forecast)) in reports.iter_mut().zip(self.sampler.strata()) {
+    pub fn describe(&self, reports: &mut [StratumReport]) {
+        for (stratum, (report, (evidence, forecast))) in reports.iter_mut().zip(self.sampler.strata()).enumerate() {
+            report.settled = self.stored.covers(stratum);
+            report.blocks_read = self.efforts[stratum].blocks_read;
+            report.blocks_skipped = self.efforts[stratum].blocks_skipped;
             report.rate = evidence.seen.rows as f64 / report.stratum.rows.max(1) as f64;
             if evidence.unread_rows() > 0 && evidence.stratum.is_modelled() {
                 report.hit_rate = Some(forecast.hit_rate.mean);
                 report.hit_rate_deviation = Some(forecast.hit_rate.variance.sqrt());
-                report.variance = Some(forecast.variance(evidence) / scanned.finish.units(SUM).powi(2));
+                report.variance = Some(forecast.variance(evidence) / self.aggregate.units().powi(2));
             }
         }
+    }
+}
+
+/// The aggregate, if the result is one SUM or COUNT as it stands.
+fn bare_total(remainder: &Node) -> Option<&Aggregate> {
+    let Node::Project(input, columns) = remainder else { return None };
+    match (&**input, &columns[..]) {
+        (Node::Sums(sums), [Expression::Column(0)]) if sums.key_types.is_empty() && sums.grouping.is_none() => {
+            sums.aggregates.first().filter(|aggregate| aggregate.kind != AggregateKind::Average)
+        }
+        _ => None,
     }
 }
 

@@ -7,22 +7,37 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use ciss_plan::Interval;
-use ciss_sql::{Formula, Output};
 
-use crate::Tolerance;
+/// How far an estimate may be from its true value: the larger of an amount and a share of that value.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Tolerance {
+    /// The share.
+    pub share: f64,
+    /// The amount.
+    pub amount: f64,
+}
+
+impl Tolerance {
+    /// The half-width at which an interval around an estimate of this size meets it.
+    pub(crate) fn room(self, size: f64) -> f64 {
+        self.amount.max(self.share * size / (1.0 + self.share))
+    }
+}
 
 /// An estimate and its interval, in whole units of its type: cents for money.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Figure {
+pub struct Figure {
     /// NaN if there is none.
     pub estimate: f64,
+    /// The interval.
     pub bounds: Interval,
+    /// Whether the estimate is within the tolerance of both bounds.
     pub is_within: bool,
 }
 
 /// The values that a numeric type can hold.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Grid {
+pub struct Grid {
     /// The digits after the point, unless it is a float.
     scale: Option<i8>,
     /// Units in one.
@@ -34,14 +49,14 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub fn of(output: &Output) -> Self {
-        Self {
-            is_stepped: output.formula.as_ref().is_some_and(Formula::is_stepped),
-            ..Self::of_type(&output.data_type)
-        }
+    /// The same grid, for an expression that rounds if `is_stepped`.
+    #[must_use]
+    pub(crate) fn stepped(self, is_stepped: bool) -> Self {
+        Self { is_stepped, ..self }
     }
 
-    fn of_type(kind: &DataType) -> Self {
+    /// The grid of a numeric type.
+    pub fn of(kind: &DataType) -> Self {
         let (scale, limit) = match *kind {
             DataType::Decimal128(precision, scale) => (Some(scale), 10f64.powi(precision.into())),
             _ if kind.is_integer() => (Some(0), 2f64.powi(8 * kind.primitive_width().unwrap_or(8) as i32 - 1)),
@@ -99,8 +114,9 @@ mod tests {
 
     #[test]
     fn a_rounded_estimate_is_within_the_tolerance_of_both_rounded_bounds() {
-        let counts = Grid::of_type(&DataType::Int64);
-        let figure = |low, high| counts.figure(100.2, Interval::new(low, high), Tolerance::relative(0.015).ok());
+        let counts = Grid::of(&DataType::Int64);
+        let figure =
+            |low, high| counts.figure(100.2, Interval::new(low, high), Some(Tolerance { share: 0.015, amount: 0.0 }));
         assert_eq!(
             figure(99.3, 102.9),
             Figure { estimate: 101.0, bounds: Interval::new(100.0, 102.0), is_within: true }

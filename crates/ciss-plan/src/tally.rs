@@ -1,11 +1,17 @@
 //! What a scan adds up.
 
+use std::iter::Sum;
 use std::ops::AddAssign;
 
 use bytemuck::Zeroable;
-use ciss_block_store::Total;
 
-use crate::{Result, Scan, ScanError};
+use crate::ScanRequest;
+
+/// An exact total has gone past 128 bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Overflow;
+
+type Result<T> = std::result::Result<T, Overflow>;
 
 /// The sums of one term over some rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Zeroable)]
@@ -16,30 +22,30 @@ pub struct Tally {
     pub float: f64,
     /// How many rows added to it.
     pub count: u64,
-    pub(crate) squares: f64,
+    /// Σt².
+    pub squares: f64,
     /// Σtx, unless the control x is 1 or the term itself.
-    pub(crate) cross: f64,
+    pub cross: f64,
 }
 
 impl Tally {
-    pub(crate) fn rows(count: u64) -> Self {
+    /// That of so many rows that add nothing but their number.
+    pub fn rows(count: u64) -> Self {
         Self { count, ..Self::default() }
-    }
-
-    pub(crate) fn stored(count: u64, total: Total, float: bool) -> Self {
-        Self { count, exact: total.exact(), float: if float { total.float } else { 0.0 }, ..Self::default() }
     }
 
     /// Given the tally of x, that of the term `factor` × x.
     #[inline]
-    pub(crate) fn times(self, factor: i64) -> Self {
+    #[must_use]
+    pub fn times(self, factor: i64) -> Self {
         let (exact, cross) = (self.exact.wrapping_mul(factor.into()), self.squares * factor as f64);
         Self { exact, squares: cross * factor as f64, cross, ..self }
     }
 
+    /// Adds the tally of other rows.
     #[inline]
-    pub(crate) fn add(&mut self, other: &Self) -> Result<()> {
-        self.exact = self.exact.checked_add(other.exact).ok_or(ScanError::Overflow)?;
+    pub fn add(&mut self, other: &Self) -> Result<()> {
+        self.exact = self.exact.checked_add(other.exact).ok_or(Overflow)?;
         self.float += other.float;
         self.count += other.count;
         self.squares += other.squares;
@@ -67,6 +73,14 @@ impl AddAssign for Effort {
     }
 }
 
+impl Sum for Effort {
+    fn sum<I: Iterator<Item = Self>>(efforts: I) -> Self {
+        let mut all = Self::default();
+        efforts.for_each(|effort| all += effort);
+        all
+    }
+}
+
 /// What was found in some rows of one stratum.
 #[derive(Debug, Default)]
 pub struct Partial {
@@ -74,9 +88,10 @@ pub struct Partial {
     pub stratum: usize,
     /// What it took.
     pub effort: Effort,
-    pub(crate) groups: Vec<u32>,
+    /// The groups that were seen.
+    pub groups: Vec<u32>,
     /// By group, then sum.
-    pub(crate) tallies: Vec<Tally>,
+    pub tallies: Vec<Tally>,
 }
 
 impl Partial {
@@ -99,10 +114,9 @@ pub struct Totals {
 
 impl Totals {
     /// Nothing so far. A request without groups has its one group from the start.
-    pub fn new(scan: &Scan) -> Self {
-        let places = vec![0; scan.groups.dense_count().unwrap_or(0)];
-        let (sums, grouped) = (scan.request().sums.len(), !scan.request().groups.is_empty());
-        let mut totals = Self { sums, grouped, groups: Vec::new(), places, tallies: Vec::new() };
+    pub fn new(request: &ScanRequest, dense_groups: usize) -> Self {
+        let (sums, grouped) = (request.sums.len(), !request.groups.is_empty());
+        let mut totals = Self { sums, grouped, groups: Vec::new(), places: vec![0; dense_groups], tallies: Vec::new() };
         if !grouped {
             totals.place(0);
         }
@@ -124,8 +138,9 @@ impl Totals {
         *place as usize - 1
     }
 
+    /// Adds to one sum of a group that has rows.
     #[inline]
-    pub(crate) fn add_one(&mut self, group: u32, sum: usize, tally: &Tally) -> Result<()> {
+    pub fn add_one(&mut self, group: u32, sum: usize, tally: &Tally) -> Result<()> {
         self.seen(group)[sum].add(tally)
     }
 
@@ -145,9 +160,14 @@ impl Totals {
         Ok(())
     }
 
-    /// Whether a group has a place.
-    pub fn has(&self, group: u32) -> bool {
-        self.places.get(group as usize).is_some_and(|&place| place > 0)
+    /// The place of a group, if it has one.
+    pub fn place_of(&self, group: u32) -> Option<usize> {
+        (*self.places.get(group as usize)? as usize).checked_sub(1)
+    }
+
+    /// How many sums each group has.
+    pub fn sums(&self) -> usize {
+        self.sums
     }
 
     /// The group at each place.

@@ -13,16 +13,23 @@ const MAX_KEYS_WHEN_SAMPLING: u64 = 400;
 
 /// For each sum and stratum, whether it is settled, and if not what is known of it.
 #[derive(Debug)]
-pub struct Settlement {
-    pub(crate) sums: Vec<SumSettlement>,
+pub struct StoredAnswers {
+    pub(crate) sums: Vec<StoredSum>,
 }
 
 #[derive(Debug)]
-pub(crate) struct SumSettlement {
+pub(crate) struct StoredSum {
     /// For each stratum: the verdict on the filter and the sum's condition, with `None` if it is settled.
     pub open: Vec<Verdict>,
     /// For each of some conditions that a row must pass, the rows that pass it in each stratum.
-    pub supersets: Vec<Vec<Superset>>,
+    pub tests: Vec<TestTotals>,
+}
+
+/// The rows whose key of one field passes.
+#[derive(Debug)]
+pub(crate) struct TestTotals {
+    pub field: usize,
+    pub strata: Vec<Superset>,
 }
 
 /// The count of some rows of a stratum, and their sum of a control.
@@ -32,7 +39,7 @@ pub(crate) struct Superset {
     pub control: f64,
 }
 
-impl Settlement {
+impl StoredAnswers {
     /// Settles what can be, and adds it to `totals`. With `sampling`, it stops where a sample would be quicker.
     pub fn new(scan: &Scan, sampling: bool, totals: &mut Totals) -> Result<Self> {
         let sums = (0..scan.request().sums.len()).map(|sum| Settler { scan, sum, sampling, totals }.settle());
@@ -53,11 +60,6 @@ impl Settlement {
     pub fn covers(&self, stratum: usize) -> bool {
         self.sums.iter().all(|sum| sum.open[stratum] == Verdict::None)
     }
-
-    /// Whether a sum needs no rows at all.
-    pub fn answers(&self, sum: usize) -> bool {
-        self.sums[sum].open.iter().all(|&verdict| verdict == Verdict::None)
-    }
 }
 
 struct Settler<'a> {
@@ -68,10 +70,10 @@ struct Settler<'a> {
 }
 
 impl Settler<'_> {
-    fn settle(mut self) -> Result<SumSettlement> {
+    fn settle(mut self) -> Result<StoredSum> {
         let (scan, request) = (self.scan, self.scan.request());
         let condition = request.filter.clone().and(request.sums[self.sum].condition.clone());
-        let mut settled = SumSettlement { open: Vec::new(), supersets: Vec::new() };
+        let mut settled = StoredSum { open: Vec::new(), tests: Vec::new() };
         for (index, stratum) in scan.table().strata().iter().enumerate() {
             let mut verdict = condition.verdict(&scan.ranges_in(index));
             if verdict == Verdict::All
@@ -109,7 +111,7 @@ impl Settler<'_> {
         match (&self.scan.request().sums[self.sum].term, self.scan.controls[self.sum]) {
             (Term::Witness | Term::One, _) => Some(Tally::rows(rows)),
             (_, Some(control)) => Some(
-                Tally::stored(rows, total_of(control.measure), control.float)
+                stored_tally(rows, total_of(control.measure), control.float)
                     .times(self.scan.factor(self.sum, stratum)?),
             ),
             _ => None,
@@ -123,7 +125,7 @@ impl Settler<'_> {
         field: usize,
         keys: &KeySet,
         condition: &Predicate,
-        settled: &mut SumSettlement,
+        settled: &mut StoredSum,
     ) -> Result<()> {
         let (scan, groups) = (self.scan, &self.scan.request().groups);
         let Some(column) = totalled_column(scan, field)? else { return Ok(()) };
@@ -170,7 +172,7 @@ impl Settler<'_> {
                     group = groups.iter().zip(strides).map(|(key, stride)| code_of(key, found.key) * stride).sum();
                 }
                 if let Err(error) = self.totals.add_one(group, self.sum, &tally) {
-                    outcome = Err(error);
+                    outcome = Err(error.into());
                 }
             }
         })?;
@@ -179,7 +181,7 @@ impl Settler<'_> {
                 *open = Verdict::None;
             }
         }
-        settled.supersets.push(supersets);
+        settled.tests.push(TestTotals { field, strata: supersets });
         outcome
     }
 }
@@ -188,4 +190,9 @@ impl Settler<'_> {
 pub(crate) fn totalled_column(scan: &Scan, field: usize) -> Result<Option<usize>> {
     let field = scan.request().fields[field];
     Ok((field.join.is_none() && scan.table().column(field.column)?.has_value_totals()).then_some(field.column))
+}
+
+/// The tally of so many rows with a stored total.
+pub(crate) fn stored_tally(count: u64, total: Total, float: bool) -> Tally {
+    Tally { count, exact: total.exact(), float: if float { total.float } else { 0.0 }, ..Tally::default() }
 }

@@ -1,0 +1,49 @@
+//! The exact values of aggregates, from their tallies.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Decimal128Array, Float64Array, Int64Array};
+use arrow::datatypes::{DataType, Decimal128Type, DecimalType};
+use ciss_plan::Tally;
+
+use crate::{Aggregate, AggregateKind, ExecError, Result};
+
+/// The mean of `count` decimals of this scale.
+pub fn average(total: i128, count: u64, scale: i8) -> f64 {
+    total as f64 / (count as f64 * 10f64.powi(scale.into()))
+}
+
+impl Aggregate {
+    /// Its value in each row, given the tallies of its total and its count there. A row without them is NULL.
+    pub fn exact_values(&self, rows: impl Iterator<Item = Result<Option<[Tally; 2]>>>) -> Result<ArrayRef> {
+        let &Self { kind, adds_ones, scale, ref data_type, .. } = self;
+        let merged = |[total, count]: [Tally; 2]| {
+            let exact = if adds_ones { total.count.into() } else { total.exact };
+            (kind == AggregateKind::Count || count.count > 0).then_some(Tally { exact, count: count.count, ..total })
+        };
+        let tallies = rows.map(|row| row.map(|tallies| tallies.and_then(merged)));
+        let float = |tally: Tally| match (scale, kind) {
+            (Some(scale), _) => average(tally.exact, tally.count, scale),
+            _ if tally.float.is_nan() => f64::NAN,
+            (None, AggregateKind::Average) => tally.float / tally.count as f64,
+            (None, _) => tally.float,
+        };
+        let digits = |tally: Tally| match Decimal128Type::is_valid_decimal_precision(tally.exact, 38) {
+            true => Ok(tally.exact),
+            false => Err(ExecError::Overflow),
+        };
+        Ok(match data_type {
+            DataType::Float64 => {
+                Arc::new(tallies.map(|tally| Ok(tally?.map(float))).collect::<Result<Float64Array>>()?)
+            }
+            DataType::Int64 => Arc::new(
+                tallies.map(|tally| Ok(tally?.map(|tally| tally.exact as i64))).collect::<Result<Int64Array>>()?,
+            ),
+            _ => {
+                let totals =
+                    tallies.map(|tally| tally?.map(digits).transpose()).collect::<Result<Decimal128Array>>()?;
+                Arc::new(totals.with_data_type(data_type.clone()))
+            }
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! Joins on exact keys.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::datatypes::UInt32Type;
+use arrow::row::{RowConverter, SortField};
+
+use super::Evaluation;
+use super::grouping::exact_keys;
+use crate::frame::{Column, Frame, Standing, comparable};
+use crate::value::Decision;
+use crate::{Join, Result};
+
+impl Evaluation<'_> {
+    pub(super) fn join(&mut self, sides: [Frame; 2], join: &Join) -> Result<Frame> {
+        let partners = self.partners(&sides, join)?;
+        let mut pairs = paired(&sides, &partners)?;
+        let width = pairs.columns.len();
+        pairs.columns.extend(partners.map(|rows| Column::exact(Arc::new(rows))));
+        if let Some(condition) = &join.condition {
+            pairs = self.filter(pairs, condition)?;
+        }
+        let partners = pairs.columns.split_off(width);
+        let mut parts = Vec::new();
+        for side in (0..2).filter(|&side| join.keeps_unpaired[side]) {
+            parts.push(unpaired(&sides, side, &pairs, partners[side].exact.as_primitive::<UInt32Type>())?);
+        }
+        if parts.is_empty() {
+            return Ok(pairs);
+        }
+        parts.insert(0, pairs);
+        Frame::concat(&parts)
+    }
+
+    /// The row of each side in each pair whose keys are equal.
+    fn partners(&mut self, sides: &[Frame; 2], join: &Join) -> Result<[UInt32Array; 2]> {
+        // A phantom can be paired with every row, but not looked for or missed.
+        let is_product = join.keys.is_empty() && join.keeps_unpaired == [false; 2];
+        let keys_of = |side: usize| -> Result<Vec<ArrayRef>> {
+            let columns: Vec<usize> = join.keys.iter().map(|pair| pair[side]).collect();
+            Ok(if is_product {
+                Vec::new()
+            } else {
+                exact_keys(&sides[side], &columns)?.iter().map(comparable).collect()
+            })
+        };
+        let keys = [keys_of(0)?, keys_of(1)?];
+        let converter = RowConverter::new(keys[0].iter().map(|key| SortField::new(key.data_type().clone())).collect())?;
+        let converted = [converter.convert_columns(&keys[0])?, converter.convert_columns(&keys[1])?];
+        let key_at = |side: usize, row: usize| match &keys[side][..] {
+            [] => Some(&[][..]),
+            keys => keys
+                .iter()
+                .all(|key| key.is_valid(row) && !key.data_type().is_null())
+                .then(|| converted[side].row(row).data()),
+        };
+        let mut rows_by_key: HashMap<&[u8], Vec<u32>> = HashMap::new();
+        for row in 0..sides[1].rows {
+            key_at(1, row).into_iter().for_each(|key| rows_by_key.entry(key).or_default().push(row as u32));
+        }
+        let matches = |row: usize| key_at(0, row).and_then(|key| rows_by_key.get(key)).map_or(&[][..], Vec::as_slice);
+        let pairs: usize = (0..sides[0].rows).map(|row| matches(row).len()).sum();
+        self.spend(pairs.saturating_mul(if sides.iter().all(Frame::is_certain) { 8 } else { super::ESTIMATE_BYTES }))?;
+        sides.iter().try_for_each(|side| self.spend_on(side, pairs))?;
+        let left = (0..sides[0].rows).flat_map(|row| std::iter::repeat_n(row as u32, matches(row).len()));
+        Ok([left.collect(), (0..sides[0].rows).flat_map(matches).copied().collect()])
+    }
+}
+
+/// The cells of these rows of each side, next to each other.
+fn paired(sides: &[Frame; 2], rows: &[UInt32Array; 2]) -> Result<Frame> {
+    let (left, right) = (sides[0].take(&rows[0])?, sides[1].take(&rows[1])?);
+    let both = Frame::new([&left.columns[..], &right.columns].concat(), left.rows);
+    if left.is_certain() && right.is_certain() {
+        return Ok(both);
+    }
+    let standing = |row: usize| {
+        let (left, right) = (left.standing(row), right.standing(row));
+        let is_plain = |side: &Standing| side.is_merely_unseen || !side.exists.is_open();
+        Standing {
+            exists: left.exists.clone().and(right.exists.clone()),
+            // A pair is as small as an unseen group only if there is no other to show in it.
+            is_merely_unseen: is_plain(left) && is_plain(right) && left.exists.is_open() && right.exists.is_open(),
+            is_phantom: left.is_phantom || right.is_phantom,
+        }
+    };
+    let is_scalar = sides[1].rows == 1 && sides[1].is_certain();
+    both.with_standings(
+        (0..left.rows).map(|row| if is_scalar { left.standing(row).clone() } else { standing(row) }).collect(),
+    )
+}
+
+/// The rows of one side that are in no pair, with NULL for the other side.
+fn unpaired(sides: &[Frame; 2], side: usize, pairs: &Frame, partners: &UInt32Array) -> Result<Frame> {
+    let rows = sides[side].rows;
+    let mut is_paired = vec![Decision::known(false); rows];
+    for (pair, &row) in partners.values().iter().enumerate() {
+        let known = &mut is_paired[row as usize];
+        *known = known.clone().or(pairs.standing(pair).exists.clone());
+    }
+    let mut own_rows = [UInt32Array::new_null(rows), UInt32Array::new_null(rows)];
+    own_rows[side] = (0..rows as u32).collect();
+    let alone = |(row, is_paired): (usize, Decision)| match is_paired.verdict {
+        ciss_plan::Verdict::None => sides[side].standing(row).clone(),
+        _ => sides[side].standing(row).provided(is_paired.negate()),
+    };
+    paired(sides, &own_rows)?.with_standings(is_paired.into_iter().enumerate().map(alone).collect())
+}

@@ -1,0 +1,10 @@
+//! The bookkeeping between a leaf's groups and its sampler's series.
+
+mod families;
+mod following;
+mod leaf;
+
+pub(crate) use self::families::Families;
+pub(crate) use self::following::Start;
+pub(crate) use self::leaf::{Group, SumState};
+pub use self::leaf::{Leaf, StratumProgress};

@@ -1,0 +1,236 @@
+//! From what is asked of each total to the layers and bets of the next round.
+
+use ciss_plan::rate;
+
+use super::budget::{Claim, MINOR_CLAIM};
+use super::bundle::Books;
+use super::combination::Combination;
+
+use super::linear::{Fraction, Linear};
+use super::wager::{Demand, Outlook, Wager, difficulty};
+use super::{Layers, Sampler, bets, rates};
+
+/// A denominator is asked to come within this share of itself. It mostly does far better, on the ratio's rows.
+const COARSE: f64 = 0.25;
+/// Under a time limit a round aims this much below the present width, at least.
+const ONWARD: f64 = 0.7;
+
+/// What the next round should do for one series.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Aim {
+    /// Nothing: it is narrow enough.
+    Done,
+    /// Bring it to this half-width.
+    HalfWidth(f64),
+    /// Read much more, without knowing how narrow it must get.
+    More,
+}
+
+/// What the next round should do.
+#[derive(Debug, Clone, Default)]
+pub struct Aims {
+    /// For each series.
+    pub series: Vec<Aim>,
+    /// Fractions, each with the half-width to bring it to.
+    pub fractions: Vec<(Fraction, f64)>,
+    /// Whether any round may be the last, so that each aims only at what it can reach.
+    pub is_hurried: bool,
+}
+
+impl Aims {
+    /// Whether nothing is asked.
+    pub fn is_empty(&self) -> bool {
+        self.fractions.is_empty() && self.series.iter().all(|&aim| aim == Aim::Done)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Total {
+    Series(usize),
+    Combination(usize),
+}
+
+/// One total's aim, in the units of what it bets on.
+#[derive(Debug, Clone, Copy)]
+struct Order {
+    total: Total,
+    half_width: f64,
+    weight: f64,
+}
+
+impl Sampler {
+    /// The first round, which bets nothing, or `None` if everything should be read.
+    pub fn plan_pilot(&mut self) -> Option<Vec<Layers>> {
+        rates::pilot(&mut self.strata, &self.series, &self.pace);
+        self.layers()
+    }
+
+    /// The next round, or `None` if everything should now be read.
+    pub fn plan(&mut self, aims: &Aims) -> Option<Vec<Layers>> {
+        if self.has_missed() {
+            return None;
+        }
+        let mut growing: Vec<usize> =
+            (0..aims.series.len()).filter(|&series| aims.series[series] == Aim::More).collect();
+        let mut orders = Vec::new();
+        for (series, &aim) in aims.series.iter().enumerate() {
+            if let Aim::HalfWidth(half_width) = aim {
+                orders.push(Order { total: Total::Series(series), half_width, weight: 1.0 });
+            }
+        }
+        for (fraction, half_width) in &aims.fractions {
+            if !self.order_fraction(fraction, *half_width, &mut orders) {
+                growing.extend(fraction.series());
+            }
+        }
+        let mut orders = merged(orders);
+        if aims.is_hurried {
+            orders.iter_mut().for_each(|order| order.half_width = self.within_reach(order));
+        }
+        self.fund(&orders, &growing);
+
+        let demand = |order: &Order| {
+            (self.wager(order.total).demand(self.outlooks_of(order.total), order.half_width), order.total)
+        };
+        let mut demands: Vec<(Demand, Total)> = orders.iter().map(demand).collect();
+        // The order of series comes from dictionary codes, which a merge numbers by the sample. It must decide nothing.
+        demands.sort_by(|a, b| a.0.hardest_first(&b.0));
+        let (demands, totals): (Vec<Demand>, Vec<Total>) = demands.into_iter().unzip();
+        let growing: Vec<&[Outlook]> = growing.iter().map(|&series| &self.series[series].outlooks[..]).collect();
+        let is_capped = rates::choose(&mut self.strata, &demands, &growing, &self.pace);
+
+        let layers = self.layers()?;
+        let strata = self.strata.len();
+        for (demand, total) in demands.iter().zip(totals) {
+            let bets = bets::choose(demand, &self.strata, if is_capped { self.pace.interim_stake } else { 0.0 });
+            self.wager_mut(total).stake(bets, demand, strata);
+        }
+        Some(layers)
+    }
+
+    /// The layers that the strata's next levels add, unless there are none or too many.
+    fn layers(&mut self) -> Option<Vec<Layers>> {
+        let is_open = |stratum: usize| self.sums.iter().any(|sum| !sum.facts[stratum].is_zero());
+        let strata = || self.strata.iter().enumerate();
+        let open_rows: f64 = strata().filter(|(stratum, _)| is_open(*stratum)).map(|(_, progress)| progress.rows).sum();
+        let planned_rows: f64 = self.strata.iter().map(|progress| progress.rows * rate(progress.next)).sum();
+        let moving = strata().filter(|(_, progress)| progress.is_moving());
+        let layers: Vec<Layers> =
+            moving.map(|(stratum, progress)| Layers { stratum, levels: progress.next..progress.level }).collect();
+        if layers.is_empty() || planned_rows > self.pace.give_up_share * open_rows {
+            self.strata.iter_mut().for_each(|progress| progress.next = progress.level);
+            return None;
+        }
+        Some(layers)
+    }
+
+    /// Adds the orders that bring a fraction to `half_width`, unless there is no estimate yet to go by.
+    fn order_fraction(&mut self, fraction: &Fraction, half_width: f64, orders: &mut Vec<Order>) -> bool {
+        let Some(denominator) = &fraction.denominator else {
+            orders.push(Order { total: Total::Combination(self.follow(fraction)), half_width, weight: 1.0 });
+            return true;
+        };
+        let size = denominator.at(|series| self.series[series].estimate).abs();
+        let ratio = fraction.at(|series| self.series[series].estimate);
+        if !ratio.is_finite() || !size.is_normal() {
+            return false;
+        }
+        orders.push(self.order_denominator(denominator, COARSE * size));
+        let place = self.follow(fraction);
+        let known_error = self.interval_of_sum(denominator).width() / (2.0 * size);
+        // Without bets so far, the denominator is taken to be a little harder than the ratio.
+        let has_past = self.combinations[place].wager.alpha > 0.0;
+        let likely_error = if has_past { COARSE } else { (2.5 * half_width / ratio.abs()).min(COARSE) };
+        let drift = self.combinations[place].mean_pivots().map(|pivot| (ratio - pivot).abs());
+        let drift = if has_past { drift[0].max(drift[1]) } else { half_width };
+        let lost = known_error.min(likely_error) * (half_width + drift);
+        let half_width = size * (half_width - lost).max(half_width / 2.0);
+        orders.push(Order { total: Total::Combination(place), half_width, weight: 1.0 });
+        true
+    }
+
+    fn order_denominator(&mut self, denominator: &Linear, half_width: f64) -> Order {
+        let (total, half_width) = match *denominator.terms() {
+            [(series, weight)] => (Total::Series(series), half_width / weight.abs()),
+            _ => (Total::Combination(self.follow(&Fraction::whole(denominator.clone()))), half_width),
+        };
+        Order { total, half_width, weight: MINOR_CLAIM }
+    }
+
+    /// The place of a fraction's combination, made ready for the next round.
+    fn follow(&mut self, fraction: &Fraction) -> usize {
+        let place = self.combination_places.get(fraction).copied().unwrap_or_else(|| {
+            self.combination_places.insert(fraction.clone(), self.combinations.len());
+            self.combinations.push(Combination::new(fraction.clone()));
+            self.combinations.len() - 1
+        });
+        self.combinations[place].look_ahead(Books { series: &self.series, sums: &self.sums }, &self.strata);
+        place
+    }
+
+    /// The aim of an order, or the nearest that a round of a few times the rows so far can reach.
+    fn within_reach(&self, order: &Order) -> f64 {
+        let rows: f64 = self.strata.iter().map(|progress| progress.rows * rate(progress.level)).sum();
+        let reach = 3.0 * difficulty(self.outlooks_of(order.total), &self.strata) / (3.0 * rows.max(1.0)).sqrt();
+        let wager = self.wager(order.total);
+        let present = match order.total {
+            Total::Series(series) => self.series[series].interval,
+            Total::Combination(_) => wager.sequence.interval(wager.alpha),
+        };
+        Some(order.half_width.max(reach).min(ONWARD * present.width() / 2.0))
+            .filter(|aim| *aim > 0.0)
+            .unwrap_or(order.half_width)
+    }
+
+    /// Gives its chance to miss to each total that is about to bet for the first time.
+    fn fund(&mut self, orders: &[Order], growing: &[usize]) {
+        let new: Vec<&Order> = orders.iter().filter(|order| self.wager(order.total).alpha == 0.0).collect();
+        let claim = |order: &&Order| {
+            let hardness = (difficulty(self.outlooks_of(order.total), &self.strata) / order.half_width).powi(2);
+            Claim { hardness, weight: order.weight }
+        };
+        let claims: Vec<Claim> = new.iter().map(claim).collect();
+        let waiting = growing.iter().filter(|&&series| self.series[series].wager.alpha == 0.0).count();
+        for (order, share) in new.into_iter().zip(self.budget.share_out(&claims, waiting)) {
+            let copies = match order.total {
+                Total::Series(series) => self.series[series].copies,
+                Total::Combination(_) => 1.0,
+            };
+            self.wager_mut(order.total).alpha = (share / copies).max(f64::MIN_POSITIVE);
+        }
+    }
+
+    fn outlooks_of(&self, total: Total) -> &[Outlook] {
+        match total {
+            Total::Series(series) => &self.series[series].outlooks,
+            Total::Combination(place) => &self.combinations[place].outlooks,
+        }
+    }
+
+    fn wager(&self, total: Total) -> &Wager {
+        match total {
+            Total::Series(series) => &self.series[series].wager,
+            Total::Combination(place) => &self.combinations[place].wager,
+        }
+    }
+
+    fn wager_mut(&mut self, total: Total) -> &mut Wager {
+        match total {
+            Total::Series(series) => &mut self.series[series].wager,
+            Total::Combination(place) => &mut self.combinations[place].wager,
+        }
+    }
+}
+
+/// One order for each total, with the narrowest aim and the greatest weight that any gave it.
+fn merged(mut orders: Vec<Order>) -> Vec<Order> {
+    orders.sort_by(|a, b| a.total.cmp(&b.total).then(a.half_width.total_cmp(&b.half_width)));
+    orders.dedup_by(|later, earlier| {
+        let is_repeated = later.total == earlier.total;
+        if is_repeated {
+            earlier.weight = earlier.weight.max(later.weight);
+        }
+        is_repeated
+    });
+    orders
+}

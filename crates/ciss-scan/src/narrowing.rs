@@ -1,0 +1,131 @@
+//! The control x·1[test], for a test whose rows have stored totals.
+//!
+//! If most rows that pass the test pass the whole filter, the term follows that control much more closely than it
+//! follows x. Its sum over a layer is not stored, so a second scan of the same layers finds it.
+
+use std::sync::Arc;
+
+use ciss_estimator::hit_rate::ControlSums;
+use ciss_exec::{LayersRead, SumBounds};
+use ciss_plan::{Interval, Number, Predicate, ScanRequest, Sum, Term};
+use ciss_sampler::certified::{Layers, TermFacts};
+
+use crate::stored::{Superset, TestTotals};
+use crate::{Interrupt, Reading, Result, Scan, StoredAnswers, Workers};
+
+/// The second scan costs about as much as the first, so it must promise to cut the variance by this factor.
+const LEAST_GAIN: f64 = 2.5;
+
+#[derive(Debug)]
+pub(crate) struct NarrowControl {
+    /// Its sums are the controls of the leaf's sums, in order.
+    scan: Arc<Scan>,
+}
+
+impl NarrowControl {
+    /// Gives a leaf's sums the narrower control, if whole-stratum statistics say that it pays.
+    pub fn choose(scan: &Scan, stored: &StoredAnswers, sums: &mut [SumBounds]) -> Result<Option<Self>> {
+        let request = scan.request();
+        let is_plain =
+            request.sums.iter().all(|sum| sum.condition == Predicate::Constant(true) && sum.term != Term::Witness);
+        let has_signs = sums.iter().flat_map(|sum| &sum.facts).all(|facts| facts.is_zero() || has_one_sign(facts));
+        let (Some(first), true) = (stored.sums.first(), is_plain && has_signs && request.groups.is_empty()) else {
+            return Ok(None);
+        };
+        let gains = first.tests.iter().map(|test| (gain(scan, &sums[0].facts, &first.tests, test), test.field));
+        let best = gains.filter(|(gain, _)| *gain >= LEAST_GAIN).max_by(|a, b| a.0.total_cmp(&b.0));
+        let Some((field, keys)) = best.and_then(|(_, field)| Some((field, request.filter.test_of(field)?))) else {
+            return Ok(None);
+        };
+        let totals_of = |sum: usize| stored.sums[sum].tests.iter().find(|test| test.field == field);
+        let Some(totals) = (0..sums.len()).map(totals_of).collect::<Option<Vec<_>>>() else { return Ok(None) };
+
+        let keys = Arc::new(keys.clone());
+        for (sum, totals) in sums.iter_mut().zip(totals) {
+            sum.control.test = Some((request.fields[field].column, keys.clone()));
+            for (facts, rows) in sum.facts.iter_mut().zip(&totals.strata).filter(|(facts, _)| !facts.is_zero()) {
+                *facts = narrowed(*facts, *rows);
+            }
+        }
+        let control = |sum: usize| match scan.controls[sum] {
+            Some(control) if control.float => Term::Number(Number::FloatField(control.field)),
+            Some(control) => Term::Number(Number::Key(control.field)),
+            None => Term::One,
+        };
+        let request = ScanRequest {
+            filter: Predicate::Test(field, keys),
+            sums: (0..sums.len()).map(|sum| Sum { condition: Predicate::Constant(true), term: control(sum) }).collect(),
+            ..request.clone()
+        };
+
+        Ok(Some(Self { scan: Arc::new(Scan::new(request, scan.sources.clone(), scan.instructions)?) }))
+    }
+
+    /// Replaces the controls of what has been read.
+    pub fn read(
+        &self,
+        workers: &Workers,
+        readings: Vec<Reading>,
+        layers: &[Layers],
+        interrupt: &Interrupt,
+        read: &mut LayersRead,
+    ) -> Result<()> {
+        let sums = self.scan.request().sums.len();
+        read.controls.fill(ControlSums::default());
+        workers.read(&self.scan, readings, true, interrupt, |partial| {
+            let first = sums * layers.partition_point(|layers| layers.stratum < partial.stratum);
+            for (sum, tally) in partial.groups().flat_map(|(_, tallies)| tallies.iter().enumerate()) {
+                let found = self.scan.term_sums(sum, tally);
+                // Σx² errs upward, which can only raise Σy².
+                read.controls[first + sum] += ControlSums {
+                    rows: tally.count as f64,
+                    total: found.total,
+                    negative: found.total.min(0.0),
+                    squares: found.squares,
+                };
+            }
+            Ok(())
+        })
+    }
+}
+
+fn has_one_sign(facts: &TermFacts) -> bool {
+    facts.values.is_finite() && (facts.controls.low > 0.0 || facts.controls.high < 0.0)
+}
+
+fn narrowed(facts: TermFacts, rows: Superset) -> TermFacts {
+    // Only predictions use Σx² over a whole stratum, so it may be a guess.
+    let squares = facts.totals.squares * rows.control / facts.totals.total;
+    TermFacts {
+        values: facts.values.hull(Interval::ZERO),
+        ratios: facts.ratios.hull(Interval::ZERO),
+        controls: facts.controls.hull(Interval::ZERO),
+        totals: ControlSums { rows: rows.rows as f64, total: rows.control, negative: rows.control.min(0.0), squares },
+    }
+}
+
+/// By how much the narrower control is likely to cut the rows, if the other conditions are independent of the test.
+fn gain(scan: &Scan, facts: &[TermFacts], tests: &[TestTotals], test: &TestTotals) -> f64 {
+    let share_of = |condition: &Predicate, stratum: usize| match condition {
+        Predicate::Test(field, _) if *field == test.field => 1.0,
+        Predicate::Test(field, keys) => match tests.iter().find(|other| other.field == *field) {
+            Some(other) => other.strata[stratum].rows as f64 / facts[stratum].totals.rows,
+            None => {
+                let range = scan.ranges_in(stratum)(*field);
+                keys.clipped(range).map(|(low, high)| high.abs_diff(low) as f64 + 1.0).sum::<f64>()
+                    / range.span() as f64
+            }
+        },
+        _ => 0.0,
+    };
+    let (mut wide, mut narrow) = (0.0, 0.0);
+    for (stratum, facts) in facts.iter().enumerate().filter(|(_, facts)| !facts.is_zero()) {
+        let tested = test.strata[stratum].rows as f64 / facts.totals.rows;
+        let rest: f64 =
+            scan.request().filter.conjuncts().iter().map(|condition| share_of(condition, stratum)).product();
+        let size = facts.totals.total.abs();
+        wide += size * (tested * rest * (1.0 - tested * rest)).sqrt();
+        narrow += size * (tested * rest * (1.0 - rest)).sqrt();
+    }
+    (wide / narrow).powi(2)
+}

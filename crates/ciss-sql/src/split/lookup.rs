@@ -1,0 +1,172 @@
+//! A join to a few rows with unique keys, as functions of the other side's key.
+//!
+//! That serves VALUES lists, and keys of several columns. A function of one column with few values is then worked out
+//! once for each value, like any other.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::DataType;
+use arrow::row::{RowConverter, SortField};
+use datafusion::common::DFSchema;
+use datafusion::common::float_semantics::normalize_floats;
+use datafusion::logical_expr::{
+    BinaryExpr, ColumnarValue, Expr, Join, JoinType, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
+    Volatility,
+};
+
+use super::relation::{conditions_of, only_where, sides_of};
+use super::{Fit, Relation, Splitter, reads_table, slot, slot_name};
+use crate::compile::columns_of;
+use crate::dialect;
+
+/// The row of each key.
+#[derive(Debug)]
+struct Index {
+    converter: RowConverter,
+    rows: HashMap<Box<[u8]>, u32, foldhash::fast::RandomState>,
+}
+
+impl Index {
+    /// `None` if a key occurs twice.
+    fn new(keys: &[ArrayRef]) -> Fit<Option<Self>> {
+        let converter = RowConverter::new(keys.iter().map(|key| SortField::new(key.data_type().clone())).collect())?;
+        let converted = converter.convert_columns(&keys.iter().map(normalize_floats).collect::<Vec<_>>())?;
+        let mut rows = HashMap::default();
+        for (row, key) in converted.iter().enumerate().filter(|(row, _)| keys.iter().all(|key| key.is_valid(*row))) {
+            if rows.insert(key.data().into(), row as u32).is_some() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Self { converter, rows }))
+    }
+}
+
+/// One column of the row that has a key, or NULL.
+#[derive(Debug)]
+struct Lookup {
+    index: Arc<Index>,
+    values: ArrayRef,
+    signature: Signature,
+}
+
+impl PartialEq for Lookup {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Lookup {}
+
+impl Hash for Lookup {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.values.len().hash(state);
+    }
+}
+
+impl ScalarUDFImpl for Lookup {
+    fn name(&self) -> &str {
+        "#lookup"
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> datafusion::common::Result<DataType> {
+        Ok(self.values.data_type().clone())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::common::Result<ColumnarValue> {
+        let keys = call.args.iter().map(|key| key.to_array(call.number_rows).map(|key| normalize_floats(&key)));
+        let keys = self.index.converter.convert_columns(&keys.collect::<Result<Vec<_>, _>>()?)?;
+        let rows: UInt32Array = keys.iter().map(|key| self.index.rows.get(key.data()).copied()).collect();
+        Ok(ColumnarValue::Array(take(&self.values, &rows, None)?))
+    }
+}
+
+/// All that a function can give, if it is a look-up.
+pub(crate) fn looked_up_values(function: &ScalarUDF) -> Option<&ArrayRef> {
+    function.inner().downcast_ref::<Lookup>().map(|lookup| &lookup.values)
+}
+
+impl Splitter<'_> {
+    /// The columns of a join, if one side is better looked up than scanned as a dimension, and can be.
+    pub(super) fn look_up(&mut self, join: &Join, relation: &mut Relation) -> Fit<Option<Vec<Expr>>> {
+        let sides = [&*join.left, &*join.right];
+        let conditions = conditions_of(join);
+        let equalities = conditions
+            .iter()
+            .filter(|condition| sides_of(condition, sides.map(|side| &**side.schema())).is_some())
+            .count();
+        let may_be_small = |small: &usize| *small == 1 || join.join_type == JoinType::Inner;
+        let needs_lookup = |small: &usize| equalities > 1 || (equalities == 1 && !Self::is_flat(sides[*small]));
+        for small in [1, 0].into_iter().filter(may_be_small).filter(needs_lookup) {
+            let (few, many) = (sides[small], sides[1 - small]);
+            if !self.is_small(few) || !reads_table(many) {
+                continue;
+            }
+            let mut extended = relation.clone();
+            let own = self.flatten(many, &mut extended)?;
+            let batch = self.answer(few)?;
+            let slots: Vec<Expr> = (0..batch.num_columns()).map(slot).collect();
+            let (mut pairs, mut others) = (Vec::new(), Vec::new());
+            for condition in &conditions {
+                let Some([foreign, key]) = sides_of(condition, [many.schema(), few.schema()]) else {
+                    others.push(condition.clone());
+                    continue;
+                };
+                let foreign = self.inline_all(std::slice::from_ref(foreign), many.schema(), &own)?.remove(0);
+                pairs.push(foreign.eq(self.inline_all(std::slice::from_ref(key), few.schema(), &slots)?.remove(0)));
+            }
+            let Some((is_found, looked_up)) = self.lookups(pairs, &batch, &extended)? else { continue };
+            let in_order = |few: &[Expr]| if small == 1 { [&own[..], few].concat() } else { [few, &own[..]].concat() };
+            let others = self.inline_all(&others, &join.schema, &in_order(&looked_up))?;
+            *relation = extended;
+            if join.join_type == JoinType::Left {
+                return Ok(Some(in_order(&only_where(others, looked_up)?)));
+            }
+            relation.conditions.extend([is_found].into_iter().chain(others));
+            return Ok(Some(in_order(&looked_up)));
+        }
+        Ok(None)
+    }
+
+    /// Whether a row has a partner in `batch`, and each column of that, unless a key has several.
+    fn lookups(
+        &self,
+        equalities: Vec<Expr>,
+        batch: &RecordBatch,
+        relation: &Relation,
+    ) -> Fit<Option<(Expr, Vec<Expr>)>> {
+        let fields = batch.schema_ref().fields().iter().enumerate();
+        let fields: Vec<_> = fields.map(|(place, field)| (**field).clone().with_name(slot_name(place))).collect();
+        let own = DFSchema::try_from(arrow::datatypes::Schema::new(fields))?;
+        let both = relation.tables.iter().try_fold(own.clone(), |all, table| all.join(&table.schema))?;
+        let (mut foreign, mut keys) = (Vec::new(), Vec::new());
+        for equality in equalities {
+            let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = dialect::coerce(equality, &both)?
+            else {
+                return Ok(None);
+            };
+            let used =
+                columns_of(&right).into_iter().map(|column| Ok(batch.column(own.index_of_column(column)?).clone()));
+            let used = used.collect::<crate::Result<_>>()?;
+            keys.push(self.compiler.compile(&right, &own, Vec::new())?.run(used, batch.num_rows())?);
+            foreign.push(*left);
+        }
+        let Some(index) = Index::new(&keys)?.filter(|_| keys.iter().all(|key| !key.data_type().is_null())) else {
+            return Ok(None);
+        };
+        let index = Arc::new(index);
+        let lookup = |values: ArrayRef| {
+            let signature = Signature::any(foreign.len(), Volatility::Immutable);
+            ScalarUDF::new_from_impl(Lookup { index: index.clone(), values, signature }).call(foreign.clone())
+        };
+        let is_found = lookup(Arc::new(BooleanArray::from(vec![true; batch.num_rows()])));
+        Ok(Some((is_found, batch.columns().iter().cloned().map(lookup).collect())))
+    }
+}

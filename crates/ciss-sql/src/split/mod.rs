@@ -1,0 +1,191 @@
+//! A statement as native scans and a remainder.
+//!
+//! Each largest subtree that is sums, counts and averages over a table and its dimensions becomes a *leaf*. What is left
+//! becomes a tree of the executor's nodes if it can, and is otherwise run by DataFusion on the leaves' exact results.
+
+mod aggregation;
+mod inline;
+mod lookup;
+mod relation;
+
+use arrow::array::RecordBatch;
+use ciss_exec::{Allowance, Execution, Node};
+use ciss_plan::ScanRequest;
+use ciss_scan::{Interrupt, Sources};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::{Expr, LogicalPlan};
+
+pub(crate) use self::aggregation::{Aggregation, LeafView};
+pub(crate) use self::inline::{inline, slot, slot_name};
+pub(crate) use self::lookup::looked_up_values;
+pub(crate) use self::relation::{Relation, Source, conditions_of, sides_of};
+use crate::compile::Compiler;
+use crate::statement::Declared;
+use crate::{Query, Result, SqlError, batch_of, remainder};
+
+/// A part of a statement that reads more rows than this is not worked out beforehand, unless it gives one row.
+const MOST_INPUT_ROWS: u64 = 1 << 16;
+const CONSTANT_BYTES: usize = 1 << 26;
+
+/// Why part of a query does not run natively.
+#[derive(Debug)]
+pub(crate) enum Unfit {
+    /// It is valid, and runs on DataFusion, for this reason.
+    Because(String),
+    /// It cannot run at all.
+    Failed(SqlError),
+}
+
+impl<E: Into<SqlError>> From<E> for Unfit {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+pub(crate) type Fit<T> = Result<T, Unfit>;
+
+pub(crate) fn unfit<T>(reason: impl Into<String>) -> Fit<T> {
+    Err(Unfit::Because(reason.into()))
+}
+
+/// Sums by group over one table and its dimensions.
+#[derive(Debug)]
+pub struct LeafPlan {
+    /// What to add up.
+    pub request: ScanRequest,
+    /// The tables.
+    pub sources: Sources,
+}
+
+/// A statement, split.
+#[derive(Debug)]
+pub struct Split {
+    /// Its native scans.
+    pub leaves: Vec<LeafPlan>,
+    /// What is done with their groups, or else why DataFusion has to do that.
+    pub remainder: Result<Node, String>,
+    /// The parts that DataFusion need not work out, if it comes to that.
+    pub parts: Vec<Part>,
+}
+
+/// A subtree of a statement, and the node that gives its rows.
+#[derive(Debug)]
+pub struct Part {
+    pub(crate) plan: LogicalPlan,
+    /// The node.
+    pub node: Node,
+}
+
+/// Gives the exact rows of a part of a statement that the rest depends on.
+pub type Answerer<'a> = &'a mut dyn FnMut(Query) -> Result<RecordBatch>;
+
+pub(crate) struct Splitter<'a> {
+    pub query: &'a Query,
+    pub compiler: Compiler,
+    pub interrupt: &'a Interrupt,
+    /// Whether the remainder may have to work on estimates.
+    pub allows_estimates: bool,
+    answerer: Answerer<'a>,
+    /// The subtrees that have been worked out exactly.
+    answered: Vec<(LogicalPlan, RecordBatch)>,
+    pub views: Vec<LeafView>,
+    /// Why the first aggregation that is no leaf is none.
+    pub obstacle: Option<String>,
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(
+        query: &'a Query,
+        compiler: Compiler,
+        allows_estimates: bool,
+        interrupt: &'a Interrupt,
+        answerer: Answerer<'a>,
+    ) -> Self {
+        Self {
+            query,
+            compiler,
+            interrupt,
+            allows_estimates,
+            answerer,
+            answered: Vec::new(),
+            views: Vec::new(),
+            obstacle: None,
+        }
+    }
+
+    pub fn split(mut self) -> Result<Split> {
+        let plan = &self.query.statement.plan;
+        let leaves = self.find_leaves(plan)?;
+        let remainder = match leaves.is_empty() {
+            true => unfit(self.obstacle.take().unwrap_or_else(|| "it returns rows, not sums".into())),
+            false => remainder::lower(&mut self, plan),
+        };
+        let remainder = match remainder {
+            Ok(node) => Ok(node),
+            Err(Unfit::Because(reason)) => Err(reason),
+            Err(Unfit::Failed(error)) => return Err(error),
+        };
+        let answered = self.answered.into_iter().map(|(plan, batch)| Part { plan, node: Node::Values(batch) });
+        Ok(Split {
+            leaves,
+            remainder,
+            parts: self.views.into_iter().map(LeafView::into_part).chain(answered).collect(),
+        })
+    }
+
+    /// Whether a subtree reads so little, or gives so little, that its rows can be held as constants.
+    pub fn is_small(&self, plan: &LogicalPlan) -> bool {
+        match plan {
+            LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => true,
+            LogicalPlan::TableScan(scan) => {
+                let snapshot = Declared::of(scan).and_then(|declared| self.query.snapshot(declared));
+                snapshot.is_some_and(|snapshot| snapshot.table().rows() <= MOST_INPUT_ROWS)
+            }
+            // These may multiply their rows.
+            LogicalPlan::Join(_) | LogicalPlan::RecursiveQuery(_) | LogicalPlan::Unnest(_) => false,
+            other => other.inputs().into_iter().all(|input| self.is_small(input)),
+        }
+    }
+
+    /// The exact rows of a subtree.
+    pub fn answer(&mut self, plan: &LogicalPlan) -> Fit<RecordBatch> {
+        if let Some((_, batch)) = self.answered.iter().find(|(known, _)| known == plan) {
+            return Ok(batch.clone());
+        }
+        if !stands_alone(plan) {
+            return unfit("a subquery uses a column of the outer query, or gives another value each time");
+        }
+        let constant = if reads_table(plan) { None } else { remainder::lower(self, plan).ok() };
+        let batch = match constant {
+            Some(node) => {
+                let mut execution = Execution::exact(Vec::new(), Allowance(CONSTANT_BYTES));
+                let (columns, rows) = execution.exactly(&node)?;
+                batch_of(columns, rows)?
+            }
+            None => (self.answerer)(self.query.part(plan.clone()))?,
+        };
+        self.answered.push((plan.clone(), batch.clone()));
+        Ok(batch)
+    }
+}
+
+/// Whether a subtree, with its subqueries, has a node that passes a test.
+pub(crate) fn has_node(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
+    let found = plan.apply_with_subqueries(|node| {
+        Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    });
+    found.is_ok_and(|ending| ending == TreeNodeRecursion::Stop)
+}
+
+pub(crate) fn reads_table(plan: &LogicalPlan) -> bool {
+    has_node(plan, |node| matches!(node, LogicalPlan::TableScan(_)))
+}
+
+/// Whether a subtree has the same rows wherever and whenever it is worked out.
+fn stands_alone(plan: &LogicalPlan) -> bool {
+    let is_dependent = |step: &Expr| Ok(matches!(step, Expr::OuterReferenceColumn(..)) || step.is_volatile_node());
+    !has_node(plan, |node| match node {
+        LogicalPlan::TableScan(scan) => Declared::of(scan).is_none(),
+        other => other.expressions().iter().any(|expr| expr.exists(is_dependent).unwrap_or(true)),
+    })
+}
