@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use memmap2::Mmap;
 use same_file::Handle;
@@ -58,7 +59,12 @@ impl LocalStorage {
     fn start(&self, path: &Path) -> io::Result<Box<dyn Sink>> {
         (self.hook)(Step::Create)?;
         fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
-        Ok(Box::new(LocalSink { file: create_beside_table(path)?, hook: self.hook.clone() }))
+        Ok(Box::new(LocalSink {
+            file: create_beside_table(path)?,
+            hook: self.hook.clone(),
+            unsynced: 0,
+            syncing: None,
+        }))
     }
 }
 
@@ -219,19 +225,40 @@ impl Drop for FolderLock {
     }
 }
 
+/// A large file is synced in the background in steps of this size, so that its last sync has little to wait for.
+const SYNC_BYTES: usize = 32 << 20;
+
 struct LocalSink {
     file: File,
     hook: Hook,
+    unsynced: usize,
+    syncing: Option<JoinHandle<io::Result<()>>>,
+}
+
+impl LocalSink {
+    /// The system reports a failed sync only once, so that of the background must not be lost.
+    fn await_sync(&mut self) -> io::Result<()> {
+        self.syncing.take().map_or(Ok(()), |thread| thread.join().map_err(|_| io::Error::other("a sync stopped"))?)
+    }
 }
 
 impl Sink for LocalSink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         (self.hook)(Step::Write)?;
-        self.file.write_all(bytes)
+        self.file.write_all(bytes)?;
+        self.unsynced += bytes.len();
+        if self.unsynced >= SYNC_BYTES && self.syncing.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.await_sync()?;
+            let file = self.file.try_clone()?;
+            self.syncing = Some(std::thread::Builder::new().spawn(move || file.sync_data())?);
+            self.unsynced = 0;
+        }
+        Ok(())
     }
 
-    fn finish(self: Box<Self>) -> io::Result<()> {
+    fn finish(mut self: Box<Self>) -> io::Result<()> {
         (self.hook)(Step::Sync)?;
+        self.await_sync()?;
         self.file.sync_all()
     }
 }
