@@ -205,7 +205,7 @@ fn a_damaged_table_is_reported_and_can_be_replaced() {
 fn a_newer_format_is_refused_by_name_and_left_alone() {
     let folder = folder_with(&[("t.csv", "amount\n1\n")]);
     succeed(folder.path(), &["load", "db", "t.csv"]);
-    forge_manifest(&folder.path().join("db/t/ciss.manifest"), 2, |_| ());
+    forge_manifest(&folder.path().join("db/t/ciss.manifest"), 999, |_| ());
     let files = names_in(&folder.path().join("db/t"));
     let commands: [&[&str]; 5] = [
         &["query", "db", QUERIES[0]],
@@ -216,7 +216,7 @@ fn a_newer_format_is_refused_by_name_and_left_alone() {
     ];
     for arguments in commands {
         let refusal = run(folder.path(), arguments).stderr;
-        assert!(refusal.contains("ciss.manifest has format version 2"), "{arguments:?}: {refusal}");
+        assert!(refusal.contains("ciss.manifest has format version 999"), "{arguments:?}: {refusal}");
         assert_eq!(names_in(&folder.path().join("db/t")), files);
     }
 }

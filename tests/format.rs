@@ -1,6 +1,6 @@
 //! A table stored by each released format version stays readable.
 //!
-//! `fixtures/format-1/db` was made from the two CSV files beside it, and must never be made again:
+//! Each `fixtures/format-N/db` was made from the two CSV files beside it, and must never be made again:
 //! `ciss load db first.csv --table t --seed 1`, then `ciss load db second.csv --table t --append`.
 
 use std::path::Path;
@@ -29,4 +29,18 @@ fn format_1_is_read_checked_and_appended_to() {
     let again = LoadOptions { allow_duplicate: true, ..LoadOptions::mode(LoadMode::Append) };
     let receipt = database.load_files(Some("t"), &[fixture.join("second.csv")], &again).unwrap();
     assert_eq!(receipt.commit.unwrap().totals[0].total.as_deref(), Some("57.25"));
+}
+
+/// The first segment stores no totals for `id`, which spans too many keys for so few rows. The second does.
+#[test]
+fn format_2_is_read_checked_and_appended_to() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-2");
+    let copy = copy_of(&fixture.join("db"));
+    let database = Database::open(copy.path()).unwrap();
+    database.verify("t", &Default::default()).unwrap();
+    let sums = "SELECT id, COUNT(*), SUM(amount) FROM t WHERE id IN (1, 4000) GROUP BY 1";
+    assert_eq!(answer(&database, sums).unwrap(), ["1|2|3.00", "4000|1|-512.00"]);
+    let again = LoadOptions { allow_duplicate: true, ..LoadOptions::mode(LoadMode::Append) };
+    database.load_files(Some("t"), &[fixture.join("second.csv")], &again).unwrap();
+    assert_eq!(answer(&database, sums).unwrap(), ["1|3|5.00", "4000|1|-512.00"]);
 }

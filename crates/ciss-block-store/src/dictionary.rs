@@ -34,6 +34,11 @@ impl Interner {
         entry(&self.ends, &self.text, code)
     }
 
+    /// The bytes of the longest entry.
+    pub fn longest(&self) -> usize {
+        (0..self.ends.len() as u32).map(|code| self.bytes_of(code).len()).max().unwrap_or(0)
+    }
+
     fn values(&self) -> StringViewArray {
         let starts = std::iter::once(&0).chain(&self.ends);
         StringViewArray::from_iter_values(

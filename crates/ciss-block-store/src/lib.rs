@@ -26,6 +26,7 @@
 //! ```
 
 mod chunks;
+mod derived_totals;
 mod dictionary;
 mod error;
 mod layout;
@@ -40,6 +41,7 @@ mod store;
 mod strata;
 
 mod table;
+mod value_totals;
 mod verify;
 mod write;
 
@@ -56,5 +58,6 @@ pub use segment::{Block, Chunk, Run, Segment, ValueTotals};
 pub use storage::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage, create_like};
 pub use store::{Agreement, Store, Transaction};
 pub use strata::Stratification;
-pub use table::{ColumnSummary, MAX_TOTALLED_KEYS, Stratum, Table};
+pub use table::{ColumnSummary, Stratum, Table};
+pub use value_totals::MAX_TOTALLED_KEYS;
 pub use write::{Levels, SegmentWriter, clustered_order};

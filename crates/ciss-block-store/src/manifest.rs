@@ -6,8 +6,8 @@ use serde_json::value::RawValue;
 
 use crate::{Layout, Result, StoreError};
 
-/// The version of the stored format that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
+/// The version of the stored format that this release writes. It reads every earlier one too.
+pub const FORMAT_VERSION: u32 = 2;
 
 const MAGIC: &str = "ciss-table";
 /// Enough bytes to hold the first line, which differs between any two manifests of a table.
@@ -80,7 +80,7 @@ pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8], path: &str) -> Result<T>
     // A later format may be checksummed another way, so its number is believed first.
     match rest.split_once(' ').and_then(|(version, _)| version.parse().ok()) {
         Some(found) if found > FORMAT_VERSION => Err(StoreError::NewerFormat { path: path.into(), found }),
-        Some(FORMAT_VERSION) if intact => serde_json::from_str(rest.split_once('\n').map_or("", |(_, body)| body))
+        Some(1..) if intact => serde_json::from_str(rest.split_once('\n').map_or("", |(_, body)| body))
             .map_err(|error| damaged(&error.to_string())),
         _ => Err(damaged("its checksum does not match")),
     }
@@ -92,9 +92,10 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_refused_by_name_and_number() {
-        let rest = "2 0\nanything at all";
+        let newer = FORMAT_VERSION + 1;
+        let rest = format!("{newer} 0\nanything at all");
         let bytes = format!("{MAGIC} {:08x} {rest}", crc32fast::hash(rest.as_bytes()));
         let message = Manifest::decode(bytes.as_bytes(), "db/t/manifest").unwrap_err().to_string();
-        assert!(message.starts_with("db/t/manifest has format version 2"), "{message}");
+        assert!(message.starts_with(&format!("db/t/manifest has format version {newer}")), "{message}");
     }
 }

@@ -7,13 +7,12 @@ use arrow::array::Array;
 use arrow::datatypes::SchemaRef;
 use ciss_plan::{ColumnType, KeyRange, KeySet, LEVELS, NULL_KEY};
 
+use crate::derived_totals::DerivedTotals;
 use crate::manifest::HEADER_BYTES;
 use crate::store::Folder;
 use crate::strata::STRATA;
+use crate::value_totals::totalled_span;
 use crate::{Layout, Manifest, Moments, Result, Run, Segment, Stratification, TableDictionary, ValueTotals};
-
-/// A column whose keys span no more than this has totals stored for each key in each stratum.
-pub const MAX_TOTALLED_KEYS: u64 = 4096;
 
 /// A table as of one commit, with all its files open.
 ///
@@ -56,12 +55,14 @@ pub struct ColumnSummary {
     pub strata: Vec<KeyRange>,
     /// The values of a text column.
     pub dictionary: Option<TableDictionary>,
+    has_value_totals: bool,
+    derived: OnceLock<DerivedTotals>,
 }
 
 impl ColumnSummary {
-    /// Whether [`Table::value_totals`] serves this column.
+    /// Whether [`Table::value_totals`] serves this column. It follows from the whole table, not from its segments.
     pub fn has_value_totals(&self) -> bool {
-        self.keyed && self.range.span() <= MAX_TOTALLED_KEYS
+        self.has_value_totals
     }
 }
 
@@ -220,12 +221,31 @@ impl Table {
             dictionary = Some(merged);
         }
         let range = strata.iter().fold(KeyRange::EMPTY, |all, &range| all.union(range));
-        Ok(ColumnSummary { keyed, range, strata, dictionary })
+        let has_value_totals = keyed && range.span() <= self.totalled_span();
+        Ok(ColumnSummary { keyed, range, strata, dictionary, has_value_totals, derived: OnceLock::new() })
+    }
+
+    fn totalled_span(&self) -> u64 {
+        totalled_span(self.rows(), self.strata.len(), self.columns.len())
+    }
+
+    /// The segments that store no totals for a column that has earned them since the table was `earlier`.
+    pub fn outgrown_segments(&self, earlier: &Self) -> Result<Vec<usize>> {
+        let mut outgrown = Vec::new();
+        for column in (0..self.columns.len()).filter(|_| self.totalled_span() > earlier.totalled_span()) {
+            let summary = self.column(column)?;
+            if summary.has_value_totals && summary.range.span() > earlier.totalled_span() {
+                outgrown.extend((0..self.segments.len()).filter(|&at| !self.segments[at].stores_totals(column)));
+            }
+        }
+        outgrown.sort_unstable();
+        outgrown.dedup();
+        Ok(outgrown)
     }
 
     /// Calls `visit` with the stored totals of the rows whose key in `column` is among `keys`.
     ///
-    /// A key and stratum come up once for each segment that has them. See [`ColumnSummary::has_value_totals`].
+    /// A key and stratum may come up once for each segment. See [`ColumnSummary::has_value_totals`].
     pub fn value_totals(&self, column: usize, keys: &KeySet, mut visit: impl FnMut(ValueTotals<'_>)) -> Result<()> {
         let summary = self.column(column)?;
         let asked: Vec<_> =
@@ -234,10 +254,11 @@ impl Table {
             Some(text) if text.recodes(segment) => &[(NULL_KEY, i64::MAX)],
             _ => &asked[..],
         };
-        for (index, segment) in self.segments.iter().enumerate() {
+        let storing = || self.segments.iter().enumerate().filter(|(_, segment)| segment.stores_totals(column));
+        for (index, segment) in storing() {
             codes(index).iter().try_for_each(|&run| segment.expect_values(column, run))?;
         }
-        for (index, segment) in self.segments.iter().enumerate() {
+        for (index, segment) in storing() {
             let mut report = |mut found: ValueTotals<'_>| {
                 summary.dictionary.iter().for_each(|text| text.recode(index, std::slice::from_mut(&mut found.key)));
                 let known = found.key == NULL_KEY || (summary.range.min..=summary.range.max).contains(&found.key);
@@ -246,6 +267,13 @@ impl Table {
                 }
             };
             codes(index).iter().try_for_each(|&run| segment.visit_values(column, run, &mut report))?;
+        }
+        let derived = match summary.derived.get() {
+            Some(derived) => derived,
+            None => DerivedTotals::read(self, column).map(|derived| summary.derived.get_or_init(|| derived))?,
+        };
+        for found in derived.among(keys) {
+            self.places.get(found.stratum).into_iter().for_each(|&stratum| visit(ValueTotals { stratum, ..found }));
         }
         Ok(())
     }

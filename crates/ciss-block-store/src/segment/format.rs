@@ -51,7 +51,7 @@ pub(crate) struct ColumnEntry {
     /// Where each dictionary entry ends in `dictionary_text`, as 32-bit numbers.
     pub dictionary_ends: Span,
     pub dictionary_text: Span,
-    /// A [`ValueEntry`] for each key and stratum that occur together, if the column has few keys.
+    /// A [`ValueEntry`] for each key and stratum that occur together, or none at all.
     pub values: Span,
     /// A `Total` for each of those, then each measure.
     pub value_totals: Span,

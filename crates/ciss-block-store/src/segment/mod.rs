@@ -182,6 +182,11 @@ impl Segment {
         self.columns[column].keyed == 1
     }
 
+    /// Every row is in some total, so a segment that stores a column's totals has at least one.
+    pub(crate) fn stores_totals(&self, column: usize) -> bool {
+        self.columns[column].values.bytes > 0
+    }
+
     /// The range of a column in each of [`Self::strata`].
     pub(crate) fn ranges(&self, column: usize) -> Result<impl Iterator<Item = KeyRange>> {
         let ranges: &[RangeEntry] = self.file.some(self.columns[column].ranges, 0, self.strata.len())?;

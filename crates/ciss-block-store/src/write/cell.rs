@@ -1,20 +1,17 @@
 //! The rows of one stratum and level that are still in memory.
 
+use std::collections::BTreeMap;
+
 use ciss_plan::{ColumnType, NULL_KEY};
 
 use super::keys::{Coder, Keyed, Plain};
+use super::record::RecordLayout;
 
 pub(super) struct Cell {
-    pub columns: Vec<CellColumn>,
-    rows: usize,
-    bytes: usize,
-}
-
-#[derive(Default)]
-pub(super) struct CellColumn {
-    pub keys: Vec<i64>,
-    /// Every row's value, from the moment that one row has no key.
-    pub plain: Option<PlainValues>,
+    pub records: Vec<Vec<u64>>,
+    /// Every row's value in some columns, from the moment that one row has no key there.
+    pub plain: BTreeMap<usize, PlainValues>,
+    columns: usize,
 }
 
 #[derive(Default)]
@@ -34,16 +31,32 @@ impl PlainValues {
     }
 }
 
-impl CellColumn {
-    fn bytes(&self) -> usize {
-        8 * self.keys.capacity()
-            + self.plain.as_ref().map_or(0, |plain| 8 * plain.ends.capacity() + plain.bytes.capacity())
+impl Cell {
+    pub fn new(layout: &RecordLayout, columns: usize) -> Self {
+        Self { records: vec![Vec::new(); layout.words], plain: BTreeMap::new(), columns }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.records[0].len()
+    }
+
+    /// About the most memory that the rows take, however well their keys pack.
+    pub fn bytes(&self) -> usize {
+        let spelled = self.plain.values().map(|plain| 8 * plain.ends.capacity() + plain.bytes.capacity());
+        8 * self.columns * self.rows() + size_of_val(&self.records[..]) + spelled.sum::<usize>()
+    }
+
+    /// The bytes of the values that have no key.
+    pub fn plain_bytes(&self) -> usize {
+        self.plain.values().map(|plain| plain.bytes.len()).sum()
     }
 
     /// Spells out the values of the rows that so far have only keys.
-    fn spell_out(&mut self, coder: &Coder) -> &mut PlainValues {
-        let plain = self.plain.get_or_insert_default();
-        for &key in &self.keys[plain.ends.len()..] {
+    fn spell_out(&mut self, column: usize, layout: &RecordLayout, coder: &Coder) -> &mut PlainValues {
+        let plain = self.plain.entry(column).or_default();
+        let mut keys = Vec::new();
+        layout.get(column, &self.records, plain.ends.len(), &mut keys);
+        for key in keys {
             match coder.column.kind {
                 ColumnType::Text if key == NULL_KEY => plain.push(&[]),
                 ColumnType::Text => plain.push(coder.dictionary.bytes_of(key as u32)),
@@ -52,54 +65,26 @@ impl CellColumn {
         }
         plain
     }
-}
 
-impl Cell {
-    pub fn new(columns: usize) -> Self {
-        Self { columns: (0..columns).map(|_| CellColumn::default()).collect(), rows: 0, bytes: 0 }
-    }
-
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    /// Notes that every column has gained `rows` rows, and returns how many there now are.
-    pub fn count(&mut self, rows: usize) -> usize {
-        self.rows += rows;
-        self.rows
-    }
-
-    /// Appends these rows of one column, and returns how many bytes that took.
-    #[inline]
-    pub fn append(&mut self, index: usize, from: &Keyed, rows: &[u32], coder: &Coder) -> usize {
-        let column = &mut self.columns[index];
-        let before = column.bytes();
-        if let Some(values) = &from.plain {
-            let plain = column.spell_out(coder);
-            for row in rows.iter().map(|&row| row as usize) {
-                match values {
-                    Plain::Text(_) if from.keys[row] == NULL_KEY => plain.push(&[]),
-                    Plain::Text(text) => plain.push(text.value(row).as_bytes()),
-                    Plain::Numbers(numbers) => plain.push(&numbers.value(row).to_le_bytes()),
-                }
+    /// Appends these rows of a column that has no keys. Their records must follow.
+    pub fn append_plain(&mut self, column: usize, from: &Keyed, rows: &[u32], layout: &RecordLayout, coder: &Coder) {
+        let Some(values) = &from.plain else { return };
+        let plain = self.spell_out(column, layout, coder);
+        for row in rows.iter().map(|&row| row as usize) {
+            match values {
+                Plain::Text(_) if from.keys[row] == NULL_KEY => plain.push(&[]),
+                Plain::Text(text) => plain.push(text.value(row).as_bytes()),
+                Plain::Numbers(numbers) => plain.push(&numbers.value(row).to_le_bytes()),
             }
         }
-        column.keys.extend(rows.iter().map(|&row| from.keys[row as usize]));
-        let grown = column.bytes() - before;
-        self.bytes += grown;
-        grown
     }
 }
 
 /// Makes each column wholly keyed or wholly plain across the cells of one piece.
-pub(super) fn settle(cells: &mut [(u8, Cell)], coders: &[Coder]) {
-    for (index, coder) in coders.iter().enumerate() {
-        if cells.iter().any(|(_, cell)| cell.columns[index].plain.is_some()) {
-            cells.iter_mut().for_each(|(_, cell)| _ = cell.columns[index].spell_out(coder));
+pub(super) fn settle(cells: &mut [(u8, Cell)], layout: &RecordLayout, coders: &[Coder]) {
+    for (column, coder) in coders.iter().enumerate() {
+        if cells.iter().any(|(_, cell)| cell.plain.contains_key(&column)) {
+            cells.iter_mut().for_each(|(_, cell)| _ = cell.spell_out(column, layout, coder));
         }
     }
 }

@@ -8,10 +8,13 @@ use ciss_plan::KeyRange;
 use super::file::FileWriter;
 use super::keys::Coder;
 use super::piece::Piece;
-use super::value_totals::SegmentTotals;
 use crate::segment::format::*;
 use crate::store::Folder;
+use crate::value_totals::ColumnTotals;
 use crate::{BLOCK_ROWS, Layout, MAX_TOTALLED_KEYS, Moments, Result, SegmentRef};
+
+/// Past this, the columns with the most totals do without, and a reader that wants those adds them up itself.
+const TOTALS_MEMORY: usize = 128 << 20;
 
 pub(super) struct SegmentBuilder {
     file: FileWriter,
@@ -32,7 +35,7 @@ struct ColumnBuilder {
     keyed: bool,
     range: KeyRange,
     chunks: Vec<Span>,
-    totals: Option<SegmentTotals>,
+    totals: Option<ColumnTotals>,
 }
 
 impl SegmentBuilder {
@@ -41,7 +44,7 @@ impl SegmentBuilder {
             keyed: true,
             range: KeyRange::EMPTY,
             chunks: Vec::new(),
-            totals: Some(SegmentTotals::default()),
+            totals: Some(ColumnTotals::default()),
         };
         Ok(Self {
             file: FileWriter::create(folder)?,
@@ -52,18 +55,27 @@ impl SegmentBuilder {
         })
     }
 
+    /// Takes over a piece's totals, which can be larger than its blocks.
+    pub fn add_totals(&mut self, piece: &mut Piece) {
+        for (column, part) in self.columns.iter_mut().zip(&mut piece.columns) {
+            column.keyed &= part.keyed;
+            column.range = column.range.union(part.range);
+            match (&mut column.totals, part.totals.take()) {
+                (Some(all), Some(some)) if column.range.span() <= MAX_TOTALLED_KEYS => all.add(piece.stratum, &some),
+                _ => column.totals = None,
+            }
+        }
+        let bytes = |column: &ColumnBuilder| column.totals.as_ref().map_or(0, ColumnTotals::bytes);
+        while self.columns.iter().map(bytes).sum::<usize>() > TOTALS_MEMORY {
+            self.columns.iter_mut().max_by_key(|column| bytes(column)).into_iter().for_each(|most| most.totals = None);
+        }
+    }
+
     /// Writes pieces column by column, so that a query finds one column of all of them in one range.
-    pub fn add(&mut self, pieces: Vec<Piece>) -> Result<()> {
+    pub fn add_blocks(&mut self, pieces: Vec<Piece>) -> Result<()> {
         for (index, column) in self.columns.iter_mut().enumerate() {
             for piece in &pieces {
-                let part = &piece.columns[index];
-                column.chunks.push(self.file.append(&part.chunk)?);
-                column.keyed &= part.keyed;
-                column.range = column.range.union(part.range);
-                match (&mut column.totals, &part.totals) {
-                    (Some(all), Some(some)) if column.range.span() <= MAX_TOTALLED_KEYS => all.add(piece.stratum, some),
-                    _ => column.totals = None,
-                }
+                column.chunks.push(self.file.append(&piece.columns[index].chunk)?);
             }
         }
         for piece in pieces {
@@ -85,11 +97,14 @@ impl SegmentBuilder {
         Ok(())
     }
 
-    pub fn finish(mut self, coders: &[Coder], head: bool) -> Result<SegmentRef> {
+    pub fn finish(mut self, coders: &[Coder], head: bool, totalled_span: u64) -> Result<SegmentRef> {
+        for column in self.columns.iter_mut().filter(|column| column.range.span() > totalled_span) {
+            column.totals = None;
+        }
         let mut columns = vec![ColumnEntry::default(); self.columns.len()];
         // The columns with the most to store come first, so that what most queries need lies together at the end.
         let mut order: Vec<usize> = (0..columns.len()).collect();
-        let totals_bytes = |at: usize| self.columns[at].totals.as_ref().map_or(0, SegmentTotals::bytes);
+        let totals_bytes = |at: usize| self.columns[at].totals.as_ref().map_or(0, ColumnTotals::bytes);
         order.sort_by_key(|&at| Reverse(totals_bytes(at) + coders[at].dictionary.text.len()));
         for at in order {
             let (entry, column, coder) = (&mut columns[at], &self.columns[at], &coders[at]);

@@ -6,8 +6,7 @@ use std::thread;
 
 use crossbeam::channel::{Receiver, Sender, bounded, unbounded};
 
-use super::cell::Cell;
-use super::piece::{Piece, encode};
+use super::piece::{Piece, PieceRows, encode};
 use crate::{Layout, Result, StoreError};
 
 /// More would only wait for the one thread that deals rows.
@@ -17,7 +16,7 @@ const LEAST_SHARED_ROWS: usize = 1 << 13;
 /// The most memory that pieces in the making may hold, beyond one.
 const QUEUE_MEMORY: usize = 128 << 20;
 
-type Job = (u32, Vec<(u8, Cell)>, Sender<Piece>);
+type Job = Box<dyn FnOnce() + Send>;
 
 pub(super) struct Encoders {
     layout: Arc<Layout>,
@@ -31,14 +30,17 @@ impl Encoders {
         Self { layout, jobs: None, pending: VecDeque::new() }
     }
 
-    pub fn submit(&mut self, stratum: u32, cells: Vec<(u8, Cell)>) {
+    pub fn submit(&mut self, piece: PieceRows) {
         let (done, result) = bounded(1);
-        self.pending.push_back((result, cells.iter().map(|(_, cell)| cell.bytes()).sum()));
+        self.pending.push_back((result, piece.cells.iter().map(|(_, cell)| cell.bytes()).sum()));
+        let rows: usize = piece.cells.iter().map(|(_, cell)| cell.rows()).sum();
+        let layout = self.layout.clone();
         // A send that fails shows up in `next` as a piece that never comes.
-        if cells.iter().map(|(_, cell)| cell.rows()).sum::<usize>() < LEAST_SHARED_ROWS {
-            let _ = done.send(encode(&self.layout, stratum, cells));
+        let job = move || drop(done.send(encode(&layout, &piece)));
+        if rows < LEAST_SHARED_ROWS {
+            job();
         } else {
-            let _ = self.jobs.get_or_insert_with(|| start_workers(&self.layout)).send((stratum, cells, done));
+            let _ = self.jobs.get_or_insert_with(start_workers).send(Box::new(job));
         }
     }
 
@@ -54,15 +56,11 @@ impl Encoders {
     }
 }
 
-fn start_workers(layout: &Arc<Layout>) -> Sender<Job> {
+fn start_workers() -> Sender<Job> {
     let (jobs, queue) = unbounded::<Job>();
     for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS) {
-        let (layout, queue) = (layout.clone(), queue.clone());
-        thread::spawn(move || {
-            for (stratum, cells, done) in queue {
-                let _ = done.send(encode(&layout, stratum, cells));
-            }
-        });
+        let queue = queue.clone();
+        thread::spawn(move || queue.into_iter().for_each(|job| job()));
     }
     jobs
 }

@@ -11,6 +11,9 @@ use crate::{Result, StoreError};
 /// A dictionary takes no further batch once it has this many entries, or this much text.
 const MAX_ENTRIES: usize = 1 << 18;
 const MAX_TEXT_BYTES: usize = 8 << 20;
+/// What the dictionaries of all columns may take together, and about what an entry takes besides its text.
+const DICTIONARY_MEMORY: usize = 384 << 20;
+const ENTRY_BYTES: usize = 16;
 
 /// One column of a batch, ready to be dealt into cells.
 pub(super) struct Keyed {
@@ -27,8 +30,10 @@ pub(super) enum Plain {
 
 impl Keyed {
     /// The value of each row of a numeric column.
+    #[inline(always)]
     pub fn numbers(&self, kind: &ColumnType) -> impl Fn(usize) -> Option<f64> {
-        let (float, units) = (*kind == ColumnType::Float, kind.units());
+        let float = *kind == ColumnType::Float;
+        let units = kind.units();
         move |row| match (self.keys[row], &self.plain) {
             (NULL_KEY, _) => None,
             (_, Some(Plain::Numbers(numbers))) => Some(numbers.value(row) as f64 / units),
@@ -45,11 +50,27 @@ pub(super) struct Coder {
     /// The last Arrow dictionary seen, and the code of each entry that has been used.
     entries: Option<(ArrayRef, Vec<i64>)>,
     spare: Vec<i64>,
+    /// The memory that the dictionary may take.
+    room: usize,
 }
 
 impl Coder {
-    pub fn new(column: &Column) -> Self {
-        Self { column: column.clone(), dictionary: Interner::default(), entries: None, spare: Vec::new() }
+    pub fn for_columns(columns: &[Column]) -> Vec<Self> {
+        let room = DICTIONARY_MEMORY / columns.iter().filter(|column| column.kind == ColumnType::Text).count().max(1);
+        let coder = |column: &Column| Self {
+            column: column.clone(),
+            dictionary: Interner::default(),
+            entries: None,
+            spare: Vec::new(),
+            room,
+        };
+        columns.iter().map(coder).collect()
+    }
+
+    pub fn is_full(&self) -> bool {
+        let entries = self.dictionary.ends.len();
+        let text = self.dictionary.text.len();
+        entries >= MAX_ENTRIES || text >= MAX_TEXT_BYTES || text + entries * ENTRY_BYTES >= self.room
     }
 
     /// Takes back a batch's buffer, which is still in the cache, for the next.
@@ -121,10 +142,10 @@ impl Coder {
 
     /// Appends the code of each row, unless the dictionary is full or the array is in another form.
     fn code_text(&mut self, array: &ArrayRef, keys: &mut Vec<i64>) -> bool {
-        let dictionary = &mut self.dictionary;
-        if dictionary.ends.len() >= MAX_ENTRIES || dictionary.text.len() >= MAX_TEXT_BYTES {
+        if self.is_full() {
             return false;
         }
+        let dictionary = &mut self.dictionary;
         let mut code = |value: Option<&str>| value.map_or(NULL_KEY, |value| dictionary.code(value).into());
         if let Some(text) = array.as_string_opt::<i32>() {
             keys.extend(text.iter().map(code));
@@ -142,16 +163,21 @@ impl Coder {
             const UNUSED: i64 = -1;
             self.entries.take_if(|(seen, _)| !seen.to_data().ptr_eq(&coded.values().to_data()));
             let (_, codes) = self.entries.get_or_insert_with(|| (coded.values().clone(), vec![UNUSED; text.len()]));
-            keys.extend(coded.keys().iter().map(|entry| {
-                let Some((entry, key)) = entry.and_then(|entry| Some((entry as usize, codes.get_mut(entry as usize)?)))
-                else {
-                    return NULL_KEY;
-                };
-                if *key == UNUSED {
-                    *key = code(text.is_valid(entry).then(|| text.value(entry)));
+            // A NULL row may name any entry, or none.
+            keys.extend(
+                coded.keys().values().iter().map(|&entry| codes.get(entry as usize).copied().unwrap_or(NULL_KEY)),
+            );
+            if keys.iter().fold(false, |found, &key| found | (key == UNUSED)) {
+                for (row, key) in
+                    keys.iter_mut().enumerate().filter(|(row, key)| **key == UNUSED && coded.is_valid(*row))
+                {
+                    let entry = coded.keys().value(row) as usize;
+                    if codes[entry] == UNUSED {
+                        codes[entry] = code(text.is_valid(entry).then(|| text.value(entry)));
+                    }
+                    *key = codes[entry];
                 }
-                *key
-            }));
+            }
         } else {
             return false;
         }

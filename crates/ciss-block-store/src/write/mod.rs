@@ -4,35 +4,41 @@
 //! as a piece of the *body* file at once. The thin cells stay in memory to the end, and become the *head* file.
 
 mod cell;
+mod cells;
 mod directory;
 mod encoders;
 mod file;
 mod keys;
 mod order;
 mod piece;
-mod value_totals;
+mod record;
 
 use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch};
 use ciss_plan::LEVELS;
 
-use self::cell::Cell;
+use self::cells::Cells;
 use self::directory::SegmentBuilder;
 use self::encoders::Encoders;
 use self::keys::{Coder, Keyed};
 pub use self::order::clustered_order;
+use self::piece::PieceRows;
 pub(crate) use self::piece::range_of;
 use crate::store::Folder;
 use crate::strata::STRATA;
+use crate::value_totals::totalled_span;
 use crate::{Layout, MAX_TOTALLED_KEYS, Result, SegmentRef, StoreError, Table};
 
 /// Rows dealt at a time: enough to give most cells several, few enough to stay in the processor's cache.
-const DEAL_ROWS: usize = 1 << 16;
-/// A cell is written when it reaches this size.
+const DEAL_ROWS: usize = 1 << 15;
+/// In a wide table, only as many as have this many values.
+const DEAL_VALUES: usize = 1 << 22;
+/// A cell is written when it has this many rows, or this many bytes of values without keys.
 const PIECE_ROWS: usize = 1 << 17;
+const PIECE_PLAIN_BYTES: usize = 32 << 20;
 /// Past this, the largest cells are written early.
-const CELL_MEMORY: usize = 640 << 20;
+const CELL_MEMORY: usize = 512 << 20;
 /// A head holds about this many of each stratum's deepest rows.
 const HEAD_ROWS: usize = 1 << 16;
 /// Fewer rows than this are not worth a body of their own.
@@ -55,22 +61,28 @@ pub struct SegmentWriter {
     folder: Folder,
     layout: Arc<Layout>,
     coders: Vec<Coder>,
-    /// By stratum, then level.
-    cells: Vec<Option<Box<Cell>>>,
-    cell_bytes: usize,
-    /// Scratch: how many rows of a batch go to each cell.
-    counts: Vec<u32>,
+    cells: Cells,
     encoders: Encoders,
     body: Option<SegmentBuilder>,
     head_rows: usize,
+    /// The rows of the table that these will be part of, as far as they are known, and its least number of strata.
+    table_rows: u64,
+    table_strata: usize,
+    /// Totals are kept for the columns whose keys span no more than this.
+    totalled_span: u64,
+    /// The columns whose dictionaries have been seen to be full.
+    has_overflowed: Vec<bool>,
 }
 
 impl SegmentWriter {
     pub(crate) fn new(folder: Folder, layout: &Layout, beside: Option<&Table>) -> Result<Self> {
+        if layout.columns.is_empty() {
+            return Err(StoreError::Invalid("a table needs a column".into()));
+        }
         if !layout.is_consistent() {
             return Err(StoreError::Invalid("measures must be numeric columns of the table".into()));
         }
-        let mut coders: Vec<Coder> = layout.columns.iter().map(Coder::new).collect();
+        let mut coders = Coder::for_columns(&layout.columns);
         for (column, coder) in coders.iter_mut().enumerate() {
             let known =
                 beside.map(|table| table.column(column)).transpose()?.and_then(|summary| summary.dictionary.as_ref());
@@ -79,17 +91,18 @@ impl SegmentWriter {
             }
         }
         let layout = Arc::new(layout.clone());
-        let (cells, counts) = ((0..STRATA * LEVELS).map(|_| None).collect(), vec![0; STRATA * LEVELS]);
         Ok(Self {
             folder,
             encoders: Encoders::new(layout.clone()),
+            cells: Cells::new(coders.len()),
+            has_overflowed: vec![false; coders.len()],
             layout,
             coders,
-            cells,
-            cell_bytes: 0,
-            counts,
             body: None,
             head_rows: HEAD_ROWS,
+            table_rows: beside.map_or(0, Table::rows),
+            table_strata: beside.map_or(0, |table| table.strata().len()),
+            totalled_span: MAX_TOTALLED_KEYS,
         })
     }
 
@@ -98,7 +111,8 @@ impl SegmentWriter {
         for (coder, words) in self.coders.iter_mut().zip(words) {
             words.iter().for_each(|word| _ = coder.dictionary.code(word));
         }
-        Self { head_rows: HEAD_ROWS / 16, ..self }
+        // A task cannot know how large the table will be, so it keeps every total.
+        Self { head_rows: HEAD_ROWS / 16, table_rows: u64::MAX, ..self }
     }
 
     /// Adds rows. Their columns must have the layout's types, except that text may be in any of Arrow's forms.
@@ -110,13 +124,30 @@ impl SegmentWriter {
                 self.coders.len()
             )));
         }
-        for start in (0..batch.num_rows()).step_by(DEAL_ROWS) {
-            let part = batch.slice(start, DEAL_ROWS.min(batch.num_rows() - start));
+        self.table_rows = self.table_rows.saturating_add(batch.num_rows() as u64);
+        let step = DEAL_ROWS.min(DEAL_VALUES / self.coders.len().max(1));
+        for start in (0..batch.num_rows()).step_by(step) {
+            self.write_before_overflow()?;
+            let part = batch.slice(start, step.min(batch.num_rows() - start));
             let columns = self.coders.iter_mut().zip(part.columns()).map(|(coder, array)| coder.keys(array));
             let columns = columns.collect::<Result<Vec<_>>>()?;
             let places = self.places(&columns, part.num_rows(), levels);
             self.deal(&columns, &places)?;
             self.coders.iter_mut().zip(columns).for_each(|(coder, column)| coder.recycle(column));
+        }
+        Ok(())
+    }
+
+    /// Once a dictionary is full, its column is spelled out in the cells. Rows for which that is too much go out first.
+    fn write_before_overflow(&mut self) -> Result<()> {
+        let mut longest = 0;
+        for (coder, seen) in self.coders.iter().zip(&mut self.has_overflowed).filter(|(_, seen)| !**seen) {
+            *seen = coder.is_full();
+            longest += if *seen { coder.dictionary.longest() } else { 0 };
+        }
+        let rows = || self.cells.places().into_iter().filter_map(|place| Some(self.cells.get(place)?.rows()));
+        if longest > 0 && longest * rows().sum::<usize>() > CELL_MEMORY {
+            self.cells.places().into_iter().try_for_each(|place| self.write_cell(place))?;
         }
         Ok(())
     }
@@ -138,54 +169,31 @@ impl SegmentWriter {
         }
     }
 
-    /// Appends each row to its cell, by a counting sort.
+    /// Appends each row to its cell, and writes the cells that are full.
     fn deal(&mut self, columns: &[Keyed], places: &[u32]) -> Result<()> {
-        let mut shares: Vec<(usize, std::ops::Range<usize>)> = Vec::new();
-        for &place in places {
-            let count = &mut self.counts[place as usize];
-            if *count == 0 {
-                shares.push((place as usize, 0..0));
-            }
-            *count += 1;
-        }
-        let mut start = 0;
-        for (place, share) in &mut shares {
-            *share = start..start + self.counts[*place] as usize;
-            (self.counts[*place], start) = (start as u32, share.end);
-        }
-        let mut order = vec![0u32; places.len()];
-        for (row, &place) in places.iter().enumerate() {
-            order[self.counts[place as usize] as usize] = row as u32;
-            self.counts[place as usize] += 1;
-        }
-
-        for (index, (column, coder)) in columns.iter().zip(&self.coders).enumerate() {
-            for (place, share) in &shares {
-                let cell = self.cells[*place].get_or_insert_with(|| Box::new(Cell::new(columns.len())));
-                self.cell_bytes += cell.append(index, column, &order[share.clone()], coder);
-            }
-        }
-        for (place, share) in shares {
-            self.counts[place] = 0;
-            let rows = self.cells[place].as_mut().map_or(0, |cell| cell.count(share.len()));
-            if rows >= PIECE_ROWS {
+        for place in self.cells.deal(columns, &self.coders, places) {
+            if self
+                .cells
+                .get(place)
+                .is_some_and(|cell| cell.rows() >= PIECE_ROWS || cell.plain_bytes() > PIECE_PLAIN_BYTES)
+            {
                 self.write_cell(place)?;
             }
         }
-        while self.cell_bytes > CELL_MEMORY {
-            let size = |&place: &usize| self.cells[place].as_ref().map_or(0, |cell| cell.bytes());
-            self.write_cell((0..self.cells.len()).max_by_key(size).unwrap_or_default())?;
+        while self.cells.bytes() > CELL_MEMORY {
+            self.write_cell(self.cells.largest())?;
         }
         Ok(())
     }
 
     /// Hands these cells of one stratum, deepest first, to the encoders as one piece.
     fn encode(&mut self, places: &[usize]) {
-        let take = |&place: &usize| Some(((place % LEVELS) as u8, *self.cells[place].take()?));
+        let take = |&place: &usize| Some(((place % LEVELS) as u8, self.cells.take(place)?));
         let mut cells: Vec<_> = places.iter().filter_map(take).collect();
-        self.cell_bytes -= cells.iter().map(|(_, cell)| cell.bytes()).sum::<usize>();
-        cell::settle(&mut cells, &self.coders);
-        self.encoders.submit((places[0] / LEVELS) as u32, cells);
+        let records = self.cells.layout.clone();
+        cell::settle(&mut cells, &records, &self.coders);
+        let stratum = (places[0] / LEVELS) as u32;
+        self.encoders.submit(PieceRows { stratum, cells, records, totalled_span: self.totalled_span });
     }
 
     fn write_cell(&mut self, place: usize) -> Result<()> {
@@ -198,49 +206,64 @@ impl SegmentWriter {
 
     /// Writes the oldest piece in the making to the body, and says whether there was one.
     fn write_next(&mut self) -> Result<bool> {
-        let Some(piece) = self.encoders.next()? else { return Ok(false) };
+        let Some(mut piece) = self.encoders.next()? else { return Ok(false) };
         let body = match &mut self.body {
             Some(body) => body,
             none => none.insert(SegmentBuilder::create(&self.folder, &self.layout)?),
         };
-        body.add(vec![piece]).map(|()| true)
+        body.add_totals(&mut piece);
+        body.add_blocks(vec![piece]).map(|()| true)
     }
 
     /// Writes what is left, and makes the files durable. No rows give no segments.
     pub fn finish(mut self) -> Result<Vec<SegmentRef>> {
-        let (mut thin, mut thick) = (vec![Vec::new(); STRATA], Vec::new());
+        let strata = self.table_strata.max(self.cells.strata());
+        self.totalled_span = totalled_span(self.table_rows, strata, self.coders.len());
+
+        let mut thin = vec![Vec::new(); STRATA];
+        let mut thick = Vec::new();
         for (stratum, thin) in thin.iter_mut().enumerate() {
             let mut rows = 0;
+            let mut plain_bytes = 0;
             for place in (stratum * LEVELS..(stratum + 1) * LEVELS).rev() {
-                let Some(cell) = &self.cells[place] else { continue };
+                let Some(cell) = self.cells.get(place) else { continue };
                 rows += cell.rows();
-                if rows <= self.head_rows { thin.push(place) } else { thick.push((place, cell.rows())) }
+                plain_bytes += cell.plain_bytes();
+                if rows <= self.head_rows && plain_bytes <= PIECE_PLAIN_BYTES {
+                    thin.push(place)
+                } else {
+                    thick.push((place, cell.rows()))
+                }
             }
         }
         let apart = self.body.is_some() || thick.iter().map(|cell| cell.1).sum::<usize>() >= LEAST_BODY_ROWS;
         thick.into_iter().try_for_each(|(place, _)| self.write_cell(place))?;
         while self.write_next()? {}
 
-        let mut pieces = Vec::new();
-        for places in thin.iter().filter(|places| !places.is_empty()) {
-            self.encode(places);
-            if self.encoders.is_full() {
-                pieces.extend(self.encoders.next()?);
-            }
-        }
-        while let Some(piece) = self.encoders.next()? {
-            pieces.push(piece);
-        }
-
         let mut segments = Vec::new();
         if let Some(body) = self.body.take_if(|_| apart) {
-            segments.push(body.finish(&self.coders, false)?);
+            segments.push(body.finish(&self.coders, false, self.totalled_span)?);
         }
-        if self.body.is_some() || !pieces.is_empty() {
-            let mut head = self.body.take().map_or_else(|| SegmentBuilder::create(&self.folder, &self.layout), Ok)?;
-            head.add(pieces)?;
-            segments.push(head.finish(&self.coders, true)?);
+        thin.retain(|places| !places.is_empty());
+        if self.body.is_some() || !thin.is_empty() {
+            segments.push(self.write_head(&thin)?);
         }
         Ok(segments)
+    }
+
+    /// Writes one piece for each stratum's thin cells, after any thick ones that have no file of their own.
+    fn write_head(&mut self, thin: &[Vec<usize>]) -> Result<SegmentRef> {
+        let mut head = self.body.take().map_or_else(|| SegmentBuilder::create(&self.folder, &self.layout), Ok)?;
+        let mut pieces = Vec::new();
+        for (index, places) in thin.iter().enumerate() {
+            self.encode(places);
+            while self.encoders.is_full() || index + 1 == thin.len() {
+                let Some(mut piece) = self.encoders.next()? else { break };
+                head.add_totals(&mut piece);
+                pieces.push(piece);
+            }
+        }
+        head.add_blocks(pieces)?;
+        head.finish(&self.coders, true, self.totalled_span)
     }
 }

@@ -4,6 +4,7 @@ use ciss_plan::NULL_KEY;
 
 use super::cell::Cell;
 use super::piece::range_of;
+use super::record::RecordLayout;
 use crate::Clustering;
 
 /// The bits of a sort key. A cell has far fewer blocks than even this could tell apart.
@@ -11,9 +12,14 @@ const KEY_BITS: u32 = 32;
 
 /// The cell's rows, sorted by the cluster columns.
 #[inline(always)]
-pub(super) fn sorted_rows(cell: &Cell, clustering: &Clustering) -> Vec<u32> {
-    let columns = clustering.columns.iter().map(|&at| &cell.columns[at]).filter(|column| column.plain.is_none());
-    clustered_order(columns.map(|column| &column.keys[..]), cell.rows(), clustering.interleaved)
+pub(super) fn sorted_rows(cell: &Cell, layout: &RecordLayout, clustering: &Clustering) -> Vec<u32> {
+    let mut columns = Vec::new();
+    for &column in clustering.columns.iter().filter(|column| !cell.plain.contains_key(column)) {
+        let mut keys = Vec::new();
+        layout.get(column, &cell.records, 0, &mut keys);
+        columns.push(keys);
+    }
+    clustered_order(columns.iter().map(Vec::as_slice), cell.rows(), clustering.interleaved)
 }
 
 /// The order that a layer of `rows` rows gets from these columns of keys.

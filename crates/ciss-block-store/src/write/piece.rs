@@ -1,15 +1,17 @@
 //! Sorts and packs the cells of one piece.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ciss_plan::{ColumnType, KeyRange, NULL_KEY};
 use fearless_simd::{Level, dispatch};
 
 use super::cell::Cell;
 use super::order::sorted_rows;
-use super::value_totals::KeyTotals;
+use super::record::RecordLayout;
 use crate::packing::pack;
 use crate::segment::format::{ALIGNMENT, BlockEntry};
+use crate::value_totals::{KeyTotals, Measure};
 use crate::{BLOCK_ROWS, LANES, Layout, Moments, VECTORS};
 
 /// A piece, ready to be written.
@@ -39,38 +41,64 @@ pub(crate) fn range_of(keys: &[i64]) -> KeyRange {
     KeyRange { min: below_min.saturating_add(1), max, nulls: lowest == NULL_KEY }
 }
 
-/// Encodes cells of one stratum, given from the deepest level up.
-pub(super) fn encode(layout: &Layout, stratum: u32, cells: Vec<(u8, Cell)>) -> Piece {
-    dispatch!(Level::new(), _simd => encode_with_vectors(layout, stratum, &cells))
+/// The cells of one stratum that are to be a piece.
+pub(super) struct PieceRows {
+    pub stratum: u32,
+    /// From the deepest level up.
+    pub cells: Vec<(u8, Cell)>,
+    pub records: Arc<RecordLayout>,
+    /// Totals are wanted for the columns whose keys span no more than this.
+    pub totalled_span: u64,
+}
+
+pub(super) fn encode(layout: &Layout, rows: &PieceRows) -> Piece {
+    dispatch!(Level::new(), _simd => encode_with_vectors(layout, rows))
 }
 
 #[inline(always)]
-fn encode_with_vectors(layout: &Layout, stratum: u32, cells: &[(u8, Cell)]) -> Piece {
+fn encode_with_vectors(layout: &Layout, PieceRows { stratum, cells, records, totalled_span }: &PieceRows) -> Piece {
     let is_float = |column: usize| layout.columns[column].kind == ColumnType::Float;
-    let (mut orders, mut slices, mut rows) = (Vec::new(), Vec::new(), 0);
+    let rows = cells.iter().map(|(_, cell)| cell.rows()).sum();
+    let mut orders = Vec::new();
+    let mut sorted: Vec<Vec<u64>> = (0..records.words).map(|_| Vec::with_capacity(rows)).collect();
     for (level, cell) in cells {
-        let mut order = sorted_rows(cell, &layout.clustering);
+        let mut order = sorted_rows(cell, records, &layout.clustering);
         // Layers run in alternate directions, so that a block which spans two still has a narrow range.
         if level % 2 == 1 {
             order.reverse();
         }
-        orders.push(order);
-        let mut moments = Vec::new();
-        for &column in &layout.measures {
-            moments.push(Moments::of(&cell.columns[column].keys, is_float(column)));
+        for (sorted, words) in sorted.iter_mut().zip(&cell.records) {
+            sorted.extend(order.iter().map(|&row| words[row as usize]));
         }
-        slices.push((*level, rows..rows + cell.rows(), moments));
-        rows += cell.rows();
+        orders.push(order);
     }
 
-    let (mut columns, mut keys) = (Vec::new(), Vec::with_capacity(rows));
+    let mut measure_keys = vec![Vec::new(); layout.measures.len()];
+    for (&column, keys) in layout.measures.iter().zip(&mut measure_keys) {
+        records.get(column, &sorted, 0, keys);
+    }
+    let measures = layout.measures.iter().zip(&measure_keys);
+    let measures: Vec<_> = measures.map(|(&column, keys)| Measure { keys, is_float: is_float(column) }).collect();
+
+    let mut slices = Vec::new();
+    let mut start = 0;
+    for (level, cell) in cells {
+        let slice = start..start + cell.rows();
+        let mut moments = Vec::new();
+        for measure in &measures {
+            moments.push(Moments::of(&measure.keys[slice.clone()], measure.is_float));
+        }
+        start = slice.end;
+        slices.push((*level, slice, moments));
+    }
+
+    let mut columns = Vec::new();
+    let mut keys = Vec::with_capacity(rows);
     for column in 0..layout.columns.len() {
-        keys.clear();
+        records.get(column, &sorted, 0, &mut keys);
         let mut plain: Vec<&[u8]> = Vec::new();
         for ((_, cell), order) in cells.iter().zip(&orders) {
-            let source = &cell.columns[column];
-            keys.extend(order.iter().map(|&row| source.keys[row as usize]));
-            if let Some(values) = &source.plain {
+            if let Some(values) = cell.plain.get(&column) {
                 plain.extend(order.iter().map(|&row| values.get(row as usize)));
             }
         }
@@ -80,9 +108,10 @@ fn encode_with_vectors(layout: &Layout, stratum: u32, cells: &[(u8, Cell)]) -> P
         if !keyed {
             (range.min, range.max) = (NULL_KEY + 1, i64::MAX);
         }
-        columns.push(PieceColumn { chunk, keyed, range, totals: KeyTotals::of(layout, cells, column, range) });
+        let totals = if range.span() <= *totalled_span { Some(KeyTotals::of(&keys, range, &measures)) } else { None };
+        columns.push(PieceColumn { chunk, keyed, range, totals });
     }
-    Piece { stratum, rows, slices, columns }
+    Piece { stratum: *stratum, rows, slices, columns }
 }
 
 /// One column's blocks, behind their statistics. `measure` says whether it is one, and if so whether a float.
