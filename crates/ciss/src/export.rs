@@ -61,7 +61,7 @@ pub fn write_file(
     let mut failure = None;
     let batches = batches.map_while(|batch| batch.map_err(|error| failure = Some(error)).ok());
     let out = BufWriter::with_capacity(1 << 20, file.as_file_mut());
-    let written = if parquet { write_parquet(out, schema, batches) } else { write_csv(out, schema, batches) };
+    let written = if parquet { write_parquet(out, schema, batches) } else { write_records(out, schema, batches, true) };
     failure.map_or(Ok(()), Err)?;
     written.and_then(|()| file.as_file().sync_all()).map_err(|error| failed(&error))?;
     if overwrite { file.persist(path) } else { file.persist_noclobber(path) }
@@ -108,6 +108,16 @@ fn write_parquet(
 ///
 /// Text that a spreadsheet would run as a formula gets an apostrophe in front.
 pub fn write_csv(out: impl Write, schema: &Schema, batches: impl Iterator<Item = RecordBatch>) -> io::Result<()> {
+    write_records(out, schema, batches, false)
+}
+
+/// With `marks_null_rows`, a row of NULLs starts with `""`, so that a load does not take it for a blank line.
+fn write_records(
+    out: impl Write,
+    schema: &Schema,
+    batches: impl Iterator<Item = RecordBatch>,
+    marks_null_rows: bool,
+) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let unwrapped = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
@@ -122,6 +132,12 @@ pub fn write_csv(out: impl Write, schema: &Schema, batches: impl Iterator<Item =
             .map(|column| Ok((ArrayFormatter::try_new(column, &options)?, portable(column.data_type()).is_string())));
         let columns = columns.collect::<Result<Vec<_>, arrow::error::ArrowError>>().map_err(io::Error::other)?;
         for row in 0..batch.num_rows() {
+            if marks_null_rows && batch.columns().iter().all(|column| column.is_null(row)) {
+                let mut out = writer.into_inner().map_err(|error| error.into_error())?;
+                writeln!(out, "\"\"{}", ",".repeat(columns.len().saturating_sub(1)))?;
+                writer = csv::Writer::from_writer(out);
+                continue;
+            }
             for (formatter, is_text) in &columns {
                 text.clear();
                 formatter.value(row).write(&mut text).map_err(io::Error::other)?;
