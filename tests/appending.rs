@@ -194,3 +194,28 @@ fn appended_rows_are_sampled_at_once() {
 fn a_thousand_appends_compact_themselves() {
     append_many(1000, 2000);
 }
+
+#[test]
+fn totals_by_value_answer_for_segments_with_and_without_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::open(folder.path()).unwrap();
+    let mut expected = [0; 3];
+    let mut rows = 0;
+    let mut reads_rows = Vec::new();
+    for count in [20_000, 50_000, 400_000] {
+        let ids = rows..rows + count;
+        let amount = |id: i64| 1 << (id % 7);
+        ids.clone().filter(|id| id % 2000 < 3).for_each(|id| expected[(id % 2000) as usize] += amount(id));
+        let column = |value: &dyn Fn(i64) -> i64| Arc::new(Int64Array::from_iter_values(ids.clone().map(value))) as _;
+        let columns = [("id", column(&|id| id)), ("shop", column(&|id| id % 2000)), ("amount", column(&amount))];
+        let batch = RecordBatch::try_from_iter(columns).unwrap();
+        database.load("t", batch.schema(), [Ok(batch)], &LoadOptions::mode(LoadMode::CreateOrAppend)).unwrap();
+        rows += count;
+
+        let sql = "SELECT shop, SUM(amount) FROM t WHERE shop < 3 GROUP BY 1";
+        assert_eq!(answer(&database, sql).unwrap(), [0, 1, 2].map(|shop| format!("{shop}|{}", expected[shop])));
+        database.verify("t", &Default::default()).unwrap();
+        reads_rows.push(database.query(sql, &Default::default()).unwrap().rows_read > 0);
+    }
+    assert_eq!(reads_rows, [true, true, false]);
+}

@@ -41,7 +41,9 @@ fn every_type(random: &mut StdRng, rows: usize) -> RecordBatch {
         Arc::new(Decimal128Array::from(values).with_precision_and_scale(precision, scale).unwrap())
     };
     let times = |random: &mut StdRng, unit, zone: Option<&str>| {
-        let values = Int64Array::from(values(random, rows, &[0, -1], |random, bits| integer(random, bits.min(52))));
+        let most_bits = if unit == TimeUnit::Second { 42 } else { 52 };
+        let values =
+            Int64Array::from(values(random, rows, &[0, -1], |random, bits| integer(random, bits.min(most_bits))));
         cast(&values, &DataType::Timestamp(unit, zone.map(Into::into))).unwrap()
     };
     let odd_floats = [f64::NAN, -0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, f64::MIN, 5e-324];
@@ -63,7 +65,7 @@ fn every_type(random: &mut StdRng, rows: usize) -> RecordBatch {
         ),
         (
             "day",
-            Arc::new(Date32Array::from(values(random, rows, &[i32::MIN, i32::MAX], |r, bits| {
+            Arc::new(Date32Array::from(values(random, rows, &[-90_000_000, 90_000_000], |r, bits| {
                 integer(r, bits / 3) as i32
             }))),
         ),

@@ -109,7 +109,8 @@ fn published_ledgers_load_to_their_rows_and_sums() {
     for line in expected.lines().skip(1) {
         let [file, column, rows, sum, traits] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let (folder, path) = (folder_with(&[]), real_data(&format!("messy/{file}")));
-        let load = run(folder.path(), &["load", "db", path.to_str().unwrap(), "--table", "t"]);
+        let encoding = if traits.contains("1252") || traits.contains("not UTF-8") { "windows-1252" } else { "utf-8" };
+        let load = run(folder.path(), &["load", "db", path.to_str().unwrap(), "--table", "t", "--encoding", encoding]);
         if traits.starts_with("malformed") {
             assert!(load.status == Some(1) && load.stderr.contains("line 2"), "{}", load.stderr);
             continue;
@@ -118,4 +119,80 @@ fn published_ledgers_load_to_their_rows_and_sums() {
         let sql = format!("SELECT COUNT(*), SUM(\"{column}\") FROM t");
         assert_eq!(answer_in(folder.path(), &sql), [format!("{rows}|{sum}")]);
     }
+}
+
+#[test]
+#[ignore = "needs the faulty inputs"]
+fn inputs_that_are_easily_misread_give_their_values_or_stop() {
+    let expected = std::fs::read_to_string(real_data("faults/expected.tsv")).unwrap();
+    for line in expected.lines().skip(1) {
+        let [file, flags, sql, value, cause, _] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let folder = folder_with(&[]);
+        let path = real_data(&format!("faults/{file}")).display().to_string();
+        let mut arguments = vec!["load", "db", &path, "--table", "t"];
+        arguments.extend(flags.split_once(' ').into_iter().flat_map(|(flag, value)| [flag, value.trim_matches('"')]));
+        let load = run(folder.path(), &arguments);
+        if load.status == Some(0) {
+            let answer = succeed(folder.path(), &["query", "db", sql, "--format", "csv"]);
+            let found: f64 = answer.lines().nth(1).unwrap().parse().unwrap();
+            assert_eq!(Ok(found), value.parse(), "{file}");
+        } else {
+            let names_cause = !cause.is_empty() && load.stderr.replace(&path, "").contains(cause);
+            assert!(load.status == Some(1) && names_cause, "{file}: {}", load.stderr);
+        }
+    }
+}
+
+#[test]
+fn nothing_is_committed_unless_the_control_totals_match() {
+    let folder = folder_with(&[("t.csv", "who,amount\nA,-1200.50\nB,0.25\n"), ("u.csv", "who,amount\nC,1\n")]);
+    for (flag, value, found) in [
+        ("--expect-rows", "3", "has 2 rows"),
+        ("--expect-total", "-1200.26", "is -1200.25"),
+        ("--expect-total", "-1200.251", "is -1200.25"),
+        ("--expect-total", "1200.25", "is -1200.25"),
+    ] {
+        let refusal = run(folder.path(), &["load", "db", "t.csv", flag, value]);
+        assert!(refusal.status == Some(1) && refusal.stderr.contains(found), "{}", refusal.stderr);
+        assert_eq!(names_in(folder.path()), ["t.csv", "u.csv"]);
+    }
+    succeed(folder.path(), &["load", "db", "t.csv", "--expect-rows", "2", "--expect-total", "-1,200.250"]);
+    let append =
+        |total| run(folder.path(), &["load", "db", "u.csv", "--table", "t", "--append", "--expect-total", total]);
+    assert_eq!(append("-1199.25").status, Some(1));
+    assert_eq!(append("1").status, Some(0));
+    assert_eq!(answer_in(folder.path(), "SELECT COUNT(*) FROM t"), ["3"]);
+}
+
+#[test]
+fn an_exported_table_loads_back_unchanged() {
+    let records = r#"{"who": "Dove"}
+        {"who": "Acme", "day": "2024-01-05", "at": "2024-01-05T10:00:00.123456789", "amount": -1200.50, "n": -3}
+        {"who": "Brill", "day": "+10000-01-01", "share": 0.1234567890123, "rate": 1234567.1234567891, "amount": 7}
+        {"who": "Cobb", "day": "0001-01-01", "at": "1969-12-31T23:59:59.5", "share": 1e-20, "amount": 0.25}
+        {"n": 700}
+        {"day": "2024-01-06"}
+        {}"#;
+    let folder = folder_with(&[("t.jsonl", records)]);
+    succeed(folder.path(), &["load", "db", "t.jsonl"]);
+    succeed(folder.path(), &["export", "db", "t", "u.csv"]);
+    succeed(folder.path(), &["load", "db", "u.csv"]);
+    let rows = answer_in(folder.path(), "SELECT * FROM t");
+    assert_eq!(rows.len(), 7);
+    assert_eq!(answer_in(folder.path(), "SELECT * FROM u"), rows);
+}
+
+#[test]
+fn a_wide_table_stores_little_more_than_its_values() {
+    let names: Vec<String> = (1..200).map(|column| format!("c{column}")).collect();
+    let mut text = format!("amount,{}\n", names.join(","));
+    for row in 0..5000u64 {
+        let cells: Vec<String> = (1..=200).map(|column| ((row * column * 7919 + column) % 997).to_string()).collect();
+        text += &(cells.join(",") + "\n");
+    }
+    let folder = folder_with(&[("t.csv", &text)]);
+    succeed(folder.path(), &["load", "db", "t.csv"]);
+    let files = std::fs::read_dir(folder.path().join("db/t")).unwrap();
+    let bytes: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    assert!(bytes < 2 * 5000 * 200, "{bytes} bytes for a million values of ten bits");
 }

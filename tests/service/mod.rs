@@ -84,6 +84,18 @@ fn an_upload_is_appended_once_and_whole_and_only_if_writes_are_allowed() {
 }
 
 #[test]
+fn an_upload_takes_the_options_of_a_load() {
+    let served = Served::start(&["--allow-writes"]);
+    let statement = "kind,memo,amount\nfee,a,5.00 DR\nfee,b,1.00 CR\nfee,c,9.00 CR\n";
+    let append = |query: &str| {
+        served.ask(&format!("POST /tables/books/append?debit=negative&exclude=memo&{query}"), "", statement)
+    };
+    assert_eq!(append("skip_lines=four").refusal(), "400 bad_request");
+    assert_eq!(append("expect_total=-4").refusal(), "409 conflict");
+    assert_eq!(append("skip_lines=4&expect_rows=2&expect_total=-4").json()["rows"], json!(2));
+}
+
+#[test]
 fn foreign_hosts_and_origins_are_refused() {
     let served = Served::start(&["--allow-host", "books.test"]);
     let status = |headers: &str| served.ask("POST /query", headers, r#"{"sql": "SELECT 1"}"#).status;

@@ -6,12 +6,13 @@ use arrow::{
     array::{Array, ArrayRef, AsArray, LargeStringArray, RecordBatch, RecordBatchOptions, StringArray, new_null_array},
     buffer::OffsetBuffer,
     compute::{CastOptions, cast_with_options},
-    datatypes::{DataType, Decimal128Type, Field, Int32Type, Int64Type, Schema, SchemaRef},
+    datatypes::{DataType, Decimal128Type, Field, Float32Type, Float64Type, Int32Type, Int64Type, Schema, SchemaRef},
     error::ArrowError,
 };
 
 use crate::{
-    error::{IngestError, Result},
+    as_text::as_text,
+    error::{IngestError, Result, shell_word},
     names, storable,
     types::UUID_BYTES,
     widen,
@@ -61,9 +62,12 @@ fn convert(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         {
             Ok(column.clone())
         }
-        (FixedSizeBinary(UUID_BYTES), Utf8) => {
-            Ok(Arc::new(column.as_fixed_size_binary().iter().map(|id| id.map(uuid_text)).collect::<StringArray>()) as _)
+        (FixedSizeBinary(UUID_BYTES), Utf8) => as_text(column),
+        (Binary | LargeBinary | BinaryView, Utf8) => {
+            return cast(column, &Utf8View).map_err(|_| not_text(field.name()));
         }
+        (Float32, Float64) => Ok(widen_floats(column)),
+        (Int64, Float64) => cast_reversibly(column, to),
         (Int32, Int64) => Ok(Arc::new(column.as_primitive::<Int32Type>().unary::<_, Int64Type>(i64::from)) as _),
         (Decimal128(p, s), Decimal128(wider, scale)) if s == scale && p <= wider => {
             Ok(Arc::new(column.as_primitive::<Decimal128Type>().clone().with_data_type(to.clone())) as _)
@@ -92,9 +96,19 @@ fn narrow_offsets(text: &LargeStringArray) -> Result<ArrayRef, ArrowError> {
     Ok(Arc::new(StringArray::try_new(offsets, bytes, text.nulls().cloned())?))
 }
 
-fn uuid_text(bytes: &[u8]) -> String {
-    let hex = format!("{:032x}", bytes.iter().fold(0u128, |all, &byte| all << 8 | u128::from(byte)));
-    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+fn not_text(name: &str) -> IngestError {
+    let problem = format!(
+        "has bytes that are not UTF-8 text; leave it out with --exclude {}, or escape them with --type {}",
+        shell_word(name),
+        shell_word(&format!("{name}=text"))
+    );
+    IngestError::column(name, problem)
+}
+
+/// Each 32-bit float as the number that it prints as, so that the 0.2 in a file is the 0.2 in a query.
+pub(crate) fn widen_floats(column: &ArrayRef) -> ArrayRef {
+    let widen = |value: f32| ryu::Buffer::new().format(value).parse().unwrap_or(f64::from(value));
+    Arc::new(column.as_primitive::<Float32Type>().unary::<_, Float64Type>(widen))
 }
 
 /// Whether some values of one type are also values of the other.

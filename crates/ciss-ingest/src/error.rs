@@ -94,3 +94,8 @@ pub(crate) fn shell_word(text: &str) -> String {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
+
+/// The warning for times that have both nanoseconds and years that 64 bits of nanoseconds do not reach.
+pub(crate) fn cut_to_microseconds(path: &str, column: &str) -> String {
+    format!("{path}: column {column:?} has years outside 1678 to 2261, so its times were cut to microseconds")
+}

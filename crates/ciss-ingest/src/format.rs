@@ -5,7 +5,12 @@ use std::fmt;
 use arrow::datatypes::{DataType, Field};
 use serde::{Deserialize, Serialize};
 
-use crate::{DateOrder, DecimalMark};
+use crate::{DateOrder, DebitSign, DecimalMark};
+
+/// The habits that later files of a table are read by.
+pub(crate) const DASH_FOR_ZERO: &str = "a dash for zero";
+pub(crate) const PERCENTAGES: &str = "percentages";
+pub(crate) const CUT_TO_MICROSECONDS: &str = "cut to microseconds";
 
 /// What a load learned about a column. A table keeps it, so that later files are read the same way.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,6 +26,9 @@ pub struct ColumnFormat {
     /// The order of day and month, if any value depended on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
+    /// The sign of amounts marked DR, if any was marked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub debit: Option<DebitSign>,
     /// Other habits of the column, in words, such as "a dash for zero".
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub habits: Vec<String>,
@@ -29,8 +37,30 @@ pub struct ColumnFormat {
 impl ColumnFormat {
     /// The format of a column that came with a type, and so was never text.
     pub fn of(field: &Field) -> Self {
-        let (name, data_type) = (field.name().clone(), field.data_type().clone());
-        Self { name, data_type, decimal_mark: None, date_order: None, habits: Vec::new() }
+        Self {
+            name: field.name().clone(),
+            data_type: field.data_type().clone(),
+            decimal_mark: None,
+            date_order: None,
+            debit: None,
+            habits: Vec::new(),
+        }
+    }
+
+    /// Takes on whatever another file has shown of the column and this format leaves open.
+    pub fn learn(&mut self, other: &Self) {
+        self.decimal_mark = self.decimal_mark.or(other.decimal_mark);
+        self.date_order = self.date_order.or(other.date_order);
+        self.debit = self.debit.or(other.debit);
+        for habit in &other.habits {
+            if !self.has_habit(habit) {
+                self.habits.push(habit.clone());
+            }
+        }
+    }
+
+    pub(crate) fn has_habit(&self, habit: &str) -> bool {
+        self.habits.iter().any(|known| known == habit)
     }
 }
 
@@ -46,7 +76,12 @@ impl fmt::Display for ColumnFormat {
             DateOrder::Mdy => "month first",
             DateOrder::Ymd => "year first",
         });
-        let words: Vec<&str> = mark.into_iter().chain(order).chain(self.habits.iter().map(String::as_str)).collect();
+        let debit = self.debit.map(|sign| match sign {
+            DebitSign::Negative => "DR is negative",
+            DebitSign::Positive => "CR is negative",
+        });
+        let words: Vec<&str> =
+            mark.into_iter().chain(order).chain(debit).chain(self.habits.iter().map(String::as_str)).collect();
         f.pad(&words.join(", "))
     }
 }

@@ -1,38 +1,34 @@
 //! A set of files read as one table.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use std::{collections::HashMap, iter::once, path::PathBuf, sync::Arc};
 
 use arrow::{
     array::RecordBatch,
-    datatypes::{DataType, Field, Schema, SchemaRef},
+    datatypes::{Field, Schema, SchemaRef},
 };
 
 use crate::{
-    ColumnFormat, FileFormat, FileReport, ReadOptions, Report,
+    ColumnFormat, FileFormat, ReadOptions, Report,
     columnar::ColumnarFile,
+    conform,
     error::{IngestError, Result},
-    names::{self, Role},
+    names,
+    part::Part,
     partitions::{self, Partition},
     paths,
-    pipeline::{Job, guarded, in_order},
+    pipeline::{flat_map, guarded, in_order},
     source::Source,
     text::{self, TextFile},
-    widen,
+    unite::unite,
 };
 
 /// Files whose schema is settled and whose rows are ready to be read.
 pub struct Input {
-    parts: Vec<Part<Arc<ColumnarFile>, Arc<TextFile>>>,
+    parts: Vec<Part<Arc<TextFile>>>,
     /// For each part, the columns that its folders name.
     partitions: Vec<Vec<Partition>>,
     schema: SchemaRef,
     report: Report,
-}
-
-#[derive(Clone)]
-enum Part<C, T> {
-    Columnar(C),
-    Text(T),
 }
 
 impl Input {
@@ -46,16 +42,23 @@ impl Input {
         let mut parts = Vec::new();
         let mut files = Vec::new();
         let mut partitions = Vec::new();
+        let mut empty = Vec::new();
         for path in paths::expand(paths, &mut warnings)? {
             let mut source = Source::open(&path)?;
             let path = options.named_from.as_ref().and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(&path);
             if options.named_from.is_some() {
                 source.name = path.display().to_string();
             }
+            if source.first_bytes()?.is_empty() {
+                empty.push(source.name);
+                continue;
+            }
             let format = options.input_format.map_or_else(|| source.format(), Ok)?;
             if matches!(format, FileFormat::Parquet | FileFormat::Arrow) {
-                let (file, report) = guarded(|| ColumnarFile::open(source, format))?;
-                parts.push(Part::Columnar(Arc::new(file)));
+                let (file, report) = guarded(|| ColumnarFile::open(source, format, &options, &mut warnings))?;
+                let file = Arc::new(file);
+                let retyped = text::survey_retyped(&file, &mut warnings)?;
+                parts.push(Part::Columnar(file, retyped));
                 files.push(report);
             } else {
                 for (file, report) in guarded(|| text::open(source, format, &options, &mut warnings))? {
@@ -67,8 +70,14 @@ impl Input {
             files[partitions.len()..].iter_mut().for_each(|file| partitions::stamp(&mut file.fingerprint, &named));
             partitions.resize(parts.len(), named);
         }
-        let texts = parts.iter_mut().filter_map(|part| if let Part::Text(file) = part { Some(file) } else { None });
-        text::settle(&mut texts.collect::<Vec<_>>(), &options, &mut warnings)?;
+        if let Some(first) = empty.first() {
+            if parts.is_empty() {
+                return Err(IngestError::file(first, "the file is empty"));
+            }
+            warnings.push(format!("{first}: passed over because it is empty ({} such files in all)", empty.len()));
+        }
+        refuse_unknown_names(&parts, &partitions, &options)?;
+        text::settle(&mut parts.iter_mut().filter_map(Part::text).collect::<Vec<_>>(), &options, &mut warnings)?;
 
         let mut columns = unite(formats(&parts, &mut partitions, &options), &files, &mut warnings)?;
         let fields: Vec<_> = columns.iter().map(|c| Field::new(&c.name, c.data_type.clone(), true)).collect();
@@ -76,10 +85,7 @@ impl Input {
         for (column, field) in columns.iter_mut().zip(schema.fields()) {
             column.data_type = field.data_type().clone();
         }
-        let parts = parts.into_iter().map(|part| match part {
-            Part::Columnar(file) => Part::Columnar(file),
-            Part::Text(file) => Part::Text(Arc::new(file)),
-        });
+        let parts = parts.into_iter().map(Part::shared);
         let rows = files.iter().fold(0, |rows: u64, file| rows.saturating_add(file.rows));
         Ok(Self { parts: parts.collect(), partitions, schema, report: Report { rows, files, columns, warnings } })
     }
@@ -100,13 +106,15 @@ impl Input {
     /// the types of [`schema`](Self::schema).
     pub fn batches(&self) -> impl Iterator<Item = Result<RecordBatch>> + Send + 'static + use<> {
         let schema = self.schema();
-        let parts = self.parts.clone().into_iter().zip(self.partitions.clone());
-        let jobs = parts.flat_map(move |(part, partitions)| {
-            let jobs = match part {
-                Part::Columnar(file) => file.jobs(schema.clone()),
-                Part::Text(file) => file.jobs(schema.clone()),
-            };
-            jobs.map(move |job| Ok(with_partitions(job?, partitions.clone())))
+        let parts = self.parts.clone().into_iter().zip(self.partitions.clone()).zip(self.report.files.clone());
+        let jobs = parts.filter(|(_, file)| file.rows > 0).flat_map(move |((part, partitions), file)| {
+            let schema = schema.clone();
+            flat_map(part.jobs(schema.fields().len()), move |batch| {
+                let failed = |problem: String| IngestError::file(&file.path, problem);
+                let batch = conform(&batch, &schema).map_err(|error| failed(error.to_string()));
+                let folder_failed = |error| failed(format!("the name of its folder does not fit its column: {error}"));
+                once(batch.and_then(|batch| partitions::fill(batch, &partitions).map_err(folder_failed)))
+            })
         });
         let mut batches = Some(in_order(Box::new(jobs)));
         let (mut rows, expected) = (0, self.report.rows);
@@ -124,98 +132,32 @@ impl Input {
     }
 }
 
-fn with_partitions(job: Job<RecordBatch>, partitions: Vec<Partition>) -> Job<RecordBatch> {
-    let fill = move |batch| partitions::fill(batch, &partitions).map_err(|e| IngestError::Decoder(e.to_string()));
-    Box::new(|| Ok(Box::new(job()?.map(move |batch| fill(batch?)))))
+fn refuse_unknown_names(parts: &[Part], partitions: &[Vec<Partition>], options: &ReadOptions) -> Result<()> {
+    let typed = options.types.iter().map(|(name, _)| (name, "--type"));
+    for (name, flag) in typed.chain(options.excluded.iter().map(|name| (name, "--exclude"))) {
+        let own = parts.iter().flat_map(|part| part.names());
+        let mut known = own.chain(partitions.iter().flatten().map(|partition| partition.name.clone()));
+        if !known.any(|known| names::key(&known) == names::key(name)) {
+            return Err(IngestError::column(name, format!("is named by {flag}, but is in none of the files")));
+        }
+    }
+    Ok(())
 }
 
 /// Each part's columns, followed by its partitions. A partition that the file itself holds is dropped.
-fn formats(
-    parts: &[Part<Arc<ColumnarFile>, TextFile>],
-    partitions: &mut [Vec<Partition>],
-    options: &ReadOptions,
-) -> Vec<Vec<ColumnFormat>> {
-    let own = |part: &Part<Arc<ColumnarFile>, TextFile>| match part {
-        Part::Columnar(file) => file.schema.fields().iter().map(|field| ColumnFormat::of(field)).collect(),
-        Part::Text(file) => file.formats().cloned().collect(),
-    };
-    let mut formats: Vec<Vec<ColumnFormat>> = parts.iter().map(own).collect();
-    let named =
-        |columns: &[ColumnFormat], name: &str| columns.iter().position(|c| names::key(&c.name) == names::key(name));
+fn formats(parts: &[Part], partitions: &mut [Vec<Partition>], options: &ReadOptions) -> Vec<Vec<ColumnFormat>> {
+    let mut formats: Vec<Vec<ColumnFormat>> = parts.iter().map(Part::formats).collect();
     let mut types = HashMap::new();
     for (index, formats) in formats.iter_mut().enumerate() {
-        partitions[index].retain(|partition| named(formats, &partition.name).is_none());
+        formats.retain(|format| !options.excludes(&format.name));
+        let is_own = |name: &str| formats.iter().any(|format| names::key(&format.name) == names::key(name));
+        partitions[index].retain(|partition| !is_own(&partition.name) && !options.excludes(&partition.name));
         for Partition { name, .. } in &partitions[index] {
-            let inherited = named(&options.inherited, name).map(|at| options.inherited[at].data_type.clone());
-            let found = || {
-                inherited.filter(|t| t == &DataType::Utf8).unwrap_or_else(|| partitions::data_type(name, partitions))
-            };
+            let found = || partitions::data_type(name, partitions, options);
             let data_type = types.entry(names::key(name)).or_insert_with(found).clone();
             let habits = vec!["from folder names".to_owned()];
             formats.push(ColumnFormat { habits, ..ColumnFormat::of(&Field::new(name, data_type, true)) });
         }
     }
     formats
-}
-
-/// The columns of all parts in order of first appearance, each with a type that holds every part's values.
-fn unite(parts: Vec<Vec<ColumnFormat>>, files: &[FileReport], warnings: &mut Vec<String>) -> Result<Vec<ColumnFormat>> {
-    let mut columns: Vec<ColumnFormat> = Vec::new();
-    let mut holders: Vec<Vec<usize>> = Vec::new();
-    let mut positions = HashMap::new();
-    for (index, formats) in parts.into_iter().enumerate() {
-        for format in formats {
-            let position = *positions.entry(names::key(&format.name)).or_insert(columns.len());
-            if position == columns.len() {
-                columns.push(format);
-                holders.push(vec![index]);
-                continue;
-            }
-            let column = &mut columns[position];
-            if (&column.data_type, &format.data_type) != (&DataType::Null, &DataType::Null) {
-                column.data_type = widen(&column.data_type, &format.data_type).ok_or_else(|| {
-                    let (first, this) = (&files[holders[position][0]].path, &files[index].path);
-                    let (a, b) = (&column.data_type, &format.data_type);
-                    IngestError::column(
-                        &column.name,
-                        format!("is {a} in {first} but {b} in {this}; no type holds both"),
-                    )
-                })?;
-            }
-            column.decimal_mark = column.decimal_mark.or(format.decimal_mark);
-            column.date_order = column.date_order.or(format.date_order);
-            for habit in format.habits {
-                if !column.habits.contains(&habit) {
-                    column.habits.push(habit);
-                }
-            }
-            holders[position].push(index);
-        }
-    }
-    if columns.is_empty() {
-        return Err(IngestError::file(&files[0].path, "the file has no columns"));
-    }
-    let is_money = |column: &ColumnFormat| column.data_type.is_numeric() && Role::of(&column.name).is_money();
-    let money: Vec<_> = columns.iter().zip(&holders).filter(|(column, _)| is_money(column)).collect();
-    for (position, (column, holders)) in money.iter().enumerate() {
-        let apart = |others: &[usize]| others.iter().all(|file| holders.binary_search(file).is_err());
-        if let Some((other, others)) = money[position + 1..].iter().find(|(_, others)| apart(others)) {
-            let (here, there, other) = (&files[holders[0]].path, &files[others[0]].path, &other.name);
-            let problem = format!(
-                "is in {here}, but {there} has {other:?} instead, so neither would sum to the whole; \
-                 rename one, or load the files into separate tables"
-            );
-            return Err(IngestError::column(&column.name, problem));
-        }
-    }
-    for (column, holders) in columns.iter().zip(&holders) {
-        if let Some(lacking) = (0..files.len()).find(|index| holders.binary_search(index).is_err()) {
-            let (count, all, path) = (files.len() - holders.len(), files.len(), &files[lacking].path);
-            warnings.push(format!(
-                "column {:?} is NULL for {count} of {all} files, which lack it (first {path})",
-                column.name
-            ));
-        }
-    }
-    Ok(columns)
 }

@@ -21,14 +21,20 @@
 
 #![forbid(unsafe_code)]
 
+mod as_text;
+mod batching;
+mod calendar;
 mod columnar;
 mod conform;
+mod control_total;
 mod error;
 mod format;
 mod input;
+mod lakes;
 mod measure;
 mod names;
 mod options;
+mod part;
 mod partitions;
 mod paths;
 mod pipeline;
@@ -38,13 +44,17 @@ mod source;
 mod tests;
 mod text;
 mod types;
+mod unite;
 mod value;
 
+pub use batching::{batch_bytes, batch_rows, slices_of};
+pub use calendar::refuse_infinite_dates;
 pub use conform::conform;
+pub use control_total::ControlTotal;
 pub use error::{CellPlace, IngestError};
 pub use format::ColumnFormat;
 pub use input::Input;
 pub use measure::pick_measure;
-pub use options::{ColumnType, DateOrder, DecimalMark, FileFormat, LineRange, ReadOptions};
+pub use options::{ColumnType, DateOrder, DebitSign, DecimalMark, FileFormat, LineRange, ReadOptions};
 pub use report::{FileReport, LeftOut, Report, StatedTotal};
 pub use types::{storable, storable_schema, widen};

@@ -2,9 +2,10 @@
 
 use std::{path::PathBuf, str::FromStr};
 
+use arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
 
-use crate::ColumnFormat;
+use crate::{ColumnFormat, names};
 
 /// How to read the input. The default works everything out from the files.
 #[derive(Debug, Clone, Default)]
@@ -16,7 +17,7 @@ pub struct ReadOptions {
     /// The character between fields, or "tab"
     #[cfg_attr(feature = "clap", arg(long, value_name = "CHAR"))]
     pub separator: Option<String>,
-    /// The text encoding, if it is not UTF-8, UTF-16 or Windows-1252
+    /// The text encoding, such as windows-1252, if it is not UTF-8 and has no byte-order mark
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     pub encoding: Option<String>,
     /// What marks the decimals in a number such as 1.234
@@ -25,6 +26,9 @@ pub struct ReadOptions {
     /// The order of day, month and year in a date such as 03/04/2020
     #[cfg_attr(feature = "clap", arg(long, value_name = "ORDER"))]
     pub date_order: Option<DateOrder>,
+    /// The sign of amounts marked DR; those marked CR get the other
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SIGN"))]
+    pub debit: Option<DebitSign>,
     /// A workbook's sheet to load (repeatable)
     #[cfg_attr(feature = "clap", arg(long = "sheet", value_name = "NAME"))]
     pub sheets: Vec<String>,
@@ -32,8 +36,11 @@ pub struct ReadOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub header_line: Option<u64>,
     /// A column's type: text, integer, decimal, float, date, timestamp or boolean (repeatable)
-    #[cfg_attr(feature = "clap", arg(long = "type", value_name = "COL=TYPE", value_parser = typed_column))]
+    #[cfg_attr(feature = "clap", arg(long = "type", value_name = "COL=TYPE", value_parser = ColumnType::parse_assignment))]
     pub types: Vec<(String, ColumnType)>,
+    /// A column to leave out (repeatable)
+    #[cfg_attr(feature = "clap", arg(long = "exclude", value_name = "COL"))]
+    pub excluded: Vec<String>,
     /// A word that stands for a missing value (repeatable)
     #[cfg_attr(feature = "clap", arg(long = "null", value_name = "WORD", allow_hyphen_values = true))]
     pub null_words: Vec<String>,
@@ -52,6 +59,21 @@ pub struct ReadOptions {
     /// A folder, such as a temporary one, that is left out of the files' names in messages and history.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub named_from: Option<PathBuf>,
+}
+
+impl ReadOptions {
+    pub(crate) fn declared_type(&self, column: &str) -> Option<ColumnType> {
+        self.types.iter().rfind(|(name, _)| names::key(name) == names::key(column)).map(|(_, declared)| *declared)
+    }
+
+    pub(crate) fn excludes(&self, column: &str) -> bool {
+        self.excluded.iter().any(|name| names::key(name) == names::key(column))
+    }
+
+    pub(crate) fn inherited_format(&self, column: &str) -> Option<&ColumnFormat> {
+        let key = names::key(column);
+        self.inherited.iter().find(|format| names::key(&format.name) == key)
+    }
 }
 
 /// Defines an enum whose values are spelled alike in flags, JSON and [`FromStr`].
@@ -99,7 +121,7 @@ choices! {
         Parquet = "parquet",
         /// Arrow IPC, as a file or a stream
         Arrow = "arrow",
-        /// An Excel workbook
+        /// A workbook: xlsx, xlsb, xls or ods
         Xlsx = "xlsx",
     }
 }
@@ -127,7 +149,17 @@ choices! {
 }
 
 choices! {
-    /// A type that a user can give to a column of a text file or sheet.
+    /// The sign of amounts that are marked DR.
+    DebitSign {
+        /// As on a bank statement
+        Negative = "negative",
+        /// As in a ledger
+        Positive = "positive",
+    }
+}
+
+choices! {
+    /// A type that a user can give to a column.
     ColumnType {
         /// Any text
         Text = "text",
@@ -146,7 +178,29 @@ choices! {
     }
 }
 
-/// Consecutive lines of a file, written `7` or `120-125`.
+impl ColumnType {
+    /// The type that a stored type is one of.
+    pub(crate) fn of(stored: &DataType) -> Option<Self> {
+        Some(match stored {
+            DataType::Utf8 => Self::Text,
+            DataType::Int64 => Self::Integer,
+            DataType::Decimal128(..) => Self::Decimal,
+            DataType::Float64 => Self::Float,
+            DataType::Date32 => Self::Date,
+            DataType::Timestamp(..) => Self::Timestamp,
+            DataType::Boolean => Self::Boolean,
+            _ => return None,
+        })
+    }
+
+    /// Reads `COLUMN=TYPE`.
+    pub fn parse_assignment(text: &str) -> Result<(String, Self), String> {
+        let (name, word) = text.rsplit_once('=').ok_or("write it as COLUMN=TYPE, such as invoice=text")?;
+        Ok((name.trim().to_owned(), word.trim().parse()?))
+    }
+}
+
+/// Consecutive lines of a file, written `7`, `120-125`, or `120-` for all from there on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LineRange {
     /// The first line, from 1.
@@ -166,15 +220,10 @@ impl FromStr for LineRange {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
-        match (first.trim().parse(), last.trim().parse()) {
+        let last = if last.trim().is_empty() { Ok(u64::MAX) } else { last.trim().parse() };
+        match (first.trim().parse(), last) {
             (Ok(first), Ok(last)) if 0 < first && first <= last => Ok(Self { first, last }),
             _ => Err(format!("{text:?} is not a line such as 7 or a range such as 120-125")),
         }
     }
-}
-
-#[cfg(feature = "clap")]
-fn typed_column(text: &str) -> Result<(String, ColumnType), String> {
-    let (name, word) = text.rsplit_once('=').ok_or("write it as COLUMN=TYPE, such as invoice=text")?;
-    Ok((name.trim().to_owned(), word.trim().parse()?))
 }

@@ -7,12 +7,12 @@ use std::{
 
 use arrow::{
     array::{ArrayRef, RecordBatch, StringArray, UInt32Array},
-    compute::{cast, take},
-    datatypes::{DataType, Field, Schema},
+    compute::{CastOptions, cast_with_options, take},
+    datatypes::{DataType, Field, Schema, TimeUnit},
     error::ArrowError,
 };
 
-use crate::names;
+use crate::{ColumnType, ReadOptions, names};
 
 /// A column that has one value throughout a file.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub(crate) struct Partition {
 pub(crate) fn of(path: &Path) -> Vec<Partition> {
     let partition = |folder: Component<'_>| {
         let (name, value) = folder.as_os_str().to_str()?.split_once('=')?;
-        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_%".contains(c)) {
+        if name.trim().is_empty() {
             return None;
         }
         let is_null = matches!(value, "" | "NULL" | "__HIVE_DEFAULT_PARTITION__");
@@ -43,10 +43,24 @@ pub(crate) fn stamp(fingerprint: &mut String, partitions: &[Partition]) {
     }
 }
 
-/// The type of the column `name`: whole numbers or dates if every value is written as one, and otherwise text.
-pub(crate) fn data_type(name: &str, files: &[Vec<Partition>]) -> DataType {
+/// The type of the column `name`: the one given, or whole numbers or dates if every value is written as one, or text.
+pub(crate) fn data_type(name: &str, files: &[Vec<Partition>], options: &ReadOptions) -> DataType {
     let values = || files.iter().flatten().filter(|p| names::key(&p.name) == names::key(name)).flat_map(|p| &p.value);
-    if values().all(|value| value.parse::<i64>().is_ok_and(|number| number.to_string() == *value)) {
+    if let Some(declared) = options.declared_type(name) {
+        let scale = values().filter_map(|value| Some(value.split_once('.')?.1.len())).max().unwrap_or(0);
+        return match declared {
+            ColumnType::Text => DataType::Utf8,
+            ColumnType::Integer => DataType::Int64,
+            ColumnType::Decimal => DataType::Decimal128(18, scale.min(18) as i8),
+            ColumnType::Float => DataType::Float64,
+            ColumnType::Date => DataType::Date32,
+            ColumnType::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
+            ColumnType::Boolean => DataType::Boolean,
+        };
+    }
+    if options.inherited_format(name).is_some_and(|column| column.data_type == DataType::Utf8) {
+        DataType::Utf8
+    } else if values().all(|value| value.parse::<i64>().is_ok_and(|number| number.to_string() == *value)) {
         DataType::Int64
     } else if values().all(|value| value.parse::<chrono::NaiveDate>().is_ok_and(|day| day.to_string() == *value)) {
         DataType::Date32
@@ -66,7 +80,9 @@ pub(crate) fn fill(batch: RecordBatch, partitions: &[Partition]) -> Result<Recor
         .find(|partition| names::key(&partition.name) == names::key(field.name()))
     {
         Some(partition) => {
-            let value = cast(&StringArray::from(vec![partition.value.as_deref()]), field.data_type())?;
+            let text = StringArray::from(vec![partition.value.as_deref()]);
+            let value =
+                cast_with_options(&text, field.data_type(), &CastOptions { safe: false, ..CastOptions::default() })?;
             take(&value, &firsts, None)
         }
         None => Ok(column.clone()),

@@ -21,9 +21,24 @@ pub(crate) type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
 /// Work for one thread, which yields its results as they are asked for.
 pub(crate) type Job<T> = Box<dyn FnOnce() -> Result<Stream<T>> + Send>;
 
-/// A job with one result.
-pub(crate) fn job<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Job<T> {
-    Box::new(|| Ok(Box::new(std::iter::once(work()))))
+/// The same jobs, each of which now hands its results to `work` on its own thread.
+pub(crate) fn flat_map<A: 'static, B: Send + 'static, I>(
+    jobs: Stream<Job<A>>,
+    work: impl Fn(A) -> I + Send + Sync + 'static,
+) -> Stream<Job<B>>
+where
+    I: Iterator<Item = Result<B>> + Send + 'static,
+{
+    let work = Arc::new(work);
+    Box::new(jobs.map(move |job| {
+        let job = job?;
+        let work = work.clone();
+        let outputs = move |input: Result<A>| match input {
+            Ok(input) => Box::new(work(input)) as Stream<B>,
+            Err(error) => Box::new(std::iter::once(Err(error))),
+        };
+        Ok(Box::new(move || Ok(Box::new(job()?.flat_map(outputs)) as Stream<B>)) as Job<B>)
+    }))
 }
 
 /// The results of `jobs`, in order. The workers keep a few results ahead, and stop once the stream is dropped.

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
+    io::{self, BufRead, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     time::SystemTime,
@@ -15,6 +15,8 @@ use crate::{
     error::{IngestError, Result},
 };
 
+/// How an xls file starts, and an encrypted workbook of any format.
+pub(crate) const COMPOUND_FILE: &[u8] = &[0xd0, 0xcf, 0x11, 0xe0];
 const GZIP: &[u8] = &[0x1f, 0x8b];
 const ZSTD: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 /// A binary file's fingerprint covers up to this many evenly spaced mebibytes.
@@ -116,26 +118,44 @@ impl Source {
         Ok(self)
     }
 
-    /// The format that the first bytes show, or else the extension.
-    pub fn format(&self) -> Result<FileFormat> {
-        let head = self.head(self.content()?)?;
-        Ok(match (head.trim_ascii_start(), self.extension.as_str()) {
-            _ if head.is_empty() => return Err(IngestError::file(&self.name, "the file is empty")),
-            ([b'P', b'A', b'R', b'1', 0x15, ..], _) => FileFormat::Parquet,
-            ([b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..], _) => FileFormat::Arrow,
-            ([b'P', b'K', 3, 4, ..], _) => FileFormat::Xlsx,
-            ([0xd0, 0xcf, 0x11, 0xe0, ..], _) => {
-                return Err(IngestError::file(
-                    &self.name,
-                    "an xls or encrypted workbook; save it as plain xlsx or CSV",
-                ));
-            }
-            (_, "parquet" | "pq") => FileFormat::Parquet,
-            (_, "arrow" | "arrows" | "feather" | "ipc") => FileFormat::Arrow,
-            (_, "xlsx" | "xlsm") => FileFormat::Xlsx,
-            ([b'{', b'"' | b' ', ..], _) | (_, "jsonl" | "ndjson" | "json") => FileFormat::Jsonl,
-            _ => FileFormat::Csv,
+    /// The start of the content.
+    pub fn first_bytes(&self) -> Result<Vec<u8>> {
+        self.head(self.content()?)
+    }
+
+    /// The binary format that the first bytes show, if any.
+    pub fn marked_format(&self) -> Result<Option<FileFormat>> {
+        Ok(match &self.first_bytes()?[..] {
+            [b'P', b'A', b'R', b'1', 0x15, ..] => Some(FileFormat::Parquet),
+            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => Some(FileFormat::Arrow),
+            [b'P', b'K', 3, 4, ..] => Some(FileFormat::Xlsx),
+            head => head.starts_with(COMPOUND_FILE).then_some(FileFormat::Xlsx),
         })
+    }
+
+    /// The format that the first bytes show, or else the extension. Text is often named as a workbook.
+    pub fn format(&self) -> Result<FileFormat> {
+        Ok(self.marked_format()?.unwrap_or(match self.extension.as_str() {
+            "parquet" | "pq" => FileFormat::Parquet,
+            "arrow" | "arrows" | "feather" | "ipc" => FileFormat::Arrow,
+            "jsonl" | "ndjson" | "json" => FileFormat::Jsonl,
+            _ => FileFormat::Csv,
+        }))
+    }
+
+    /// A hash of all the content.
+    pub fn content_hash(&self) -> Result<u128> {
+        let mut content = io::BufReader::with_capacity(1 << 18, self.content()?);
+        let mut hasher = Xxh3::new();
+        loop {
+            let bytes = content.fill_buf().map_err(|cause| self.failed(cause))?;
+            if bytes.is_empty() {
+                return Ok(hasher.digest128());
+            }
+            hasher.update(bytes);
+            let count = bytes.len();
+            content.consume(count);
+        }
     }
 
     /// A hash of a binary file: all of a small one, and the length, end and a spread of a large one.
@@ -161,6 +181,17 @@ pub(crate) struct Cursor {
     file: Arc<Mutex<File>>,
     pub position: u64,
     pub len: u64,
+}
+
+impl Cursor {
+    /// Reads into memory that has not been cleared first.
+    pub fn bytes_at(&self, start: u64, length: usize) -> io::Result<Vec<u8>> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(start))?;
+        let mut bytes = Vec::with_capacity(length);
+        Read::take(&mut *file, length as u64).read_to_end(&mut bytes)?;
+        if bytes.len() == length { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    }
 }
 
 impl Read for Cursor {

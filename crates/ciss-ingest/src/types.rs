@@ -2,11 +2,14 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::{
+    array::timezone::Tz,
+    datatypes::{DataType, Field, Schema, SchemaRef},
+};
 
 use crate::{
     ReadOptions,
-    error::{IngestError, Result},
+    error::{IngestError, Result, shell_word},
     names,
 };
 
@@ -22,6 +25,9 @@ pub(crate) const UUID_BYTES: i32 = 16;
 pub fn storable(data_type: &DataType) -> Option<DataType> {
     use DataType::*;
     Some(match data_type {
+        Timestamp(unit, Some(zone)) if zone.is_empty() => Timestamp(*unit, None),
+        // A zone only says how instants are shown, so UTC can stand in for one that has no known name, such as `Z`.
+        Timestamp(unit, Some(zone)) if zone.parse::<Tz>().is_err() => Timestamp(*unit, Some("UTC".into())),
         Boolean | Timestamp(..) => data_type.clone(),
         Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => Int64,
         UInt64 => Decimal128(20, 0),
@@ -31,6 +37,8 @@ pub fn storable(data_type: &DataType) -> Option<DataType> {
         }
         Date32 | Date64 => Date32,
         Null | Utf8 | LargeUtf8 | Utf8View | Time32(_) | Time64(_) | FixedSizeBinary(UUID_BYTES) => Utf8,
+        // Older writers do not mark their text as text.
+        Binary | LargeBinary | BinaryView => Utf8,
         Dictionary(_, values) => storable(values)?,
         RunEndEncoded(_, values) => storable(values.data_type())?,
         _ => return None,
@@ -38,6 +46,8 @@ pub fn storable(data_type: &DataType) -> Option<DataType> {
 }
 
 /// The stored type that holds every value of both types without loss, if there is one.
+///
+/// Integers beside floats become floats, and [`conform`](crate::conform) refuses any that would be rounded.
 pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
     use DataType::*;
     if a == &Null || b == &Null {
@@ -45,6 +55,7 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
     }
     match (storable(a)?, storable(b)?) {
         (a, b) if a == b => Some(a),
+        (Int64, Float64) | (Float64, Int64) => Some(Float64),
         (Date32, time @ Timestamp(_, None)) | (time @ Timestamp(_, None), Date32) => Some(time),
         (Timestamp(a, zone), Timestamp(b, other)) if zone.is_some() == other.is_some() => {
             Some(Timestamp(a.max(b), zone))
@@ -58,7 +69,7 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
 
 /// `schema` with stored types, every column nullable.
 ///
-/// Fails on a nested or binary column, and on names that are empty or differ only in letter case.
+/// Fails on a nested column, and on names that are empty or differ only in letter case.
 pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
     let mut seen = HashSet::new();
     let mut fields = Vec::new();
@@ -76,8 +87,10 @@ pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
         }
         let Some(data_type) = storable(field.data_type()) else {
             return refuse(format!(
-                "has type {}, which a table cannot store; drop it, or convert it to text, a number or a date",
-                field.data_type()
+                "has type {}, which a table cannot store; leave it out with --exclude {}, or load it with --type {}",
+                field.data_type(),
+                shell_word(name),
+                shell_word(&format!("{name}=text"))
             ));
         };
         fields.push(Field::new(name, data_type, true));
@@ -89,8 +102,7 @@ impl ReadOptions {
     /// Like [`storable_schema`], except that a column of Arrow's `Null` type takes the type that it inherits.
     pub fn stored_schema(&self, schema: &Schema) -> Result<SchemaRef> {
         let typed = |field: &Arc<Field>| {
-            let mut inherited = self.inherited.iter().filter(|_| field.data_type().is_null());
-            let column = inherited.find(|column| names::key(&column.name) == names::key(field.name()));
+            let column = field.data_type().is_null().then(|| self.inherited_format(field.name())).flatten();
             Field::new(field.name(), column.map_or(field.data_type(), |column| &column.data_type).clone(), true)
         };
         storable_schema(&Schema::new(schema.fields().iter().map(typed).collect::<Vec<_>>()))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use ciss::ingest::ReadOptions;
-use ciss::{Error, LoadMode, LoadOptions, QueryOptions, Result, Tolerance, parse_amount, parse_duration};
+use ciss::{Error, LoadMode, LoadOptions, QueryOptions, Result, Tolerance, parse_amount, parse_count, parse_duration};
 use clap::Parser;
 use pyo3::prelude::*;
 
@@ -49,6 +49,8 @@ pub struct Loading {
     cluster_by: Vec<String>,
     bounds: Vec<String>,
     seed: Option<String>,
+    expect_rows: Option<String>,
+    expect_total: Option<String>,
     #[pyo3(default)]
     allow_duplicate: bool,
     #[pyo3(default)]
@@ -86,6 +88,8 @@ impl Loading {
             bounds: self.bounds.iter().map(|bound| parse_amount(bound)).collect::<Result<_>>()?,
             seed: seed(self.seed)?,
             read: read.read,
+            expect_rows: self.expect_rows.as_deref().map(parse_count).transpose()?,
+            expect_total: self.expect_total.map(|total| total.parse().map_err(Error::Invalid)).transpose()?,
             allow_duplicate: self.allow_duplicate,
             dry_run: self.dry_run,
             control: signals::control(),

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
-use ciss::ingest::{DateOrder, DecimalMark, FileFormat, ReadOptions};
+use ciss::ingest::{ColumnType, ControlTotal, DateOrder, DebitSign, DecimalMark, FileFormat, ReadOptions};
 use ciss::{LoadMode, LoadOptions, Receipt};
 use serde::Deserialize;
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -46,12 +46,37 @@ pub(crate) struct Upload {
     date_order: Option<DateOrder>,
     /// The character between fields, or `tab`.
     separator: Option<String>,
-    /// The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    /// The text encoding, such as `windows-1252`, if it is not UTF-8 and has no byte-order mark.
     encoding: Option<String>,
     /// The sheet of a workbook.
     sheet: Option<String>,
     /// The line that holds the column names, or 0 if there is none.
     header_line: Option<u64>,
+    /// `negative` or `positive`: the sign of amounts marked DR.
+    #[param(value_type = Option<String>, pattern = "^(negative|positive)$")]
+    debit: Option<DebitSign>,
+    /// Columns' types, such as `invoice=text,period=date`.
+    #[serde(rename = "type")]
+    types: Option<String>,
+    /// Columns to leave out, with commas between them.
+    exclude: Option<String>,
+    /// Words that stand for a missing value, with commas between them.
+    null: Option<String>,
+    /// Lines to leave out, such as `7,120-125`.
+    skip_lines: Option<String>,
+    /// Lines to load even if they look like totals or notes.
+    keep_lines: Option<String>,
+    /// Commits only if the file has this many rows.
+    expect_rows: Option<u64>,
+    /// Commits only if the file's first measure adds up to exactly this.
+    #[param(value_type = Option<String>, example = "1234.50")]
+    expect_total: Option<ControlTotal>,
+}
+
+/// Reads a parameter whose values have commas between them.
+fn list<T>(name: &str, text: Option<String>, parse: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, Refusal> {
+    let values = text.iter().flat_map(|text| text.split(',')).map(parse).collect::<Result<_, _>>();
+    values.map_err(|problem| Refusal::new(Code::BadRequest, format!("`{name}`: {problem}")))
 }
 
 impl Upload {
@@ -66,20 +91,34 @@ impl Upload {
         Ok(name)
     }
 
-    fn into_options(self, folder: &Path) -> LoadOptions {
-        let Self { dry_run, allow_duplicate, input_format, decimal_mark, date_order, header_line, .. } = self;
+    fn into_options(self, folder: &Path) -> Result<LoadOptions, Refusal> {
+        let Self { dry_run, allow_duplicate, input_format, decimal_mark, date_order, header_line, debit, .. } = self;
+        let word = |word: &str| Ok(word.to_owned());
         let read = ReadOptions {
             input_format,
             decimal_mark,
             date_order,
             header_line,
+            debit,
+            types: list("type", self.types, ColumnType::parse_assignment)?,
+            excluded: list("exclude", self.exclude, word)?,
+            null_words: list("null", self.null, word)?,
+            skip_lines: list("skip_lines", self.skip_lines, str::parse)?,
+            keep_lines: list("keep_lines", self.keep_lines, str::parse)?,
             separator: self.separator,
             encoding: self.encoding,
             sheets: self.sheet.into_iter().collect(),
             named_from: Some(folder.to_owned()),
             ..ReadOptions::default()
         };
-        LoadOptions { read, dry_run, allow_duplicate, ..LoadOptions::mode(LoadMode::Append) }
+        Ok(LoadOptions {
+            read,
+            dry_run,
+            allow_duplicate,
+            expect_rows: self.expect_rows,
+            expect_total: self.expect_total,
+            ..LoadOptions::mode(LoadMode::Append)
+        })
     }
 }
 
@@ -116,9 +155,9 @@ pub(crate) async fn append(
 
     let folder = private_folder().map_err(Refusal::internal)?;
     let path = folder.path().join(upload.file_name()?);
+    let options = upload.into_options(folder.path())?;
     save(body, &path).await?;
 
-    let options = upload.into_options(folder.path());
     let _if_the_client_leaves = options.control.cancel.cancel_on_drop();
     let load = move || {
         let _held = (place, folder);

@@ -150,3 +150,14 @@ def test_export_writes_every_row_and_verify_finds_damage(
         segment.write(b"damage")
     with pytest.raises(ciss.StorageError):
         empty.verify("ledger")
+
+
+def test_control_totals_and_marked_amounts(empty: ciss.Database, tmp_path: Path) -> None:
+    path = tmp_path / "statement.csv"
+    path.write_text("memo,amount\nRent,850.00 DR\nWages,2100.00 CR\n")
+    with pytest.raises(ciss.Error, match=r"is -1250\.00"):
+        empty.load("t", path, debit="positive", expect_total=1250)
+    with pytest.raises(ciss.Error, match="has 1 rows"):
+        empty.load("t", pyarrow.table({"amount": [1]}), expect_rows=2)
+    empty.load("t", path, debit="negative", exclude="memo", expect_rows=2, expect_total=Decimal("1250.00"))
+    assert empty.query("SELECT * FROM t ORDER BY 1").to_arrow().to_pydict() == {"amount": [-850, 2100]}

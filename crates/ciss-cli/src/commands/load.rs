@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use ciss::ingest::ReadOptions;
+use ciss::ingest::{ControlTotal, ReadOptions};
 use ciss::{LoadMode, LoadOptions};
 use clap::Args;
 
@@ -41,6 +41,12 @@ pub struct Load {
     /// Swap the rows that meet a SQL condition for the new ones
     #[arg(long, value_name = "COND", group = "mode")]
     replace_where: Option<String>,
+    /// Commit only if the input has this many rows
+    #[arg(long, value_name = "N")]
+    expect_rows: Option<u64>,
+    /// Commit only if the input's first measure adds up to exactly this
+    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true)]
+    expect_total: Option<ControlTotal>,
     /// Load a file even if one with the same content has been
     #[arg(long)]
     allow_duplicate: bool,
@@ -62,7 +68,9 @@ impl Load {
             None if self.replace => LoadMode::Replace,
             None => LoadMode::Create,
         };
-        let Self { measures, cluster_by, bounds, seed, read, allow_duplicate, dry_run, .. } = self;
+        let Self {
+            measures, cluster_by, bounds, seed, read, expect_rows, expect_total, allow_duplicate, dry_run, ..
+        } = self;
         let options = LoadOptions {
             mode,
             measures,
@@ -70,6 +78,8 @@ impl Load {
             bounds,
             seed,
             read,
+            expect_rows,
+            expect_total,
             allow_duplicate,
             dry_run,
             control: terminal::control(),

@@ -22,7 +22,7 @@ fn encodings_line_ends_and_compression_make_no_difference() {
     assert_is_ledger(&marked);
     assert_is_ledger(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_is_ledger(marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
-    assert_is_ledger(encoding_rs::WINDOWS_1252.encode(LEDGER).0);
+    assert_is_ledger(LEDGER.replace("50\"", "50\"\t"));
     assert_is_ledger(LEDGER.replace('\n', "\r"));
     assert_is_ledger(LEDGER.replace(",\"€", ", \"€").trim_end());
     assert_ne!(assert_is_ledger(LEDGER.replace('\n', "\r\n")), fingerprint);
@@ -40,6 +40,14 @@ fn other_encodings_need_their_name() {
     let cyrillic = encoding_rs::WINDOWS_1251.encode("who,amount\nМир,1\n").0;
     assert_eq!(read_with(&cyrillic, &options("cp1251")).unwrap().column("who"), ["Мир"]);
     assert_says(read_with(&cyrillic, &options("utf-8")), &["line 2", "--encoding"]);
+    assert_refused(&cyrillic, &["line 2", "--encoding windows-1252"]);
+    assert_refused(b"who,amount\nM\xc3\xbcller,1\nCaf\xe9,2\n", &["line 3"]);
+    assert_says(read_with(b"who,amount\nA,1\n\x81 ,2\n", &options("shift_jis")), &["line 3", "Shift_JIS"]);
+    assert_eq!(read_with("\u{feff}who,n\né,1\n", &options("cp1251")).unwrap().column("who"), ["é"]);
+    assert_eq!(read("who,n\n\u{fffd},1\n").column("who"), ["\u{fffd}"]);
+    // Tables know the files that they have loaded by this.
+    let fingerprint = read_with(&cyrillic, &options("cp1251")).unwrap().report.files[0].fingerprint.clone();
+    assert_eq!(fingerprint, format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&cyrillic)));
     let unmarked: Vec<u8> = LEDGER.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_refused(&unmarked, &["--encoding utf-16le"]);
     assert_eq!(read_with(&unmarked, &options("utf-16le")).unwrap().report.rows, 2);
@@ -76,6 +84,23 @@ fn json_lines_keep_every_digit_and_every_key() {
 }
 
 #[test]
+fn sparse_json_lines_keep_every_value() {
+    let loaded = read((0..20_000).map(|n| format!("{{\"id\":{n},\"k{}\":1}}\r\n", n % 300)).collect::<String>());
+    assert_eq!(loaded.report.columns.len(), 301);
+    assert_eq!(loaded.column("k299").iter().filter(|cell| *cell == "1").count(), 66);
+}
+
+#[test]
+fn a_lake_is_refused_from_any_path_into_it() {
+    for marker in ["t/_delta_log/0.json", "t/metadata/00001-a.metadata.json", "t/.hoodie/hoodie.properties"] {
+        let (folder, _) = write(&[(marker, b"{}"), ("t/data/y=1/a.csv", b"n\n1\n")]);
+        for path in ["", "t", "t/data/y=1", "t/data/*/*.csv", "t/data/y=1/a.csv"] {
+            assert_says(load(&[folder.path().join(path)], &ReadOptions::default()), &["deleted rows", "Python"]);
+        }
+    }
+}
+
+#[test]
 fn a_workbook_is_read_like_text_but_trusts_its_numbers() {
     let book = include_bytes!("ledger.xlsx");
     assert_refused(book, &["\"April\", \"May\"", "--sheet April"]);
@@ -85,7 +110,7 @@ fn a_workbook_is_read_like_text_but_trusts_its_numbers() {
     assert_eq!(loaded.column("amount"), ["1.234", "0.300", "1200.000", "5.000"]);
     assert_eq!(loaded.column("date"), ["2020-04-03", "2020-04-13", "2020-04-14", "2020-05-01"]);
     assert_eq!(loaded.left_out(), [(1, "above the header"), (7, "total row")]);
-    assert_says(read_with(book, &sheets(&["Draft"])), &["[Draft]: line 3", "#UNCALCULATED"]);
+    assert_says(read_with(book, &sheets(&["Draft"])), &["[Draft]: line 3", "formula"]);
     assert_says(read_with(book, &sheets(&["June"])), &["no sheet \"June\""]);
 }
 
@@ -123,6 +148,18 @@ fn partition_folders_become_columns() {
     assert_eq!(loaded.column("year"), ["2023", "2024"]);
     assert_ne!(loaded.report.files[0].fingerprint, loaded.report.files[1].fingerprint);
     assert_eq!(loaded.column("area"), ["N/E", "NULL"]);
+}
+
+#[test]
+fn a_folder_may_have_any_name_and_be_typed_or_left_out() {
+    let (folder, _) = write(&[("_cost centre=07/fiscal-year=2024/0.csv", b"n,memo\n1,x\n")]);
+    let paths = [folder.path().into()];
+    assert_eq!(load(&paths, &ReadOptions::default()).unwrap().types()[2..], ["_cost centre Utf8", "fiscal-year Int64"]);
+    let types = vec![("_cost centre".into(), crate::ColumnType::Integer)];
+    let options = ReadOptions { types, excluded: vec!["MEMO".into(), "fiscal-year".into()], ..ReadOptions::default() };
+    assert_eq!(load(&paths, &options).unwrap().types(), ["n Int64", "_cost centre Int64"]);
+    let misspelt = ReadOptions { excluded: vec!["meno".into()], ..ReadOptions::default() };
+    assert_says(load(&paths, &misspelt), &["\"meno\"", "--exclude"]);
 }
 
 #[test]

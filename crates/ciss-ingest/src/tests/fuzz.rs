@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use super::{read, read_with, typed};
 use crate::{
     DateOrder, DecimalMark, IngestError, ReadOptions,
-    value::{date, number},
+    value::{date, number, short::Short},
 };
 
 fn pick<T: Copy>(rng: &mut StdRng, choices: &[T]) -> T {
@@ -77,8 +77,14 @@ fn noise_is_a_number_only_with_its_own_digits_and_agrees_with_the_standard_parse
     let mut compared = 0;
     for _ in 0..500_000 {
         let text = noise(rng, &parts, 7);
+        let padded: [u8; 16] = std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(b'7'));
+        if let Some(quick) = Short::new(&padded, text.len() as u32).and_then(Short::number) {
+            let expected = number::parse(&text).and_then(|number| number.scaled(DecimalMark::Point, 7));
+            assert_eq!(quick.scaled(7).map(i128::from), expected, "{text}");
+        }
         let Some(parsed) = number::parse(&text) else { continue };
         let digits: String = text.chars().take_while(|c| !"eE".contains(*c)).filter(char::is_ascii_digit).collect();
+        let digits = digits + if text.contains(".-") || text.contains(",-") { "00" } else { "" };
         assert_eq!(Ok(parsed.digits.unsigned_abs()), digits.parse(), "{text}");
         if let Ok(expected) = text.parse::<f64>() {
             assert_eq!(parsed.float(DecimalMark::Point), Some(expected), "{text}");
@@ -177,6 +183,18 @@ fn text_written_by_the_csv_crate_reads_back_across_pieces() {
         }
         assert!(read(writer.into_inner().unwrap()).column("memo") == cells);
     }
+}
+
+#[test]
+fn text_without_quotes_is_split_and_trimmed_as_the_standard_library_does() {
+    let rng = &mut StdRng::seed_from_u64(10);
+    let parts =
+        [" ", " ", "\u{a0}", "é", "a", "b c", "a cell that is long enough to reach over a whole block of bytes"];
+    let cells: Vec<String> = (0..20_000).map(|_| noise(rng, &parts, 4)).collect();
+    let rows: String = cells.iter().map(|cell| format!("{cell};x;1.50{}", pick(rng, &["\n", "\r\n", "\r"]))).collect();
+    let options = ReadOptions { keep_lines: vec!["1-".parse().unwrap()], ..ReadOptions::default() };
+    let expected = cells.iter().map(|cell| Some(cell.trim()).filter(|cell| !cell.is_empty()).unwrap_or("NULL"));
+    assert!(read_with(format!("memo;kind;amount\n{rows}"), &options).unwrap().column("memo").iter().eq(expected));
 }
 
 #[test]

@@ -2,10 +2,12 @@
 
 mod files;
 mod fuzz;
+mod reports;
 mod rows;
 mod samples;
 mod typed;
 mod values;
+mod workbooks;
 
 use std::path::PathBuf;
 

@@ -40,20 +40,58 @@ fn a_total_is_known_by_its_gaps_and_its_sum() {
     assert_eq!(read(format!("{HEAD}Total,,,39.75\n{BODY}")).column("amount"), AMOUNTS);
     assert_eq!(read("who,amount\nA,5\nB,-5\nTotal,0\n").report.rows, 2);
     assert_eq!(read("team,2019,2020\nA,1,2.5\nB,3,4\nTotal,4,6.5\n").column("2020"), ["2.5", "4.0"]);
-    assert_eq!(read("id,who,amount\n1,A,1\n2,B,2\n3,C,3\n4,D,4\n5,E,5\n6,,15\n").report.rows, 5);
+    assert_eq!(read(",Current,Total\nA,5,5\nB,,0\nB1,2,2\nB2,4,4\nTotal for B,6,6\nTOTAL,11,11\n").report.rows, 4);
 }
 
 #[test]
 fn rows_that_only_resemble_totals_are_data() {
     assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total Gas & Power,South,39.75\n")).report.rows, 4);
-    assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total,South,39.75\n{BODY}")).report.rows, 7);
     assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total,South,60.00\n")).report.rows, 4);
-    assert_refused(format!("{HEAD}{BODY}2024-01-08,Total,South,39.75\n"), &["line 5", "also looks like a data row"]);
-    assert_eq!(read("who,amount\nA,10\nB,20\nTotal Gas & Power,30\n").report.rows, 3);
-    assert_eq!(read("id,who,amount\n1,A,10\n2,B,20\n3,,30\n").report.rows, 3);
+    assert_eq!(read("who,amount\nA,10\nB,20\nTotal Gas & Power,17\n").report.rows, 3);
+    assert_eq!(read("who,amount\nA,100.25\nB,200.50\nC,300.75\n").report.rows, 3);
+    assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Acme,Balance sheet,5.00\n")).report.rows, 4);
     let loaded = read(format!("{HEAD}{BODY},,,12.00\n"));
     assert_eq!(loaded.report.rows, 4);
     assert!(loaded.report.warnings[0].contains("line 5"));
+}
+
+#[test]
+fn a_row_that_only_might_be_a_total_or_a_balance_stops_the_load_until_it_is_settled() {
+    for (text, line) in [
+        (format!("{HEAD}{BODY}2024-01-08,Total,South,39.75\n"), 5),
+        (format!("{HEAD}{BODY}2024-01-08,,,39.75\n{BODY}"), 5),
+        (format!("{HEAD}{BODY},,,39.75\n{BODY},,,7.00\n,,,8.00\n{BODY}"), 5),
+        (format!("{HEAD}{BODY},,,41.00\n"), 5),
+        (format!("{HEAD}{BODY}Total,,,39.75\n,Commission,,3.00\n"), 6),
+        (format!("{HEAD}2024-01-01,Opening balance,North,500.00\n{BODY}"), 2),
+        (format!("{HEAD}{BODY}2024-01-31,Balance c/f,,539.75\n"), 5),
+        ("who,amount\nA,10\nB,20\nTotal Gas & Power,30\n".into(), 4),
+        ("who,amount\nA,10.25\nB,21.00\nC,5.50\nRazem,36.75\n".into(), 5),
+    ] {
+        assert_refused(&text, &[&format!("line {line}:"), &format!("--keep-lines {line}")]);
+        let lines = vec![line.to_string().parse().unwrap()];
+        let kept = read_with(&text, &ReadOptions { keep_lines: lines.clone(), ..ReadOptions::default() }).unwrap();
+        let skipped = read_with(&text, &ReadOptions { skip_lines: lines, ..ReadOptions::default() }).unwrap();
+        assert_eq!(kept.report.rows, skipped.report.rows + 1, "{text}");
+    }
+}
+
+#[test]
+fn totals_and_balances_in_other_words_are_not_added_in() {
+    let starred = "element,amount\nPaper,11\nInk,21\n* Office,32\nRail,6\nAir,8\n* Travel,14\n";
+    assert_eq!(read(starred).column("element"), ["Paper", "Ink", "Rail", "Air"]);
+    assert_refused("name,amount\nSales,90\nTotal Income,90\nRent,30\nTotal Costs,30\nNet Income,60\n", &["line 6"]);
+    assert_refused(format!("{HEAD}2024-01-05,A,x,10\n,,,10\n2024-01-06,B,y,7\n,,,7\n"), &["--skip-lines 3,5,"]);
+    let account = "day,text,ref,amount\n2024-03-01,Stand,,1000\n2024-03-14,A,R1,-850\n2024-03-15,B,S1,400\n";
+    assert_refused(format!("{account}2024-03-31,Stand,,550\n"), &["balance", "--skip-lines 2,5,"]);
+}
+
+#[test]
+fn a_total_that_fails_because_of_unnamed_subtotals_points_to_them() {
+    let below = "who,amount\nPaper,11\nInk,23\nOffice,34\nRail,50\nAir,70\nTravel,120\nTotal,154\n";
+    assert_refused(below, &["--skip-lines 4,7,"]);
+    let above = "who,amount\nOffice,34\nPaper,11\nInk,23\nTravel,120\nRail,50\nAir,70\nTotal,154\n";
+    assert_refused(above, &["--skip-lines 2,5,"]);
 }
 
 #[test]
@@ -61,6 +99,7 @@ fn a_total_that_does_not_add_up_stops_the_load() {
     let text = format!("{HEAD}{BODY}Total,,,50.00\n");
     assert_refused(&text, &["line 5", "39.75", "--skip-lines 5"]);
     assert_refused("who,amount\nA,10\nB,20\nTotal,31.5\n", &["line 4"]);
+    assert_refused("who,debit,credit\nA,10,1\nB,20,2\nTotal,30,9\nC,1,1\n", &["line 4", "add up to 3;"]);
     let skip = ReadOptions { skip_lines: vec!["5".parse().unwrap()], ..ReadOptions::default() };
     assert_eq!(read_with(&text, &skip).unwrap().column("amount"), AMOUNTS);
     let keep = ReadOptions { keep_lines: vec!["5".parse().unwrap()], ..ReadOptions::default() };
@@ -74,18 +113,12 @@ fn subtotals_are_left_out_at_every_level() {
     let [a, b, c, d] = [row("A", 11), row("B", 23), row("B", 47), row("C", 95)];
     for text in [
         format!("{HEAD}{a},A Total,,11\n{b}{c},B Total,,70\n,,North total,81\n{d},C Total,,95\nGrand Total,,,176\n"),
-        format!("{HEAD}{a},,,11\n{b}{c},,,70\n{d},,,95\n,,,176\n"),
-        format!("{HEAD}{a}{b}{c},,,70\n{d},,,176\n"),
-        format!("{HEAD}North\n{a}{b}{c},,,81\n\nSouth\n{d}Total,,,95\n"),
+        format!("{HEAD}{a}*,,,11\n{b}{c}*,,,70\n{d}*,,,95\n**,,,176\n"),
+        format!("{HEAD}{a},Razem,,11\n{b}{c},Razem,,70\n{d},Razem,,95\nTotal,,,176\n"),
+        format!("{HEAD}North\n{a}{b}{c}Total North,,,81\n\nSouth\n{d}Total,,,95\n"),
     ] {
         assert_eq!(read(&text).column("amount"), ["11.00", "23.00", "47.00", "95.00"], "{text}");
     }
-}
-
-#[test]
-fn rows_that_leave_repeated_fields_blank_are_not_subtotals() {
-    let loaded = read(format!("{HEAD}{BODY},,,39.75\n{BODY},,,7.00\n,,,8.00\n{BODY},,,9.00\n"));
-    assert_eq!(loaded.report.rows, 13);
 }
 
 #[test]
@@ -101,6 +134,9 @@ fn data_rows_with_gaps_are_kept() {
     assert_eq!(read(format!("{HEAD}{BODY},Dove,,\n{BODY}")).report.rows, 7);
     assert_eq!(read("who,amount\nA,\nB,2\nC,-\nD,\n").column("amount"), ["NULL", "2.00", "0.00", "NULL"]);
     assert_eq!(read(format!("{HEAD}{BODY},Dove,,0.00\n")).report.rows, 4);
+    assert_eq!(read(format!("{HEAD},Dove,,\n{BODY}2024-01-09,,,\n\"\",,,\n")).report.rows, 6);
+    let budget = "team,Y1,Y2,Y3,Y4,spend\nA,1,2,3,10,15.00\nB,2,3,4,20,25.00\nC,,,,700,\n";
+    assert_eq!(read(budget).column("Y4"), ["10", "20", "700"]);
     let many: String = (0..50).map(|n| format!(",Name {n},,\n")).collect();
     assert_eq!(read(format!("{HEAD}{BODY}{many}")).report.rows, 53);
 }

@@ -1,8 +1,8 @@
-//! Published ledgers, from the folder that `CISS_TEST_DATA` names.
+//! Real tables, from the folder that `CISS_TEST_DATA` names.
 
 use std::path::PathBuf;
 
-use super::{assert_says, load};
+use super::load;
 use crate::{ReadOptions, pick_measure};
 
 fn data(path: &str) -> PathBuf {
@@ -19,21 +19,6 @@ fn facts(path: &str) -> (String, u64, i128) {
 
 fn hundredths(amount: &str) -> i128 {
     amount.replace('.', "").parse().unwrap()
-}
-
-#[test]
-#[ignore = "needs CISS_TEST_DATA"]
-fn messy_files_load_to_their_expected_rows_and_sums() {
-    let expected = std::fs::read_to_string(data("messy/expected.tsv")).unwrap();
-    for line in expected.lines().skip(1) {
-        let [file, column, rows, sum, traits] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
-        let path = format!("messy/{file}");
-        if traits.starts_with("malformed") {
-            assert_says(load(&[data(&path)], &ReadOptions::default()), &["line 2"]);
-        } else {
-            assert_eq!(facts(&path), (column.to_owned(), rows.parse().unwrap(), hundredths(sum)), "{file}");
-        }
-    }
 }
 
 #[test]

@@ -9,8 +9,8 @@ use arrow::{
 };
 use parquet::{arrow::ArrowWriter, file::properties::WriterProperties};
 
-use super::{assert_refused, assert_says, load, read, write};
-use crate::{ReadOptions, conform, pick_measure, storable_schema, widen};
+use super::{assert_refused, assert_says, load, read, read_with, write};
+use crate::{ColumnType, ReadOptions, conform, pick_measure, storable_schema, widen};
 
 fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
@@ -85,13 +85,52 @@ fn files_of_different_types_are_widened_or_refused() {
 }
 
 #[test]
+fn a_folder_may_hold_unnamed_empty_and_differently_typed_parts() {
+    let part = |column: ArrayRef| parquet(&batch(vec![("n", column)]), true);
+    let whole = part(Arc::new(Int32Array::from(vec![1])));
+    let floats = part(Arc::new(Float32Array::from(vec![0.2])));
+    let no_rows = part(Arc::new(StringArray::from(Vec::<&str>::new())));
+    let (folder, _) = write(&[("000000_0", &whole), ("data", &floats), ("e.parquet", &no_rows), ("f.parquet", b"")]);
+    assert_eq!(load(&[folder.path().into()], &ReadOptions::default()).unwrap().column("n"), ["1.0", "0.2"]);
+}
+
+#[test]
+fn typed_columns_can_be_given_another_type_or_left_out() {
+    let lists = ListArray::from_iter_primitive::<arrow::datatypes::Int32Type, _, _>([Some([Some(1), None]), None]);
+    let file = parquet(
+        &batch(vec![
+            ("tags", Arc::new(lists)),
+            ("day", Arc::new(StringArray::from(vec!["03/04/2020", "13/04/2020"]))),
+            ("amount", Arc::new(Float64Array::from(vec![0.1 + 0.2, 1.25]))),
+            ("name", Arc::new(BinaryArray::from(vec!["é".as_bytes(), b"b"]))),
+            ("blob", Arc::new(BinaryArray::from(vec![&b"a\xff"[..], b""]))),
+        ]),
+        true,
+    );
+    let options = |types: &[&str], excluded: &[&str]| ReadOptions {
+        types: types.iter().map(|text| ColumnType::parse_assignment(text).unwrap()).collect(),
+        excluded: excluded.iter().map(|&name| name.into()).collect(),
+        ..ReadOptions::default()
+    };
+    assert_refused(&file, &["--exclude tags", "--type tags=text"]);
+    assert_says(read_with(&file, &options(&[], &["tags"])), &["\"blob\"", "not UTF-8"]);
+    assert_says(read_with(&file, &options(&["day=integer"], &["tags", "blob"])), &["line 1", "03/04/2020"]);
+    let loaded = read_with(&file, &options(&["tags=text", "day=date", "amount=decimal", "blob=text"], &[])).unwrap();
+    assert_eq!(loaded.column("tags"), ["[1,null]", "NULL"]);
+    assert_eq!(loaded.column("day"), ["2020-04-03", "2020-04-13"]);
+    assert_eq!(loaded.column("amount"), ["0.30", "1.25"]);
+    assert_eq!(loaded.column("name"), ["é", "b"]);
+    assert_eq!(loaded.column("blob"), ["a\\xff", ""]);
+}
+
+#[test]
 fn widening_never_loses() {
     use DataType::*;
     let zoned = Timestamp(TimeUnit::Second, Some("UTC".into()));
     assert_eq!(widen(&Decimal128(18, 2), &Decimal128(9, 4)), Some(Decimal128(20, 4)));
     assert_eq!(widen(&Int32, &Decimal128(9, 2)), Some(Decimal128(21, 2)));
     assert_eq!(widen(&Null, &Date64), Some(Date32));
-    for (a, b) in [(Int64, Float64), (Decimal128(38, 0), Decimal128(9, 2)), (Utf8, Int64), (Date32, zoned)] {
+    for (a, b) in [(Decimal128(9, 2), Float64), (Decimal128(38, 0), Decimal128(9, 2)), (Utf8, Int64), (Date32, zoned)] {
         assert_eq!((widen(&a, &b), widen(&b, &a)), (None, None));
     }
 }
@@ -119,7 +158,7 @@ fn unstorable_columns_are_refused_by_name() {
     let schema = |name: &str, data_type| {
         Schema::new(vec![Field::new("a", DataType::Utf8, true), Field::new(name, data_type, true)])
     };
-    assert_says(storable_schema(&schema("blob", DataType::Binary)), &["\"blob\"", "Binary"]);
+    assert_says(storable_schema(&schema("blob", DataType::FixedSizeBinary(3))), &["\"blob\"", "--exclude blob"]);
     assert_says(storable_schema(&schema("A", DataType::Utf8)), &["\"A\"", "twice"]);
     assert_says(storable_schema(&schema(" ", DataType::Utf8)), &["position 2"]);
 }

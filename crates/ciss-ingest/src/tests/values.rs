@@ -1,7 +1,7 @@
 //! Which type and format a column gets.
 
 use super::{assert_refused, assert_says, load, read, read_with, write};
-use crate::{ColumnFormat, ColumnType, DateOrder, DecimalMark, ReadOptions};
+use crate::{ColumnFormat, ColumnType, DateOrder, DebitSign, DecimalMark, ReadOptions};
 
 /// A table of one key and the given column.
 fn table(name: &str, cells: &[&str]) -> String {
@@ -18,6 +18,8 @@ fn money_is_exact_however_it_is_written() {
     let expected = ["1234.50", "-7.00", "-8.25", "0.00", "-9.00"];
     assert_reads("amount", &["£1,234.5", "(£7)", "8.25-", "£ -", "-£9"], &expected);
     assert_reads("Betrag", &["1.234,50 €", "(7,00 €)", "8,25-", "–", "−9"], &expected);
+    assert_reads("amount", &["=\"1234.50\"", "'-7", "\"=\"\"-8.25\"\"\"", "'-", "-9.-"], &expected);
+    assert_reads("Betrag", &["1.234,50", "-7,- €", "-8,25", "0,--", "-9,–"], &expected);
     assert_reads("x", &["1\u{a0}234,50", "-7", "-8,25", "-", "- 9"], &expected);
     assert_reads("amount", &["CHF 1'234.50", "-7E0", "-8.25e+00", "0", "-000009.00"], &expected);
     assert_reads("amount", &["12,34,567.00", "12345678901234567890.12"], &["1234567.00", "12345678901234567890.12"]);
@@ -27,7 +29,7 @@ fn money_is_exact_however_it_is_written() {
 fn types_follow_from_all_the_cells() {
     let loaded = read(
         "zip,qty,ok,ratio,account,big,mixed,at\n01234,1,true,0.12345678901234566,1.10,92233720368547758070,1,2024-01-01 10:00\n\
-         99999,NA,FALSE,NaN,1.1,1,A1,2024-01-02\n",
+         99999,NA,FALSE,NaN,1.1,1,A1,2024-01-02\n1,2,true,0.5,2,3,4,2024-01-03\n",
     );
     let types = [
         "zip Utf8",
@@ -40,8 +42,8 @@ fn types_follow_from_all_the_cells() {
         "at Timestamp(µs)",
     ];
     assert_eq!(loaded.types(), types);
-    assert_eq!(loaded.column("qty"), ["1", "NULL"]);
-    assert_eq!(loaded.column("ratio"), ["0.12345678901234566", "NaN"]);
+    assert_eq!(loaded.column("qty"), ["1", "NULL", "2"]);
+    assert_eq!(loaded.column("ratio"), ["0.12345678901234566", "NaN", "0.5"]);
     assert_reads("VAT registration", &["123456789", "987654321", "GB12"], &["123456789", "987654321", "GB12"]);
     assert_reads("country", &["NA", "null", "FR"], &["NA", "null", "FR"]);
 }
@@ -122,7 +124,7 @@ fn an_append_inherits_types_and_formats() {
 
 #[test]
 fn a_money_column_never_becomes_text_in_silence() {
-    for stray in ["n/a", "NaN", "#DIV/0!", "about 5", "5 CR", "1,23,4", "(-5)", "2020-01-01"] {
+    for stray in ["n/a", "NaN", "#DIV/0!", "about 5", "1,23,4", "(-5)", "2020-01-01"] {
         assert_refused(table("amount", &["1.50", stray, "2"]), &["line 3, column 2 (\"amount\")", stray, "--null"]);
         assert_refused(table("BP", &["1.50", stray, "2"]), &["line 3"]);
     }
@@ -143,4 +145,44 @@ fn the_user_can_name_nulls_and_types() {
         ["1.50", "2020-04-03", "7", "NULL"]
     );
     assert_says(read_with("b,c\n1,2\n", &options), &["\"A\"", "--type"]);
+}
+
+#[test]
+fn a_dash_is_zero_only_in_money() {
+    assert_reads("broker", &["0", "7", "-"], &["0", "7", "NULL"]);
+    assert_reads("amount", &["0", "7", "-"], &["0.00", "7.00", "0.00"]);
+}
+
+#[test]
+fn debits_and_credits_take_the_sign_that_the_user_gives() {
+    let statement = table("amount", &["850.00 DR", "2,100.00Cr", "Dr 42", "0.00"]);
+    let debit = |sign| ReadOptions { debit: Some(sign), ..ReadOptions::default() };
+    assert_refused(&statement, &["line 2", "--debit negative"]);
+    let loaded = read_with(&statement, &debit(DebitSign::Negative)).unwrap();
+    assert_eq!(loaded.column("amount"), ["-850.00", "2100.00", "-42.00", "0.00"]);
+    let append = ReadOptions { inherited: loaded.report.columns, ..ReadOptions::default() };
+    assert_eq!(read_with(table("amount", &["5.00 DR"]), &append).unwrap().column("amount"), ["-5.00"]);
+
+    let card = table("amount", &["30.00", "12.00 CR"]);
+    assert_eq!(read_with(&card, &debit(DebitSign::Positive)).unwrap().column("amount"), ["30.00", "-12.00"]);
+    assert_says(read_with(&card, &debit(DebitSign::Negative)), &["line 3", "same sign"]);
+    assert_reads("voucher", &["CR 12", "DR7"], &["CR 12", "DR7"]);
+}
+
+#[test]
+fn percentages_and_months_are_read_when_their_type_is_given() {
+    let text = "rate,period\n20%,Jan-24\n5.5 %,2023-12\n";
+    assert_eq!(read(text).types(), ["rate Utf8", "period Utf8"]);
+    let types = vec![("rate".into(), ColumnType::Decimal), ("period".into(), ColumnType::Date)];
+    let loaded = read_with(text, &ReadOptions { types, ..ReadOptions::default() }).unwrap();
+    assert_eq!(loaded.column("rate"), ["0.200", "0.055"]);
+    assert_eq!(loaded.column("period"), ["2024-01-01", "2023-12-01"]);
+}
+
+#[test]
+fn nanoseconds_give_way_to_far_years() {
+    assert_reads("at", &["2024-07-01 00:30:00.1234567"], &["2024-07-01T00:30:00.123456700"]);
+    let loaded = read(table("at", &["2024-07-01 00:30:00.1234567", "9999-12-31 23:59:59.9999999"]));
+    assert_eq!(loaded.column("at"), ["2024-07-01T00:30:00.123456", "9999-12-31T23:59:59.999999"]);
+    assert!(loaded.report.warnings[0].contains("microseconds"));
 }

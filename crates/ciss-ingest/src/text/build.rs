@@ -1,31 +1,35 @@
 //! The last reading of a file, which turns cells into Arrow arrays.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use arrow::{
     array::{
         ArrayBuilder, ArrayRef, BooleanBuilder, Date32Builder, Decimal128Builder, Float64Builder, Int64Builder,
-        RecordBatch, RecordBatchOptions, StringBuilder,
+        RecordBatch, RecordBatchOptions,
     },
     compute::cast,
-    datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit},
+    datatypes::{DataType, Field, Schema, TimeUnit},
 };
 
 use super::{
     Column, Placed, TextFile,
     readings::Spot,
     rows::{Row, Rows},
+    words::Words,
 };
 use crate::{
-    DateOrder, DecimalMark, conform,
+    DateOrder, DecimalMark,
     error::{IngestError, Result, excerpt},
     names,
-    pipeline::{Job, Stream},
-    value::{self, number},
+    pipeline::{Job, Stream, flat_map},
+    value::{self, short::Short},
 };
 
+/// A column remembers the values of 2^this of its latest cells.
+const SEEN_BITS: u32 = 5;
+
 enum Builder {
-    Text(StringBuilder),
+    Text(Words),
     Boolean(BooleanBuilder),
     Integer(Int64Builder),
     /// With its scale.
@@ -37,30 +41,31 @@ enum Builder {
 }
 
 impl TextFile {
-    /// A job for each piece, which makes one batch of `schema`.
-    pub fn jobs(self: Arc<Self>, schema: SchemaRef) -> Stream<Job<RecordBatch>> {
-        self.content.clone().jobs(move |piece| conform(&self.batch(&piece.rows)?, &schema))
+    /// A job for each piece, which makes batches of up to `batch_rows` rows.
+    pub fn jobs(self: Arc<Self>, batch_rows: usize) -> Stream<Job<RecordBatch>> {
+        flat_map(self.content.pieces(), move |rows| {
+            let file = self.clone();
+            let starts = (0..rows.len()).step_by(batch_rows);
+            starts.map(move |start| file.batch(&rows, start..rows.len().min(start + batch_rows)))
+        })
     }
 
-    fn batch(&self, rows: &Rows) -> Result<RecordBatch> {
-        let is_json = self.content.is_json();
+    pub(super) fn batch(&self, rows: &Rows, range: Range<usize>) -> Result<RecordBatch> {
+        let has_records = self.content.has_records();
         let keys: HashMap<String, usize> = rows.keys.iter().map(|key| names::key(key)).zip(0..).collect();
         let position = |column: &Column| {
-            if is_json { keys.get(&names::key(&column.format.name)).copied() } else { Some(column.index) }
+            if has_records { keys.get(&names::key(&column.format.name)).copied() } else { Some(column.index) }
         };
-        let text_bytes = rows.text.len() / self.columns.len().max(1);
         let mut builders: Vec<_> = (self.columns.iter())
-            .filter_map(|column| {
-                Some((column, position(column)?, Builder::new(&column.format.data_type, rows.len(), text_bytes)))
-            })
+            .filter_map(|column| Some((column, position(column)?, Builder::new(&column.format.data_type, range.len()))))
             .collect();
         let mut count = 0;
-        let is_data = |_, row: Row<'_>| {
+        let is_data = |row: Row<'_>| {
             Ok(row.line > self.header_line
-                && (is_json || !row.is_blank())
+                && (has_records || !row.is_blank())
                 && self.left_out.binary_search(&row.line).is_err())
         };
-        rows.stripes(is_data, |stripe| {
+        rows.stripes(range, is_data, |stripe| {
             count += stripe.len();
             builders.iter_mut().try_for_each(|(column, position, builder)| {
                 let cells = Cells { rows: stripe, position: *position, null_words: &self.options.null_words };
@@ -74,8 +79,12 @@ impl TextFile {
         let failed = |error: arrow::error::ArrowError| IngestError::Decoder(error.to_string());
         let (mut fields, mut arrays) = (Vec::new(), Vec::new());
         for (column, _, builder) in builders {
-            fields.push(Field::new(&column.format.name, column.format.data_type.clone(), true));
-            arrays.push(cast(&builder.finish(), &column.format.data_type).map_err(failed)?);
+            let array = match &column.format.data_type {
+                time @ DataType::Timestamp(..) => cast(&builder.finish(), time).map_err(failed)?,
+                _ => builder.finish(),
+            };
+            fields.push(Field::new(&column.format.name, array.data_type().clone(), true));
+            arrays.push(array);
         }
         let options = RecordBatchOptions::new().with_row_count(Some(count));
         RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options).map_err(failed)
@@ -91,32 +100,71 @@ struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     /// Pushes each cell's value, or `dash` for a lone dash. Returns a cell that is neither a value nor a NULL.
-    #[inline]
+    ///
+    /// `quick` reads the usual cells, and may decline any.
+    #[inline(always)]
     fn read<T: Copy>(
         &self,
         dash: Option<T>,
+        quick: impl Fn(Short) -> Option<T>,
         parse: impl Fn(&'a str, bool) -> Option<T>,
         mut push: impl FnMut(Option<T>),
     ) -> Result<(), Spot> {
+        let mut seen = [(Short::default(), None); 1 << SEEN_BITS];
         for row in self.rows {
-            let cell = row.cell(self.position);
-            if cell.is_empty() || self.null_words.iter().any(|word| word == cell) {
-                push(None);
+            let Some(short) = row.short(self.position) else {
+                push(self.value(row, dash, &parse)?);
+                continue;
+            };
+            if let Some(value) = quick(short).filter(|_| self.null_words.is_empty()) {
+                push(Some(value));
                 continue;
             }
-            match parse(cell, row.is_native(self.position)) {
-                Some(value) => push(Some(value)),
-                None if value::is_null(cell) || value::is_not_available(cell) => push(None),
-                None if value::is_dash(cell) => push(dash),
-                None => return Err(Spot { line: row.line, text: excerpt(cell) }),
+            let slot = &mut seen[short.slot(SEEN_BITS)];
+            if slot.0 != short {
+                *slot = (short, self.value(row, dash, &parse)?);
             }
+            push(slot.1);
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn value<T>(
+        &self,
+        row: &Row<'a>,
+        dash: Option<T>,
+        parse: &impl Fn(&'a str, bool) -> Option<T>,
+    ) -> Result<Option<T>, Spot> {
+        let cell = row.cell(self.position);
+        if self.is_null(cell) {
+            return Ok(None);
+        }
+        match parse(cell, row.is_native(self.position)) {
+            Some(value) => Ok(Some(value)),
+            None if value::is_null(cell) || value::is_not_available(cell) => Ok(None),
+            None if value::is_dash(cell) => Ok(dash),
+            None => Err(Spot { line: row.line, text: excerpt(cell) }),
+        }
+    }
+
+    fn is_null(&self, cell: &str) -> bool {
+        cell.is_empty() || self.null_words.iter().any(|word| word == cell)
+    }
+
+    fn read_text(&self, out: &mut Words) {
+        for row in self.rows {
+            let short = row.short(self.position);
+            if !short.is_some_and(|short| !short.is_empty() && out.repeat(short)) {
+                let cell = row.cell(self.position);
+                if self.is_null(cell) { out.push_null() } else { out.push(cell, short) }
+            }
+        }
     }
 }
 
 impl Builder {
-    fn new(data_type: &DataType, rows: usize, text_bytes: usize) -> Self {
+    fn new(data_type: &DataType, rows: usize) -> Self {
         match data_type {
             DataType::Boolean => Self::Boolean(BooleanBuilder::with_capacity(rows)),
             DataType::Int64 => Self::Integer(Int64Builder::with_capacity(rows)),
@@ -135,7 +183,7 @@ impl Builder {
                 };
                 Self::Timestamp(Int64Builder::with_capacity(rows), nanos)
             }
-            _ => Self::Text(StringBuilder::with_capacity(rows, text_bytes)),
+            _ => Self::Text(Words::new(rows)),
         }
     }
 
@@ -144,40 +192,55 @@ impl Builder {
         let mark = column.format.decimal_mark.unwrap_or(DecimalMark::Point);
         let any_order = || column.profile.dates.orders.possible(3).first().map(|order| DateOrder::ALL[*order]);
         let order = column.format.date_order.or_else(any_order).unwrap_or(DateOrder::Dmy);
-        let zero = intent.dash_is_zero().then_some(0i8);
+        let zero = column.dash_is_zero.then_some(0i8);
+        let plain = |short: Short| short.number().filter(|number| mark == DecimalMark::Point || number.scale == 0);
         match self {
-            Self::Text(out) => cells.read(None, |cell, _| Some(cell), |value| out.append_option(value)),
-            Self::Boolean(out) => cells.read(None, |cell, _| value::boolean(cell), |value| out.append_option(value)),
+            Self::Text(out) => {
+                cells.read_text(out);
+                Ok(())
+            }
+            Self::Boolean(out) => {
+                cells.read(None, |_| None, |cell, _| value::boolean(cell), |value| out.append_option(value))
+            }
             Self::Integer(out) => cells.read(
                 zero.map(i64::from),
-                |cell, native| number::parse_cell(cell, native)?.scaled(mark, 0)?.try_into().ok(),
+                |short| plain(short)?.scaled(0),
+                |cell, native| intent.number(cell, native)?.scaled(mark, 0)?.try_into().ok(),
                 |value| out.append_option(value),
             ),
             Self::Decimal(out, scale) => cells.read(
                 zero.map(i128::from),
-                |cell, native| number::parse_cell(cell, native)?.scaled(mark, *scale),
+                |short| plain(short)?.scaled(*scale as u32).map(i128::from),
+                |cell, native| intent.number(cell, native)?.scaled(mark, *scale),
                 |value| out.append_option(value),
             ),
             Self::Float(out) => cells.read(
                 zero.map(f64::from),
+                |_| None,
                 |cell, native| {
                     let plain = if mark == DecimalMark::Point { cell.parse().ok() } else { value::non_finite(cell) };
-                    plain.or_else(|| number::parse_cell(cell, native)?.float(mark))
+                    plain.or_else(|| intent.number(cell, native)?.float(mark))
                 },
                 |value| out.append_option(value),
             ),
-            Self::Date(out) => {
-                cells.read(None, |cell, _| intent.date(cell)?.days[order as usize], |value| out.append_option(value))
-            }
-            Self::Timestamp(out, nanos) => {
-                cells.read(None, |cell, _| intent.date(cell)?.instant(order, *nanos), |value| out.append_option(value))
-            }
+            Self::Date(out) => cells.read(
+                None,
+                |_| None,
+                |cell, _| intent.date(cell)?.days[order as usize],
+                |value| out.append_option(value),
+            ),
+            Self::Timestamp(out, nanos) => cells.read(
+                None,
+                |_| None,
+                |cell, _| intent.date(cell)?.instant(order, *nanos),
+                |value| out.append_option(value),
+            ),
         }
     }
 
     fn finish(self) -> ArrayRef {
         match self {
-            Self::Text(mut out) => ArrayBuilder::finish(&mut out),
+            Self::Text(out) => out.finish(),
             Self::Boolean(mut out) => ArrayBuilder::finish(&mut out),
             Self::Integer(mut out) | Self::Timestamp(mut out, _) => ArrayBuilder::finish(&mut out),
             Self::Decimal(mut out, _) => ArrayBuilder::finish(&mut out),

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::{
     header::Look,
+    labels::Label,
     layout::{Layout, is_gap},
     rows::{Row, Rows},
-    totals::Label,
 };
 use crate::{
     LineRange,
     error::{IngestError, Result},
-    value::{is_dash, number},
+    names::{Role, listed},
+    value::{self, number},
 };
 
 #[derive(Clone, Copy)]
@@ -27,22 +28,31 @@ pub(super) enum RowKind {
     Odd(Shape),
 }
 
+/// Which fields a row lacks, and what it is called. A file's subtotals have a few patterns between them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Pattern {
+    gaps: u64,
+    label: Option<Label>,
+}
+
 /// How an odd row differs from a data row.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
     pub label: Option<Label>,
-    /// Some subject column is empty.
+    pub pattern: Pattern,
+    /// A column that data rows seldom leave empty is empty.
     pub lacks_some: bool,
     /// Most subject columns are empty or say "total".
     pub lacks_most: bool,
     /// Every subject column is empty.
     pub nameless: bool,
-    /// How many usual columns are filled.
+    /// How many cells are filled.
     pub filled: usize,
-    pub has_amount: bool,
-    /// It has no amount, and little else.
+    pub has_number: bool,
+    /// It has no number, and little else.
     pub sparse: bool,
-    pub has_word: bool,
+    /// It has only what every data row has, as when a template was filled down too far.
+    pub is_leftover: bool,
     /// It is one cell that reads like a footnote.
     pub is_prose: bool,
     /// A word stands in a column of dates or codes.
@@ -94,8 +104,7 @@ impl Layout {
     }
 
     #[inline]
-    pub fn classify(&self, rows: &Rows, index: usize) -> Result<RowKind> {
-        let row = rows.row(index);
+    pub fn classify(&self, row: Row<'_>) -> Result<RowKind> {
         if row.is_blank() {
             return Ok(RowKind::Blank);
         }
@@ -104,6 +113,9 @@ impl Layout {
         }
         if LineRange::any_holds(&self.options.skip_lines, row.line) {
             return Ok(RowKind::Skipped);
+        }
+        if row.is_null_record() {
+            return Ok(RowKind::Data);
         }
         if row.len() > self.header.len() {
             self.check_spill(row)?;
@@ -117,23 +129,37 @@ impl Layout {
         if self.is_header(row) {
             return Ok(RowKind::RepeatedHeader);
         }
-        let gaps = self.usual.iter().filter(|column| is_gap(row.cell(**column))).count();
-        if gaps == 0 && !self.labels.iter().any(|column| Label::is_possible(row.cell(*column))) {
+        let is_empty = |column: &&usize| row.is_gap(**column);
+        let gaps = self.watched.iter().filter(is_empty).count();
+        let may_have_label = self.label_places.iter().any(|column| Label::is_possible(row.bytes(*column)))
+            || self.value_places.iter().map(|column| row.bytes(*column)).any(may_be_label_among_values);
+        if gaps == 0 && !may_have_label {
             return Ok(RowKind::Data);
         }
-        let is_last =
-            if index + 1 == rows.len() { rows.ends_file } else { rows.row(index + 1).filled().nth(1).is_none() };
-        let odd_foot = is_last && self.never_empty.iter().any(|column| is_gap(row.cell(*column)));
         // Rows with a NULL or two are common in large files, and must not cost a closer look.
-        let few_gaps = gaps * 2 < self.subjects.len().min(self.usual.len()) && !self.is_short(row);
-        if few_gaps && !odd_foot && !row.filled().any(|(_, cell)| Label::is_possible(cell)) {
+        let few_gaps = gaps * 2 < self.subjects.len() && !self.seldom_empty.iter().any(|column| is_empty(&column));
+        if few_gaps && !may_have_label && !self.is_short(row) {
             return Ok(RowKind::Data);
         }
         let shape = self.shape(row);
-        let labelled =
-            shape.label.is_some_and(|label| label != Label::Leading || shape.lacks_some || self.labels.len() <= 1);
-        let is_odd = shape.sparse || labelled || shape.lacks_most || shape.short || odd_foot;
+        let labelled = shape.label.is_some_and(|label| label != Label::Leading || self.labels.len() <= 1);
+        let is_odd = labelled || shape.sparse || shape.lacks_some || shape.lacks_most || shape.short;
         Ok(if is_odd { RowKind::Odd(shape) } else { RowKind::Data })
+    }
+
+    /// Refuses a short row that ends the file or lacks an amount.
+    pub fn check_short(&self, row: Row<'_>, ends_file: bool) -> Result<()> {
+        if !ends_file && !self.amounts.iter().any(|column| *column >= row.len() && self.usual.contains(column)) {
+            return Ok(());
+        }
+        let fields = row.len();
+        let columns = self.header.len().max(fields + 1);
+        let line = row.line;
+        let problem = format!(
+            "the row stops after {fields} of {columns} fields, so it may be cut off or broken across lines; \
+             mend it, load it as it is with --keep-lines {line}, or leave it out with --skip-lines {line}"
+        );
+        Err(IngestError::line(&self.path, line, problem))
     }
 
     /// Refuses a row that runs past the header, because its values are then in the wrong columns.
@@ -164,37 +190,67 @@ impl Layout {
     }
 
     fn shape(&self, row: Row<'_>) -> Shape {
-        let subjects = || self.subjects.iter().map(|column| row.cell(*column));
-        let lacking = subjects().filter(|cell| is_gap(cell)).count();
-        let nameless = lacking > 0 && lacking == self.subjects.len();
-        let label = row.filled().filter_map(|(_, cell)| Label::of(cell)).min();
-        let plain_labels = label.map_or(0, |_| subjects().filter(|cell| Label::of(cell) == Some(Label::Plain)).count());
+        let is_empty = |column: &&usize| is_gap(row.cell(**column));
+        let lacking = self.subjects.iter().filter(is_empty).count();
+        let says_total = |column: &&usize| Label::of(row.cell(**column)).is_some_and(Label::is_plain);
+        let plain_labels = self.subjects.iter().filter(says_total).count();
         let lacks_most = (lacking + plain_labels) * 2 > self.subjects.len() && (lacking > 0 || plain_labels > 1);
-        // Zeros in an otherwise empty row are what a template's formulas leave.
-        let zero_counts = !nameless || label.is_some();
-        let is_amount =
-            |cell| number::parse(cell).map_or_else(|| zero_counts && is_dash(cell), |n| zero_counts || n.digits != 0);
-        let has_amount = self.amounts[..self.sure_amounts].iter().any(|column| is_amount(row.cell(*column)));
-        let filled = self.usual.iter().filter(|column| !is_gap(row.cell(**column))).count();
-        let sparse = !has_amount && (filled * 2 <= self.usual.len() || label == Some(Label::Plain) && lacks_most);
-        let is_word = |column: usize| Look::of(row.cell(column)) == Look::Word;
-        let is_typed = |column: usize| self.looks[column].is_value() && !self.amounts.contains(&column);
+        // A star in a column of its own often flags a data row.
+        let is_flag = |column: usize, cell: &str| cell == "*" && !lacks_most && !self.subjects.contains(&column);
+        let cells = row.filled().filter(|(column, cell)| !is_flag(*column, cell));
+        let label = cells.filter_map(|(_, cell)| Label::of(cell)).min();
+        let gaps = self.subjects.iter().chain(&self.seldom_empty).filter(is_empty);
+
+        let nameless = lacking > 0 && lacking == self.subjects.len();
+        let is_default = |(column, cell): (usize, &str)| {
+            self.constants[column].as_deref() == Some(cell)
+                && (number::parse(cell).is_none() || self.intents[column].role == Role::Ratio)
+        };
+        let is_leftover = nameless && row.filled().all(is_default);
+        let is_figure = |(column, cell): (usize, &str)| {
+            number::parse(cell).is_some() || value::is_dash(cell) && self.amounts.contains(&column)
+        };
+        let has_number = !is_leftover && row.filled().any(is_figure);
+        let usual_filled = self.usual.len() - self.usual.iter().filter(is_empty).count();
+        let sparse = !has_number && (usual_filled * 2 <= self.usual.len() || label.is_some() && lacks_most);
+        let is_misplaced = |column: &usize| {
+            self.looks[*column].is_value() && !self.amounts.contains(column) && is_word(row.cell(*column))
+        };
+        let filled = row.filled().count();
         Shape {
             label,
-            lacks_some: lacking > 0,
+            pattern: Pattern { gaps: gaps.fold(0, |bits, column| bits | 1 << (column % 64)), label },
+            lacks_some: self.seldom_empty.iter().any(|column| is_empty(&column)),
             lacks_most,
             nameless,
             filled,
-            has_amount,
+            has_number,
             sparse,
-            has_word: sparse && (0..row.len()).any(is_word),
-            is_prose: sparse && row.filled().count() == 1 && row.filled().all(|(_, cell)| is_prose(cell)),
-            misplaced_word: sparse && self.usual.iter().any(|&column| is_typed(column) && is_word(column)),
+            is_leftover,
+            is_prose: sparse && filled == 1 && row.filled().all(|(_, cell)| is_prose(cell)),
+            misplaced_word: (sparse || lacks_most) && self.usual.iter().any(is_misplaced),
             short: self.is_short(row),
         }
     }
 }
 
+#[inline]
+fn may_be_label_among_values(cell: &[u8]) -> bool {
+    let is_value = cell.last().is_none_or(u8::is_ascii_digit) && cell.first().is_none_or(u8::is_ascii_digit);
+    !is_value && Label::is_possible(cell)
+}
+
+/// Whether a cell could be neither a value, nor a code, nor a way to write NULL.
+fn is_word(cell: &str) -> bool {
+    let is_code = cell.contains(char::is_numeric) && !cell.contains(' ');
+    Look::of(cell) == Look::Word && !is_code && !value::is_null(cell) && !value::is_not_available(cell)
+}
+
 fn is_prose(cell: &str) -> bool {
-    cell.starts_with(['*', '©', '#']) || cell.starts_with("NB") || cell.contains(": ") || cell.split(' ').count() > 8
+    const OPENINGS: &str = "nb note notes source end generated printed exported created page report confidential";
+    let opening = cell.split([' ', '.', ':']).next().unwrap_or_default().to_lowercase();
+    cell.starts_with(['*', '©', '#'])
+        || listed(OPENINGS, &opening)
+        || cell.contains(": ")
+        || cell.split(' ').count() > 5
 }

@@ -9,16 +9,20 @@ use super::{
 use crate::{
     ColumnType,
     error::{IngestError, Result},
+    format::CUT_TO_MICROSECONDS,
     names::Role,
     types::{MAX_DIGITS, exact_digits},
 };
 
 /// The precision of a decimal that needs no more. It fits 64 bits, and leaves room for later appends.
 const USUAL_DIGITS: i32 = 18;
-/// More decimals than this were printed from floats, unless the column is money.
+/// More decimals than this were printed from floats, unless the column is money or every value has as many.
 const MAX_EXACT_SCALE: i32 = 9;
 
-pub(super) fn number_type(spread: &Spread<'_>, Extent { whole, scale, fractional }: Extent) -> Result<DataType> {
+pub(super) fn number_type(
+    spread: &Spread<'_>,
+    Extent { whole, scale, fractional, ragged }: Extent,
+) -> Result<DataType> {
     let (all, intent) = (&spread.merged, spread.intent());
     let refuse = |problem: &str| Err(IngestError::column(&spread.parts[0].column.format.name, problem));
     let is_whole = !fractional && !all.numbers.beyond_i64;
@@ -52,16 +56,31 @@ pub(super) fn number_type(spread: &Spread<'_>, Extent { whole, scale, fractional
         {
             return Ok(DataType::Int64);
         }
-        (None, None) if scale > MAX_EXACT_SCALE || whole + scale > MAX_DIGITS => return Ok(DataType::Float64),
+        (None, None) if scale > MAX_EXACT_SCALE && ragged || whole + scale > MAX_DIGITS => {
+            return Ok(DataType::Float64);
+        }
         (None, None) => decimal(scale),
     };
     exact.map_or_else(|| refuse("needs more than 38 digits; make its --type float"), Ok)
 }
 
+/// Whether the column's times have nanoseconds that cannot be kept, because of its years or the table's.
+pub(super) fn loses_nanoseconds(spread: &Spread<'_>) -> bool {
+    let dates = &spread.merged.dates;
+    let table_is_cut = spread.intent().inherited.as_ref().is_some_and(|column| column.has_habit(CUT_TO_MICROSECONDS));
+    dates.nanoseconds && (dates.far_years || table_is_cut)
+}
+
 pub(super) fn date_type(spread: &Spread<'_>) -> Result<DataType> {
-    let (dates, intent) = (&spread.merged.dates, spread.intent());
-    let timed = spread.parts.iter().find_map(|part| Some(part.place(part.column.profile.dates.timed.0.as_ref()?)));
-    let unit = if dates.nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
+    let dates = &spread.merged.dates;
+    let intent = spread.intent();
+    let timed = spread.parts.iter().find_map(|part| {
+        let dates = &part.column.profile.dates;
+        let first = if intent.declared == Some(ColumnType::Date) { &dates.past_midnight } else { &dates.timed };
+        Some(part.place(first.0.as_ref()?))
+    });
+    let unit =
+        if dates.nanoseconds && !loses_nanoseconds(spread) { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
     match (intent.declared, timed) {
         (Some(ColumnType::Date), Some(place)) => {
             Err(IngestError::Misfit { place, problem: "has a time".into(), fix: "make its --type timestamp".into() })

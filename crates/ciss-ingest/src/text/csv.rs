@@ -3,7 +3,10 @@
 //! The `csv` crate is the oracle in the tests, but it reads a quote that is never closed as one long field, which
 //! loses rows in silence, and its byte-at-a-time automaton would take most of a load's time.
 
-use super::rows::{Rows, Span};
+use super::{
+    rows::{Rows, Span},
+    unquoted,
+};
 
 /// A quote, on this line, that would swallow the lines after it.
 #[derive(Debug, PartialEq)]
@@ -74,11 +77,36 @@ impl Iterator for Marks<'_> {
     }
 }
 
-/// Whether the quote at `at` starts a field, perhaps after spaces. Any other quote is an ordinary character.
+#[inline]
+fn is_padding(byte: u8, separator: u8) -> bool {
+    matches!(byte, b' ' | b'\t') && byte != separator
+}
+
+/// Whether a field ends at this byte, or at the end of the text.
+#[inline]
+fn is_boundary(byte: Option<&u8>, separator: u8) -> bool {
+    byte.is_none_or(|&byte| byte == separator || byte == b'\n' || byte == b'\r')
+}
+
+/// Whether the quote at `at` starts a field, perhaps after padding. Any other quote is an ordinary character.
+///
+/// `="007"` is how reports keep a spreadsheet from changing a value.
 #[inline]
 fn opens_field(bytes: &[u8], at: usize, separator: u8) -> bool {
-    let before = bytes[..at].iter().rfind(|byte| **byte != b' ' || separator == b' ');
-    before.is_none_or(|&byte| byte == separator || byte == b'\n' || byte == b'\r')
+    let before = bytes[..at].strip_suffix(b"=").filter(|_| separator != b'=').unwrap_or(&bytes[..at]);
+    is_boundary(before.iter().rfind(|byte| !is_padding(**byte, separator)), separator)
+}
+
+/// The text of a quoted field that has doubled quotes.
+fn unescape(inside: &str) -> String {
+    let formula = inside.strip_prefix("=\"\"").and_then(|rest| rest.strip_suffix("\"\""));
+    formula.filter(|value| !value.contains('"')).unwrap_or(inside).replace("\"\"", "\"")
+}
+
+/// Whether the line starts at `at` with `""` and has only separators besides, as a record of NULLs is written.
+fn is_null_record(bytes: &[u8], at: usize, separator: u8) -> bool {
+    let is_line_end = |byte: Option<&u8>| matches!(byte, None | Some(b'\n' | b'\r'));
+    is_line_end(bytes[..at].last()) && is_line_end(bytes[at + 2..].iter().find(|byte| **byte != separator))
 }
 
 /// The length of the whole rows at the start of `bytes`, which more bytes may follow.
@@ -107,6 +135,10 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
 
 /// Splits whole rows, the first of which starts on `line`.
 pub(super) fn split(text: String, separator: u8, mut line: u64) -> Result<Rows, OpenQuote> {
+    if let Some(mut rows) = unquoted::split(&text, separator, line) {
+        rows.text = text;
+        return Ok(rows);
+    }
     let bytes = text.as_bytes();
     let mut rows = Rows::default();
     rows.cells.reserve(bytes.len() / 6);
@@ -120,12 +152,13 @@ pub(super) fn split(text: String, separator: u8, mut line: u64) -> Result<Rows, 
         if mark == b'"' {
             if opens_field(bytes, at, separator) {
                 let closing = marks.closing_quote().ok_or(OpenQuote(line))?;
-                let after = bytes[closing.at + 1..].iter().find(|byte| **byte != b' ' || separator == b' ');
+                let after = bytes[closing.at + 1..].iter().find(|byte| !is_padding(**byte, separator));
                 let inside = at + 1..closing.at;
-                quoted = match after.is_none_or(|&byte| byte == separator || byte == b'\n' || byte == b'\r') {
+                quoted = match is_boundary(after, separator) {
                     true if closing.doubled => {
-                        Some(Span::appended(&mut unescaped, text.len(), &text[inside].replace("\"\"", "\""), false))
+                        Some(Span::appended(&mut unescaped, text.len(), &unescape(&text[inside]), false))
                     }
+                    true if inside.is_empty() && is_null_record(bytes, at, separator) => Some(Span::NULL),
                     true => Some(Span::trimmed(&text, inside)),
                     false if closing.lines > 0 => return Err(OpenQuote(line)),
                     // As in `"Acme" Ltd`, the quotes are part of the text.

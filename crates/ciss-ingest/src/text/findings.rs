@@ -1,7 +1,5 @@
 //! What the survey and the review learn about a file.
 
-use encoding_rs::Encoding;
-
 use super::{profile::Profile, rows::Row};
 use crate::{DecimalMark, LeftOut, StatedTotal};
 
@@ -27,12 +25,11 @@ pub(super) struct Findings {
     pub totals: Vec<StatedTotal>,
     /// Columns that add up to their total row under a decimal mark.
     pub proofs: Vec<(usize, DecimalMark)>,
-    /// Each doubt about rows that were loaded: what it is, its first line and text, and how many rows share it.
-    doubts: Vec<(&'static str, u64, String, u64)>,
-    /// The first row that is called a total and is not one: its line, and what to tell the user.
-    pub wrong_total: Option<(u64, String)>,
+    /// Each warning about rows that were loaded: what it is, its first line and text, and how many rows share it.
+    warnings: Vec<(&'static str, u64, String, u64)>,
+    /// The first row that may or may not be data: its line, and what to tell the user.
+    pub doubtful_row: Option<(u64, String)>,
     pub fingerprint: u128,
-    pub encoding: Option<&'static Encoding>,
 }
 
 impl Findings {
@@ -44,18 +41,22 @@ impl Findings {
     }
 
     /// Notes a reason to think that a loaded row is not what it seems.
-    pub fn doubt(&mut self, row: Row<'_>, doubt: &'static str) {
-        match self.doubts.iter_mut().find(|(known, ..)| *known == doubt) {
+    pub fn warn(&mut self, row: Row<'_>, doubt: &'static str) {
+        match self.warnings.iter_mut().find(|(known, ..)| *known == doubt) {
             Some((.., count)) => *count += 1,
-            None => self.doubts.push((doubt, row.line, row.summary(), 1)),
+            None => self.warnings.push((doubt, row.line, row.summary(), 1)),
         }
     }
 
     pub fn warnings(&self, path: &str) -> impl Iterator<Item = String> {
-        self.doubts.iter().map(move |(doubt, line, text, count)| {
+        self.warnings.iter().map(move |(doubt, line, text, count)| {
             let others = if *count > 1 { format!(", like {} more", count - 1) } else { String::new() };
             format!("{path}: line {line}: {text:?} {doubt}; it was loaded{others} (--skip-lines {line} leaves it out)")
         })
+    }
+
+    pub fn stopping_at(self, doubtful_row: Option<(u64, String)>) -> Self {
+        Self { doubtful_row, ..self }
     }
 
     /// Everything that was left out, in order.
@@ -104,6 +105,6 @@ impl Findings {
         self.lines.extend(piece.lines);
         piece.left_out.into_iter().for_each(|entry| self.list(entry));
         piece.more_blanks.into_iter().for_each(|blanks| self.count_blanks(blanks));
-        (self.fingerprint, self.encoding) = (piece.fingerprint, piece.encoding);
+        self.fingerprint = piece.fingerprint;
     }
 }

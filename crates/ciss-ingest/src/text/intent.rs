@@ -3,9 +3,13 @@
 use arrow::datatypes::DataType;
 
 use crate::{
-    ColumnFormat, ColumnType, ReadOptions,
+    ColumnFormat, ColumnType, DebitSign, ReadOptions,
+    format::PERCENTAGES,
     names::{self, Role},
-    value::date::{self, Moment},
+    value::{
+        date::{self, Moment},
+        number::{self, Number, habit},
+    },
 };
 
 /// The families of type that cells can have.
@@ -25,14 +29,16 @@ pub(super) struct Intent {
     /// The kind that the user or the table requires.
     pub required: Option<Kind>,
     pub is_measure: bool,
+    pub debit: Option<DebitSign>,
+    takes_percentages: bool,
 }
 
 impl Intent {
     pub fn of(name: &str, options: &ReadOptions) -> Self {
         let key = names::key(name);
         let is_measure = options.measures.iter().any(|measure| names::key(measure) == key);
-        let declared = options.types.iter().rfind(|(name, _)| names::key(name) == key).map(|(_, declared)| *declared);
-        let inherited = options.inherited.iter().find(|column| names::key(&column.name) == key).cloned();
+        let declared = options.declared_type(name);
+        let inherited = options.inherited_format(name).cloned();
         let required = match (declared, inherited.as_ref().map(|column| &column.data_type)) {
             (Some(ColumnType::Text), _) | (None, Some(DataType::Utf8)) => Some(Kind::Text),
             (Some(ColumnType::Boolean), _) | (None, Some(DataType::Boolean)) => Some(Kind::Boolean),
@@ -52,7 +58,27 @@ impl Intent {
             _ if Role::is_doubtful(name) => Role::Unknown,
             role => role,
         };
-        Self { role, declared, inherited, required, is_measure }
+        let debit = options.debit.or(inherited.as_ref().and_then(|column| column.debit));
+        let takes_percentages = matches!(declared, Some(ColumnType::Decimal | ColumnType::Float))
+            || inherited.as_ref().is_some_and(|column| column.has_habit(PERCENTAGES));
+        Self { role, declared, inherited, required, is_measure, debit, takes_percentages }
+    }
+
+    /// Reads a cell as a number, with the sign that its DR or CR gives it.
+    #[inline]
+    pub fn number(&self, cell: &str, native: bool) -> Option<Number> {
+        let percentage = || self.takes_percentages.then(|| number::percentage(cell))?;
+        let mut number = number::parse_cell(cell, native).or_else(percentage)?;
+        if number.habits & self.negative_side() != 0 {
+            number.digits = -number.digits;
+        }
+        Some(number)
+    }
+
+    /// The habit of the marked amounts that are negative.
+    #[inline]
+    pub fn negative_side(&self) -> u8 {
+        if self.debit == Some(DebitSign::Positive) { habit::CREDIT } else { habit::DEBIT }
     }
 
     /// Whether a cell such as `20200403` is a date here.
@@ -63,11 +89,11 @@ impl Intent {
     /// Reads a cell of a column that holds or should hold dates.
     #[inline]
     pub fn date(&self, cell: &str) -> Option<Moment> {
-        date::parse(cell).or_else(|| date::compact(cell)).or_else(|| self.declared.and_then(|_| date::serial(cell)))
+        date::parse(cell).or_else(|| self.unusual_date(cell))
     }
 
-    /// Whether a lone dash among numbers is zero, as opposed to no value.
-    pub fn dash_is_zero(&self) -> bool {
-        !matches!(self.role, Role::Code | Role::Date)
+    fn unusual_date(&self, cell: &str) -> Option<Moment> {
+        let month = || self.required.and_then(|_| date::month(cell));
+        date::compact(cell).or_else(month).or_else(|| self.declared.and_then(|_| date::serial(cell)))
     }
 }

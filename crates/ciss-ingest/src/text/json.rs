@@ -15,8 +15,8 @@ use crate::{
     types::MAX_COLUMNS,
 };
 
-/// Records that share few keys would fill memory with empty cells.
-const MAX_CELLS: usize = 16 << 20;
+/// Records that share few keys take many empty cells, so a piece is cut again when it has this many.
+const MAX_CELLS: usize = 1 << 20;
 
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -45,13 +45,35 @@ impl<'de> Visitor<'de> for Record<'de> {
     }
 }
 
-/// Splits whole lines, the first of which is `first_line`. Nested arrays and objects stay as JSON text.
-pub(super) fn split(text: &str, path: &str, first_line: u64) -> Result<Rows> {
+/// Whether text starts as a JSON object does.
+pub(super) fn looks_like(head: &str) -> bool {
+    head.trim_start().starts_with("{\"") || head.trim_start().starts_with("{ ")
+}
+
+/// Splits whole lines, the first of which is `line`. Nested arrays and objects stay as JSON text.
+pub(super) fn split(text: String, path: String, mut line: u64) -> impl Iterator<Item = Result<Rows>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let mut rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let lines = std::iter::from_fn(|| {
+            let (record, after) = rest.split_at(memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len()));
+            (!rest.is_empty()).then_some(())?;
+            rest = after.strip_prefix("\r\n").or(after.get(1..)).unwrap_or_default();
+            line += 1;
+            Some((record, line - 1))
+        });
+        let rows = split_some(lines, &path);
+        start = text.len() - rest.len();
+        Some(rows)
+    })
+}
+
+fn split_some<'a>(lines: impl Iterator<Item = (&'a str, u64)>, path: &str) -> Result<Rows> {
     let mut rows = Rows::default();
     let mut columns = HashMap::new();
     // The last line on which each column had a value.
     let mut seen_on = Vec::new();
-    for (record, line) in text.lines().flat_map(|line| line.split('\r')).zip(first_line..) {
+    for (record, line) in lines {
         if record.trim().is_empty() {
             continue;
         }
@@ -71,7 +93,7 @@ pub(super) fn split(text: &str, path: &str, first_line: u64) -> Result<Rows> {
                 rows.keys.push(key.to_string());
                 seen_on.push(0);
             }
-            if column >= MAX_COLUMNS || rows.cells.len() > MAX_CELLS {
+            if column >= MAX_COLUMNS {
                 return Err(refuse(format!("the records have too many different keys (at most {MAX_COLUMNS})")));
             }
             if std::mem::replace(&mut seen_on[column], line) == line {
@@ -86,6 +108,9 @@ pub(super) fn split(text: &str, path: &str, first_line: u64) -> Result<Rows> {
             }
         }
         rows.end_row(line);
+        if rows.cells.len() > MAX_CELLS {
+            break;
+        }
     }
     Ok(rows)
 }

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     ColumnType,
     error::{IngestError, Result, shell_word},
+    format::DASH_FOR_ZERO,
     names::Role,
     value::{date, number::habit},
 };
@@ -39,13 +40,48 @@ impl<'a> Spread<'a> {
         match intent.role {
             _ if intent.is_measure => true,
             _ if intent.required.is_some_and(|kind| kind != Kind::Number) => false,
+            _ if all.numbers.habits & habit::PERCENT != 0 => false,
             Role::Money(4) => numbers > 0 || all.words_with_digits * 2 >= filled,
             Role::Money(_) if all.numbers.look_like_money() => numbers * 4 >= filled,
             Role::Money(_) => numbers * 2 >= filled && all.numbers.habits & habit::CODE_LIKE == 0,
             Role::Unknown if all.numbers.currency.is_some() => numbers * 2 >= filled,
-            Role::Unknown => (has_cents || all.numbers.habits & !habit::CODE_LIKE != 0) && numbers * 3 >= filled * 2,
+            Role::Unknown => {
+                (has_cents || all.numbers.habits & !(habit::CODE_LIKE | habit::SIDES) != 0) && numbers * 3 >= filled * 2
+            }
             _ => false,
         }
+    }
+
+    /// Whether a lone dash among the column's numbers is zero, as opposed to no value.
+    pub fn dash_is_zero(&self) -> bool {
+        let intent = self.intent();
+        let inherits_zeros = intent
+            .inherited
+            .as_ref()
+            .is_some_and(|column| column.has_habit(DASH_FOR_ZERO) && !column.data_type.is_integer());
+        intent.role.is_money() || self.is_money() || inherits_zeros
+    }
+
+    /// Refuses amounts marked DR or CR whose sign is open.
+    fn check_sides(&self) -> Result<()> {
+        let marked =
+            self.parts.iter().find_map(|part| Some(part.place(part.column.profile.numbers.marked.0.as_ref()?)));
+        let Some(place) = marked else { return Ok(()) };
+        let numbers = &self.merged.numbers;
+        let Some(debit) = self.intent().debit else {
+            let choices = "--debit negative if DR is money out, as on a bank statement, or --debit positive if CR is";
+            return Err(IngestError::Ambiguous { place, choices: choices.into() });
+        };
+        if numbers.has_unmarked && numbers.habits & self.intent().negative_side() == 0 {
+            let problem =
+                format!("would have the same sign under --debit {} as the amounts with no mark", debit.word());
+            return Err(IngestError::Misfit {
+                place,
+                problem,
+                fix: "pass the other sign, or mark every amount".into(),
+            });
+        }
+        Ok(())
     }
 
     /// The column's kind. `sole_figure` says that the table has no money column for certain.
@@ -70,6 +106,9 @@ impl<'a> Spread<'a> {
         let may_be_money =
             required.is_none() && sole_figure && nearly_all && kind == Kind::Number && intent.role == Role::Unknown;
         let Some((part, spot, problem, is_word)) = self.misfit(kind, is_money, may_be_money) else {
+            if kind == Kind::Number {
+                self.check_sides()?;
+            }
             self.mention(kind, warnings);
             return Ok(kind);
         };
@@ -96,6 +135,7 @@ impl<'a> Spread<'a> {
         let (numbers, is_code) = (&self.merged.numbers, self.intent().role == Role::Code);
         let fractional = numbers.extents.iter().any(|extent| extent.fractional);
         match kind {
+            Kind::Number if numbers.habits & habit::SIDES != 0 && (is_code || !fractional) => true,
             Kind::Number if is_code && (fractional || numbers.currency.is_some()) => true,
             Kind::Number => !fractional && (numbers.habits & habit::CODE_LIKE != 0 || numbers.beyond_i64),
             Kind::Date => is_code && self.merged.dates.short_years,

@@ -3,15 +3,18 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use super::{
+    doubts::CHANCE,
     header::{self, Look},
     intent::{Intent, Kind},
+    labels::Label,
     pieces::Content,
     profile::Profile,
     rows::{Row, Rows},
-    totals::Label,
+    subtotals::{Entry, sums_of_earlier},
+    totals::Amount,
 };
 use crate::{
-    LineRange, ReadOptions,
+    DecimalMark, LineRange, ReadOptions,
     error::{IngestError, Result},
     names::Role,
     types::MAX_COLUMNS,
@@ -20,6 +23,7 @@ use crate::{
 
 const HEAD_ROWS: usize = 1000;
 
+#[derive(Default)]
 pub(super) struct Layout {
     pub path: Arc<str>,
     pub options: Arc<ReadOptions>,
@@ -36,20 +40,27 @@ pub(super) struct Layout {
     pub usual: Vec<usize>,
     /// The columns that a total row would add up, the most money-like first.
     pub amounts: Vec<usize>,
-    /// How many of those are surely amounts, so that a row with none of them has no amount.
-    pub sure_amounts: usize,
-    /// The usual columns that say what a row is about, and which a total row therefore lacks.
+    /// The columns of whole numbers that may be amounts, codes or counts.
+    plain_numbers: Vec<usize>,
+    /// The columns that say what a row is about, and which a total row therefore lacks.
     pub subjects: Vec<usize>,
     /// Those of them that cannot be amounts in disguise.
     pub labels: Vec<usize>,
-    /// Those that at most one of the first rows leaves empty.
-    pub never_empty: Vec<usize>,
+    /// The columns other than figures that few of the first rows leave empty.
+    pub seldom_empty: Vec<usize>,
+    /// The columns in which a gap is worth a look.
+    pub watched: Vec<usize>,
+    /// The columns of words, and those of dates or codes, in which a label is looked for even if the row has no gap.
+    pub label_places: Vec<usize>,
+    pub value_places: Vec<usize>,
+    /// For each column, the value that most of the first rows share, if they do.
+    pub constants: Vec<Option<String>>,
 }
 
 impl Layout {
     pub fn of(content: &Content, head: &Rows, options: &Arc<ReadOptions>) -> Result<Self> {
         let path = content.name.clone();
-        let wanted = |row: &Row| !row.is_blank() && !LineRange::any_holds(&options.skip_lines, row.line);
+        let wanted = |row: &Row| row.filled().next().is_some() && !LineRange::any_holds(&options.skip_lines, row.line);
         let from = options.header_line.unwrap_or(0);
         let rows: Vec<Row> = head.iter().filter(|row| row.line >= from).filter(wanted).take(HEAD_ROWS).collect();
         if let Some(row) = rows.iter().find(|row| row.filled().any(|(column, _)| column >= MAX_COLUMNS)) {
@@ -79,14 +90,7 @@ impl Layout {
             header: (0..named).map(|column| header.map_or("", |row| row.cell(column)).to_owned()).collect(),
             intents: names.iter().map(|name| Intent::of(name, options)).collect(),
             names,
-            looks: Vec::new(),
-            usual: Vec::new(),
-            amounts: Vec::new(),
-            sure_amounts: 0,
-            units_line: None,
-            subjects: Vec::new(),
-            labels: Vec::new(),
-            never_empty: Vec::new(),
+            ..Self::default()
         };
         let mut data = header::full_rows(&body);
         data.retain(|row| !layout.is_header(*row));
@@ -95,28 +99,19 @@ impl Layout {
         if !data.iter().all(has_label) {
             data.retain(|row| !has_label(row));
         }
-        layout.learn(&data);
+        layout.find_amounts(&data);
+        layout.drop_subtotals(&mut data);
+        layout.find_subjects(&data);
         layout.units_line = body.first().filter(|row| header.is_some() && layout.is_units(**row)).map(|row| row.line);
         Ok(layout)
     }
 
-    /// Sorts the columns by what the first data rows hold.
-    fn learn(&mut self, data: &[Row<'_>]) {
-        let columns = 0..self.names.len();
-        self.looks = columns.clone().map(|column| header::usual_look(data, column)).collect();
-        let filled = |column: usize| data.iter().filter(|row| !is_gap(row.cell(column))).count();
-        let is_usual = |column: &usize| {
-            let count = match self.looks[*column] {
-                Look::Number => data.iter().filter(|row| !row.cell(*column).is_empty()).count(),
-                _ => filled(*column),
-            };
-            count > 0 && count * 10 >= data.len() * 8 || count > 1 && count + 1 == data.len()
-        };
-        self.usual = columns.clone().filter(is_usual).collect();
-
-        let (mut money, mut plain) = (Vec::new(), Vec::new());
-        for column in columns {
-            let (intent, mut profile) = (&self.intents[column], Profile::default());
+    /// Finds the columns that a total would add up.
+    fn find_amounts(&mut self, data: &[Row<'_>]) {
+        self.looks = (0..self.names.len()).map(|column| header::usual_look(data, column)).collect();
+        let mut money = Vec::new();
+        for (column, intent) in self.intents.iter().enumerate() {
+            let mut profile = Profile::default();
             profile.see(data, column, intent, &self.options.null_words);
             let numeric = self.looks[column] == Look::Number && intent.required.is_none_or(|kind| kind == Kind::Number);
             match intent.role {
@@ -125,41 +120,99 @@ impl Layout {
                 }
                 Role::Unknown | Role::Count if numeric && profile.numbers.look_like_money() => money.push(column),
                 Role::Unknown | Role::Count if numeric && profile.numbers.habits & habit::CODE_LIKE == 0 => {
-                    plain.push(column)
+                    self.plain_numbers.push(column)
                 }
                 _ => {}
             }
         }
-        self.amounts = if money.is_empty() { plain.clone() } else { money };
-        let intents = &self.intents;
-        self.amounts.sort_by_key(|&column| {
-            Reverse((intents[column].is_measure, if let Role::Money(rank) = intents[column].role { rank } else { 0 }))
-        });
+        let mut amounts = if money.is_empty() { self.plain_numbers.clone() } else { money };
+        amounts.sort_by_key(|&column| Reverse(self.rank(column)));
+        self.amounts = amounts;
+    }
 
-        let role = |column: &usize| intents[*column].role;
-        self.sure_amounts = match self.amounts.first().map(role) {
-            Some(Role::Money(4)) => self.amounts.iter().take_while(|column| role(column).is_money()).count(),
-            _ => self.amounts.len(),
-        };
-
-        let is_figure = |column: usize| {
-            self.looks[column] == Look::Number && matches!(intents[column].role, Role::Count | Role::Ratio)
-        };
-        let mut subjects = self.usual.clone();
-        subjects.retain(|column| !self.amounts.contains(column) && !is_figure(*column));
-        if subjects.is_empty() {
-            subjects
-                .extend((0..self.names.len()).filter(|column| matches!(self.looks[*column], Look::Word | Look::Date)));
+    /// How sure it is that a total adds up this column. Balances and unit prices come last.
+    pub fn rank(&self, column: usize) -> u8 {
+        match self.intents[column].role {
+            _ if self.intents[column].is_measure => u8::MAX,
+            Role::Money(1) => 0,
+            Role::Money(rank) => rank,
+            _ => 1,
         }
+    }
+
+    /// The decimal mark that goes with the separator.
+    pub fn usual_mark(&self) -> DecimalMark {
+        if self.separator == Some(b';') { DecimalMark::Comma } else { DecimalMark::Point }
+    }
+
+    pub fn amount(&self, row: Row<'_>, column: usize, mark: DecimalMark) -> Option<Amount> {
+        Amount::of(&self.intents[column].number(row.cell(column), row.is_native(column))?, mark)
+    }
+
+    /// Takes out the rows that add up and have gaps, lest their gaps pass for the habit of data rows.
+    fn drop_subtotals(&self, data: &mut Vec<Row<'_>>) {
+        let Some(&column) = self.amounts.first() else { return };
+        let fullest = data.iter().map(|row| row.filled().count()).max().unwrap_or(0);
+        let entry = |row: &Row<'_>| {
+            let units = self.amount(*row, column, self.usual_mark())?.units;
+            Some(Entry { line: row.line, units, may_be_total: row.filled().count() < fullest })
+        };
+        let entries: Vec<Entry> = data.iter().filter_map(entry).collect();
+        let lines = sums_of_earlier(entries.iter(), 1);
+        // Among small amounts, a few rows always add up by chance.
+        if lines.len() * 2 > entries.iter().filter(|entry| entry.may_be_total).count() {
+            data.retain(|row| lines.binary_search(&row.line).is_err());
+        }
+    }
+
+    /// Sorts the other columns by how the first data rows fill them.
+    fn find_subjects(&mut self, data: &[Row<'_>]) {
+        let columns = 0..self.names.len();
+        let count_filled = |column: usize| data.iter().filter(|row| !is_gap(row.cell(column))).count();
+        let filled: Vec<usize> = columns.clone().map(count_filled).collect();
+        let is_usual = |column: &usize| {
+            let count = match self.looks[*column] {
+                Look::Number => data.iter().filter(|row| !row.cell(*column).is_empty()).count(),
+                _ => filled[*column],
+            };
+            count > 0 && count * 10 >= data.len() * 8 || count > 1 && count + 1 == data.len()
+        };
+        self.usual = columns.clone().filter(is_usual).collect();
+
+        let is_figure = |column: &usize| {
+            let counts = matches!(self.intents[*column].role, Role::Count | Role::Ratio);
+            self.amounts.contains(column) || self.looks[*column] == Look::Number && counts
+        };
+        let is_seldom_empty =
+            |column: &usize| filled[*column] * 2 >= data.len().max(1) && data.len() - filled[*column] <= CHANCE;
+        self.seldom_empty = columns.clone().filter(|column| is_seldom_empty(column) && !is_figure(column)).collect();
+        self.watched =
+            columns.clone().filter(|column| is_usual(column) || self.seldom_empty.contains(column)).collect();
+        let mut subjects: Vec<usize> = self.watched.iter().copied().filter(|column| !is_figure(column)).collect();
+        if subjects.is_empty() {
+            subjects.extend(columns.clone().filter(|column| matches!(self.looks[*column], Look::Word | Look::Date)));
+        }
+        let places = columns.clone().filter(|column| !is_figure(column) && filled[*column] > 0);
+        (self.value_places, self.label_places) = places.partition(|column| self.looks[*column].is_value());
+
+        let constant = |column: usize| {
+            let middle = data.get(data.len() / 2).filter(|_| data.len() >= 5)?.cell(column);
+            let sharing = data.iter().filter(|row| row.cell(column) == middle).count();
+            (sharing * 20 >= data.len() * 19).then(|| middle.to_owned())
+        };
+        self.constants = columns.map(constant).collect();
         // A column that never changes, such as the publisher's name, is often filled down into the total row.
-        let varies =
-            |column: &usize| data.len() < 5 || data.iter().any(|row| row.cell(*column) != data[0].cell(*column));
+        let varies = |column: &usize| self.constants[*column].is_none();
         if subjects.iter().any(varies) {
             subjects.retain(varies);
         }
-        self.labels = subjects.iter().copied().filter(|column| !plain.contains(column)).collect();
-        self.never_empty = subjects.iter().copied().filter(|column| filled(*column) + 1 >= data.len()).collect();
+        self.labels = subjects.iter().copied().filter(|column| !self.plain_numbers.contains(column)).collect();
         self.subjects = subjects;
+    }
+
+    /// Whether a name is all that tells rows apart, so that a total has no field to lack.
+    pub fn has_only_names(&self) -> bool {
+        matches!(self.subjects[..], [only] if self.looks[only] == Look::Word)
     }
 
     /// Whether the row under the header gives units, such as `£` or `(EUR m)`, where amounts should be.
@@ -170,7 +223,7 @@ impl Layout {
             rest != bare && ["", "k", "m", "000", "'000", "000s", "'000s"].contains(&rest)
         };
         let is_plain = |(column, cell): (usize, &str)| {
-            self.amounts.contains(&column) && is_unit(cell) || Look::of(cell) == Look::Word
+            self.amounts.contains(&column) && is_unit(cell) || is_gap(cell) || Look::of(cell) == Look::Word
         };
         self.amounts.iter().any(|column| is_unit(row.cell(*column))) && row.filled().all(is_plain)
     }

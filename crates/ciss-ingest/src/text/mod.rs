@@ -10,11 +10,14 @@ mod build;
 mod classify;
 mod column_type;
 mod csv;
+mod decode;
+mod doubts;
 mod findings;
 mod header;
 mod intent;
 mod json;
 mod kind;
+mod labels;
 mod layout;
 mod notes;
 mod pieces;
@@ -24,14 +27,19 @@ mod review;
 mod rows;
 mod separator;
 mod settle;
-mod sheet;
+mod subtotals;
 mod survey;
 mod tally;
 mod totals;
+mod typed;
+mod unquoted;
+mod words;
+mod workbook;
 
 use std::sync::Arc;
 
 pub(crate) use settle::settle;
+pub(crate) use typed::survey_retyped;
 
 use self::{intent::Intent, pieces::Content, profile::Profile};
 use crate::{CellPlace, ColumnFormat, FileFormat, FileReport, ReadOptions, error::Result, source::Source};
@@ -40,13 +48,15 @@ use crate::{CellPlace, ColumnFormat, FileFormat, FileReport, ReadOptions, error:
 pub(crate) struct TextFile {
     content: Content,
     options: Arc<ReadOptions>,
+    /// The names of all its columns, and the columns that are not left out.
+    pub names: Vec<String>,
     columns: Vec<Column>,
     /// The rows up to this line are titles and the header.
     header_line: u64,
     /// The lines after the header that are neither data nor blank, in order.
     left_out: Vec<u64>,
-    /// The line of a total that does not add up, and the message. It waits, since a stray word may be the cause.
-    wrong_total: Option<(u64, String)>,
+    /// The line of a row that may not be data, and the message. It waits, since a stray word may be the cause.
+    doubtful_row: Option<(u64, String)>,
 }
 
 struct Column {
@@ -56,6 +66,8 @@ struct Column {
     profile: Profile,
     /// Text until it is settled.
     format: ColumnFormat,
+    /// Whether a lone dash is zero, as it is in money, or no value.
+    dash_is_zero: bool,
 }
 
 /// Surveys a file, or each chosen sheet of a workbook.
@@ -66,7 +78,7 @@ pub(crate) fn open(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(TextFile, FileReport)>> {
     let contents = match format {
-        FileFormat::Xlsx => sheet::read(source, options, warnings)?,
+        FileFormat::Xlsx => workbook::read(source, options, warnings)?,
         _ => vec![Content::of_text(source, format, options)?],
     };
     contents.into_iter().map(|content| survey::survey(content, options, warnings)).collect()

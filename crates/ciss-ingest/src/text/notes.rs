@@ -1,10 +1,20 @@
-//! Sparse rows without an amount, which are notes if they stand apart from the data and data if they lie among it.
+//! Sparse rows without a figure, which are notes if they stand apart from the data and data if they lie among it.
 
-use super::{classify::Held, layout::Layout};
+use super::classify::Held;
 
 /// A longer run of different rows is a part of the table, not a footnote.
 const MAX_NOTES: usize = 30;
 const MAX_TEMPLATE_ROWS: usize = 100_000;
+
+/// What stands before or after a run of rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Neighbour {
+    Data,
+    /// The header, or the end of the file.
+    Edge,
+    /// A blank row or a total.
+    Gap,
+}
 
 /// The latest run of such rows.
 #[derive(Default)]
@@ -22,24 +32,15 @@ impl Notes {
         if self.distinct > MAX_NOTES { std::mem::take(&mut self.held) } else { Vec::new() }
     }
 
-    /// Ends the run, and says of each row whether it is a note, given whether data lies on either side.
-    pub fn settle(&mut self, layout: &Layout, after_data: bool, before_data: bool) -> Vec<(Held, bool)> {
-        let usual = layout.usual.len();
-        let (at_edge, apart) = (!(after_data && before_data), !after_data && !before_data);
+    /// Ends the run, and says of each row whether it is a note.
+    pub fn settle(&mut self, before: Neighbour, after: Neighbour) -> Vec<(Held, bool)> {
+        let beside = |neighbour| before == neighbour || after == neighbour;
         let judge = |note: Held| {
             let shape = note.shape;
-            let is_note = match shape.has_word {
-                true if apart || shape.misplaced_word && shape.filled == 1 => true,
-                true => {
-                    at_edge
-                        && (shape.filled * 3 <= usual
-                            || shape.is_prose
-                            || shape.short
-                            || shape.nameless
-                            || shape.label.is_some())
-                }
-                false => at_edge && (shape.filled * 5 <= usual || shape.nameless),
-            };
+            let cannot_be_data = shape.is_prose || shape.short || shape.misplaced_word || shape.is_leftover;
+            let is_note = shape.misplaced_word && shape.filled == 1
+                || beside(Neighbour::Gap) && (shape.filled <= 1 || !beside(Neighbour::Data))
+                || (beside(Neighbour::Gap) || beside(Neighbour::Edge)) && (cannot_be_data || shape.label.is_some());
             (note, is_note)
         };
         std::mem::take(self).held.into_iter().map(judge).collect()

@@ -1,20 +1,22 @@
 //! Cuts a file into runs of whole rows that threads can parse apart.
 
-use std::{io::Read, sync::Arc};
+use std::{io::Read, iter::once, sync::Arc};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{csv, json, rows::Rows, separator};
+use super::{csv, decode::TextSource, json, rows::Rows, separator, typed, workbook::Marks};
 use crate::{
     FileFormat, ReadOptions,
+    batching::batch_rows,
+    columnar::ColumnarFile,
     error::{IngestError, Result},
-    pipeline::{Job, Stream, job},
+    names::listed,
+    pipeline::{Job, Stream, flat_map},
     source::Source,
 };
 
-const PIECE_BYTES: usize = if cfg!(test) { 1 << 16 } else { 4 << 20 };
+/// A piece and its cells stay in the processor's cache. The first is longer, since the layout is learned from it.
+const PIECE_BYTES: usize = if cfg!(test) { 1 << 16 } else { 2 << 20 };
 const MAX_ROW_BYTES: usize = 32 << 20;
 const OPEN_QUOTE: &str = "a quote opens a field and is never properly closed; close it, or double it if it is text";
 
@@ -29,76 +31,92 @@ pub(super) struct Content {
 pub(super) enum Form {
     /// CSV if it has a separator, and otherwise JSON Lines.
     Text {
-        source: Source,
+        text: TextSource,
         separator: Option<u8>,
-        encoding: Option<&'static Encoding>,
     },
     Sheet {
         pieces: Vec<Arc<Rows>>,
+        marks: Arc<Marks>,
+        format: &'static str,
         fingerprint: u128,
     },
-}
-
-/// Some rows, and what is known of the file up to their end.
-pub(super) struct Piece {
-    pub rows: Arc<Rows>,
-    pub fingerprint: u128,
-    pub encoding: Option<&'static Encoding>,
+    /// The columns of a typed file that are to have another type.
+    Typed(Arc<ColumnarFile>),
 }
 
 impl Content {
     pub fn of_text(source: Source, format: FileFormat, options: &ReadOptions) -> Result<Self> {
+        let text = TextSource::new(source, options)?;
         let mut head = Vec::new();
-        source.content()?.take(1 << 18).read_to_end(&mut head).map_err(|cause| source.failed(cause))?;
-        let named = options.encoding.as_ref().map(|label| {
-            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-                IngestError::Option(format!("--encoding {label:?} is unknown; try a name such as windows-1250"))
-            })
-        });
-        let encoding = Encoding::for_bom(&head).map(|(encoding, _)| encoding).or(named.transpose()?);
-        let (head, ..) = encoding.unwrap_or(UTF_8).decode(&head);
-        if head.matches('\0').count() * 5 > head.len() {
-            let problem = "this is not text in a known encoding; if it is UTF-16, pass --encoding utf-16le";
-            return Err(IngestError::file(&source.name, problem));
+        text.reader()?.take(1 << 18).read_to_end(&mut head).map_err(|cause| text.source.failed(cause))?;
+        let head = String::from_utf8_lossy(&head);
+        if let Some(problem) = what_else(&head) {
+            return Err(IngestError::file(&text.source.name, problem));
         }
         let separator = match &options.separator {
             _ if format == FileFormat::Jsonl => None,
             Some(text) => Some(separator::from_option(text)?),
+            None if options.input_format.is_none() && json::looks_like(&head) => None,
             None => Some(separator::find(&head)),
         };
-        Ok(Self { name: source.name.as_str().into(), form: Form::Text { source, separator, encoding } })
+        Ok(Self { name: text.source.name.as_str().into(), form: Form::Text { text, separator } })
     }
 
     pub fn separator(&self) -> Option<u8> {
         if let Form::Text { separator, .. } = self.form { separator } else { None }
     }
 
-    pub fn is_json(&self) -> bool {
-        matches!(self.form, Form::Text { separator: None, .. })
+    /// Whether cells are found by the keys of their rows, every one of which is data.
+    pub fn has_records(&self) -> bool {
+        matches!(self.form, Form::Text { separator: None, .. } | Form::Typed(_))
     }
 
-    /// A job for each piece, which parses it and hands it to `work`.
-    pub fn jobs<T: Send + 'static>(&self, work: impl Fn(Piece) -> Result<T> + Send + Sync + 'static) -> Stream<Job<T>> {
-        let work = Arc::new(work);
+    /// Jobs that parse the pieces, and hand each to `work`.
+    pub fn jobs<T: Send + 'static>(
+        &self,
+        work: impl Fn(Arc<Rows>) -> Result<T> + Send + Sync + 'static,
+    ) -> Stream<Job<T>> {
+        flat_map(self.pieces(), move |rows| once(work(rows)))
+    }
+
+    pub fn pieces(&self) -> Stream<Job<Arc<Rows>>> {
         match self.form.clone() {
-            Form::Sheet { pieces, fingerprint } => Box::new(pieces.into_iter().map(move |rows| {
-                let work = work.clone();
-                Ok(job(move || work(Piece { rows, fingerprint, encoding: None })))
-            })),
-            Form::Text { source, separator, encoding } => {
-                let name = self.name.clone();
-                let mut cutter = Some(Cutter::new(source, separator, encoding));
+            Form::Sheet { pieces, .. } => Box::new(
+                pieces.into_iter().map(|rows| Ok(Box::new(|| Ok(Box::new(once(Ok(rows))) as Stream<_>)) as Job<_>)),
+            ),
+            Form::Typed(file) => {
+                let columns = file.retyped_columns();
+                let rows = batch_rows(columns.len());
+                flat_map(file.clone().jobs(columns, rows), move |part| once(typed::rows_of(&file, &part).map(Arc::new)))
+            }
+            Form::Text { text, separator } => {
+                let mut cutter = Some(Cutter::new(text.clone(), separator));
                 Box::new(std::iter::from_fn(move || {
                     let cut = cutter.take()?.and_then(|mut open| {
                         let cut = open.next()?;
                         cutter = Some(Ok(open));
                         Ok(cut)
                     });
-                    let (name, work) = (name.clone(), work.clone());
-                    Some(cut.transpose()?.map(|cut| job(move || work(cut.parse(&name, separator)?))))
+                    let text = text.clone();
+                    Some(cut.transpose()?.map(|cut| Box::new(move || cut.parse(&text, separator)) as _))
                 }))
             }
         }
+    }
+}
+
+/// What a file is, if its start shows that it is not a table in text.
+fn what_else(head: &str) -> Option<&'static str> {
+    let tag = head.trim_start().strip_prefix('<').and_then(|rest| rest.split([' ', '>', '\r', '\n']).next());
+    let tag = tag.unwrap_or_default().to_lowercase();
+    if head.matches('\0').count() * 5 > head.len() {
+        Some("this is not text in a known encoding; if it is UTF-16, pass --encoding utf-16le")
+    } else if listed("!doctype !-- html head meta body style table div", &tag) || head.starts_with("MIME-Version:") {
+        Some("this is an HTML page, whatever its name; open it in a spreadsheet and save it as xlsx or CSV")
+    } else if tag == "?xml" {
+        Some("this is an XML or HTML document, whatever its name; open it in a spreadsheet and save it as xlsx or CSV")
+    } else {
+        None
     }
 }
 
@@ -106,8 +124,6 @@ struct Cutter {
     source: Source,
     reader: Box<dyn Read + Send>,
     separator: Option<u8>,
-    /// Open until the first byte that is not ASCII.
-    encoding: Option<&'static Encoding>,
     hasher: Xxh3,
     rest: Vec<u8>,
     line: u64,
@@ -115,33 +131,30 @@ struct Cutter {
 
 struct Cut {
     bytes: Vec<u8>,
-    ends_file: bool,
     line: u64,
     fingerprint: u128,
-    encoding: Option<&'static Encoding>,
-}
-
-fn is_utf16(encoding: &'static Encoding) -> bool {
-    encoding == UTF_16LE || encoding == UTF_16BE
 }
 
 impl Cutter {
-    fn new(source: Source, separator: Option<u8>, encoding: Option<&'static Encoding>) -> Result<Self> {
-        // UTF-16 is turned into UTF-8 before it is cut. Other encodings keep ASCII's line ends and quotes.
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(encoding.filter(|encoding| is_utf16(encoding))).utf8_passthru(true).strip_bom(true);
-        let reader = Box::new(decoder.build(source.content()?));
-        Ok(Self { source, reader, separator, encoding, hasher: Xxh3::new(), rest: Vec::new(), line: 1 })
+    fn new(text: TextSource, separator: Option<u8>) -> Result<Self> {
+        Ok(Self {
+            reader: text.reader()?,
+            source: text.source,
+            separator,
+            hasher: Xxh3::new(),
+            rest: Vec::new(),
+            line: 1,
+        })
     }
 
     fn next(&mut self) -> Result<Option<Cut>> {
         let mut bytes = std::mem::take(&mut self.rest);
-        let (length, ends_file) = loop {
-            let wanted = PIECE_BYTES.max(bytes.len());
+        let length = loop {
+            let wanted = if self.line == 1 { 2 * PIECE_BYTES } else { PIECE_BYTES }.max(bytes.len());
             bytes.reserve(wanted);
             let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut bytes);
             if read.map_err(|cause| self.source.failed(cause))? < wanted {
-                break (bytes.len(), true);
+                break bytes.len();
             }
             match csv::whole_rows(&bytes, self.separator) {
                 0 if bytes.len() < MAX_ROW_BYTES => {}
@@ -149,49 +162,30 @@ impl Cutter {
                     let problem = format!("the row is longer than {} MiB, or {OPEN_QUOTE}", MAX_ROW_BYTES >> 20);
                     return Err(IngestError::line(&self.source.name, self.line, problem));
                 }
-                length => break (length, false),
+                length => break length,
             }
         };
         self.rest = bytes.split_off(length);
-        if self.encoding.is_none() && !bytes.is_ascii() {
-            self.encoding = Some(if str::from_utf8(&bytes).is_ok() { UTF_8 } else { WINDOWS_1252 });
-        }
         self.hasher.update(&bytes);
         let line = self.line;
         self.line += csv::count_lines(&bytes);
-        Ok((length > 0).then(|| Cut {
-            bytes,
-            ends_file,
-            line,
-            fingerprint: self.hasher.digest128(),
-            encoding: self.encoding,
-        }))
+        Ok((length > 0).then(|| Cut { bytes, line, fingerprint: self.hasher.digest128() }))
     }
 }
 
 impl Cut {
-    fn parse(self, path: &str, separator: Option<u8>) -> Result<Piece> {
-        let Self { bytes, ends_file, line, fingerprint, encoding } = self;
-        let invalid = |valid: &[u8], encoding: &'static Encoding| {
-            let problem = format!("the text is not valid {}; name its encoding with --encoding", encoding.name());
-            IngestError::line(path, line + csv::count_lines(valid), problem)
+    fn parse(self, source: &TextSource, separator: Option<u8>) -> Result<Stream<Arc<Rows>>> {
+        let Self { bytes, line, fingerprint } = self;
+        let path = source.source.name.clone();
+        let text = source.checked(bytes, line)?;
+        let stamped = move |mut rows: Rows| {
+            rows.fingerprint = fingerprint;
+            Arc::new(rows)
         };
-        let text = match encoding.filter(|encoding| *encoding != UTF_8 && !is_utf16(encoding)) {
-            Some(encoding) => {
-                let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
-                text.ok_or_else(|| invalid(&[], encoding))?.into_owned()
-            }
-            None => {
-                String::from_utf8(bytes).map_err(|e| invalid(&e.as_bytes()[..e.utf8_error().valid_up_to()], UTF_8))?
-            }
+        let Some(separator) = separator else {
+            return Ok(Box::new(json::split(text, path, line).map(move |rows| rows.map(stamped))));
         };
-        let mut rows = match separator {
-            Some(separator) => {
-                csv::split(text, separator, line).map_err(|at| IngestError::line(path, at.0, OPEN_QUOTE))?
-            }
-            None => json::split(&text, path, line)?,
-        };
-        rows.ends_file = ends_file;
-        Ok(Piece { rows: Arc::new(rows), fingerprint, encoding })
+        let rows = csv::split(text, separator, line).map_err(|at| IngestError::line(&path, at.0, OPEN_QUOTE))?;
+        Ok(Box::new(once(Ok(stamped(rows)))))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::excerpt;
+use crate::{error::excerpt, value::short::Short};
 
 const NATIVE: u32 = 1 << 31;
 /// Work column by column on this many rows at a time, which stay in the cache.
@@ -16,14 +16,27 @@ pub(super) struct Span {
 }
 
 impl Span {
+    /// A cell that is empty, and yet shows that its row is a record.
+    pub const NULL: Self = Self { start: 0, len: NATIVE };
+
+    #[inline(always)]
+    pub fn of(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, len: (range.end - range.start) as u32 }
+    }
+
     /// The part of `text` in `range`, without padding.
-    #[inline]
+    #[inline(always)]
     pub fn trimmed(text: &str, range: Range<usize>) -> Self {
         let visible = |byte: &u8| (b'!'..=b'~').contains(byte);
         let bytes = &text.as_bytes()[range.clone()];
         if bytes.first().is_none_or(visible) && bytes.last().is_none_or(visible) {
-            return Self { start: range.start as u32, len: bytes.len() as u32 };
+            return Self::of(range);
         }
+        Self::trimmed_slowly(text, range)
+    }
+
+    #[cold]
+    fn trimmed_slowly(text: &str, range: Range<usize>) -> Self {
         let padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{feff}' | '\u{200b}');
         let rest = text[range.clone()].trim_start_matches(padding);
         Self { start: (range.end - rest.len()) as u32, len: rest.trim_end_matches(padding).len() as u32 }
@@ -48,14 +61,21 @@ pub(super) struct Rows {
     pub keys: Vec<String>,
     /// The last row has no line end.
     pub unterminated: bool,
-    pub ends_file: bool,
+    /// A hash of a text file up to the end of these rows.
+    pub fingerprint: u128,
 }
 
 impl Rows {
     /// Makes a row of the cells pushed since the last one.
     #[inline]
     pub fn end_row(&mut self, line: u64) {
-        self.ends.push((line, self.cells.len()));
+        self.end_row_at(line, self.cells.len());
+    }
+
+    /// Makes a row of the cells up to `end`.
+    #[inline]
+    pub fn end_row_at(&mut self, line: u64, end: usize) {
+        self.ends.push((line, end));
     }
 
     /// Sets a cell of the row being made, leaving empty any cells that it jumps over.
@@ -69,6 +89,10 @@ impl Rows {
         self.ends.len()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.cells[..])
+    }
+
     #[inline]
     pub fn row(&self, index: usize) -> Row<'_> {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before].1);
@@ -80,20 +104,24 @@ impl Rows {
         (0..self.len()).map(|index| self.row(index))
     }
 
-    /// Hands the rows that `keep` accepts to `visit`, a stripe at a time.
+    /// Hands the rows in `range` that `keep` accepts to `visit`, a stripe at a time.
     pub fn stripes<E>(
         &self,
-        mut keep: impl FnMut(usize, Row<'_>) -> Result<bool, E>,
+        range: Range<usize>,
+        mut keep: impl FnMut(Row<'_>) -> Result<bool, E>,
         mut visit: impl FnMut(&[Row<'_>]) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut stripe = Vec::with_capacity(STRIPE_ROWS);
-        for (index, row) in self.iter().enumerate() {
-            if keep(index, row)? {
+        // A short first stripe is enough to show which columns are text.
+        let mut limit = STRIPE_ROWS / 4;
+        for row in range.map(|index| self.row(index)) {
+            if keep(row)? {
                 stripe.push(row);
             }
-            if stripe.len() == STRIPE_ROWS {
+            if stripe.len() == limit {
                 visit(&stripe)?;
                 stripe.clear();
+                limit = STRIPE_ROWS;
             }
         }
         visit(&stripe)
@@ -122,6 +150,28 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// The same, for tests that need not know where its characters start.
+    #[inline]
+    pub fn bytes(&self, column: usize) -> &'a [u8] {
+        self.cells
+            .get(column)
+            .map_or(&[], |span| &self.text.as_bytes()[span.start as usize..][..(span.len & !NATIVE) as usize])
+    }
+
+    /// The cell as one integer, unless it is long or native, or too near the end of the text.
+    #[inline(always)]
+    pub fn short(&self, column: usize) -> Option<Short> {
+        let span = self.cells.get(column)?;
+        Short::new(self.text.as_bytes().get(span.start as usize..)?.first_chunk()?, span.len)
+    }
+
+    #[inline(always)]
+    pub fn is_gap(&self, column: usize) -> bool {
+        self.cells
+            .get(column)
+            .is_none_or(|span| span.len == 0 || span.len == 1 && self.text.as_bytes()[span.start as usize] == b'-')
+    }
+
     /// Whether the cell was a number in its workbook or JSON.
     #[inline]
     pub fn is_native(&self, column: usize) -> bool {
@@ -131,6 +181,11 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn is_blank(&self) -> bool {
         self.cells.iter().all(|span| span.len == 0)
+    }
+
+    #[inline]
+    pub fn is_null_record(&self) -> bool {
+        self.cells.first().is_some_and(|span| span.len == Span::NULL.len)
     }
 
     /// The cells that are not empty, with their positions.

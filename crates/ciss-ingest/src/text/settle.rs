@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 
 use super::{
     Placed, TextFile,
-    column_type::{date_type, number_type},
+    column_type::{date_type, loses_nanoseconds, number_type},
     intent::Kind,
     kind::Spread,
     profile::{Class, Extent, Profile},
@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     ColumnFormat, DateOrder, DecimalMark, ReadOptions,
-    error::{IngestError, Result},
+    error::{IngestError, Result, cut_to_microseconds},
+    format::{CUT_TO_MICROSECONDS, DASH_FOR_ZERO, PERCENTAGES},
     names::{self, Role},
     value::{
         date,
@@ -32,9 +33,6 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
             groups.resize_with(groups.len().max(position + 1), Vec::new);
             groups[position].push(Placed { path: &file.content.name, column });
         }
-    }
-    if let Some((name, _)) = options.types.iter().find(|(name, _)| !positions.contains_key(&names::key(name))) {
-        return Err(IngestError::column(name, "is named by --type, but is in no CSV, JSON Lines or xlsx file given"));
     }
     let spreads: Vec<Spread> = groups.into_iter().map(Spread::new).collect();
     let sole_figure = !spreads.iter().any(Spread::is_money);
@@ -75,16 +73,28 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
     });
     let types: Vec<DataType> = types.collect::<Result<_>>()?;
 
-    if let Some((file, (line, problem))) = files.iter().find_map(|file| Some((file, file.wrong_total.as_ref()?))) {
+    if let Some((file, (line, problem))) = files.iter().find_map(|file| Some((file, file.doubtful_row.as_ref()?))) {
         return Err(IngestError::line(&file.content.name, *line, problem));
+    }
+
+    let dash_is_zero: Vec<bool> = spreads.iter().map(Spread::dash_is_zero).collect();
+    let is_cut: Vec<bool> =
+        spreads.iter().zip(&kinds).map(|(s, kind)| *kind == Kind::Date && loses_nanoseconds(s)).collect();
+    for (spread, _) in spreads.iter().zip(&is_cut).filter(|(_, is_cut)| **is_cut) {
+        warnings.push(cut_to_microseconds(spread.parts[0].path, &spread.parts[0].column.format.name));
     }
 
     for (column, (at, choice)) in files.iter_mut().flat_map(|file| &mut file.columns).zip(choices) {
         let format = &mut column.format;
         format.data_type = types[at].clone();
-        format.habits = habits(&column.profile, kinds[at], column.intent.dash_is_zero());
+        column.dash_is_zero = dash_is_zero[at];
+        format.habits = habits(&column.profile, kinds[at], dash_is_zero[at]);
+        format.habits.extend(is_cut[at].then(|| CUT_TO_MICROSECONDS.to_owned()));
         match kinds[at] {
-            Kind::Number => format.decimal_mark = choice.map(|mark| DecimalMark::ALL[mark]),
+            Kind::Number => {
+                format.decimal_mark = choice.map(|mark| DecimalMark::ALL[mark]);
+                format.debit = column.intent.debit.filter(|_| column.profile.numbers.marked.0.is_some());
+            }
             Kind::Date => format.date_order = choice.map(|order| DateOrder::ALL[order]),
             _ => {}
         }
@@ -118,7 +128,7 @@ fn speaks_for_file(part: Placed<'_>, kind: Kind) -> bool {
 
 /// Pounds are written with a decimal point everywhere, which is not true of dollars or euros.
 fn is_sterling(part: Placed<'_>) -> bool {
-    part.column.profile.numbers.currency.as_ref().is_some_and(|(currency, _)| number::currency_name(*currency) == "£")
+    part.column.profile.numbers.currency.as_ref().is_some_and(|(currency, _)| currency == "£")
 }
 
 fn reading_of(format: &ColumnFormat, kind: Kind) -> Option<usize> {
@@ -185,12 +195,13 @@ fn habits(profile: &Profile, kind: Kind, dash_is_zero: bool) -> Vec<String> {
     let numbers = &profile.numbers;
     let shows = |bit: u8| kind == Kind::Number && numbers.habits & bit != 0;
     let all_numbers = profile.count(Class::Number) == profile.filled();
-    let currency = numbers.currency.as_ref().map(|(currency, _)| format!("in {}", number::currency_name(*currency)));
+    let currency = numbers.currency.as_ref().map(|(currency, _)| format!("in {currency}"));
     let habits = [
         (shows(habit::GROUPED), "thousands separators"),
         (shows(habit::PARENTHESES), "negatives in parentheses"),
+        (shows(habit::PERCENT), PERCENTAGES),
         (shows(habit::TRAILING_MINUS), "trailing minus"),
-        (kind == Kind::Number && dash_is_zero && profile.count(Class::Dash) > 0, "a dash for zero"),
+        (kind == Kind::Number && dash_is_zero && profile.count(Class::Dash) > 0, DASH_FOR_ZERO),
         (kind == Kind::Date && profile.dates.short_years, "two-digit years"),
         (kind == Kind::Text && all_numbers && numbers.habits & habit::CODE_LIKE != 0, "codes kept as written"),
     ];

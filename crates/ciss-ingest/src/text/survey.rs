@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use arrow::datatypes::{DataType, Field};
+use encoding_rs::UTF_8;
 
 use super::{
     Column, TextFile,
@@ -10,11 +11,13 @@ use super::{
     findings::{BLANK, Findings},
     intent::Intent,
     layout::Layout,
-    pieces::{Content, Form, Piece},
+    pieces::{Content, Form},
     profile::Profile,
+    readings::Spot,
     review::review,
-    rows::Row,
+    rows::{Row, Rows},
     separator,
+    workbook::Marks,
 };
 use crate::{
     ColumnFormat, FileReport, LineRange, ReadOptions,
@@ -24,18 +27,29 @@ use crate::{
     types::MAX_COLUMNS,
 };
 
+/// Reports are no longer than this, so a longer list of names and amounts is not searched for unnamed totals.
+const MAX_REPORT_ROWS: u64 = 10_000;
+
 pub(super) fn survey(
     content: Content,
     options: &Arc<ReadOptions>,
     warnings: &mut Vec<String>,
 ) -> Result<(TextFile, FileReport)> {
     let path = content.name.to_string();
-    let layout = if content.is_json() { None } else { Some(Arc::new(first_layout(&content, options)?)) };
+    let layout = if content.has_records() { None } else { Some(Arc::new(first_layout(&content, options)?)) };
+    if let (Form::Sheet { marks, .. }, Some(layout)) = (&content.form, &layout) {
+        refuse_uncalculated(marks, layout)?;
+    }
     let mut names = layout.as_ref().map_or(Vec::new(), |layout| layout.names.clone());
     let mut positions = HashMap::new();
     let mut found = Findings::default();
-    let shared = (layout.clone(), options.clone());
-    for piece in in_order(content.jobs(move |piece| survey_piece(&piece, shared.0.as_deref(), &shared.1))) {
+    let work = {
+        let layout = layout.clone();
+        let options = options.clone();
+        let has_lines = !matches!(content.form, Form::Typed(_));
+        move |rows: Arc<Rows>| survey_piece(&rows, layout.as_deref(), &options, has_lines)
+    };
+    for piece in in_order(content.jobs(work)) {
         let piece = piece?;
         let mut columns: Vec<usize> = (0..piece.profiles.len()).collect();
         for (column, key) in columns.iter_mut().zip(&piece.keys) {
@@ -49,7 +63,9 @@ pub(super) fn survey(
         }
         found.merge(piece, &columns);
     }
-    if let Some(layout) = layout.as_ref().filter(|_| found.has_odd_rows) {
+    let may_have_totals =
+        |layout: &Layout| found.has_odd_rows || layout.has_only_names() && found.rows <= MAX_REPORT_ROWS;
+    if let Some(layout) = layout.as_ref().filter(|layout| may_have_totals(layout)) {
         found = review(&content, layout, &found)?;
     }
     // A total such as 1,234,567 shows what the comma in the 27,000 above it means.
@@ -60,8 +76,23 @@ pub(super) fn survey(
         }
     }
 
+    let header_line = layout.as_ref().map_or(0, |layout| layout.header_line);
+    let mut left_out = std::mem::take(&mut found.lines);
+    left_out.sort_unstable();
+    if let Form::Sheet { marks, .. } = &content.form {
+        let in_data =
+            marks.currencies().filter(|(line, ..)| *line > header_line && left_out.binary_search(line).is_err());
+        for (line, column, currency) in in_data {
+            let spot = || Spot { line, text: currency.to_owned() };
+            found.profiles.get_mut(column).into_iter().for_each(|profile| profile.numbers.see_currency(currency, spot));
+        }
+    }
+
     let mut columns = Vec::new();
     for (index, (name, profile)) in names.iter().zip(std::mem::take(&mut found.profiles)).enumerate() {
+        if options.excludes(name) {
+            continue;
+        }
         if let Some(layout) = layout.as_ref().filter(|layout| layout.header_line > 0) {
             match layout.header.get(index).map_or("", String::as_str) {
                 "" if profile.filled() == 0 => continue,
@@ -74,37 +105,49 @@ pub(super) fn survey(
             }
         }
         let format = ColumnFormat::of(&Field::new(name, DataType::Utf8, true));
-        columns.push(Column { index, intent: Intent::of(name, options), profile, format });
+        columns.push(Column { index, intent: Intent::of(name, options), profile, format, dash_is_zero: false });
     }
-    let header_line = layout.map_or(0, |layout| layout.header_line);
     warnings.extend(found.warnings(&path));
-    let wrong_total = found.wrong_total.take();
-    let mut left_out = std::mem::take(&mut found.lines);
-    left_out.sort_unstable();
-    let report = report(&content, header_line, found);
-    Ok((TextFile { content, options: options.clone(), columns, header_line, left_out, wrong_total }, report))
+    let doubtful_row = found.doubtful_row.take();
+    let report = report(&content, header_line, found)?;
+    Ok((TextFile { content, options: options.clone(), names, columns, header_line, left_out, doubtful_row }, report))
+}
+
+fn refuse_uncalculated(marks: &Marks, layout: &Layout) -> Result<()> {
+    let options = &layout.options;
+    let is_wanted = |&(line, column): &(u64, usize)| {
+        let is_excluded = layout.names.get(column).is_some_and(|name| options.excludes(name));
+        line >= layout.header_line && !is_excluded && !LineRange::any_holds(&options.skip_lines, line)
+    };
+    let Some((line, column)) = marks.uncalculated().filter(is_wanted).min() else { return Ok(()) };
+    let problem = format!(
+        "the formula in column {} has never been calculated, so the file does not hold its result; \
+         open the workbook in a spreadsheet, recalculate it and save it",
+        column + 1
+    );
+    Err(IngestError::line(&layout.path, line, problem))
 }
 
 fn first_layout(content: &Content, options: &Arc<ReadOptions>) -> Result<Layout> {
     let empty = || IngestError::file(&content.name, "the file is empty");
-    let first_job = content.jobs(Ok).next().ok_or_else(empty)??;
+    let first_job = content.pieces().next().ok_or_else(empty)??;
     let piece = first_job()?.next().ok_or_else(empty)??;
-    Layout::of(content, &piece.rows, options)
+    Layout::of(content, &piece, options)
 }
 
-/// Profiles the data rows of a piece. Without a layout it is JSON, in which every record is data.
-fn survey_piece(piece: &Piece, layout: Option<&Layout>, options: &ReadOptions) -> Result<Findings> {
-    let Piece { rows, fingerprint, encoding } = piece;
+/// Profiles the data rows of a piece. Without a layout, every record is data.
+fn survey_piece(rows: &Rows, layout: Option<&Layout>, options: &ReadOptions, has_lines: bool) -> Result<Findings> {
     let of_keys: Vec<Intent> = rows.keys.iter().map(|key| Intent::of(key, options)).collect();
     let intents = layout.map_or(&of_keys, |layout| &layout.intents);
     let mut found = Findings::default();
-    (found.keys, found.fingerprint, found.encoding) = (rows.keys.clone(), *fingerprint, *encoding);
+    found.keys.clone_from(&rows.keys);
+    found.fingerprint = rows.fingerprint;
     let mut profiles = vec![Profile::default(); intents.len()];
     found.odd_profiles = profiles.clone();
-    let is_data = |index, row: Row<'_>| {
+    let is_data = |row: Row<'_>| {
         let kind = match layout {
-            Some(layout) => layout.classify(rows, index)?,
-            None if LineRange::any_holds(&options.skip_lines, row.line) => RowKind::Skipped,
+            Some(layout) => layout.classify(row)?,
+            None if has_lines && LineRange::any_holds(&options.skip_lines, row.line) => RowKind::Skipped,
             None => RowKind::Data,
         };
         match kind {
@@ -124,7 +167,7 @@ fn survey_piece(piece: &Piece, layout: Option<&Layout>, options: &ReadOptions) -
         }
         Ok::<_, IngestError>(matches!(kind, RowKind::Data))
     };
-    rows.stripes(is_data, |stripe| {
+    rows.stripes(0..rows.len(), is_data, |stripe| {
         for (column, profile) in profiles.iter_mut().enumerate() {
             profile.see(stripe, column, &intents[column], &options.null_words);
         }
@@ -134,20 +177,26 @@ fn survey_piece(piece: &Piece, layout: Option<&Layout>, options: &ReadOptions) -
     Ok(found)
 }
 
-fn report(content: &Content, header_line: u64, mut found: Findings) -> FileReport {
-    let mut read_as = match (&content.form, content.separator()) {
-        (Form::Sheet { .. }, _) => vec!["xlsx".to_owned()],
-        (_, Some(separator)) => vec!["CSV".to_owned(), separator::describe(separator)],
-        (_, None) => vec!["JSON Lines".to_owned()],
+fn report(content: &Content, header_line: u64, mut found: Findings) -> Result<FileReport> {
+    let (mut read_as, fingerprint) = match &content.form {
+        Form::Sheet { format, fingerprint, .. } => (vec![(*format).to_owned()], *fingerprint),
+        Form::Typed(_) => (Vec::new(), 0),
+        Form::Text { text, separator } => {
+            let mut words = match separator {
+                Some(separator) => vec!["CSV".to_owned(), separator::describe(*separator)],
+                None => vec!["JSON Lines".to_owned()],
+            };
+            words.extend((text.encoding != UTF_8).then(|| text.encoding.name().to_owned()));
+            (words, text.fingerprint(found.fingerprint)?)
+        }
     };
-    read_as.extend(found.encoding.map(|encoding| encoding.name().to_owned()));
     read_as.extend((header_line > 1).then(|| format!("header on line {header_line}")));
-    FileReport {
+    Ok(FileReport {
         path: content.name.to_string(),
         rows: found.rows,
-        fingerprint: format!("{:032x}", found.fingerprint),
+        fingerprint: format!("{fingerprint:032x}"),
         read_as: read_as.join(", "),
         left_out: found.take_left_out(),
         totals: found.totals,
-    }
+    })
 }

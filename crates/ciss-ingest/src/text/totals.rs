@@ -1,67 +1,13 @@
-//! The evidence that a row is a total: what it is called, and whether the rows above add up to it.
+//! Amounts and their sums, and whether a row's amounts are those sums.
 
-use crate::{
-    DecimalMark,
-    names::listed,
-    value::{date::month_named, number::Number},
-};
+use crate::{DecimalMark, value::number::Number};
 
-const TOTAL_WORDS: &str = "total totals subtotal subtotals totaal totale totales totalt totaux sum summe somme suma \
-    summa gesamt gesamtsumme gesamtbetrag gesamtergebnis insgesamt zwischensumme";
-/// Words that go with those without naming anyone.
-const COMPANIONS: &str = "grand sub sous net overall general général générale geral of for the all to over above \
-    amount value spend expenditure expenses payments paid cost costs income month period year page report k";
 /// Sums are kept in units of `10^-SCALE`.
 const SCALE: i32 = 12;
 
-/// How a cell says "total", the most convincing first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Label {
-    /// `Total`, `Grand total 2020`.
-    Plain,
-    /// `Travel Total`, as spreadsheets name a subtotal.
-    Trailing,
-    /// `Total travel`, but also `Total Gas & Power`.
-    Leading,
-}
-
-impl Label {
-    /// A quick test that every label passes and few other cells do.
-    #[inline]
-    pub fn is_possible(cell: &str) -> bool {
-        const FIRST: [&[u8; 4]; 14] = [
-            b"tota", b"subt", b"sub-", b"sub ", b"summ", b"suma", b"sum ", b"sum:", b"somm", b"sous", b"gran", b"gesa",
-            b"insg", b"zwis",
-        ];
-        const LAST: [&[u8; 4]; 4] = [b"otal", b"tals", b"tal:", b"umme"];
-        let bytes = cell.as_bytes();
-        let (Some(first), Some(last)) = (bytes.first_chunk::<4>(), bytes.last_chunk::<4>()) else {
-            return cell.eq_ignore_ascii_case("sum");
-        };
-        let lower = |four: &[u8; 4]| u32::from_le_bytes(*four) | 0x2020_2020;
-        let among =
-            |four, list: &[&[u8; 4]]| list.iter().fold(false, |found, entry| found | (lower(entry) == lower(four)));
-        // Some reports decorate their labels, as in `** Total **`.
-        among(first, &FIRST) | among(last, &LAST) | matches!(first, [b'*' | b'=', ..] | [b'-', b'-' | b' ', ..])
-    }
-
-    pub fn of(cell: &str) -> Option<Self> {
-        if !Self::is_possible(cell) {
-            return None;
-        }
-        let lower = cell.to_lowercase();
-        let words = || lower.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-        let is_total = |word: &str| listed(TOTAL_WORDS, word);
-        if !words().any(is_total) {
-            None
-        } else if words().all(|word| is_total(word) || listed(COMPANIONS, word) || month_named(word).is_some()) {
-            Some(Self::Plain)
-        } else if words().next_back().is_some_and(is_total) {
-            Some(Self::Trailing)
-        } else {
-            words().take(2).any(is_total).then_some(Self::Leading)
-        }
-    }
+/// Whether an amount has so many digits that other amounts seldom add up to it by chance.
+pub(super) fn is_distinctive(units: i128) -> bool {
+    units.unsigned_abs().to_string().trim_end_matches('0').len() >= 4
 }
 
 /// An amount in units of `10^-SCALE`, and the decimals that it was written with.
@@ -115,15 +61,15 @@ impl Sums {
         Self { rows: self.rows - earlier.rows, amounts: self.amounts.iter().zip(&earlier.amounts).map(less).collect() }
     }
 
-    /// Whether a row's amounts are these sums: any of them if it is `labelled` a total, and otherwise the main one.
-    pub fn fit(&self, stated: &[Option<Amount>], labelled: bool) -> bool {
-        let given = || stated.iter().enumerate().filter_map(|(column, amount)| Some((column, (*amount)?)));
-        let agrees = |(column, amount)| self.agree(column, amount);
-        let mut nonzero = given().filter(|(_, amount)| amount.units != 0).peekable();
-        match nonzero.peek().copied() {
-            None => labelled && self.amounts.iter().all(|sum| sum.units == 0),
-            Some(main) => agrees(main) || labelled && nonzero.any(agrees),
-        }
+    /// The sum of the first column in which a row has an amount, as a plain decimal.
+    pub fn text_of(&self, stated: &[Option<Amount>]) -> String {
+        stated.iter().zip(&self.amounts).find_map(|(stated, sum)| Some(sum.text((*stated)?))).unwrap_or_default()
+    }
+
+    /// Whether a row's first amount other than zero is the sum of its column.
+    pub fn fit(&self, stated: &[Option<Amount>]) -> bool {
+        let mut given = stated.iter().enumerate().filter_map(|(column, amount)| Some((column, (*amount)?)));
+        given.find(|(_, amount)| amount.units != 0).is_some_and(|(column, amount)| self.agree(column, amount))
     }
 
     /// Whether `stated` is the sum of a column, give or take the rounding of each row and of the total.

@@ -42,11 +42,11 @@ impl Moment {
         Self { days: [Some(day); 3], ..Self::default() }
     }
 
-    /// Units since 1970, where a unit is `unit_nanos` long, if that is exact and fits.
+    /// Units since 1970, where a unit is `unit_nanos` long, if that fits. Any finer digits are cut.
     pub fn instant(&self, order: DateOrder, unit_nanos: i64) -> Option<i64> {
         let time = self.time.unwrap_or(0);
         let midnight = i64::from(self.days[order as usize]?).checked_mul(86_400 * NANOS_PER_SECOND / unit_nanos)?;
-        (time % unit_nanos == 0).then(|| midnight.checked_add(time / unit_nanos))?
+        midnight.checked_add(time.div_euclid(unit_nanos))
     }
 }
 
@@ -89,6 +89,27 @@ pub(crate) fn serial(text: &str) -> Option<Moment> {
     Some(Moment::on(value as i32 - SERIAL_EPOCH))
 }
 
+/// The first day of `Jan-24`, `January 2024`, `2024-01` or `01/2024`, which is a date only where one is required.
+pub(crate) fn month(text: &str) -> Option<Moment> {
+    let (first, second) = text.split_once(['-', ' ', '/', '.'])?;
+    let second = second.trim_start_matches([' ', '-', '\'']);
+    let (year_text, month) = match (month_named(first), first.len(), second.len()) {
+        (Some(month), ..) => (second, month),
+        (_, 4, _) => (first, month_named(second).or_else(|| small(second))?),
+        (_, _, 4) => (second, small(first)?),
+        _ => return None,
+    };
+    day(year(year_text)?, month, 1).map(Moment::on)
+}
+
+/// `+10000-01-01` or `-0044-03-15T12:00:00`, as years outside 0 to 9999 are printed.
+fn signed_year(text: &str) -> Option<Moment> {
+    let (date, time) = text.split_once('T').map_or((text, None), |(date, time)| (date, Some(time)));
+    let is_padded = date[1..].find('-').is_some_and(|digits| digits >= 4);
+    let date = Moment::on(date.parse::<NaiveDate>().ok().filter(|_| is_padded)?.to_epoch_days());
+    time.map_or(Some(date), |time| with_time(date, time))
+}
+
 #[inline]
 pub(crate) fn parse(text: &str) -> Option<Moment> {
     let bytes = text.as_bytes();
@@ -98,6 +119,9 @@ pub(crate) fn parse(text: &str) -> Option<Moment> {
     }
     if !(6..=64).contains(&text.len()) {
         return None;
+    }
+    if text.starts_with(['+', '-']) {
+        return signed_year(text);
     }
     let Some(colon) = text.find(':') else { return calendar(text) };
     let (date, _) = text[..colon].rsplit_once([' ', 'T'])?;

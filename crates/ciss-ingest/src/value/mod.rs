@@ -2,10 +2,11 @@
 
 pub(crate) mod date;
 pub(crate) mod number;
+pub(crate) mod short;
 
 /// A dash on its own, which accountants write for zero.
 pub(crate) fn is_dash(text: &str) -> bool {
-    let bare = number::without_currency(text);
+    let bare = number::without_currency(text.strip_prefix('\'').unwrap_or(text));
     matches!(bare, "-" | "--" | "–" | "—" | "−" | ".-" | ",-")
 }
 

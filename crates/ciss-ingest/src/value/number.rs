@@ -17,6 +17,11 @@ pub(crate) mod habit {
     pub const TRAILING_MINUS: u8 = 4;
     /// A number would not be written so, but a code might: `007`, `12E3`.
     pub const CODE_LIKE: u8 = 8;
+    /// Marked DR, or CR. Its digits have no sign yet.
+    pub const DEBIT: u8 = 16;
+    pub const CREDIT: u8 = 32;
+    pub const SIDES: u8 = DEBIT | CREDIT;
+    pub const PERCENT: u8 = 64;
 }
 
 /// A number whose digits are known, but perhaps not where its decimals start.
@@ -35,6 +40,25 @@ pub(crate) struct Number {
 
 pub(crate) fn currency_name(currency: u8) -> &'static str {
     CURRENCIES[usize::from(currency)]
+}
+
+/// One name for the ways in which a currency is written.
+pub(crate) fn currency_sign(name: &str) -> &str {
+    match name {
+        "GBP" | "Â£" => "£",
+        "EUR" | "â‚¬" => "€",
+        "USD" | "US$" => "$",
+        other => other,
+    }
+}
+
+/// A float rounded to the 15 digits that a spreadsheet keeps. Any after those are the noise of binary arithmetic.
+pub(crate) fn without_binary_noise(number: f64) -> f64 {
+    if number.fract() == 0.0 && number.abs() < 1e16 {
+        number
+    } else {
+        format!("{number:.14e}").parse().unwrap_or(number)
+    }
 }
 
 impl Number {
@@ -78,6 +102,26 @@ pub(crate) fn parse_cell(text: &str, native: bool) -> Option<Number> {
 #[inline]
 pub(crate) fn parse(text: &str) -> Option<Number> {
     plain(text.as_bytes()).or_else(|| decorated(text))
+}
+
+/// `20%` as 0.20.
+pub(crate) fn percentage(text: &str) -> Option<Number> {
+    let number = parse(text.strip_suffix('%')?.trim_end()).filter(|number| number.currency.is_none())?;
+    let scales = number.scales.map(|scale| Some(scale? + 2));
+    Some(Number { scales, habits: number.habits | habit::PERCENT, ..number })
+}
+
+/// Takes DR or CR off an amount. `CR12` and `12CR` are more likely codes.
+fn strip_side(text: &str) -> Option<(&str, u8)> {
+    let side = |mark: &str| match mark {
+        _ if mark.eq_ignore_ascii_case("dr") => Some(habit::DEBIT),
+        _ => mark.eq_ignore_ascii_case("cr").then_some(habit::CREDIT),
+    };
+    let undotted = text.strip_suffix('.').unwrap_or(text);
+    let after = undotted.split_at_checked(undotted.len().saturating_sub(2));
+    let before = text.split_at_checked(2).map(|(mark, rest)| (rest.strip_prefix(". ").unwrap_or(rest), mark));
+    let (rest, side) = after.into_iter().chain(before).find_map(|(rest, mark)| Some((rest, side(mark)?)))?;
+    (!rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')).then_some((rest, side))
 }
 
 /// The usual case, `-123.45`, in one pass over at most 18 digits.
@@ -125,7 +169,12 @@ fn decorated(mut text: &str) -> Option<Number> {
     if !text.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let (mut negative, mut currency, mut habits) = (None, None, 0);
+    // An apostrophe keeps a spreadsheet from taking a sign for the start of a formula.
+    text = text.strip_prefix('\'').filter(|rest| rest.starts_with(['-', '+'])).unwrap_or(text);
+    let mut negative = None;
+    let mut currency = None;
+    let mut habits = 0;
+    let mut no_cents = None;
     let bare = |text: &str| {
         text.starts_with(|c: char| c.is_ascii_digit() || c == '.' || c == ',')
             && text.ends_with(|c: char| c.is_ascii_digit())
@@ -137,6 +186,14 @@ fn decorated(mut text: &str) -> Option<Number> {
             (rest, false, 0)
         } else if let Some(rest) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
             (rest, true, habit::PARENTHESES)
+        } else if let Some((rest, side)) = strip_side(text) {
+            (rest, false, side)
+        } else if let Some(rest) = text.strip_suffix(['-', '–', '—']).map(|rest| rest.trim_end_matches('-'))
+            && rest.strip_suffix([',', '.']).is_some_and(|whole| whole.ends_with(|c: char| c.is_ascii_digit()))
+            && no_cents.is_none()
+        {
+            (text, no_cents) = (&rest[..rest.len() - 1], rest.chars().next_back());
+            continue;
         } else if let Some(rest) = text.strip_suffix(['-', '−']) {
             (rest, true, habit::TRAILING_MINUS)
         } else {
@@ -149,7 +206,10 @@ fn decorated(mut text: &str) -> Option<Number> {
         }
         (text, habits) = (rest.trim(), habits | shown);
     }
-    let mut number = unsigned(text)?;
+    let mut number = match no_cents {
+        Some(mark) => unsigned(&format!("{text}{mark}00"))?,
+        None => unsigned(text)?,
+    };
     number.digits *= if negative == Some(true) { -1 } else { 1 };
     Some(Number { currency, habits: number.habits | habits, ..number })
 }

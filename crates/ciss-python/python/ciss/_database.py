@@ -71,6 +71,8 @@ class Database:
         cluster_by: Names | None = None,
         bounds: Iterable[Amount] | None = None,
         seed: int | None = None,
+        expect_rows: int | None = None,
+        expect_total: Amount | None = None,
         allow_duplicate: bool = False,
         dry_run: bool = False,
         **read: Unpack[ReadOptions],
@@ -79,7 +81,8 @@ class Database:
 
         A table that exists needs `append`, `replace`, or `replace_where`: a SQL condition that picks the rows to
         swap for the new ones. `measure` names the columns that will be summed, `cluster_by` those that queries
-        filter on, and `bounds` where strata are cut; each is chosen from the data if left out.
+        filter on, and `bounds` where strata are cut; each is chosen from the data if left out. Nothing is committed
+        unless the source has `expect_rows` rows, and its first measure adds up to `expect_total`.
         """
         loading = {
             "append": append,
@@ -89,6 +92,8 @@ class Database:
             "cluster_by": words(cluster_by),
             "bounds": words(bounds),
             "seed": text_or_none(seed),
+            "expect_rows": text_or_none(expect_rows),
+            "expect_total": text_or_none(expect_total),
             "allow_duplicate": allow_duplicate,
             "dry_run": dry_run,
             "read_flags": read_flags(read),

@@ -36,9 +36,11 @@ class ReadOptions(TypedDict, total=False):
     encoding: str
     decimal_mark: Literal["point", "comma"]
     date_order: Literal["dmy", "mdy", "ymd"]
+    debit: Literal["negative", "positive"]
     sheet: Names
     header_line: int
     type: Mapping[str, str]
+    exclude: Names
     null: Names
     skip_lines: str | Iterable[int | str]
     keep_lines: str | Iterable[int | str]

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use arrow::error::ArrowError;
 use ciss_block_store::{Agreement, Layout, Manifest, SegmentRef};
-use ciss_ingest::ColumnFormat;
+use ciss_ingest::{ColumnFormat, ControlTotal};
 use serde::{Deserialize, Serialize};
 
 use super::choices::common_words;
@@ -41,6 +41,8 @@ pub struct LoadPlan {
     measures: Vec<String>,
     cluster_by: Vec<String>,
     bounds: Vec<f64>,
+    expect_rows: Option<u64>,
+    expect_total: Option<ControlTotal>,
     /// The layout of the table that the rows join. A new table's is chosen by the first task that has rows.
     joined: Option<Layout>,
     /// With a task's partition number, the seed and the commit name its random stream.
@@ -62,10 +64,21 @@ pub struct LoadPart {
 
 impl LoadPlan {
     fn options(&self, dry_run: bool, control: &Control) -> LoadOptions {
-        let Self { mode, measures, cluster_by, bounds, seed, .. } = self.clone();
+        let Self { mode, measures, cluster_by, bounds, seed, expect_rows, expect_total, .. } = self.clone();
         // A task that chooses the layout puts the seed in it. To the commit, a seed means that it may not be overtaken.
         let (seed, control) = ((dry_run || self.seed_was_given).then_some(seed), control.clone());
-        LoadOptions { mode, measures, cluster_by, bounds, seed, dry_run, control, ..LoadOptions::default() }
+        LoadOptions {
+            mode,
+            measures,
+            cluster_by,
+            bounds,
+            seed,
+            expect_rows,
+            expect_total,
+            dry_run,
+            control,
+            ..LoadOptions::default()
+        }
     }
 
     fn conflict(&self, reason: &str) -> Error {
@@ -98,7 +111,7 @@ impl Database {
             job.design(&mut Incoming::typed(formats.clone()), &mut std::iter::empty())?;
         job.condition(&layout)?;
         let joins = job.joined().is_some();
-        let LoadOptions { mode, measures, cluster_by, bounds, seed, .. } = options.clone();
+        let LoadOptions { mode, measures, cluster_by, bounds, seed, expect_rows, expect_total, .. } = options.clone();
         Ok(LoadPlan {
             table: table.to_owned(),
             job: rand::random(),
@@ -107,6 +120,8 @@ impl Database {
             measures,
             cluster_by,
             bounds,
+            expect_rows,
+            expect_total,
             seed: seed.unwrap_or_else(|| if joins { rand::random() } else { layout.seed }),
             commit: notes.next_commit(),
             seed_was_given: seed.is_some(),
@@ -123,7 +138,7 @@ impl Database {
         control: &Control,
     ) -> Result<LoadPart> {
         let mut part = LoadPart { job: plan.job, partition, layout: None, segments: Vec::new() };
-        let mut batches = in_slices(batches).fuse().peekable();
+        let mut batches = in_slices(batches, plan.formats.len()).fuse().peekable();
         if batches.peek().is_none() {
             return Ok(part);
         }

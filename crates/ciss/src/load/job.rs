@@ -6,20 +6,21 @@ use arrow::array::RecordBatch;
 use arrow::compute::{filter_record_batch, not};
 use arrow::datatypes::{Field, Schema};
 use ciss_block_store::{Layout, Manifest, Rows, SegmentRef, Table, Transaction};
-use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, conform};
+use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, batch_bytes, conform, refuse_infinite_dates};
 use ciss_sql::RowFilter;
 
 use super::choices::{check_unchanged, new_layout};
 use super::race::Race;
 use super::widening::{column_of, ingest_schema, reads_alike, widen_table};
-use super::{LoadMode, LoadOptions, Receipt};
+use super::{LoadMode, LoadOptions, Receipt, control_totals};
 use crate::history::{Change, Notes, RunningTotal};
 use crate::info::{columns_of, names_of};
 use crate::rewrite::Rewrite;
 use crate::{Commit, CommitFile, Database, Error, MeasureTotal, Result};
 
-/// A new table's layout is chosen from about this many of its first rows.
+/// A new table's layout is chosen from about this many of its first rows, or as many as take this much memory.
 const SAMPLE_ROWS: usize = 1 << 17;
+const SAMPLE_BYTES: usize = 64 << 20;
 
 type Batches<'a> = &'a mut dyn Iterator<Item = Result<RecordBatch>>;
 
@@ -172,10 +173,15 @@ impl<'a> Job<'a> {
         let (mut rows, mut step) = (0, self.options.control.stage("loading", incoming.rows));
         for batch in batches {
             let batch = conform(&batch?, &schema)?;
+            let place = |row: usize| place_of(&incoming.files, rows + row as u64);
+            refuse_infinite_dates(&batch, place)?;
             if let Some((filter, text)) = &condition
                 && let Some(row) = not(&filter.matches(&batch)?)?.values().set_indices().next()
             {
-                return Err(outside(&incoming.files, rows + row as u64, text));
+                let place = place(row);
+                return Err(Error::Conflict(format!(
+                    "{place} does not meet the condition {text}, so nothing was replaced"
+                )));
             }
             accept(&batch)?;
             rows += batch.num_rows() as u64;
@@ -186,6 +192,7 @@ impl<'a> Job<'a> {
 
     /// Puts the new segments beside the rows that stay, and commits.
     pub fn conclude(self, mut manifest: Manifest, notes: Notes, incoming: Incoming, new: Written) -> Result<Receipt> {
+        control_totals::check(self.options, &manifest.layout, &new)?;
         manifest.version = self.previous.as_ref().map_or(1, |commit| commit.version + 1);
         let layout = manifest.layout.clone();
         let condition = self.condition(&layout)?;
@@ -231,10 +238,15 @@ impl<'a> Job<'a> {
             return Ok((manifest, notes, Vec::new()));
         }
         let fields = incoming.formats.iter().map(|format| Field::new(&format.name, format.data_type.clone(), true));
-        let (schema, mut sample, mut rows) = (Arc::new(Schema::new(fields.collect::<Vec<_>>())), Vec::new(), 0);
-        while let Some(batch) = (rows < SAMPLE_ROWS).then(|| batches.next()).flatten() {
-            sample.push(conform(&batch?, &schema)?);
-            rows += sample.last().map_or(0, RecordBatch::num_rows);
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let mut sample = Vec::new();
+        let mut rows = 0;
+        let mut bytes = 0;
+        while let Some(batch) = (rows < SAMPLE_ROWS && bytes < SAMPLE_BYTES).then(|| batches.next()).flatten() {
+            let batch = conform(&batch?, &schema)?;
+            rows += batch.num_rows();
+            bytes += batch_bytes(&batch);
+            sample.push(batch);
         }
         let layout = new_layout(incoming.formats.iter().map(column_of).collect::<Result<_>>()?, &sample, self.options)?;
         let notes = Notes {
@@ -308,6 +320,13 @@ impl<'a> Job<'a> {
         let mut race = Race::new(self.options, joined, &manifest, self.database.0.settings.writer_patience);
         let commit = loop {
             self.database.tidy(&transaction, &mut manifest, &notes, bodies, &self.options.control)?;
+            if let Some(before) = joined.filter(|_| bodies) {
+                let table = transaction.open(manifest.clone())?;
+                let outgrown = table.outgrown_segments(before)?;
+                if !outgrown.is_empty() {
+                    Rewrite::new(&transaction, &self.options.control).run(&table, &outgrown, &mut manifest)?;
+                }
+            }
             self.options.control.stage("committing", None)(0)?;
             (manifest, notes) = match (notes.commit(&transaction, manifest, change.clone()), &mut race) {
                 (Err(Error::Busy(_)), Some(race)) => race.catch_up(&mut transaction, receipt)?,
@@ -320,12 +339,13 @@ impl<'a> Job<'a> {
     }
 }
 
-/// The error for the incoming row at `row`, which the condition of a restatement does not cover.
-fn outside(files: &[FileReport], mut row: u64, condition: &str) -> Error {
-    let file = files.iter().find(|file| row.checked_sub(file.rows).map(|later| row = later).is_none());
-    let place = file.map_or_else(String::new, |file| format!("{}: ", file.path));
-    Error::Conflict(format!(
-        "{place}data row {} does not meet the condition {condition}, so nothing was replaced",
-        row + 1
-    ))
+/// The incoming row at `row` in words, with its file if it has one.
+fn place_of(files: &[FileReport], mut row: u64) -> String {
+    for file in files {
+        if row < file.rows {
+            return format!("{}: data row {}", file.path, row + 1);
+        }
+        row -= file.rows;
+    }
+    format!("data row {}", row + 1)
 }

@@ -1,6 +1,7 @@
 //! Loading rows into a table.
 
 mod choices;
+mod control_totals;
 mod distributed;
 mod job;
 mod race;
@@ -12,7 +13,7 @@ use std::path::Path;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
-use ciss_ingest::{ColumnFormat, FileReport, Input, ReadOptions, storable_schema};
+use ciss_ingest::{ColumnFormat, ControlTotal, FileReport, Input, ReadOptions, batch_rows, slices_of, storable_schema};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::choices::{columns_named, random_seed};
@@ -52,6 +53,10 @@ pub struct LoadOptions {
     pub seed: Option<u64>,
     /// How files are read.
     pub read: ReadOptions,
+    /// Commits only if the input has this many rows.
+    pub expect_rows: Option<u64>,
+    /// Commits only if the input's first measure adds up to this.
+    pub expect_total: Option<ControlTotal>,
     /// Loads a file even if one with the same content has been.
     pub allow_duplicate: bool,
     /// Reads and checks everything, and changes nothing.
@@ -108,7 +113,7 @@ impl Database {
     ) -> Result<Receipt> {
         let job = Job::begin(self, table, options)?;
         let stored = job.read_options().stored_schema(&schema)?;
-        job.run(Incoming::typed(formats_of(&stored)?), &mut in_slices(batches))
+        job.run(Incoming::typed(formats_of(&stored)?), &mut in_slices(batches, stored.fields().len()))
     }
 
     /// Loads files, folders or glob patterns, or `-` for standard input. Without a `table`, the first one's stem names it.
@@ -142,15 +147,9 @@ fn formats_of(schema: &Schema) -> Result<Vec<ColumnFormat>> {
 /// A data frame often comes as one huge batch. In slices, it is converted within the cache and can be cancelled.
 fn in_slices(
     batches: impl IntoIterator<Item = Result<RecordBatch, ArrowError>>,
+    columns: usize,
 ) -> impl Iterator<Item = Result<RecordBatch>> {
-    const SLICE_ROWS: usize = 1 << 16;
-    batches.into_iter().flat_map(|batch| match batch {
-        Ok(batch) => {
-            let slice = |start| Ok(batch.slice(start, SLICE_ROWS.min(batch.num_rows() - start)));
-            (0..batch.num_rows()).step_by(SLICE_ROWS).map(slice).collect()
-        }
-        Err(error) => vec![Err(error.into())],
-    })
+    slices_of(batches.into_iter(), batch_rows(columns)).map(|batch| Ok(batch?))
 }
 
 fn default_name(path: Option<&Path>) -> Result<String> {

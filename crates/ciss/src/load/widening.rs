@@ -60,15 +60,12 @@ pub(super) fn widen_table(
             continue;
         };
         let (column, format) = (&mut layout.columns[place], &mut formats[place]);
-        // Whole numbers go into a column of floats if each one is exactly a float, which is checked as they arrive.
-        let whole_floats = column.kind == ColumnType::Float && new.data_type == DataType::Int64;
-        let wide =
-            widen(&ingest_type(&column.kind.arrow()), if whole_floats { &DataType::Float64 } else { &new.data_type })
-                .and_then(|wide| Some((ColumnType::of(&wide)?, wide)));
+        let wide = widen(&ingest_type(&column.kind.arrow()), &new.data_type)
+            .and_then(|wide| Some((ColumnType::of(&wide)?, wide)));
         let Some((kind, wide)) = wide else {
             let theirs = column_of(new)?.kind;
             return Err(Error::Conflict(format!(
-                "column {:?} is {} in the table but {theirs} in the new rows, and no type holds both",
+                "column {:?} is {} in the table but {theirs} in the new rows, and no type holds both; --type changes that of a file",
                 column.name, column.kind
             )));
         };
@@ -76,8 +73,7 @@ pub(super) fn widen_table(
             changes.push(format!("column {:?} was widened from {} to {kind}", column.name, column.kind));
         }
         (column.kind, format.data_type) = (kind, wide);
-        format.decimal_mark = format.decimal_mark.or(new.decimal_mark);
-        format.date_order = format.date_order.or(new.date_order);
+        format.learn(new);
     }
     Ok(changes)
 }

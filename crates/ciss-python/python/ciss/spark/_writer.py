@@ -15,6 +15,7 @@ from ._place import Place
 from ._schemas import arrow_schema
 
 _LISTS = ("measure", "cluster_by", "bounds")
+_NUMBERS = ("seed", "expect_rows", "expect_total")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Writer(DataSourceArrowWriter):
     """Made on the driver, and sent to each task."""
 
     def __init__(self, options: Mapping[str, str], schema: StructType, overwrite: bool) -> None:
-        self.place = Place.of(options, *_LISTS, "seed", "replace_where")
+        self.place = Place.of(options, *_LISTS, *_NUMBERS, "replace_where")
         condition = options.get("replace_where")
         if condition is not None and not overwrite:
             raise OptionError('replace_where removes rows, so it needs .mode("overwrite")')
@@ -36,7 +37,7 @@ class Writer(DataSourceArrowWriter):
             "create_or_append": not overwrite,
             "replace": overwrite and condition is None,
             "replace_where": condition,
-            "seed": options.get("seed"),
+            **{name: options.get(name) for name in _NUMBERS},
             **{name: options[name].split(",") if name in options else [] for name in _LISTS},
         }
         self.columns = arrow_schema(schema)

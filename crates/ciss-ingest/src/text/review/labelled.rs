@@ -1,0 +1,118 @@
+//! Rows that are called totals: which rows they cover, and what to say if they do not add up.
+
+use super::Review;
+use crate::{
+    StatedTotal,
+    text::{
+        classify::Held,
+        doubts::{Cause, Doubt},
+        labels::Label,
+        rows::Row,
+        subtotals::{self, Entry, Split},
+        totals::{Amount, Sums},
+    },
+};
+
+/// Only so many wrong totals are searched for a cause, and listed.
+const MAX_WRONG_TOTALS: usize = 20;
+
+impl Review<'_> {
+    /// The row's label, if together with the fields that the row lacks it says that this is a total.
+    pub(super) fn total_label(&self, held: &Held) -> Option<Label> {
+        let shape = held.shape;
+        let label = shape.label.filter(|_| shape.has_number)?;
+        let names_group =
+            || held.row().filled().any(|(_, cell)| Label::of(cell).is_some() && self.tally.has_group_for(cell));
+        let lacks_fields = shape.lacks_some || shape.lacks_most || self.layout.labels.len() <= 1;
+        match label {
+            Label::Unmistakable => Some(label),
+            Label::Named | Label::Leading if names_group() => Some(Label::Plain),
+            Label::Leading => shape.lacks_most.then_some(label),
+            _ => lacks_fields.then_some(label),
+        }
+    }
+
+    /// The sums of the rows above that the row's amounts are a total of.
+    pub(super) fn covered_rows(&self, held: &Held, label: Option<Label>, stated: &[Option<Amount>]) -> Option<Sums> {
+        if stated.iter().all(Option::is_none) {
+            return None;
+        }
+        if label.is_none() {
+            let fewest_rows = self.fewest_rows.get(&held.shape.pattern).copied().unwrap_or(2);
+            return self.tally.groups().find(|sums| sums.rows >= fewest_rows && sums.fit(stated));
+        }
+        // A total with a name may begin at any row, such as that of a customer whose jobs follow.
+        let is_named = held.shape.label.is_some_and(|label| !label.is_plain());
+        let groups = || self.tally.groups().chain(self.tally.last_rows().take_while(move |_| is_named));
+        let fits = |sums: &Sums| sums.rows > 0 && self.disagreement(stated, sums).is_none();
+        groups().find(fits).or_else(|| fits(&self.tally.with_totals).then(|| self.tally.all.clone()))
+    }
+
+    /// The first of a row's main amounts that is not the sum of its column.
+    fn disagreement(&self, stated: &[Option<Amount>], sums: &Sums) -> Option<usize> {
+        let given = || stated.iter().enumerate().filter_map(|(index, amount)| Some((index, (*amount)?)));
+        let rank = |index: usize| self.layout.rank(self.layout.amounts[index]);
+        let top = given().map(|(index, _)| rank(index)).max()?;
+        given().find(|&(index, amount)| rank(index) == top && !sums.agree(index, amount)).map(|(index, _)| index)
+    }
+
+    pub(super) fn check_top_total(&mut self, row: Row<'_>) {
+        let stated = self.amounts(row);
+        let all = self.tally.all.clone();
+        if stated.iter().any(Option::is_some) && self.disagreement(&stated, &all).is_none() {
+            self.leave_total(row, &all);
+        } else {
+            self.wrong_total(row, &all);
+        }
+    }
+
+    pub(super) fn leave_total(&mut self, row: Row<'_>, sums: &Sums) {
+        self.findings.leave_out(row, "total row");
+        for (index, (stated, found)) in self.amounts(row).into_iter().zip(&sums.amounts).enumerate() {
+            let Some(stated) = stated else { continue };
+            let column = self.layout.amounts[index];
+            let agrees = sums.agree(index, stated);
+            if agrees {
+                self.findings.proofs.push((column, self.marks[index]));
+            }
+            self.findings.totals.push(StatedTotal {
+                line: row.line,
+                column: self.layout.names[column].clone(),
+                stated: stated.text(*found),
+                found: found.text(stated),
+                agrees,
+                rows: sums.rows,
+            });
+        }
+    }
+
+    /// Leaving out a total would hide any subtotals that keep it from adding up, so those are looked for first.
+    pub(super) fn wrong_total(&mut self, row: Row<'_>, sums: &Sums) {
+        let stated = self.amounts(row);
+        let Some((index, amount)) = self.disagreement(&stated, sums).and_then(|at| Some((at, stated[at]?))) else {
+            return self.doubts.raise(Doubt::new(row, Cause::Stray));
+        };
+        if self.doubts.count() >= MAX_WRONG_TOTALS {
+            return;
+        }
+        let searches = [sums.rows, self.tally.all.rows].into_iter().flat_map(|rows| [(rows, 2), (rows, 1)]);
+        for (rows, fewest_rows) in searches {
+            let any_row = |entry| Entry { may_be_total: true, ..entry };
+            let entries: Vec<Entry> = self.tally.entries(rows, index).into_iter().map(any_row).collect();
+            let explains = |split: &Split| {
+                let repeats_rows =
+                    split.total_lines.len() > 1 || subtotals::is_multiple(split.totals_sum, amount.units);
+                split.others_sum == amount.units && repeats_rows
+            };
+            if let Some(split) = subtotals::splits(&entries, fewest_rows).find(explains) {
+                return split.total_lines.into_iter().for_each(|line| self.doubts.raise(Doubt::subtotal(line)));
+            }
+        }
+        let found = sums.amounts[index];
+        let cause = match sums.rows > 2 && subtotals::is_multiple(found.units, amount.units) {
+            true => Cause::CountedTwice(found.text(amount)),
+            false => Cause::DoesNotAddUp(found.text(amount)),
+        };
+        self.doubts.raise(Doubt::new(row, cause));
+    }
+}

@@ -1,0 +1,226 @@
+//! Decides, in file order, whether each odd row is data, a total or a note, or must stop the load.
+
+mod labelled;
+mod unlabelled;
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::{
+    classify::{Held, Pattern, RowKind},
+    doubts::{Cause, Doubt, Doubts},
+    findings::Findings,
+    labels::Label,
+    layout::Layout,
+    notes::{Neighbour, Notes},
+    pieces::Content,
+    profile::Profile,
+    rows::Row,
+    tally::Tally,
+    totals::Amount,
+};
+use crate::{DecimalMark, LineRange, error::Result, pipeline::in_order};
+
+/// The file is read again when its patterns of rows teach something new, at most this often.
+const MAX_READINGS: usize = 4;
+
+struct Review<'a> {
+    layout: &'a Layout,
+    findings: Findings,
+    marks: &'a [DecimalMark],
+    /// The fewest rows that a total of a pattern can cover, where that is not two.
+    fewest_rows: &'a HashMap<Pattern, u64>,
+    tally: Tally,
+    notes: Notes,
+    doubts: Doubts,
+    previous: Neighbour,
+    /// The last line with a figure.
+    last_line: u64,
+    /// No complete row has followed the last total.
+    after_total: bool,
+    /// A total that stands above all the data.
+    top_total: Option<Held>,
+    /// A first row with gaps, which is an opening balance if a row like it closes the account.
+    opening: Option<Held>,
+    /// A row that is in doubt unless a complete row follows it.
+    foot: Option<Doubt>,
+}
+
+/// Reads the file again, and returns `surveyed` with the odd rows that are data added and the others left out.
+pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Findings) -> Result<Findings> {
+    let marks = likely_marks(layout, surveyed);
+    let mut fewest_rows = HashMap::new();
+    let mut readings = 0;
+    loop {
+        let review = Review {
+            layout,
+            findings: surveyed.clone(),
+            marks: &marks,
+            fewest_rows: &fewest_rows,
+            tally: Tally::new(layout.amounts.len(), layout.subjects.len()),
+            notes: Notes::default(),
+            doubts: Doubts::default(),
+            previous: Neighbour::Edge,
+            last_line: 0,
+            after_total: false,
+            top_total: None,
+            opening: None,
+            foot: None,
+        };
+        let (findings, doubts) = review.run(content, layout.clone())?;
+        readings += 1;
+        let lessons: Vec<_> = doubts.lessons().filter(|(pattern, _)| !fewest_rows.contains_key(pattern)).collect();
+        if lessons.is_empty() || readings == MAX_READINGS {
+            return Ok(findings.stopping_at(doubts.verdict()));
+        }
+        fewest_rows.extend(lessons);
+    }
+}
+
+/// The decimal mark of each amount column, as far as it can be told before the column is settled.
+fn likely_marks(layout: &Layout, surveyed: &Findings) -> Vec<DecimalMark> {
+    let mark = |profile: &Profile| match profile.numbers.marks.possible(2)[..] {
+        [only] => Some(DecimalMark::ALL[only]),
+        _ => layout.options.decimal_mark,
+    };
+    // Where only the total row shows the decimal mark, it decides.
+    let shown = |&column: &usize| mark(&surveyed.profiles[column]).or(mark(&surveyed.odd_profiles[column]));
+    let common = layout.amounts.iter().find_map(shown);
+    let inherited = |column: usize| layout.intents[column].inherited.as_ref()?.decimal_mark;
+    layout.amounts.iter().map(|c| shown(c).or(common).or(inherited(*c)).unwrap_or(layout.usual_mark())).collect()
+}
+
+impl Review<'_> {
+    fn run(mut self, content: &Content, layout: Arc<Layout>) -> Result<(Findings, Doubts)> {
+        let classified = content.jobs(move |rows| {
+            let kinds: Result<Vec<_>> = rows.iter().map(|row| layout.classify(row)).collect();
+            Ok((kinds?, rows))
+        });
+        for piece in in_order(classified) {
+            let (kinds, rows) = piece?;
+            for (index, kind) in kinds.into_iter().enumerate() {
+                match kind {
+                    RowKind::Data => self.complete_row(rows.row(index))?,
+                    RowKind::Odd(shape) => self.odd_row(Held { rows: rows.clone(), index, shape })?,
+                    RowKind::RepeatedHeader => self.end_table()?,
+                    RowKind::Header | RowKind::Units => self.previous = Neighbour::Edge,
+                    RowKind::Blank | RowKind::Title | RowKind::Skipped => self.gap()?,
+                }
+            }
+        }
+        self.end_table()?;
+        if let Some(held) = self.top_total.take() {
+            self.check_top_total(held.row());
+        }
+        self.find_rows_counted_twice();
+        Ok((self.findings, self.doubts))
+    }
+
+    fn amounts(&self, row: Row<'_>) -> Vec<Option<Amount>> {
+        self.layout
+            .amounts
+            .iter()
+            .zip(self.marks)
+            .map(|(&column, &mark)| self.layout.amount(row, column, mark))
+            .collect()
+    }
+
+    fn complete_row(&mut self, row: Row<'_>) -> Result<()> {
+        self.after_total = false;
+        self.foot = None;
+        let is_kept = LineRange::any_holds(&self.layout.options.keep_lines, row.line);
+        self.count_row(row, self.layout.has_only_names() && !is_kept)
+    }
+
+    fn count_row(&mut self, row: Row<'_>, may_be_total: bool) -> Result<()> {
+        self.settle_notes(Neighbour::Data)?;
+        let amounts = self.amounts(row);
+        if amounts.iter().flatten().all(|amount| amount.units == 0) {
+            self.tally.mark_heading(row);
+        }
+        self.tally.add(row, &self.layout.subjects, amounts, may_be_total);
+        self.previous = Neighbour::Data;
+        self.last_line = row.line;
+        Ok(())
+    }
+
+    fn gap(&mut self) -> Result<()> {
+        self.settle_notes(Neighbour::Gap)?;
+        self.tally.mark_break();
+        self.previous = Neighbour::Gap;
+        Ok(())
+    }
+
+    fn end_table(&mut self) -> Result<()> {
+        self.settle_notes(Neighbour::Edge)?;
+        self.tally.mark_break();
+        self.previous = Neighbour::Edge;
+        self.after_total = false;
+        self.doubts.end_table(self.last_line);
+        self.foot.take().into_iter().for_each(|doubt| self.doubts.raise(doubt));
+        Ok(())
+    }
+
+    fn odd_row(&mut self, held: Held) -> Result<()> {
+        let row = held.row();
+        let shape = held.shape;
+        if shape.sparse {
+            self.tally.mark_heading(row);
+            return self.notes.push(held).iter().try_for_each(|data| self.keep(data));
+        }
+        if shape.label == Some(Label::Balance) && shape.has_number {
+            self.doubts.raise(Doubt::new(row, Cause::Balance));
+            return self.gap();
+        }
+        let label = self.total_label(&held);
+        let stated = self.amounts(row);
+        let covered = self.covered_rows(&held, label, &stated);
+        match (label, covered) {
+            (Some(_), Some(sums)) => {
+                self.tally.close(sums.rows);
+                self.tally.add_total(&stated);
+                self.doubts.see_sum(shape.pattern);
+                self.doubts.confirm(self.tally.all.rows - sums.rows);
+                self.leave_total(row, &sums);
+            }
+            (None, Some(sums)) => self.propose_total(&held, &sums),
+            (Some(label), None) if label.is_plain() || shape.lacks_most || self.layout.labels.len() <= 1 => {
+                if self.tally.all.rows == 0 && self.top_total.is_none() {
+                    self.top_total = Some(held);
+                    return self.gap();
+                }
+                self.wrong_total(row, &self.tally.latest());
+            }
+            (_, None) => return self.incomplete_row(&held, &stated),
+        }
+        self.last_line = row.line;
+        self.after_total = true;
+        self.gap()
+    }
+
+    fn settle_notes(&mut self, next: Neighbour) -> Result<()> {
+        for (held, is_note) in self.notes.settle(self.previous, next) {
+            if is_note {
+                self.findings.leave_out(held.row(), "no amount, and most fields empty");
+                self.tally.mark_break();
+            } else {
+                self.keep(&held)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts an odd row as data, unless it has been cut short.
+    fn keep(&mut self, held: &Held) -> Result<()> {
+        let row = held.row();
+        let layout = self.layout;
+        if held.shape.short {
+            layout.check_short(row, held.rows.unterminated && held.index + 1 == held.rows.len())?;
+            self.findings.warn(row, "has fewer fields than the header");
+        }
+        self.findings.rows += 1;
+        for (column, profile) in self.findings.profiles.iter_mut().enumerate() {
+            profile.see(&[row], column, &layout.intents[column], &layout.options.null_words);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Finds amounts that are sums of their neighbours, with no regard to what their rows are called.
+
+use std::collections::HashMap;
+
+/// One row's amount.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub line: u64,
+    pub units: i128,
+    /// Whether the row's other cells leave it open that it is a total.
+    pub may_be_total: bool,
+}
+
+/// Some rows taken as totals, and the rest.
+pub(super) struct Split {
+    pub total_lines: Vec<u64>,
+    pub totals_sum: i128,
+    pub other_rows: usize,
+    pub others_sum: i128,
+}
+
+/// The lines of the entries that equal the sum of at least `fewest_rows` others just before them.
+pub(super) fn sums_of_earlier<'a>(entries: impl Iterator<Item = &'a Entry>, fewest_rows: usize) -> Vec<u64> {
+    let mut rows_at_sum = HashMap::from([(0, 0)]);
+    let mut sum = 0i128;
+    let mut rows = 0;
+    let mut lines = Vec::new();
+    for entry in entries.filter(|entry| entry.units != 0) {
+        let start = rows_at_sum.get(&sum.saturating_sub(entry.units));
+        if entry.may_be_total && start.is_some_and(|start| rows - start >= fewest_rows) {
+            lines.push(entry.line);
+        } else {
+            sum = sum.saturating_add(entry.units);
+            rows += 1;
+            rows_at_sum.entry(sum).or_insert(rows);
+        }
+    }
+    lines
+}
+
+/// The lines of the possible totals that are the sum of the rows up to the next one, if at least half of them are.
+pub(super) fn heads_of_groups(entries: &[Entry]) -> Vec<u64> {
+    let groups = || entries.chunk_by(|_, next| !next.may_be_total).filter(|group| group[0].may_be_total);
+    let adds_up = |group: &&[Entry]| group.len() > 2 && group[0].units != 0 && sum(&group[1..]) == group[0].units;
+    let lines: Vec<u64> = groups().filter(adds_up).map(|group| group[0].line).collect();
+    if lines.len() * 2 >= groups().count() { lines } else { Vec::new() }
+}
+
+fn sum(entries: &[Entry]) -> i128 {
+    entries.iter().fold(0, |sum, entry| sum.saturating_add(entry.units))
+}
+
+/// The ways in which `entries` could hold totals: one at either end, or several below or above their rows.
+pub(super) fn splits(entries: &[Entry], fewest_rows: usize) -> impl Iterator<Item = Split> {
+    let alone = |entry: Option<&Entry>| Vec::from_iter(entry.filter(|e| e.may_be_total).map(|entry| entry.line));
+    let below = sums_of_earlier(entries.iter(), fewest_rows);
+    let mut above = sums_of_earlier(entries.iter().rev(), fewest_rows);
+    above.reverse();
+    let choices = [alone(entries.last()), alone(entries.first()), below, above];
+    choices.into_iter().filter(|lines| !lines.is_empty()).map(|total_lines| {
+        let (totals, others): (Vec<Entry>, Vec<Entry>) =
+            entries.iter().partition(|entry| total_lines.binary_search(&entry.line).is_ok());
+        Split { total_lines, totals_sum: sum(&totals), other_rows: others.len(), others_sum: sum(&others) }
+    })
+}
+
+/// Whether `sum` is `part` counted once or a few times, as it is when each level of totals is added in.
+pub(super) fn is_multiple(sum: i128, part: i128) -> bool {
+    part != 0 && (1..=4).any(|times| part.checked_mul(times) == Some(sum))
+}
