@@ -24,6 +24,11 @@ with duckdb.connect(sys.argv[1]) as db:
     db.execute("SET enable_progress_bar = false")
     db.execute(f"CREATE TABLE ledger AS FROM '{sys.argv[2]}'")
 """
+DUCKDB_COPY = """
+import duckdb, sys
+duckdb.execute("SET enable_progress_bar = false")
+duckdb.execute(f"COPY ({sys.argv[1]}) TO '{sys.argv[2]}'")
+"""
 QUERIES = [
     "SELECT SUM(amount) FROM ledger WHERE kind = 'claim' AND posted >= DATE '2020-01-01' ERROR WITHIN 5%",
     "SELECT region, SUM(amount) FROM ledger WHERE kind = 'claim' GROUP BY 1 ERROR WITHIN 10%",
@@ -83,7 +88,23 @@ class Bench:
             source = self.ledger(count, extension)
             turns = [[self.load(engine, source) for engine in ("CISS", "DuckDB")] for _ in range(self.repeats)]
             ours, theirs = (min(loads, key=lambda load: load.seconds) for loads in zip(*turns, strict=True))
-            print(f"| {count:,} rows of {extension} | {ours} | {theirs} |", flush=True)
+            speedup = theirs.seconds / ours.seconds
+            print(f"| {count:,} rows of {extension} | {ours} | {theirs} | {speedup:.2f} |", flush=True)
+
+    def extremes(self) -> None:
+        """Prints the cost of inputs that strain memory, beside their size as Parquet."""
+        wide = ", ".join(f"hash(range, {column}) % 1000 AS c{column}" for column in range(999))
+        inputs = {
+            "1,000 columns by 5,000 rows": f"SELECT hash(range) % 1000 AS amount, {wide} FROM range(5000)",
+            "30,000 cells of 100 KB": "SELECT range AS amount, repeat(md5(range::TEXT), 3200) memo FROM range(30000)",
+        }
+        for name, rows in inputs.items():
+            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+                text, typed = (Path(scratch, f"input.{extension}") for extension in ("csv", "parquet"))
+                # A process of its own, since a child's peak memory starts at its parent's.
+                for path in (text, typed):
+                    subprocess.run([sys.executable, "-c", DUCKDB_COPY, rows, path], check=True)
+                print(f"| {name} | {self.load('CISS', text)} | {typed.stat().st_size / 1e6:,.0f} MB |", flush=True)
 
     def append(self, appends: int, rows: int) -> tuple[Path, Path]:
         """A table made by many appends, and one made of the same rows at once."""
@@ -124,16 +145,20 @@ def main() -> None:
     parser.add_argument("--csv-rows", type=int, default=20_000_000, help="0 to skip")
     parser.add_argument("--appends", type=int, default=1000, help="0 to skip")
     parser.add_argument("--append-rows", type=int, default=10_000, help="the rows of each append")
+    parser.add_argument("--extremes", action=argparse.BooleanOptionalAction, default=True, help="wide and long rows")
     parser.add_argument("--repeats", type=int, default=2, help="loads of each file by each engine")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(options.ciss, options.folder, options.repeats)
 
     print(f"DuckDB {duckdb.__version__}, {os.cpu_count()} cores\n")
-    print("| Input | CISS (CPU) | Memory | Size | DuckDB (CPU) | Memory | Size |\n|---|---|---|---|---|---|---|")
+    print("| Input | CISS (CPU) | Memory | Size | DuckDB (CPU) | Memory | Size | Times as fast |\n" + "|---" * 8 + "|")
     for rows, extension in ((options.parquet_rows, "parquet"), (options.csv_rows, "csv")):
         if rows:
             bench.compare(rows, extension)
+    if options.extremes:
+        print("\n| CSV | CISS (CPU) | Memory | Size | As Parquet |\n" + "|---" * 5 + "|")
+        bench.extremes()
     if options.appends:
         appended, whole = bench.append(options.appends, options.append_rows)
         print("\n| Query | First: appended | loaded once | Repeated: appended | loaded once |\n|---|---|---|---|---|")
