@@ -92,6 +92,8 @@ fn a_total_that_fails_because_of_unnamed_subtotals_points_to_them() {
     assert_refused(below, &["--skip-lines 4,7,"]);
     let above = "who,amount\nOffice,34\nPaper,11\nInk,23\nTravel,120\nRail,50\nAir,70\nTotal,154\n";
     assert_refused(above, &["--skip-lines 2,5,"]);
+    let vouched = "name,amount\nSales,100\nFees,50\nTotal,150\nRent,30\nFuel,20\nTotal,50\nNet Income,100\n";
+    assert_refused(vouched, &["line 8: \"Net Income"]);
 }
 
 #[test]

@@ -96,7 +96,8 @@ impl Review<'_> {
             return;
         }
         let searches = [sums.rows, self.tally.all.rows].into_iter().flat_map(|rows| [(rows, 2), (rows, 1)]);
-        for (rows, fewest_rows) in searches {
+        // The rows that a total has just vouched for hide no subtotal.
+        for (rows, fewest_rows) in searches.filter(|_| !self.after_total) {
             let any_row = |entry| Entry { may_be_total: true, ..entry };
             let entries: Vec<Entry> = self.tally.entries(rows, index).into_iter().map(any_row).collect();
             let explains = |split: &Split| {
