@@ -17,6 +17,7 @@ mod library;
 mod loading;
 mod methods;
 mod object_storage;
+mod remainders;
 mod secrecy;
 mod service;
 mod sql_limits;

@@ -15,6 +15,7 @@ import duckdb
 from . import report, storage, templates
 from .checks import agrees
 from .engines import Ciss, Source, run_clickhouse, run_duckdb, scratch
+from .pack import PACK
 from .report import Result
 
 SIZES = {"1M": 10**6, "10M": 10**7, "100M": 10**8, "1B": 10**9}
@@ -61,6 +62,8 @@ def prepare(name: str, options: argparse.Namespace, folder: Path) -> Suite:
         line = [str(options.ciss), "generate", str(ledger), "--rows", name, "--policies", str(policies), "--force"]
         subprocess.run(line, check=True, stdout=sys.stderr)
     sources = [Source("ledger", ledger, "kind, posted"), Source("policies", policies, "policy_id")]
+    if options.pack:
+        return Suite(name, sources, ["region", "product", "channel"], PACK)
     extras = templates.LEDGER_EXTRAS if SIZES[name] <= 10**8 else {}
     return Suite(name, sources[: 1 + bool(extras)], ["region", "product", "channel"], templates.LEDGER, extras)
 
@@ -105,13 +108,13 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
 
     results = []
     for at, query in enumerate(queries):
-        grouped = "GROUP BY" in query.sql
-        if not agrees(exact[at], truths[at], grouped):
+        if not agrees(exact[at], truths[at]):
             raise SystemExit(f"the exact answer differs from DuckDB's: {query.sql}\n{exact[at]['rows']}\n{truths[at]}")
         milliseconds = {engine: some[at] for engine, some in times.items()}
-        rows_read, covered = estimates[at]["rows_read"], agrees(estimates[at], truths[at], grouped)
+        rows_read, covered = estimates[at]["rows_read"], agrees(estimates[at], truths[at])
+        is_estimated = estimates[at]["stop"] == "tolerance"
         in_mean = query.template in suite.mix and rows_read > 0
-        results.append(Result(query.template, query.sql, milliseconds, rows_read, covered, in_mean))
+        results.append(Result(query.template, query.sql, milliseconds, rows_read, covered, in_mean, is_estimated))
     return results
 
 
@@ -124,6 +127,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the queries; random by default")
     parser.add_argument("--each", type=int, default=3, help="queries from each template")
     parser.add_argument("--scale", type=float, default=10, help="of TPC-H")
+    parser.add_argument("--pack", action="store_true", help="on a ledger, ask for subtotals, shares, ranks and so on")
     parser.add_argument("--no-clickhouse", action="store_true")
     parser.add_argument("--cold", action="store_true", help="also measure the bytes that a cold query reads")
     parser.add_argument("--recluster", action="store_true", help="also measure what re-sorting saves")

@@ -15,9 +15,15 @@ def holds(cell: Any, truth: Any) -> bool:
     return bool(cell == truth)
 
 
-def agrees(answer: dict[str, Any], exact: Rows, grouped: bool) -> bool:
+def count_keys(exact: Rows) -> int:
+    """The columns before the first that holds amounts."""
+    has_amounts = (any(isinstance(cell, float | Decimal) for cell in column) for column in zip(*exact, strict=True))
+    return next((at for at, is_amount in enumerate(has_amounts) if is_amount), 0)
+
+
+def agrees(answer: dict[str, Any], exact: Rows) -> bool:
     """Every cell holds its true value, and every group is listed or else within the bounds for unlisted ones."""
-    keys = int(grouped)
+    keys = count_keys(exact)
     listed = {tuple(row[:keys]): row[keys:] for row in answer["rows"]}
     unlisted = list((answer["unlisted_groups"] or {}).values())
     for row in exact:

@@ -16,6 +16,10 @@ class Result:
     rows_read: int
     covered: bool
     in_mean: bool
+    is_estimated: bool
+
+    def faster_peer(self) -> float:
+        return min(self.milliseconds[peer] for peer in ENGINES[2:] if peer in self.milliseconds)
 
 
 def mean(results: list[Result], engine: str) -> float:
@@ -42,6 +46,7 @@ def table(name: str, results: list[Result]) -> str:
         return [line(name, [result for result in results if result.template == name]) for name in names]
 
     counted = [result for result in results if result.in_mean]
+    peer = statistics.geometric_mean(result.faster_peer() for result in counted)
     slower = sum(result.milliseconds["CISS exact"] > result.milliseconds["DuckDB"] for result in results)
     return "\n".join(
         [
@@ -52,7 +57,10 @@ def table(name: str, results: list[Result]) -> str:
             line(f"**Geometric mean of {len(counted)}**", counted),
             *by_template(False),
             f"\n{sum(result.covered for result in results)} of {len(results)} answers at ±1% held the exact answer. "
-            f"{slower} exact answers were slower than DuckDB's.\n",
+            f"{slower} exact answers were slower than DuckDB's. "
+            f"{sum(result.is_estimated for result in counted)} of {len(counted)} in the mean were estimated. "
+            f"The faster peer of each query took {peer / mean(counted, ENGINES[0]):.1f} times as long as CISS at ±1%, "
+            f"and {peer / mean(counted, ENGINES[1]):.1f} times as long as CISS exactly.\n",
         ]
     )
 

@@ -20,6 +20,7 @@ def main() -> int:
         random.add_argument("--tables", type=int, default=1, help="how many sets of tables")
     checks.add_parser("pairs", help="every pair of types, wherever two values meet")
     checks.add_parser("tpch", help="the 22 queries of TPC-H").add_argument("--scale", type=float, default=1)
+    checks.add_parser("tpcds", help="TPC-DS, as scripts/make_tpcds.py writes it").add_argument("folder", type=Path)
     real = checks.add_parser("real", help="the queries.sql of a folder, on its Parquet files")
     real.add_argument("folder", type=Path)
     arguments = parser.parse_args()
@@ -27,6 +28,8 @@ def main() -> int:
     outcomes: Counter[str]
     if arguments.check == "tpch":
         outcomes = suites.tpch(arguments.ciss, arguments.scale)
+    elif arguments.check == "tpcds":
+        outcomes = suites.tpcds(arguments.ciss, arguments.folder)
     elif arguments.check == "pairs":
         outcomes = pairs.run(arguments.ciss)
     elif arguments.check == "real":

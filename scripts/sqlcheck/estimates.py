@@ -9,6 +9,7 @@ import duckdb
 from .compare import miss
 from .engines import Engines, RefusedError, open_engines
 from .expressions import Expressions
+from .packs import Packs
 from .queries import STARS
 from .tables import ZONES, load_tables
 
@@ -48,6 +49,9 @@ class Request:
 
 
 def request(random: Random, engines: Engines) -> Request:
+    if random.random() < 0.4:
+        sql, key_count = Packs(random).query()
+        return Request(sql, key_count, random.choice([0.1, 0.2, 0.4]), random.choice([0, 0, 100_000]), time_limit=False)
     source, leaves = random.choice(STARS)
     rows = Expressions(random, leaves)
 

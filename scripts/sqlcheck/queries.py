@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from .expressions import DIMENSION, FACTS, Expressions, Leaves, joined
+from .packs import Packs
 from .subqueries import correlated_query
 
 OUTER: Leaves = {"int": ["ek"], "text": ["label"]}
@@ -72,6 +73,9 @@ class Query:
 def exact_query(random: Random) -> Query:
     if random.random() < 0.2:
         return Query(correlated_query(random))
+    if random.random() < 0.2:
+        return Query(Packs(random).query()[0])
+
     source, leaves = random.choice(SOURCES)
     rows = Expressions(random, leaves)
     source = Expressions(random, FACTS).fill(source, 2)

@@ -1,4 +1,4 @@
-"""Fixed sets of queries: TPC-H, and the ones that come with a folder of real tables."""
+"""Fixed sets of queries: TPC-H, TPC-DS, and the ones that come with a folder of real tables."""
 
 import subprocess
 from collections import Counter
@@ -7,10 +7,12 @@ from pathlib import Path
 
 import duckdb
 
+
 from .compare import difference, miss
 from .engines import Engines, RefusedError, open_engines
 
 TOLERANCE = 0.05
+TPCDS_MOST_REFUSED = 9
 TPCH_ESTIMATED = [1, 6, 14, 19]
 # Q19 sums 121 rows of six million, to 3.1 million, so only a loose tolerance leaves anything unread.
 TPCH_FLOORS = {19: 2e6}
@@ -59,3 +61,30 @@ def tpch(binary: str, scale: float) -> Counter[str]:
         for file in sorted(engines.folder.glob("*.parquet")):
             engines.load(file.stem, file, "--seed=1")
         return run(engines, Path(__file__).with_name("tpch.sql"), TPCH_FLOORS, TPCH_ESTIMATED if scale >= 1 else [6])
+
+
+def tpcds(binary: str, folder: Path) -> Counter[str]:
+    """A refusal is no fault here, unless more than a tenth are refused."""
+    outcomes: Counter[str] = Counter()
+    with open_engines(binary) as engines:
+        for file in sorted(folder.glob("*.parquet")):
+            engines.load(file.stem, file, "--seed=1")
+        for file in sorted(folder.glob("*.sql")):
+            outcome = tpcds_outcome(engines, file.read_text(encoding="utf-8").strip().rstrip(";"))
+            print(f"query {file.stem}: {outcome}", flush=True)
+            outcomes.update(outcome.partition(":")[0].split(", "))
+    outcomes["disagreed"] += outcomes["refused"] > TPCDS_MOST_REFUSED
+    return +outcomes
+
+
+def tpcds_outcome(engines: Engines, sql: str) -> str:
+    expected = engines.expected(sql)
+    try:
+        exact = engines.answer(sql)
+        near = engines.answer(f"{sql}\nERROR WITHIN {TOLERANCE:.0%}")
+    except RefusedError as error:
+        return f"refused: {error}"
+    fault = difference(exact, expected, False)
+    if fault:
+        return f"disagreed: {fault}"
+    return "agreed" if near["stop"] == "exact" else "agreed, estimated"

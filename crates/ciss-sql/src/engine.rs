@@ -11,9 +11,9 @@ use crate::compile::Compiler;
 use crate::general::{General, Usage};
 use crate::lineage::estimable_columns;
 use crate::parse::tree::Aggregates;
-use crate::parse::{Names, Parsed, parse};
+use crate::parse::{Lister, Names, Parsed, parse};
 use crate::split::Splitter;
-use crate::{Answerer, Catalog, Part, Query, Resources, Result, ResultColumn, Split, Statement};
+use crate::{Answerer, Catalog, Part, Query, Resources, Result, ResultColumn, Split, SqlError, Statement};
 
 /// Plans statements, and runs those that a scan cannot.
 #[derive(Debug)]
@@ -31,7 +31,13 @@ impl Engine {
 
     /// Reads a statement. This and the next steps recurse over it, so they belong within [`with_stack_for`].
     pub fn parse(&self, sql: &str) -> Result<Parsed> {
-        parse(sql, Aggregates(&|name| self.vocabulary.is_aggregate(name)))
+        let unlisted = "a PIVOT without IN takes its columns from the data, so it cannot be prepared; list its values";
+        self.parse_with(sql, &mut |_| Err(SqlError::Invalid(unlisted.into())))
+    }
+
+    /// The same for a statement that may have a PIVOT whose columns are to be found by `lister`.
+    pub fn parse_with(&self, sql: &str, lister: Lister<'_>) -> Result<Parsed> {
+        parse(sql, Aggregates(&|name| self.vocabulary.is_aggregate(name)), lister)
     }
 
     /// Resolves its names against the schema of each table, and gives it with the snapshots that those came from.

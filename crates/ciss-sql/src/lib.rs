@@ -34,4 +34,4 @@ pub use split::{Answerer, LeafPlan, Part, Split};
 pub use statement::{Query, ResultColumn, Statement, batch_of};
 
 pub use general::{Resources, table_provider};
-pub use parse::{Clauses, MAX_SQL_BYTES, Parsed, is_complete, split_statements, with_stack_for};
+pub use parse::{Clauses, Lister, MAX_SQL_BYTES, Parsed, is_complete, split_statements, with_stack_for};

@@ -5,6 +5,7 @@ mod grammar;
 mod limits;
 mod long_lists;
 mod normalize;
+mod pivot;
 mod script;
 pub(crate) mod tree;
 mod unsupported;
@@ -19,6 +20,7 @@ pub(crate) use self::grammar::Grammar;
 pub(crate) use self::limits::too_deep;
 use self::limits::{MAX_DEPTH, Outline};
 pub(crate) use self::normalize::Names;
+pub use self::pivot::Lister;
 pub use self::script::{is_complete, split_statements};
 use self::tree::{Aggregates, Copier};
 use crate::{Result, SqlError};
@@ -49,7 +51,7 @@ pub fn with_stack_for<T>(length: usize, work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(bytes, bytes, work)
 }
 
-pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>) -> Result<Parsed> {
+pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -> Result<Parsed> {
     if sql.len() > MAX_SQL_BYTES {
         return Err(SqlError::Limit(format!("the statement is longer than {MAX_SQL_BYTES} bytes")));
     }
@@ -62,6 +64,7 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>) -> Result<Parsed> {
         return Err(SqlError::Invalid("give one statement at a time".into()));
     }
     limits::check_brackets(&tokens)?;
+    let tokens = pivot::write_out(tokens, aggregates, lister)?;
     unsupported::check_tokens(&tokens)?;
     let tokens = grammar::spell_out(tokens);
     let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);

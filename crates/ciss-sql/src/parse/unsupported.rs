@@ -150,7 +150,9 @@ pub(super) fn check_table(table: &TableFactor) -> Result<()> {
             check_alias(alias.as_ref())?;
             refuse_any([(table_with_joins.joins.iter().any(|join| join.global), "GLOBAL JOIN")])
         }
-        TableFactor::Pivot { .. } | TableFactor::Unpivot { .. } => refuse_any([(true, "PIVOT and UNPIVOT")]),
+        TableFactor::Pivot { .. } | TableFactor::Unpivot { .. } => {
+            refuse_any([(true, "UNPIVOT, and this form of PIVOT")])
+        }
         _ => refuse_any([(true, "table functions; SQL reads loaded tables only")]),
     }
 }

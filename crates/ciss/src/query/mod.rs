@@ -15,7 +15,7 @@ use ciss_sql::{Query, SqlError, with_stack_for};
 pub use self::explain::{Explanation, StratumReport};
 pub use self::prepared::Prepared;
 use self::run::{Run, Terms};
-use crate::{Answer, AnswerColumn, Database, Error, QueryOptions, Result, Stop, TableVersion};
+use crate::{Answer, AnswerColumn, Cell, Database, Error, QueryOptions, Result, Stop, TableVersion};
 
 impl Database {
     /// Answers one SELECT statement.
@@ -43,12 +43,25 @@ impl Database {
     pub fn rounds(&self, sql: &str, options: &QueryOptions) -> Result<Rounds> {
         let started = Instant::now();
         guarded(sql.len(), || {
-            let parsed = self.0.engine.parse(sql)?;
+            let mut failure = None;
+            let mut lister = |sql: &str| {
+                // The error is kept whole, since the parser can pass on only its own kind.
+                self.texts(sql, options).map_err(|error| SqlError::Invalid(failure.insert(error).to_string()))
+            };
+            let parsed = self.0.engine.parse_with(sql, &mut lister).map_err(|error| failure.unwrap_or(error.into()))?;
             let options = options.with_clauses(&parsed.clauses)?;
             options.admit(|| parsed.is_small())?;
             let query = self.0.engine.prepare(parsed, &*self.0).map_err(|error| self.or_no_database(error.into()))?;
             Rounds::start(self, query, options, started, sql.len())
         })
+    }
+
+    /// The exact first column of a statement, for a PIVOT's columns.
+    fn texts(&self, sql: &str, options: &QueryOptions) -> Result<Vec<String>> {
+        let QueryOptions { cancel, bounded_only, .. } = options.clone();
+        let answer = self.query(sql, &QueryOptions { cancel, bounded_only, ..QueryOptions::default() })?;
+        let text = |row| if let Cell::Exact(text) = answer.columns[0].cell(row) { Some(text) } else { None };
+        Ok((0..answer.row_count()).filter_map(text).collect())
     }
 }
 

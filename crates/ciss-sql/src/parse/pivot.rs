@@ -1,0 +1,313 @@
+//! PIVOT, written out as an aggregate with a FILTER for each of its columns.
+//!
+//! The parser knows only part of one of its two forms, so both are rewritten as tokens.
+
+use std::ops::Range;
+
+use datafusion::sql::sqlparser::ast::{Expr, Ident};
+use datafusion::sql::sqlparser::dialect::DuckDbDialect;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+use super::grammar::is_word;
+use super::tree::{Aggregates, text, text_of};
+use super::{Grammar, MAX_DEPTH, MAX_SQL_BYTES};
+use crate::{Result, SqlError};
+
+/// The most columns that one PIVOT may make.
+const MAX_PIVOT_COLUMNS: usize = 1000;
+
+const MAX_PIVOTS: usize = 100;
+
+/// Gives the first column of a statement's result as text, for a PIVOT that does not list its values.
+pub type Lister<'a> = &'a mut dyn FnMut(&str) -> Result<Vec<String>>;
+
+type Tokens = [TokenWithSpan];
+
+/// The parts of a PIVOT.
+struct Pivot<'a> {
+    /// The tokens that it takes up.
+    whole: Range<usize>,
+    /// Whether it stands for a table, and not for a SELECT.
+    is_table: bool,
+    source: &'a Tokens,
+    /// `column [IN (…)]`.
+    on: &'a Tokens,
+    using: &'a Tokens,
+    group_by: &'a Tokens,
+}
+
+pub(super) fn write_out(
+    mut tokens: Vec<TokenWithSpan>,
+    aggregates: Aggregates<'_>,
+    lister: Lister<'_>,
+) -> Result<Vec<TokenWithSpan>> {
+    let mut bytes = 0;
+    if (0..tokens.len()).filter(|&at| is_word(&tokens, at, "pivot")).count() > MAX_PIVOTS {
+        return Err(SqlError::Limit(format!("a statement may use the word PIVOT at most {MAX_PIVOTS} times")));
+    }
+    // An inner one ends first, and the values of an outer one may depend on it.
+    while let Some(pivot) = (0..tokens.len())
+        .filter_map(|at| pivot_at(&tokens, at))
+        .min_by_key(|pivot| (pivot.whole.end, pivot.whole.len()))
+    {
+        let select = pivot.select(named_queries(&tokens, pivot.whole.start), aggregates, lister)?;
+        bytes += select.len();
+        if bytes > MAX_SQL_BYTES {
+            return Err(SqlError::Limit("the statement is too large with its PIVOT written out".into()));
+        }
+        let select = if pivot.is_table { format!("({select})") } else { select };
+        let mut written =
+            Tokenizer::new(&DuckDbDialect, &select).tokenize_with_location().map_err(ParserError::from)?;
+        written.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        tokens.splice(pivot.whole, written);
+    }
+    Ok(tokens)
+}
+
+fn depth_change(token: &TokenWithSpan) -> isize {
+    match token.token {
+        Token::LParen => 1,
+        Token::RParen => -1,
+        _ => 0,
+    }
+}
+
+/// The first place from `start` on that is outside further brackets and passes a test, or else the end of these.
+fn next_where(tokens: &Tokens, start: usize, test: impl Fn(usize) -> bool) -> usize {
+    let mut depth = 0;
+    for (at, token) in tokens.iter().enumerate().skip(start) {
+        if depth == 0 && (test(at) || token.token == Token::RParen) {
+            return at;
+        }
+        depth += depth_change(token);
+    }
+    tokens.len()
+}
+
+/// The tokens before a keyword, and those after it.
+fn split_at<'a>(tokens: &'a Tokens, keyword: &str) -> (&'a Tokens, &'a Tokens) {
+    let at = next_where(tokens, 0, |at| is_word(tokens, at, keyword));
+    let length = if keyword == "group" { 2 } else { 1 };
+    (&tokens[..at], tokens.get(at + length..).unwrap_or_default())
+}
+
+fn pivot_at(tokens: &Tokens, at: usize) -> Option<Pivot<'_>> {
+    if !is_word(tokens, at, "pivot") {
+        return None;
+    }
+    if tokens.get(at + 1)?.token == Token::LParen {
+        let close = next_where(tokens, at + 2, |_| false);
+        let (using, rest) = split_at(&tokens[at + 2..close], "for");
+        if !rest.is_empty() && close < tokens.len() {
+            let (on, group_by) = split_at(rest, "group");
+            let start = start_of_table(tokens, at);
+            return Some(Pivot {
+                whole: start..close + 1,
+                is_table: true,
+                source: &tokens[start..at],
+                on,
+                using,
+                group_by,
+            });
+        }
+    }
+    let begins_query = at == 0 || matches!(tokens[at - 1].token, Token::LParen | Token::RParen);
+    let ends_it = |at: usize| ["order", "limit", "union"].iter().any(|keyword| is_word(tokens, at, keyword));
+    let end = next_where(tokens, at + 1, ends_it);
+    let (rest, group_by) = split_at(&tokens[at + 1..end], "group");
+    let (rest, using) = split_at(rest, "using");
+    let (source, on) = split_at(rest, "on");
+    let is_pivot = begins_query && !source.is_empty() && !on.is_empty() && split_at(source, "from").1.is_empty();
+    // A subquery that is merely named `pivot` is followed by an ON at once, or by a JOIN.
+    (is_pivot && split_at(source, "join").1.is_empty()).then_some(Pivot {
+        whole: at..end,
+        is_table: false,
+        source,
+        on,
+        using,
+        group_by,
+    })
+}
+
+/// Where the table begins that ends before `end`.
+fn start_of_table(tokens: &Tokens, end: usize) -> usize {
+    let mut depth = 0;
+    for at in (0..end).rev() {
+        let ends_clause = matches!(tokens[at].token, Token::Comma | Token::LParen)
+            || is_word(tokens, at, "from")
+            || is_word(tokens, at, "join");
+        if depth == 0 && ends_clause {
+            return at + 1;
+        }
+        depth -= depth_change(&tokens[at]);
+    }
+    0
+}
+
+/// The statement's WITH clause, as far as it ends before a place.
+fn named_queries(tokens: &Tokens, before: usize) -> &Tokens {
+    let mut end = 0;
+    while is_word(tokens, 0, "with") && (end == 0 || tokens.get(end).is_some_and(|token| token.token == Token::Comma)) {
+        let keyword = next_where(tokens, end, |at| is_word(tokens, at, "as"));
+        let open = next_where(tokens, keyword, |at| tokens[at].token == Token::LParen);
+        match next_where(tokens, open + 1, |_| false) {
+            close if close < before => end = close + 1,
+            _ => break,
+        }
+    }
+    &tokens[..end]
+}
+
+/// Tokens as SQL again.
+fn sql_of(tokens: &Tokens) -> String {
+    let spelled = tokens.iter().map(|token| match &token.token {
+        Token::SingleQuotedString(value) => quoted(value, '\''),
+        Token::Word(word) if word.quote_style == Some('"') => quoted(&word.value, '"'),
+        other => other.to_string(),
+    });
+    spelled.collect::<Vec<_>>().join(" ")
+}
+
+fn quoted(text: &str, quote: char) -> String {
+    format!("{quote}{}{quote}", text.replace(quote, &format!("{quote}{quote}")))
+}
+
+/// A list of expressions, each as tokens, parsed, and with its alias.
+fn items(mut tokens: &Tokens) -> Result<Vec<(&Tokens, Expr, Option<Ident>)>> {
+    let mut items = Vec::new();
+    while !tokens.is_empty() {
+        let end = next_where(tokens, 0, |at| tokens[at].token == Token::Comma);
+        let mut parser =
+            Parser::new(&Grammar).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens[..end].to_vec());
+        let expr = parser.parse_expr()?;
+        let length = parser.index().min(end);
+        let alias = match &tokens[length + usize::from(is_word(&tokens[..end], length, "as"))..end] {
+            [] => None,
+            [TokenWithSpan { token: Token::Word(word), .. }] => Some(Ident::new(&word.value)),
+            other => return Err(SqlError::Invalid(format!("bad SQL: PIVOT does not expect {}", sql_of(other)))),
+        };
+        items.push((&tokens[..length], expr, alias));
+        tokens = tokens.get(end + 1..).unwrap_or_default();
+    }
+    Ok(items)
+}
+
+impl Pivot<'_> {
+    /// The SELECT that gives the same.
+    fn select(&self, named_queries: &Tokens, aggregates: Aggregates<'_>, lister: Lister<'_>) -> Result<String> {
+        let (column, listed) = split_at(self.on, "in");
+        let [(_, mut pivoted, None)] = <[_; 1]>::try_from(items(column)?).map_err(|_| one_column())? else {
+            return Err(one_column());
+        };
+        let (column, source) = (sql_of(column), sql_of(self.source));
+        let values = match listed {
+            [] => {
+                let prefix = sql_of(named_queries);
+                let counts = format!(
+                    "SELECT {column} AS pivoted, count(*) FROM {source} WHERE ({column}) IS NOT NULL GROUP BY 1"
+                );
+                let sql = format!(
+                    "{prefix} SELECT CAST(pivoted AS VARCHAR) AS spelled FROM ({counts}) ORDER BY spelled LIMIT {}",
+                    MAX_PIVOT_COLUMNS + 1
+                );
+                let test = |value: String| (format!("CAST({column} AS VARCHAR) = {}", quoted(&value, '\'')), value);
+                lister(&sql)?.into_iter().map(test).collect()
+            }
+            [_, inner @ .., _] if !is_word(inner, 0, "select") => listed_values(&column, inner)?,
+            _ => return Err(SqlError::Invalid("not supported: a PIVOT whose IN is not a list of values".into())),
+        };
+        let mut calls = items(self.using)?;
+        if values.len() * calls.len().max(1) > MAX_PIVOT_COLUMNS {
+            return Err(SqlError::Limit(format!(
+                "a PIVOT may make at most {MAX_PIVOT_COLUMNS} columns; list its values with IN"
+            )));
+        }
+        let mut used = columns_in(&mut pivoted)?;
+        for (_, call, _) in &mut calls {
+            used.extend(columns_in(call)?);
+        }
+        used.sort();
+        used.dedup();
+        let mut columns = vec![match (self.group_by, &used[..]) {
+            ([], []) => "*".to_owned(),
+            ([], used) => format!("* EXCLUDE ({})", used.join(", ")),
+            (keys, _) => sql_of(keys),
+        }];
+        for (test, value) in &values {
+            if calls.is_empty() {
+                columns.push(format!("count(*) FILTER (WHERE {test}) AS {}", quoted(value, '"')));
+            }
+            for (call, _, alias) in &calls {
+                let suffix = alias
+                    .as_ref()
+                    .map(|alias| alias.value.clone())
+                    .or((calls.len() > 1).then(|| sql_of(call).replace(' ', "").to_lowercase()));
+                let name = suffix.map_or(value.clone(), |suffix| format!("{value}_{suffix}"));
+                columns.push(format!("{} AS {}", filtered(call, test, aggregates)?, quoted(&name, '"')));
+            }
+        }
+        Ok(format!("SELECT {} FROM {source} GROUP BY ALL", columns.join(", ")))
+    }
+}
+
+fn one_column() -> SqlError {
+    SqlError::Invalid("not supported: a PIVOT on several columns; join them with ||".into())
+}
+
+/// The test and the name of each value in a list.
+fn listed_values(column: &str, list: &Tokens) -> Result<Vec<(String, String)>> {
+    let value = |(tokens, mut value, alias): (&Tokens, Expr, Option<Ident>)| {
+        let mut spelled = sql_of(tokens);
+        // A bare word is a value here.
+        if let Expr::Identifier(word) = &value {
+            spelled = quoted(&word.value, '\'');
+            value = text(&word.value);
+        }
+        let name = match &value {
+            Expr::TypedString(typed) => typed.value.clone().into_string().unwrap_or_default(),
+            other => text_of(other).map_or_else(|| other.to_string(), str::to_owned),
+        };
+        let test = if spelled.eq_ignore_ascii_case("null") {
+            format!("({column}) IS NULL")
+        } else {
+            format!("({column}) = {spelled}")
+        };
+        (test, alias.map_or(name, |alias| alias.value))
+    };
+    Ok(items(list)?.into_iter().map(value).collect())
+}
+
+/// The names of the columns that an expression uses, quoted.
+fn columns_in(expr: &mut Expr) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    Aggregates::NONE.walk(expr, &mut |step, _| {
+        let name = match step {
+            Expr::Identifier(name) => Some(&*name),
+            Expr::CompoundIdentifier(parts) => parts.last(),
+            _ => None,
+        };
+        names.extend(name.map(|name| quoted(&name.value.to_lowercase(), '"')));
+        Ok(())
+    })?;
+    Ok(names)
+}
+
+/// An expression with a FILTER after each of its aggregates.
+fn filtered(call: &Tokens, test: &str, aggregates: Aggregates<'_>) -> Result<String> {
+    let is_aggregate = |at: usize| match (&call[at].token, call.get(at + 1).map(|next| &next.token)) {
+        (Token::Word(name), Some(Token::LParen)) => aggregates.0(&name.value.to_lowercase()),
+        _ => false,
+    };
+    let mut sql = String::new();
+    let mut done = 0;
+    while let Some(name) = (done..call.len()).find(|&at| is_aggregate(at)) {
+        let end = (next_where(call, name + 2, |_| false) + 1).min(call.len());
+        sql += &format!("{} FILTER (WHERE {test}) ", sql_of(&call[done..end]));
+        done = end;
+    }
+    if done == 0 {
+        return Err(SqlError::Invalid(format!("PIVOT needs an aggregate such as SUM, not {}", sql_of(call))));
+    }
+    Ok(sql + &sql_of(&call[done..]))
+}

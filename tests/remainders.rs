@@ -1,0 +1,216 @@
+//! Whether intervals hold through each thing that can be done with sums, by simulation over load seeds.
+//!
+//! The true rows are those of a plain DataFusion context, which shares no code with the executor.
+
+use std::collections::HashMap;
+
+use ciss::arrow::array::{AsArray, RecordBatch};
+use ciss::arrow::compute::{cast, concat_batches};
+use ciss::arrow::datatypes::{DataType, Float64Type};
+use ciss::arrow::util::display::array_value_to_string;
+use ciss::datafusion::prelude::SessionContext;
+use ciss::{Answer, Cell, Confidence, Database, LoadMode, LoadOptions, QueryOptions, Stop, Tolerance};
+use ciss_synth::{Ledger, Shape};
+use statrs::distribution::{Binomial, DiscreteCDF};
+
+const TOLERANCE: f64 = 0.1;
+const ROWS: &str = "FROM t WHERE kind = 'premium' AND policy_id % 4 > 0";
+
+/// A query whose last column is its value, and whose others tell its rows apart.
+struct Case {
+    sql: String,
+    /// The same for DataFusion, if that does not know the syntax.
+    plain_sql: Option<String>,
+    /// The most that the median run may read, as a share of the rows.
+    most_read: f64,
+}
+
+fn cases() -> Vec<Case> {
+    let case = |sql: String, most_read| Case { sql, plain_sql: None, most_read };
+    let total = "CAST(SUM(amount) AS DOUBLE)";
+    let by = |key: &str| format!("(SELECT {key} AS a, {total} AS v {ROWS} GROUP BY 1) AS s");
+    let (channels, years) = (by("channel"), by("EXTRACT(YEAR FROM posted)"));
+    let cells =
+        format!("(SELECT channel AS a, EXTRACT(YEAR FROM posted) AS b, {total} AS v {ROWS} GROUP BY 1, 2) AS s");
+    let of_kind = |table: &str, kind: &str| {
+        format!(
+            "(SELECT reconciled AS a, {total} AS v FROM {table} WHERE kind = '{kind}' AND policy_id % 4 > 0 GROUP BY 1)"
+        )
+    };
+    let (premiums, claims) = (of_kind("t", "premium"), of_kind("t", "claim"));
+    let halves = "CAST(SUM(CASE WHEN entry_id % 2 = 0 THEN amount ELSE -amount END) AS DOUBLE)";
+    let rates = "(VALUES (true, 'premium', 1.5), (false, 'premium', 0.5), (true, 'fee', 3.0)) AS r(done, sort, rate)";
+    vec![
+        case(format!("SELECT channel, reconciled, SUM(amount) {ROWS} GROUP BY ROLLUP (channel, reconciled)"), 0.6),
+        case(format!("SELECT channel, AVG(amount) {ROWS} GROUP BY CUBE (channel)"), 0.2),
+        case(format!("SELECT a, v / SUM(v) OVER () FROM {channels}"), 0.2),
+        case(format!("SELECT a, SUM(v) OVER (ORDER BY a) FROM {years}"), 0.2),
+        case(format!("SELECT a, AVG(v) OVER (ORDER BY a ROWS 2 PRECEDING) FROM {years}"), 0.2),
+        case(format!("SELECT a, v / LAG(v) OVER (ORDER BY a) FROM {years}"), 0.3),
+        case(format!("SELECT a, v FROM {channels} QUALIFY RANK() OVER (ORDER BY v DESC) <= 2"), 0.3),
+        case(format!("SELECT a, SUM(v) OVER (ORDER BY v DESC) FROM {channels}"), 0.4),
+        case(format!("SELECT 'in', a, v FROM {premiums} UNION ALL SELECT 'out', a, v FROM {claims}"), 0.4),
+        case(format!("SELECT p.a, c.v / p.v FROM {premiums} AS p JOIN {claims} AS c ON p.a = c.a"), 0.5),
+        case(
+            format!("SELECT p.a, p.v - c.v FROM {premiums} AS p FULL JOIN {} AS c ON p.a = c.a", of_kind("u", "claim")),
+            0.4,
+        ),
+        case(format!("SELECT a, v / (SELECT {total} {ROWS}) FROM {channels}"), 0.2),
+        case(format!("SELECT a, AVG(v) FROM {cells} GROUP BY a"), 0.2),
+        case(format!("SELECT MAX(v) FROM {years}"), 0.2),
+        case(format!("SELECT a, v FROM {channels} WHERE v > 0.2 * (SELECT {total} {ROWS})"), 0.4),
+        case(format!("SELECT channel, SUM(amount) {ROWS} GROUP BY 1 HAVING COUNT(*) > 20000"), 0.3),
+        case(format!("SELECT product, SUM(amount) {ROWS} GROUP BY 1 ORDER BY 2 DESC LIMIT 2"), 0.3),
+        case(format!("SELECT SUM(amount * rate) FROM t JOIN {rates} ON reconciled = done AND kind = sort"), 0.1),
+        case(
+            "SELECT band, SUM(amount) FROM t JOIN p ON t.policy_id = p.policy_id WHERE kind = 'premium' GROUP BY 1"
+                .into(),
+            0.2,
+        ),
+        // The denominator is a difference of two equal halves, so its sign is in doubt almost to the end.
+        case(format!("SELECT {total} / {halves} {ROWS}"), 1.0),
+        // Nearly all premiums pass, so this takes the narrower control.
+        case("SELECT SUM(amount) FROM t WHERE kind = 'fee' AND policy_id > 200".into(), 0.1),
+        case(format!("SELECT SUM(amount / nullif(CAST(broker_id AS BIGINT) - 1, 0)) {ROWS} AND broker_id < 30"), 0.3),
+        Case {
+            sql: format!("PIVOT (SELECT reconciled, kind, amount {ROWS}) ON kind USING SUM(amount)"),
+            plain_sql: Some(format!("SELECT reconciled, SUM(amount) {ROWS} GROUP BY 1")),
+            most_read: 0.2,
+        },
+    ]
+}
+
+type Truth = HashMap<Vec<String>, Option<f64>>;
+
+fn truth(context: &SessionContext, sql: &str) -> Truth {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let batches = runtime.block_on(async { context.sql(sql).await?.collect().await }).unwrap();
+    let mut rows = Truth::new();
+    for batch in batches {
+        let (values, keys) = batch.columns().split_last().unwrap();
+        let values = cast(values, &DataType::Float64).unwrap();
+        for (row, value) in values.as_primitive::<Float64Type>().iter().enumerate() {
+            rows.insert(keys.iter().map(|key| array_value_to_string(key, row).unwrap()).collect(), value);
+        }
+    }
+    rows
+}
+
+/// Whether every listed value holds its truth. The last answer must also have just the true rows.
+fn holds(answer: &Answer, truth: &Truth) -> bool {
+    let (values, keys) = answer.columns.split_last().unwrap();
+    let row_holds = |row: usize| {
+        let text = |cell: Cell| if let Cell::Exact(text) = cell { text } else { String::new() };
+        let key: Vec<String> = keys.iter().map(|key| text(key.cell(row))).collect();
+        match (values.estimate(row), truth.get(&key)) {
+            // DataFusion keeps only six places of an average of decimals.
+            (Some(found), Some(Some(truth))) => {
+                (found.low - 1e-6 * truth.abs()..=found.high + 1e-6 * truth.abs()).contains(truth)
+            }
+            (None, Some(truth)) => truth.is_none(),
+            _ => answer.stop.is_none(),
+        }
+    };
+    (0..answer.row_count()).all(row_holds) && (answer.stop.is_none() || answer.row_count() == truth.len())
+}
+
+fn whole(batches: impl Iterator<Item = RecordBatch>) -> RecordBatch {
+    let batches: Vec<_> = batches.collect();
+    concat_batches(&batches[0].schema(), &batches).unwrap()
+}
+
+fn simulate(seeds: u64) {
+    let ledger = |seed| whole(Ledger { rows: 400_000, seed, shape: Shape::LogNormal }.batches());
+    let policies = ciss::arrow::array::Int64Array::from_iter_values(0..20_000);
+    let bands = policies.unary::<_, ciss::arrow::datatypes::Int64Type>(|policy| policy % 3);
+    let policies = RecordBatch::try_from_iter([
+        ("policy_id", std::sync::Arc::new(policies) as _),
+        ("band", std::sync::Arc::new(bands) as _),
+    ]);
+    let tables = [("t", ledger(8)), ("u", ledger(9)), ("p", policies.unwrap())];
+    let context = SessionContext::new();
+    tables.iter().for_each(|(name, rows)| _ = context.register_batch(name, rows.clone()).unwrap());
+    let cases = cases();
+    let truths: Vec<Truth> =
+        cases.iter().map(|case| truth(&context, case.plain_sql.as_ref().unwrap_or(&case.sql))).collect();
+
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::open(folder.path()).unwrap();
+    let levels = [0.95, 0.5];
+    let mut misses = vec![[0; 2]; cases.len()];
+    let mut shares = vec![Vec::new(); cases.len()];
+    for seed in 0..seeds {
+        for (table, (name, rows)) in (0..).zip(&tables) {
+            let options = LoadOptions { seed: Some(3 * seed + table), ..LoadOptions::mode(LoadMode::Replace) };
+            database.load(name, rows.schema(), [Ok(rows.clone())], &options).unwrap();
+        }
+        for (index, case) in cases.iter().enumerate() {
+            for (misses, level) in misses[index].iter_mut().zip(levels) {
+                let confidence = Confidence::new(level).unwrap();
+                let options =
+                    QueryOptions { confidence, ..QueryOptions::within(Tolerance::relative(TOLERANCE).unwrap()) };
+                let rounds: Vec<Answer> = database.rounds(&case.sql, &options).unwrap().map(Result::unwrap).collect();
+                *misses += u64::from(!rounds.iter().all(|round| holds(round, &truths[index])));
+                let last = rounds.last().unwrap();
+                assert!(last.stop == Some(Stop::Tolerance) || holds(last, &truths[index]), "seed {seed}: {}", case.sql);
+                for found in (0..last.row_count()).filter_map(|row| last.columns.last().unwrap().estimate(row)) {
+                    let allowed = 1.000_001 * TOLERANCE * found.low.abs().min(found.high.abs());
+                    assert!(
+                        found.value - found.low <= allowed && found.high - found.value <= allowed,
+                        "{}: {found:?}",
+                        case.sql
+                    );
+                }
+                let share =
+                    if last.stop == Some(Stop::Exact) { 1.0 } else { last.rows_read as f64 / last.rows_total as f64 };
+                shares[index].extend((level == levels[0]).then_some(share));
+            }
+        }
+    }
+    let mut faults = Vec::new();
+    for ((case, misses), shares) in cases.iter().zip(misses).zip(&mut shares) {
+        shares.sort_by(f64::total_cmp);
+        let median = shares[shares.len() / 2];
+        let is_unlucky = |(misses, level): (u64, f64)| {
+            misses > 0 && Binomial::new(1.0 - level, seeds).unwrap().sf(misses - 1) < 0.001
+        };
+        let report = format!("missed {misses:?} of {seeds}, read {:.1}%: {}", 100.0 * median, case.sql);
+        println!("{report}");
+        if median > case.most_read || misses.into_iter().zip(levels).any(is_unlucky) {
+            faults.push(report);
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn intervals_hold_through_every_operator() {
+    simulate(15);
+}
+
+#[test]
+#[ignore = "takes a minute or two"]
+fn intervals_hold_through_every_operator_over_200_seeds() {
+    simulate(200);
+}
+
+#[test]
+fn a_prepared_statement_sees_later_rows_and_other_columns() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::open(folder.path().join("db")).unwrap();
+    let load = |text: &str, mode| {
+        let file = folder.path().join("t.csv");
+        std::fs::write(&file, text).unwrap();
+        database.load_files(None, &[file], &LoadOptions::mode(mode)).unwrap();
+    };
+    load("kind,amount\nfee,1.50\nclaim,2.25\n", LoadMode::Replace);
+    let prepared = database.prepare("SELECT SUM(amount) FROM t WHERE kind = 'fee'").unwrap();
+    let total = || prepared.query(&QueryOptions::default()).map(|answer| answer.columns[0].cell(0));
+    assert_eq!(total().unwrap(), Cell::Exact("1.50".into()));
+    load("kind,amount\nrefund,7.00\nfee,3.00\n", LoadMode::Append);
+    assert_eq!(total().unwrap(), Cell::Exact("4.50".into()));
+    load("amount,note,kind\n8.125,x,fee\n", LoadMode::Replace);
+    assert_eq!(total().unwrap(), Cell::Exact("8.125".into()));
+    load("cost,kind\n8.50,fee\n", LoadMode::Replace);
+    assert!(total().unwrap_err().to_string().contains("no column \"amount\""));
+}
