@@ -61,6 +61,34 @@ fn verify_finds_rows_that_an_older_manifest_does_not_list_and_a_replacement_clea
     assert_eq!((rows_in(folder.path()), names_in(&folder.path().join("t")).len()), (70, 2));
 }
 
+#[test]
+fn no_segment_is_retired_while_a_newer_manifest_may_need_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (database, table) = (Database::open(folder.path()).unwrap(), folder.path().join("t"));
+    let manifest = table.join("ciss.manifest");
+    load_ledger(&database, LoadMode::Create, 5000, 1).unwrap();
+    let (older, older_files) = (fs::read(&manifest).unwrap(), names_in(&table));
+    load_ledger(&database, LoadMode::Append, 10, 2).unwrap();
+    let (latest, files) = (fs::read(&manifest).unwrap(), names_in(&table));
+    let stray = files.iter().find(|name| !older_files.contains(name)).unwrap();
+
+    fs::write(&manifest, &older).unwrap();
+    let reshuffle = || database.compact("t", &CompactOptions { reshuffle: true, ..CompactOptions::default() });
+    let load = |mode, rows| load_ledger(&database, mode, rows, 3).unwrap_err();
+    for refusal in
+        [reshuffle().unwrap_err(), load(LoadMode::Append, 5000), load(LoadMode::ReplaceWhere("true".into()), 10)]
+    {
+        assert!(refusal.to_string().contains(&format!("does not list {stray}")), "{refusal}");
+    }
+    fs::write(&manifest, latest).unwrap();
+    assert_eq!((names_in(&table), rows_in(folder.path())), (files.clone(), 5010));
+
+    fs::write(&manifest, older).unwrap();
+    fs::remove_file(table.join(stray)).unwrap();
+    reshuffle().unwrap();
+    assert_eq!(rows_in(folder.path()), 5000);
+}
+
 /// At each step of one append in turn, another takes the lock from under it and runs to its end.
 #[test]
 fn of_two_writers_that_the_lock_does_not_part_none_succeeds_and_is_lost() {

@@ -96,6 +96,9 @@ impl Transaction {
     pub fn try_commit(&self, manifest: &Manifest) -> Result<()> {
         let (before, kept) = (self.stored().ok().flatten(), listed_in(Some(manifest)));
         let replaced = &listed_in(before.as_ref()) - &kept;
+        if !replaced.is_empty() {
+            self.check_nothing_is_newer()?;
+        }
         replaced.iter().try_for_each(|name| self.folder.mark(name, Mark::Retired))?;
         let outcome = self.publish(&seal(manifest)?);
         match outcome.as_ref().map_err(io::Error::kind) {
@@ -114,6 +117,23 @@ impl Transaction {
             Err(_) => {}
         }
         outcome.map_err(|error| self.folder.error(MANIFEST, error))
+    }
+
+    /// A stray may belong to a newer manifest, which would also need the segments that a commit is about to retire.
+    fn check_nothing_is_newer(&self) -> Result<()> {
+        let mut strays = self.folder.strays()?;
+        // A writer that the lock did not keep out may have taken the marks off this one's drafts.
+        let own_drafts = self.folder.dead_drafts().clone();
+        strays.retain(|name| !own_drafts.contains(name) && !self.strays_to_replace.contains(name));
+        if strays.is_empty() {
+            return Ok(());
+        }
+        Err(StoreError::Invalid(format!(
+            "{} does not list {}, so it may be older than the table's rows, and this change would delete segments that \
+             the newer one needs; put that manifest back, or if there is none, move the unlisted files out of the folder",
+            self.folder.describe(MANIFEST),
+            strays.join(", ")
+        )))
     }
 
     /// Begins again from the table's latest commit, and keeps the segments written so far.
