@@ -21,7 +21,7 @@ fn ledger(seed: u64) -> (TempDir, Database) {
 }
 
 /// Statements whose rows, or their order, SQL leaves open.
-const OPEN: [&str; 21] = [
+const OPEN: [&str; 30] = [
     "SELECT entry_id FROM t LIMIT 20000",
     "SELECT * FROM t WHERE kind = 'claim' LIMIT 50 OFFSET 3000",
     "SELECT entry_id, amount FROM t WHERE policy_id % 9 = 0",
@@ -42,6 +42,16 @@ const OPEN: [&str; 21] = [
     "SELECT entry_id, lag(entry_id) OVER (ORDER BY kind), SUM(amount) OVER (ROWS 2 PRECEDING) FROM t WHERE amount > 900",
     "SELECT DISTINCT last_value(entry_id) OVER (ORDER BY kind) FROM t",
     "SELECT DISTINCT (SELECT i.entry_id FROM t i WHERE i.region = o.region LIMIT 1) FROM t o",
+    "SELECT a.entry_id, b.entry_id FROM t a JOIN t b USING (region) LIMIT 20 OFFSET 30000",
+    "SELECT a.entry_id, b.entry_id, c.entry_id FROM t a, t b, t c LIMIT 5",
+    "SELECT a.entry_id, b.entry_id FROM t a LEFT JOIN t b USING (kind) WHERE a.policy_id % 50 = 7 LIMIT 5",
+    "WITH m AS MATERIALIZED (SELECT * FROM t WHERE amount > 5000) SELECT t.entry_id FROM t JOIN m USING (kind) LIMIT 5",
+    "WITH RECURSIVE r(n) AS (SELECT entry_id FROM t WHERE amount > 5000 UNION ALL SELECT n + 1 FROM r) \
+     SELECT n FROM r WHERE n % 2 = 0 LIMIT 3000",
+    "SELECT entry_id, row_number() OVER () FROM t LIMIT 30000",
+    "SELECT entry_id, entry_id IN (SELECT policy_id FROM t) FROM (SELECT * FROM t LIMIT 30000) LIMIT 100",
+    "SELECT approx_median(amount), approx_percentile_cont(amount, 0.9), approx_distinct(policy_id) FROM t",
+    "SELECT region, any_value(entry_id ORDER BY kind) FROM t GROUP BY 1",
     "SELECT region FROM (SELECT region, SUM(amount) FROM t WHERE reconciled GROUP BY 1 LIMIT 3) ERROR WITHIN 20%",
 ];
 
@@ -63,14 +73,31 @@ fn what_sql_leaves_open_is_the_same_whatever_the_sample() {
 #[test]
 fn pages_of_a_listing_follow_on_from_each_other() {
     let (_folder, database) = ledger(1);
-    let page = |ending: &str| {
-        let answer = database.query(&format!("SELECT entry_id, amount FROM t {ending}"), &QueryOptions::default());
-        answer.unwrap().to_arrow().unwrap()
-    };
-    let all = page("LIMIT 79000");
-    for start in [0, 16_000, 50_000, 78_990] {
-        assert_eq!(page(&format!("LIMIT 10 OFFSET {start}")), all.slice(start, 10), "{start}");
+    for listing in [
+        "SELECT entry_id, amount FROM t",
+        "SELECT entry_id, row_number() OVER () FROM t",
+        "SELECT a.entry_id, b.entry_id FROM t a JOIN t b USING (region)",
+    ] {
+        let page = |ending: &str| {
+            database.query(&format!("{listing} {ending}"), &QueryOptions::default()).unwrap().to_arrow().unwrap()
+        };
+        let all = page("LIMIT 79000");
+        for start in [0, 16_000, 50_000, 78_990] {
+            assert_eq!(page(&format!("LIMIT 10 OFFSET {start}")), all.slice(start, 10), "{listing} {start}");
+        }
     }
+}
+
+#[test]
+fn the_slices_of_a_large_join_hold_each_row_once() {
+    let (_folder, database) = ledger(1);
+    let pairs = "SELECT a.entry_id AS x, b.entry_id AS y FROM t a JOIN t b ON a.entry_id % 400 = b.entry_id % 400 \
+                 WHERE a.amount < 0 AND b.entry_id % 3 > 0";
+    let totals = |ending: &str| {
+        let sql = format!("SELECT count(*), sum(x), sum(y), sum(x * y) FROM ({pairs} {ending})");
+        crate::tables::answer(&database, &sql).unwrap()
+    };
+    assert_eq!(totals("LIMIT 1000000000"), totals(""));
 }
 
 /// Rows with many rare regions, whose codes a merge numbers in the order of their levels.

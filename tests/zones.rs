@@ -30,6 +30,8 @@ fn conditions_on_a_zoned_column_pick_the_same_rows_in_a_scan_on_datafusion_and_i
         ("ts::TIMESTAMP = TIMESTAMP '2024-11-03 01:30:00'", 24),
         ("ts::TEXT = '2024-11-03 01:30:00-04'", 8),
         ("strftime(ts, '%Y-%m-%d %H') = '2024-06-30 22'", 4),
+        ("strftime(ts, '%z %Z %%z') = '-05 America/New_York %z'", 17),
+        ("strftime(ts::DATE, '%z%Z') = '+00'", 31),
         ("date_trunc('month', ts) = '2024-06-01'", 4),
         ("date_diff('hour', TIMESTAMPTZ '2024-03-10 00:00', ts) = 2", 2),
         ("ts + INTERVAL 1 DAY = '2024-03-11 01:30'", 1),

@@ -43,6 +43,7 @@ STATEMENTS = [f"SELECT {total} FROM t WHERE {condition}" for condition in CONDIT
 STATEMENTS += [
     "SELECT i FROM t WHERE {a} IN (SELECT {b} FROM t)",
     "SELECT i, {a} IN (SELECT {b} FROM t) FROM t",
+    "SELECT i, (x, i) >= (y, 1) FROM (SELECT i, {a} AS x, {b} AS y FROM t)",
     "SELECT count(*) FROM (SELECT {a} AS x FROM t) l JOIN (SELECT {b} AS y FROM t) r ON x = y",
     "SELECT count(*) FROM (SELECT {a} AS x FROM t) l JOIN (SELECT {b} AS x FROM t) r USING (x)",
 ]

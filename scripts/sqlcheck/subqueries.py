@@ -31,6 +31,7 @@ VALUES = [
     "(SELECT sum(v) FROM (SELECT {inner} AS v FROM ROWS <UNION|UNION ALL|EXCEPT|INTERSECT> SELECT o.k) x)",
     "(SELECT max(r) FROM (SELECT rank() OVER (ORDER BY {inner}) AS r FROM ROWS) x)",
     "(SELECT x.parent FROM d x WHERE x.dk = o.fk)",
+    "(SELECT <first|last>(v) FROM (SELECT {any} AS v FROM ROWS ORDER BY v <|DESC> <|LIMIT 3>) x)",
 ]
 CONDITIONS = [
     "<|NOT> EXISTS (SELECT 1 FROM ROWS)",
@@ -39,7 +40,10 @@ CONDITIONS = [
     "<|NOT> EXISTS (SELECT 1 FROM ROWS AND <|NOT> EXISTS (SELECT 1 FROM m x WHERE x.mk = {inner} + o.k))",
     "<o.k|o.fk % 5|1> <|NOT> IN (SELECT <{inner}|{any}|{total}> FROM ROWS)",
     "<o.k|o.fk % 5> <|NOT> IN (SELECT parent FROM d <|WHERE dk != 7|WHERE false>)",
+    "(o.k, o.code) <|NOT> IN (SELECT parent, dcode FROM d <|WHERE dk != 7|WHERE false>)",
     "o.k OP <ANY|ALL> (SELECT {inner} FROM ROWS)",
+    "<o.k|o.cost|2> OP <ANY|ALL> (SELECT <parent|weight> FROM d <|WHERE dk != 7|WHERE false>)",
+    "<o.rate|2|NULL> <|NOT> IN (SELECT <parent|weight|weight::DOUBLE> FROM d)",
     "{value} OP <o.k|1>",
     "{value} IS <|NOT> NULL",
 ]
@@ -48,6 +52,9 @@ STATEMENTS = [
     "SELECT count(*), sum(n) FROM f o WHERE <o.flag|o.k != 1> <AND|OR> {condition} <AND|OR> {condition}",
     "SELECT id, {value}, {condition} FROM f o",
     "SELECT {condition} AS g, sum({value}) FROM f o GROUP BY g",
+    "SELECT {value}, count(*) FROM f o GROUP BY ALL",
+    "SELECT id FROM f o ORDER BY {value}, id LIMIT 7",
+    "SELECT id, {value}, {condition} FROM (SELECT * FROM f ORDER BY id DESC LIMIT 7) o",
     "SELECT id, y.tag FROM f o <|LEFT> JOIN m y ON y.mk = o.k AND {condition}",
     "SELECT id, y.v FROM f o <|LEFT> JOIN LATERAL (SELECT <{any}|{total}> AS v FROM ROWS) y ON <true|y.v != o.k>",
 ]

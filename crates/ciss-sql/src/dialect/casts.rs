@@ -6,7 +6,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit, try_cast};
 
 use super::arithmetic::round_to_even;
 use super::functions::timestamp_text;
-use super::zones;
+use super::zones::{self, is_zoned};
 
 /// The operand of a cast, after whatever step must come before Arrow's. A `lenient` cast gives NULL where it fails.
 pub(super) fn prepared(operand: Expr, to: &DataType, lenient: bool, schema: &DFSchema) -> Result<Expr> {
@@ -44,7 +44,7 @@ pub(super) fn implicit(operand: Expr, to: DataType) -> Result<Expr> {
 }
 
 /// A quoted date or time as a value of this type.
-pub(super) fn moment(text: &str, kind: &DataType) -> Result<ScalarValue> {
+fn moment(text: &str, kind: &DataType) -> Result<ScalarValue> {
     let unread = match kind {
         DataType::Timestamp(_, Some(_)) => zones::instant_in(text, kind).map(ScalarValue::from),
         _ => Some(ScalarValue::from(&*zones::split_zone(text).0)),
@@ -56,7 +56,6 @@ pub(super) fn moment(text: &str, kind: &DataType) -> Result<ScalarValue> {
 /// A constant cast, if Arrow's own gives what it would after [`prepared`].
 pub(crate) fn plain_cast(value: &ScalarValue, to: &DataType) -> Option<ScalarValue> {
     let from = value.data_type();
-    let is_zoned = |kind: &DataType| matches!(kind, DataType::Timestamp(_, Some(_)));
     let is_respelled = |text: &str| to.is_temporal() && zones::split_zone(text).0 != text;
     let needs_step = (to.is_integer() && !from.is_integer())
         || (to.is_string() && !from.is_string())

@@ -11,8 +11,8 @@ use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, ExprSchemable, L
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
-use super::casts;
-use super::compatibility::{Meeting, check_meeting};
+use super::compatibility::{Meeting, check_cast, check_meeting};
+use super::{casts, tuples};
 
 /// How the operands of a function meet, if they and its result have one type.
 pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
@@ -73,9 +73,31 @@ pub(crate) fn unify_typed(meeting: Meeting, operands: Vec<&mut Expr>, types: &[D
 }
 
 /// The same for operands that `schema` gives the types of. It says whether any was cast.
-pub(super) fn unify(meeting: Meeting, operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
+pub(super) fn unify(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
+    if let Some(places) = tuples::by_place(&mut operands) {
+        return places.into_iter().try_fold(false, |changed, items| Ok(unify(meeting, items, schema)? || changed));
+    }
     let types: Vec<_> = operands.iter().map(|operand| type_of(operand, schema)).collect();
     unify_typed(meeting, operands, &types)
+}
+
+/// The same for operands that are compared.
+fn unify_compared(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
+    let is_cast = unify(meeting, operands.iter_mut().map(|operand| &mut **operand).collect(), schema)?;
+    let is_reordered = meeting == Meeting::Ordered && tuples::put_nulls_last(&mut operands);
+    Ok(is_cast || is_reordered)
+}
+
+/// Casts the default of `lag` or `lead` to the type of its value.
+fn cast_default(operands: &mut [Expr], schema: &DFSchema) -> Result<bool> {
+    let [value, _, default] = operands else { return Ok(false) };
+    let (from, to) = (type_of(default, schema), type_of(value, schema));
+    if from == to || from.is_null() || to.is_null() {
+        return Ok(false);
+    }
+    check_cast(default, &from, &to)?;
+    *default = casts::implicit(std::mem::take(default), to)?;
+    Ok(true)
 }
 
 /// The operand of a sum or average.
@@ -96,10 +118,15 @@ pub(crate) fn unified(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<E
     }
     let changed = match &mut expr {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => match Meeting::of(*op) {
-            Some(meeting) => unify(meeting, vec![left, right], schema)?,
+            Some(meeting) => unify_compared(meeting, vec![left, right], schema)?,
             None => false,
         },
-        Expr::Between(Between { expr, low, high, .. }) => unify(Meeting::Ordered, vec![expr, low, high], schema)?,
+        Expr::Between(Between { expr, low, high, .. }) => {
+            unify_compared(Meeting::Ordered, vec![expr, low, high], schema)?
+        }
+        Expr::WindowFunction(call) if matches!(call.fun.name(), "lag" | "lead") => {
+            cast_default(&mut call.params.args, schema)?
+        }
         Expr::InList(InList { expr, list, .. }) => {
             unify(Meeting::Equated, [&mut **expr].into_iter().chain(list).collect(), schema)?
         }

@@ -86,6 +86,8 @@ pub(crate) fn check_meeting<'a>(
     meeting: Meeting,
     operands: impl IntoIterator<Item = (&'a Expr, &'a DataType)>,
 ) -> Result<()> {
+    let operands: Vec<_> = operands.into_iter().collect();
+    check_items(meeting, &operands)?;
     let mut met: Vec<(Family, &Expr)> = Vec::new();
     for (operand, kind) in operands {
         let is_quoted = kind.is_string() && matches!(operand, Expr::Literal(..));
@@ -104,6 +106,22 @@ pub(crate) fn check_meeting<'a>(
             }
         }
         met.push((family, operand));
+    }
+    Ok(())
+}
+
+/// The same for the items at each place of the operands that are tuples.
+fn check_items(meeting: Meeting, operands: &[(&Expr, &DataType)]) -> Result<()> {
+    for place in 0.. {
+        let items = operands.iter().filter_map(|&(operand, kind)| match kind {
+            DataType::Struct(items) => Some((operand, items.get(place)?.data_type())),
+            _ => None,
+        });
+        let items: Vec<_> = items.collect();
+        if items.is_empty() {
+            break;
+        }
+        check_meeting(meeting, items)?;
     }
     Ok(())
 }

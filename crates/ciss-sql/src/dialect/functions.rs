@@ -18,6 +18,7 @@ use datafusion::logical_expr::{
 
 use super::planner::MARKERS;
 use super::times::TIMESTAMP;
+use super::zones::formats_with_zone;
 
 pub(super) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
@@ -43,7 +44,7 @@ pub(super) fn plain(name: &'static str, operands: &[DataType], result: DataType,
 
 /// The functions that SQL can name.
 pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
-    use DataType::{Float64, Int64, Null, Utf8View};
+    use DataType::{Float64, Int64, Null, Utf8, Utf8View};
     // The planner replaces every sound call of these.
     let markers =
         MARKERS.map(|name| plain(name, &[], Null, |_| exec_err!("a function has the wrong number of arguments")));
@@ -51,6 +52,7 @@ pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
         plain("power", &[Float64, Float64], Float64, power),
         plain("substring_from_either_end", &[Utf8View, Int64, Int64], Utf8View, substring),
         plain(JOINED, &[], Utf8View, joined),
+        plain("#format_with_zone", &[], Utf8, formats_with_zone),
         interval_repeater(),
     ];
     markers.into_iter().chain(functions).map(Arc::new)

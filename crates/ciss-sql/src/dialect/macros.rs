@@ -1,8 +1,8 @@
 //! DuckDB's functions that DataFusion lacks, written in terms of those that it has.
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, Ident,
-    ObjectName, OrderBySort, UnaryOperator, Value,
+    BinaryOperator, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
+    FunctionArguments, Ident, NullTreatment, ObjectName, OrderBySort, UnaryOperator, Value,
 };
 use datafusion::sql::sqlparser::parser::Parser;
 
@@ -16,6 +16,7 @@ fn synonym(name: &str) -> Option<&'static str> {
     Some(match name {
         "ifnull" | "nvl" => "coalesce",
         "ceiling" => "ceil",
+        "row" => "struct",
         "pow" => "power",
         "len" | "length" => "character_length",
         "strlen" => "octet_length",
@@ -28,13 +29,13 @@ fn synonym(name: &str) -> Option<&'static str> {
         "datepart" => "date_part",
         "count_if" | "countif" | "fsum" | "kahan_sum" => "sum",
         "mean" | "favg" => "avg",
-        "any_value" => "min",
         "variance" => "var",
         "first" | "arbitrary" => "first_value",
         "last" => "last_value",
         "group_concat" | "listagg" => "string_agg",
-        "quantile" | "percentile_disc" => "quantile_disc",
-        "percentile_cont" => "quantile_cont",
+        "quantile" | "percentile_disc" | "approx_quantile" => "quantile_disc",
+        "percentile_cont" | "approx_percentile_cont" => "quantile_cont",
+        "approx_median" => "median",
         _ => return None,
     })
 }
@@ -128,6 +129,12 @@ fn chrono_format(format: &str) -> Expr {
 
 /// Renames a function, and gives what replaces the whole call, if anything does.
 pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<Option<Expr>> {
+    match name_of(function) {
+        Some("any_value") => respell_any_value(function, copier)?,
+        Some("approx_distinct" | "approx_count_distinct") => count_distinct(function),
+        Some("approx_percentile_cont") => drop_sketch_size(function),
+        _ => {}
+    }
     if let Some(name) = name_of(function).and_then(synonym) {
         function.name = ObjectName::from(Ident::new(name));
     }
@@ -151,7 +158,13 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
     match (name, &arguments[..], literal(0), literal(1)) {
         ("date_diff" | "datediff", [_, _, _], Some(unit), _) => fill(&date_difference(unit)?, &arguments),
         ("strftime", &[time, _], _, Some(format)) | ("strftime", &[_, time], Some(format), _) => {
-            fill(r##"to_char("#timestamp_beside"($1, $1), $2)"##, &[time, &chrono_format(format)])
+            let written = match format.contains("%z") || format.contains("%Z") {
+                true => {
+                    r##"to_char("#timestamp_beside"($1, $1), "#format_with_zone"("#timestamp_beside"($1, $1), $2))"##
+                }
+                false => r##"to_char("#timestamp_beside"($1, $1), $2)"##,
+            };
+            fill(written, &[time, &chrono_format(format)])
         }
         ("strptime", &[time, _], _, Some(format)) => {
             let has_hour = ["%H", "%I", "%T", "%-H", "%-I"].iter().any(|hour| format.contains(hour));
@@ -167,6 +180,40 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
             (Some(part), &[date]) => Ok(Some(call("date_part", [text(part), copier.copy(date)?]))),
             _ => definition(name, arguments.len()).map_or(Ok(None), |template| fill(template, &arguments)),
         },
+    }
+}
+
+/// `any_value` is the first value that is not NULL. Where no order is given, the least is as good and cheaper.
+fn respell_any_value(function: &mut Function, copier: &mut Copier) -> Result<()> {
+    let FunctionArguments::List(list) = &mut function.args else { return Ok(()) };
+    if list.clauses.is_empty() && function.over.is_none() {
+        function.name = ObjectName::from(Ident::new("min"));
+        return Ok(());
+    }
+    function.name = ObjectName::from(Ident::new("first_value"));
+    function.null_treatment = Some(NullTreatment::IgnoreNulls);
+    list.duplicate_treatment = None;
+    // As a window, `first_value` takes no FILTER.
+    if let [FunctionArg::Unnamed(FunctionArgExpr::Expr(value))] = &mut list.args[..]
+        && let Some(condition) = function.filter.take()
+    {
+        *value = fill("CASE WHEN $1 THEN $2 END", &[&condition, value], None, copier)?;
+    }
+    Ok(())
+}
+
+fn count_distinct(function: &mut Function) {
+    let FunctionArguments::List(list) = &mut function.args else { return };
+    list.duplicate_treatment = Some(DuplicateTreatment::Distinct);
+    function.name = ObjectName::from(Ident::new("count"));
+}
+
+/// An exact quantile has no use for the count of centroids that may follow its share.
+fn drop_sketch_size(function: &mut Function) {
+    let FunctionArguments::List(list) = &mut function.args else { return };
+    let needed = if function.within_group.is_empty() { 2 } else { 1 };
+    if list.args.len() == needed + 1 {
+        list.args.pop();
     }
 }
 

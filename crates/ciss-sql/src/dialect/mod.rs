@@ -15,6 +15,7 @@ mod spelling;
 mod statements;
 mod sums;
 mod times;
+mod tuples;
 mod zones;
 
 use std::sync::Arc;
@@ -27,12 +28,12 @@ use datafusion::prelude::SessionConfig;
 pub(crate) use self::arithmetic::checked;
 pub(crate) use self::casts::plain_cast;
 pub(crate) use self::coercion::{Rewrite, coerce, unified, unify_typed};
-pub(crate) use self::compatibility::{Meeting, check_meeting};
+pub(crate) use self::compatibility::Meeting;
 pub(crate) use self::functions::at_most_one;
 pub(crate) use self::references::resolve;
 pub(crate) use self::sets::{ListText, members_of};
 pub(crate) use self::spelling::respell;
-pub(crate) use self::statements::{respell_query, respell_select};
+pub(crate) use self::statements::{GROUP_BY_ALL, respell_query, respell_select};
 pub(crate) use self::sums::{average, check_digits};
 pub(crate) use self::zones::{UTC, ticks_per_second};
 
@@ -58,7 +59,9 @@ pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
 
 pub(crate) fn aggregate_functions() -> Vec<Arc<AggregateUDF>> {
     let inherited = SessionStateDefaults::default_aggregate_functions().into_iter();
-    let kept = inherited.filter(|function| !matches!(function.name(), "median" | "percentile_cont"));
+    // What a sketch gives is not exact, and may depend on the stored order.
+    let is_inexact = |name: &str| matches!(name, "median" | "percentile_cont") || name.starts_with("approx_");
+    let kept = inherited.filter(|function| !is_inexact(function.name()));
     kept.map(sums::exact).chain(quantiles::all()).collect()
 }
 

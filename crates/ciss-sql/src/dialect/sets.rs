@@ -7,16 +7,16 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{Array, ArrayRef, RecordBatch, StringViewArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema};
-use datafusion::common::{DFSchema, Result, ScalarValue, plan_datafusion_err};
+use datafusion::common::{DFSchema, Result, plan_datafusion_err};
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
+    ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, col,
 };
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::{Column, InListExpr};
 
-use super::casts;
-use super::coercion::{common_timestamp, type_of};
+use super::coercion::{coerce, type_of};
 use super::compatibility::{Meeting, check_meeting};
+use crate::compile::Compiler;
 
 const NUMBERS: &str = "#numbers ";
 const TEXTS: &str = "#texts ";
@@ -32,6 +32,7 @@ impl ListText {
     /// `None` if the list has texts.
     pub fn push_number(&mut self, sign: &str, digits: &str) -> Option<()> {
         (*self.kind.get_or_insert(NUMBERS) == NUMBERS).then_some(())?;
+        let digits = digits.replace('_', "");
         write!(self.items, "{}:{sign}{digits}", sign.len() + digits.len()).ok()
     }
 
@@ -69,22 +70,11 @@ pub(super) fn membership(value: Expr, list: &str, schema: &DFSchema) -> Result<E
     let (kind, items) = list.split_at(list.find(' ').map_or(0, |space| space + 1));
     let items: StringViewArray = items_of(items).collect();
     let own = type_of(&value, schema);
-    let common = if kind == NUMBERS {
-        check_meeting(Meeting::Equated, [(&value, &own), (&lit(1.0), &DataType::Float64)])?;
-        type_for_numbers(&own, &items)
-    } else if own.is_string() || own.is_null() {
-        DataType::Utf8View
-    } else {
-        common_timestamp(std::slice::from_ref(&own)).unwrap_or(own)
-    };
-    let members = if common.is_temporal() {
-        let read =
-            |item: Option<&str>| item.map_or(ScalarValue::try_from(&common), |text| casts::moment(text, &common));
-        ScalarValue::iter_to_array(items.iter().map(read).collect::<Result<Vec<_>>>()?)?
-    } else {
-        cast_with_options(&items, &common, &CastOptions { safe: false, ..CastOptions::default() })
-            .map_err(|error| plan_datafusion_err!("an item of an IN list does not fit: {error}"))?
-    };
+    let written = if kind == NUMBERS { type_of_numbers(&items) } else { DataType::Utf8View };
+    check_meeting(Meeting::Equated, [(&value, &own), (&Expr::default(), &written)])?;
+    let members = coerced(&items, written, &own)
+        .map_err(|error| plan_datafusion_err!("an item of an IN list does not fit: {error}"))?;
+    let common = members.data_type().clone();
     let mut content = DefaultHasher::new();
     list.hash(&mut content);
     let set = Membership {
@@ -96,18 +86,29 @@ pub(super) fn membership(value: Expr, list: &str, schema: &DFSchema) -> Result<E
     Ok(ScalarUDF::new_from_impl(set).call(vec![value.cast_to(&common, schema)?]))
 }
 
-/// The type that holds both a value of type `own` and these numbers.
-fn type_for_numbers(own: &DataType, numbers: &StringViewArray) -> DataType {
+/// The type that holds all these numbers.
+fn type_of_numbers(numbers: &StringViewArray) -> DataType {
     let numbers = || numbers.iter().flatten();
-    if own.is_floating() || numbers().any(|number| number.contains(['e', 'E'])) {
+    if numbers().all(|number| number.parse::<i64>().is_ok()) {
+        return DataType::Int64;
+    }
+    let parts = || numbers().map(|number| number.split_once('.').unwrap_or((number, "")));
+    let digits = parts().map(|(whole, _)| whole.trim_start_matches('-').len()).max().unwrap_or(0);
+    let places = parts().map(|(_, fraction)| fraction.len()).max().unwrap_or(0);
+    if digits + places > 38 || numbers().any(|number| number.contains(['e', 'E'])) {
         return DataType::Float64;
     }
-    let places = numbers().filter_map(|number| Some(number.split_once('.')?.1.len().min(38) as i8)).max();
-    match (own, places) {
-        (&DataType::Decimal128(_, scale), _) => DataType::Decimal128(38, scale.max(places.unwrap_or(0))),
-        (_, None) if numbers().all(|number| number.parse::<i64>().is_ok()) => DataType::Int64,
-        _ => DataType::Decimal128(38, places.unwrap_or(0)),
-    }
+    DataType::Decimal128((digits + places) as u8, places as i8)
+}
+
+/// Items that are constants of type `written`, cast as they would be in a short list beside a value of type `own`.
+fn coerced(items: &StringViewArray, written: DataType, own: &DataType) -> crate::Result<ArrayRef> {
+    let items = cast_with_options(items, &written, &CastOptions { safe: false, ..CastOptions::default() })?;
+    let fields = vec![Field::new("value", own.clone(), true), Field::new("item", written, true)];
+    let schema = DFSchema::try_from(Schema::new(fields))?;
+    let Expr::InList(test) = coerce(col("value").in_list(vec![col("item")], false), &schema)? else { return Ok(items) };
+    let rows = items.len();
+    Compiler::new(Arc::default()).compile(&test.list[0], &schema, Vec::new())?.run(vec![items], rows)
 }
 
 /// The members, if a function is a test of membership.

@@ -5,7 +5,10 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::Result;
-use crate::parse::tree::Aggregates;
+use crate::parse::tree::{Aggregates, text};
+
+/// A key of GROUP BY which says that the others are subqueries, and count only if one of them uses the outer row.
+pub(crate) const GROUP_BY_ALL: &str = "#group by all";
 
 /// `FETCH FIRST n ROWS ONLY` is a LIMIT.
 pub(crate) fn respell_query(query: &mut Query) {
@@ -33,18 +36,31 @@ pub(crate) fn respell_select(select: &mut Select, aggregates: Aggregates<'_>) ->
             let flat = |key| if let Expr::Tuple(keys) = key { keys } else { vec![key] };
             *keys = std::mem::take(keys).into_iter().flat_map(flat).collect();
         }
-        // Constants make no groups, so an empty table still gives its row of totals.
-        GroupByExpr::All(_) => {
-            let mut has_key = false;
-            for item in &mut select.projection {
-                let is_name = |expr: &Expr| matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
-                let is_wildcard = matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
-                has_key |= is_wildcard || (aggregates.any(item, is_name)? && !aggregates.occur_in(item)?);
-            }
-            if !has_key {
-                select.group_by = GroupByExpr::Expressions(Vec::new(), Vec::new());
-            }
+        GroupByExpr::All(_) => spell_out_keys(select, aggregates)?,
+    }
+    Ok(())
+}
+
+/// Constants make no groups under GROUP BY ALL, so an empty table still gives its row of totals.
+fn spell_out_keys(select: &mut Select, aggregates: Aggregates<'_>) -> Result<()> {
+    let is_name = |expr: &Expr| matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
+    let is_subquery = |expr: &Expr| matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. });
+    let mut keys = Vec::new();
+    for (item, ordinal) in select.projection.iter_mut().zip(1usize..) {
+        if aggregates.occur_in(item)? {
+            continue;
+        }
+        let is_wildcard = matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
+        if is_wildcard || aggregates.any(item, is_name)? {
+            return Ok(());
+        }
+        if aggregates.any(item, is_subquery)? {
+            keys.push(Expr::value(Value::Number(ordinal.to_string(), false)));
         }
     }
+    if !keys.is_empty() {
+        keys.push(text(GROUP_BY_ALL));
+    }
+    select.group_by = GroupByExpr::Expressions(keys, Vec::new());
     Ok(())
 }

@@ -6,7 +6,7 @@ use datafusion::functions::expr_fn::{date_bin, date_trunc};
 use datafusion::logical_expr::{Expr, cast, lit};
 
 use super::coercion::{common_timestamp, type_of};
-use super::zones::UTC;
+use super::zones::{UTC, is_zoned};
 
 pub(super) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 
@@ -19,10 +19,6 @@ fn in_zone(zone: &Expr) -> Result<DataType> {
         return plan_err!("there is no time zone {name:?}; write a name such as 'Europe/Paris' or 'UTC'");
     }
     Ok(DataType::Timestamp(TimeUnit::Microsecond, Some(name.into())))
-}
-
-fn is_zoned(kind: &DataType) -> bool {
-    matches!(kind, DataType::Timestamp(_, Some(_)))
 }
 
 /// What a zone's clocks show at a zoned time, or else the instant, of type `zoned`, at which they show that time.

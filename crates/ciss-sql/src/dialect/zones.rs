@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::timezone::Tz;
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringArray, StringViewArray};
 use arrow::compute::kernels::cast_utils::string_to_datetime;
 use arrow::compute::{cast, try_binary};
 use arrow::datatypes::{DataType, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, TimeUnit};
@@ -36,6 +36,14 @@ impl Clock {
     fn offset(self, seconds: i64) -> i64 {
         let offset = |time: DateTime<_>| self.zone.offset_from_utc_datetime(&time.naive_utc()).fix().local_minus_utc();
         DateTime::from_timestamp(seconds, 0).map_or(0, offset).into()
+    }
+
+    /// The offset at an instant, as `-05` or `+05:30`.
+    fn offset_text(self, instant: i64) -> String {
+        let minutes = self.offset(instant.div_euclid(self.ticks_per_second)) / 60;
+        let sign = if minutes < 0 { '-' } else { '+' };
+        let text = format!("{sign}{:02}:{:02}", minutes.abs() / 60, minutes.abs() % 60);
+        text.trim_end_matches(":00").to_owned()
     }
 
     fn reading_at(self, instant: i64) -> i64 {
@@ -87,6 +95,10 @@ pub(crate) fn ticks_per_second(unit: TimeUnit) -> i64 {
         TimeUnit::Microsecond => 1_000_000,
         TimeUnit::Nanosecond => 1_000_000_000,
     }
+}
+
+pub(super) fn is_zoned(kind: &DataType) -> bool {
+    matches!(kind, DataType::Timestamp(_, Some(_)))
 }
 
 pub(super) fn without_zone(kind: &DataType) -> DataType {
@@ -142,15 +154,25 @@ pub(super) fn instant_text(instant: Expr) -> Expr {
     let function = plain("instant_text", &[], DataType::Utf8View, |operands| {
         let clock = Clock::of(operands[0].data_type())?;
         let with_offset = |(reading, instant): (Option<&str>, Option<i64>)| {
-            let minutes = clock.offset(instant?.div_euclid(clock.ticks_per_second)) / 60;
-            let sign = if minutes < 0 { '-' } else { '+' };
-            let offset = format!("{sign}{:02}:{:02}", minutes.abs() / 60, minutes.abs() % 60);
-            Some(format!("{}{}", reading?, offset.trim_end_matches(":00")))
+            Some(format!("{}{}", reading?, clock.offset_text(instant?)))
         };
         let texts = timestamp_texts(&readings(&operands[0])?)?;
         Ok(Arc::new(texts.iter().zip(&ticks(&operands[0])?).map(with_offset).collect::<StringViewArray>()))
     });
     function.call(vec![instant])
+}
+
+/// Each row's format, with the offset of its timestamp in place of `%z` and the name of the zone in place of `%Z`.
+pub(super) fn formats_with_zone(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    let clock = Clock::of(operands[0].data_type()).ok();
+    let name = clock.map(|clock| clock.zone.to_string()).unwrap_or_default();
+    let filled = |(instant, format): (Option<i64>, Option<&str>)| {
+        let offset = clock.zip(instant).map_or("+00".to_owned(), |(clock, instant)| clock.offset_text(instant));
+        let parts = format?.split("%%").map(|part| part.replace("%z", &offset).replace("%Z", &name));
+        Some(parts.collect::<Vec<_>>().join("%%"))
+    };
+    let formats = cast(&operands[1], &DataType::Utf8View)?;
+    Ok(Arc::new(ticks(&operands[0])?.iter().zip(formats.as_string_view()).map(filled).collect::<StringArray>()))
 }
 
 /// The date and time that a text begins with, as Arrow reads them, and the offset or zone after them.

@@ -7,8 +7,10 @@ use datafusion::common::{Column, DFSchema, NullEquality, Result};
 use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
-    Expr, ExprFunctionExt, Join, JoinConstraint, JoinType, LogicalPlan, Projection, SortExpr,
+    Expr, ExprFunctionExt, Filter, Join, JoinConstraint, JoinType, LogicalPlan, Projection, Sort, SortExpr, TableScan,
 };
+
+use super::Provider;
 
 /// Names for the columns that rewrites add to one plan.
 #[derive(Debug, Default)]
@@ -26,6 +28,23 @@ pub(super) fn all_columns(plan: &LogicalPlan) -> Vec<Expr> {
 
 pub(super) fn project(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
     Projection::try_new(columns, Arc::new(input)).map(LogicalPlan::Projection)
+}
+
+/// The rows in this order, unless it is empty.
+pub(super) fn sorted(input: LogicalPlan, order: Vec<SortExpr>) -> LogicalPlan {
+    if order.is_empty() { input } else { LogicalPlan::Sort(Sort { expr: order, input: Arc::new(input), fetch: None }) }
+}
+
+pub(super) fn filtered(input: LogicalPlan, conditions: Vec<Expr>) -> Result<LogicalPlan> {
+    match conjunction(conditions) {
+        Some(condition) => Ok(LogicalPlan::Filter(Filter::try_new(condition, Arc::new(input))?)),
+        None => Ok(input),
+    }
+}
+
+/// Whether a scan reads the last round of the WITH RECURSIVE of this name.
+pub(super) fn is_work_table(scan: &TableScan, name: &str) -> bool {
+    Provider::of(scan).is_none() && scan.table_name.table() == name
 }
 
 /// `row_number()` over a window.

@@ -6,9 +6,12 @@ use arrow::datatypes::DataType;
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{NullEquality, Result};
 
-use datafusion::logical_expr::{Expr, ExprSchemable, JoinType, LogicalPlan, LogicalPlanBuilder, Union};
+use datafusion::logical_expr::{
+    Expr, ExprSchemable, JoinType, LogicalPlan, LogicalPlanBuilder, MaterializedCte, MaterializedCteId,
+    MaterializedCtePlan, MaterializedCteScan, RecursiveQuery, Union,
+};
 
-use super::plans::{Names, all_columns, numbering, project};
+use super::plans::{Names, all_columns, is_work_table, numbering, project};
 use super::subqueries;
 use crate::dialect::{Meeting, unify_typed};
 
@@ -18,7 +21,8 @@ pub(super) const ENDLESS: usize = i64::MAX as usize;
 /// A bound plan, ready to be analysed.
 pub(super) fn repair(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
     let plan = plan.transform_up_with_subqueries(|node| unify_matched_columns(node).and_then(count_copies))?;
-    Ok(subqueries::unnest(plan.data, names)?.transform_up_with_subqueries(shield_totals)?.data)
+    let plan = subqueries::unnest(plan.data, names)?;
+    Ok(plan.transform_up_with_subqueries(|node| share_work_table(node).and_then(shield_totals))?.data)
 }
 
 /// Gives the columns that USING and the set operations match one type, or refuses them.
@@ -57,6 +61,27 @@ fn unify_branches(union: Union) -> Result<LogicalPlan> {
     };
     let branches = union.inputs.into_iter().zip(columns).map(branch).collect::<Result<_>>()?;
     Union::try_new_with_loose_types(branches).map(LogicalPlan::Union)
+}
+
+/// A step of WITH RECURSIVE can read the last round only once, so one that needs it more often gets a copy to share.
+fn share_work_table(node: LogicalPlan) -> Result<LogicalPlan> {
+    let LogicalPlan::RecursiveQuery(query) = &node else { return Ok(node) };
+    let id = MaterializedCteId::next();
+    let mut reads = Vec::new();
+    let step = (*query.recursive_term).clone().transform_up_with_subqueries(|read| match &read {
+        LogicalPlan::TableScan(scan) if is_work_table(scan, &query.name) => {
+            let shared = MaterializedCteScan::new(id, &query.name, read.schema().clone());
+            reads.push(read);
+            Ok(Transformed::yes(LogicalPlan::MaterializedCte(MaterializedCtePlan::Scan(shared))))
+        }
+        _ => Ok(Transformed::no(read)),
+    })?;
+    if reads.len() < 2 {
+        return Ok(node);
+    }
+    let step = MaterializedCte::try_new(id, &query.name, Arc::new(reads.remove(0)), Arc::new(step.data))?;
+    let recursive_term = Arc::new(LogicalPlan::MaterializedCte(MaterializedCtePlan::Cte(step)));
+    Ok(LogicalPlan::RecursiveQuery(RecursiveQuery { recursive_term, ..query.clone() }))
 }
 
 /// A condition on a constant beside a grand total would be pushed below the aggregation, which then still gives its

@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use ciss_scan::{Interrupt, ScanError};
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::{Stream, StreamExt};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
@@ -31,10 +31,17 @@ pub(super) struct Context {
 impl Context {
     /// Optimises and starts a plan that has been analysed.
     pub async fn start(self, plan: LogicalPlan) -> datafusion::common::Result<SendableRecordBatchStream> {
+        self.execute(self.prepare(plan).await?)
+    }
+
+    pub async fn prepare(&self, plan: LogicalPlan) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
         let state = &*self.state;
         let plan = state.optimizer().optimize(plan, state, |_, _| {})?;
-        let plan = state.query_planner().create_physical_plan(&plan, state).await?;
-        execute_stream(stoppable(plan, &self.over)?, state.task_ctx())
+        state.query_planner().create_physical_plan(&plan, state).await
+    }
+
+    pub fn execute(&self, plan: Arc<dyn ExecutionPlan>) -> datafusion::common::Result<SendableRecordBatchStream> {
+        execute_stream(stoppable(plan, &self.over)?, self.state.task_ctx())
     }
 }
 

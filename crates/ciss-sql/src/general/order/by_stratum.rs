@@ -3,20 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
-use datafusion::catalog::streaming::StreamingTable;
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, Result};
+use datafusion::common::Result;
 use datafusion::datasource::provider_as_source;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, TableScan};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::PartitionStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use datafusion::logical_expr::{LogicalPlan, TableScan};
+use futures::{StreamExt, TryFutureExt, stream};
 
+use super::leading::{leading_table, with_leading_scan};
+use super::slices::{Slice, may_multiply};
 use super::sorted_by_columns;
+use super::streamed::{stands_alone, streamed};
 use crate::general::Provider;
-use crate::general::plans::{all_columns, project};
 use crate::general::running::Context;
 
 /// How many strata are sorted at a time.
@@ -35,20 +31,27 @@ const STEP_GROWTH: u64 = 3;
 /// The plan's rows in an order that only strata and contents decide.
 pub(in crate::general) fn in_strata(plan: LogicalPlan, pace: Pace, context: &Context) -> Result<LogicalPlan> {
     let fetch = if let Pace::UpTo(wanted) = pace { wanted } else { None };
-    let steps = leading_table(&plan).map(|provider| steps(provider, pace)).unwrap_or_default();
-    if steps.len() < 2 {
+    let Some(provider) = leading_table(&plan) else { return Ok(sorted_by_columns(plan, fetch)) };
+    let steps = steps(provider, pace);
+    let may_multiply = may_multiply(&plan)?;
+    if (steps.len() < 2 && !may_multiply) || !stands_alone(&plan)? {
         return Ok(sorted_by_columns(plan, fetch));
     }
-    let step = |strata| Ok(sorted_by_columns(restricted(plan.clone(), &strata)?.data, fetch));
-    let plans = steps.into_iter().map(step).collect::<Result<_>>()?;
-    let placed = |(place, field): (usize, &FieldRef)| Field::new(place.to_string(), field.data_type().clone(), true);
-    let schema = Arc::new(Schema::new(plan.schema().fields().iter().enumerate().map(placed).collect::<Vec<_>>()));
-    let steps = InTurn { plans, schema: schema.clone(), context: context.clone() };
-    let source = provider_as_source(Arc::new(StreamingTable::try_new(schema, vec![Arc::new(steps)])?));
-    let scan = LogicalPlanBuilder::scan("#strata", source, None)?.build()?;
-    let named = |(column, name): (Expr, Column)| column.alias_qualified(name.relation, name.name);
-    let columns = all_columns(&scan).into_iter().zip(plan.schema().columns()).map(named).collect();
-    project(scan, columns)
+    let step = |strata: Range<usize>| {
+        let rows: u64 = provider.snapshot().table().strata()[strata.clone()].iter().map(|stratum| stratum.rows).sum();
+        Ok((restricted(&plan, provider, strata)?, rows as usize))
+    };
+    let steps: Vec<_> = steps.into_iter().map(step).collect::<Result<_>>()?;
+    let context = context.clone();
+    // Each step is started only when the rows before it have all been taken.
+    streamed(plan.schema(), move || {
+        let context = context.clone();
+        let list = move |(plan, rows)| match may_multiply {
+            true => Slice::whole(plan, rows).list(fetch, context.clone()),
+            false => context.clone().start(sorted_by_columns(plan, fetch)).try_flatten_stream().boxed(),
+        };
+        stream::iter(steps.clone()).flat_map(list).boxed()
+    })
 }
 
 fn steps(provider: &Provider, pace: Pace) -> Vec<Range<usize>> {
@@ -69,63 +72,8 @@ fn steps(provider: &Provider, pace: Pace) -> Vec<Range<usize>> {
     steps
 }
 
-/// The input of a node that each of its rows comes from one row of, with the largest table below it.
-fn leading_input(node: &LogicalPlan) -> Option<usize> {
-    let rows = |side: &LogicalPlan| leading_table(side).map(|provider| provider.snapshot().table().rows());
-    match node {
-        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) => Some(0),
-        LogicalPlan::Join(join) => match join.join_type {
-            JoinType::Inner => Some(usize::from(rows(&join.right) > rows(&join.left))),
-            JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti => Some(0),
-            JoinType::Right => Some(1),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-fn leading_table(plan: &LogicalPlan) -> Option<&Provider> {
-    match plan {
-        LogicalPlan::TableScan(scan) => Provider::of(scan),
-        LogicalPlan::Join(join) if join.join_type == JoinType::Inner => {
-            let tables = [&join.right, &join.left].into_iter().filter_map(|side| leading_table(side));
-            tables.max_by_key(|provider| provider.snapshot().table().rows())
-        }
-        _ => leading_table(plan.inputs()[leading_input(plan)?]),
-    }
-}
-
 /// The rows of a plan that come from these strata of its leading table.
-fn restricted(plan: LogicalPlan, strata: &Range<usize>) -> Result<Transformed<LogicalPlan>> {
-    if let LogicalPlan::TableScan(scan) = &plan
-        && let Some(provider) = Provider::of(scan)
-    {
-        let source = provider_as_source(Arc::new(provider.only(strata.clone())));
-        return Ok(Transformed::yes(LogicalPlan::TableScan(TableScan { source, ..scan.clone() })));
-    }
-    let leading = leading_input(&plan);
-    let mut places = 0..;
-    plan.map_children(
-        |input| if places.next() == leading { restricted(input, strata) } else { Ok(Transformed::no(input)) },
-    )
-}
-
-/// The rows of one plan after another. Each is started only when the rows before it have all been taken.
-#[derive(Debug)]
-struct InTurn {
-    plans: Vec<LogicalPlan>,
-    schema: SchemaRef,
-    context: Context,
-}
-
-impl PartitionStream for InTurn {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let context = self.context.clone();
-        let batches = stream::iter(self.plans.clone()).then(move |plan| context.clone().start(plan)).try_flatten();
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches))
-    }
+fn restricted(plan: &LogicalPlan, provider: &Provider, strata: Range<usize>) -> Result<LogicalPlan> {
+    let source = provider_as_source(Arc::new(provider.only(strata)));
+    with_leading_scan(plan.clone(), &|scan| Ok(LogicalPlan::TableScan(TableScan { source: source.clone(), ..scan })))
 }

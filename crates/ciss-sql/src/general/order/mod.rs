@@ -3,16 +3,24 @@
 //! Rows are stored in the order of their random levels. Whoever learnt that order could write a filter that picks out
 //! the sample, for which no interval holds. So wherever SQL leaves an order open, the rows' contents settle it.
 
+mod by_round;
 mod by_stratum;
+mod leading;
+mod slices;
+mod streamed;
 mod ties;
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, Result};
-use datafusion::logical_expr::{Expr, FetchType, Limit, LogicalPlan, SkipType, Sort, SortExpr};
+use datafusion::logical_expr::{
+    Expr, FetchType, Limit, LogicalPlan, LogicalPlanBuilder, SkipType, Sort, SortExpr, Window,
+};
 
+use self::by_round::{in_rounds, lists_recursion};
 pub(super) use self::by_stratum::{Pace, in_strata};
+use self::streamed::stands_alone;
 use super::plans::{Names, all_columns, project};
 use super::repairs::ENDLESS;
 use super::running::Context;
@@ -26,6 +34,7 @@ pub(super) struct Part {
 
 /// An analysed plan as parts that are run in turn, with every choice of rows made by their contents.
 pub(super) fn settle(plan: LogicalPlan, names: &Names, context: &Context) -> Result<Vec<Part>> {
+    let plan = plan.transform_down_with_subqueries(limit_before_numbering)?.data;
     let plan = plan.transform_up_with_subqueries(|node| match node {
         LogicalPlan::Limit(limit) if !is_endless(&limit) => settle_limit(limit, context).map(Transformed::yes),
         other => ties::break_ties(other, names),
@@ -52,14 +61,51 @@ fn is_endless(limit: &Limit) -> bool {
     matches!(limit.get_fetch_type(), Ok(FetchType::Literal(Some(ENDLESS))))
 }
 
-fn settle_limit(limit: Limit, context: &Context) -> Result<LogicalPlan> {
-    let wanted = match (limit.get_skip_type()?, limit.get_fetch_type()?) {
+/// How many rows of its input a LIMIT reads, if that is known.
+fn rows_wanted(limit: &Limit) -> Result<Option<usize>> {
+    Ok(match (limit.get_skip_type()?, limit.get_fetch_type()?) {
         (SkipType::Literal(skip), FetchType::Literal(fetch)) => fetch.map(|fetch| fetch.saturating_add(skip)),
         _ => None,
-    };
-    let input = match in_full_order(&limit.input)? {
+    })
+}
+
+/// Whether a window is only `row_number() OVER ()`.
+fn only_numbers(window: &Window) -> bool {
+    window.window_expr.iter().all(|call| match call.clone().unalias_nested().data {
+        Expr::WindowFunction(call) => {
+            call.fun.name() == "row_number" && call.params.partition_by.is_empty() && call.params.order_by.is_empty()
+        }
+        _ => false,
+    })
+}
+
+/// Whether a window only numbers the rows of a LIMIT, whose order is settled.
+fn numbers_a_limit(window: &Window) -> bool {
+    matches!(&*window.input, LogicalPlan::Limit(limit) if !is_endless(limit)) && only_numbers(window)
+}
+
+/// Under a bare LIMIT, numbers just the rows that it reads, so that the rest need no sorting.
+fn limit_before_numbering(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    if let LogicalPlan::Limit(limit) = &node
+        && let LogicalPlan::Projection(selection) = &*limit.input
+        && let LogicalPlan::Window(window) = &*selection.input
+        && let Some(wanted) = rows_wanted(limit)?.filter(|wanted| *wanted < ENDLESS && only_numbers(window))
+    {
+        let rows = LogicalPlanBuilder::from(window.input.clone()).limit(0, Some(wanted))?.build()?;
+        let numbered = LogicalPlan::Window(Window { input: Arc::new(rows), ..window.clone() });
+        let input = Arc::new(project(numbered, selection.expr.clone())?);
+        return Ok(Transformed::yes(LogicalPlan::Limit(Limit { input, ..limit.clone() })));
+    }
+    Ok(Transformed::no(node))
+}
+
+fn settle_limit(limit: Limit, context: &Context) -> Result<LogicalPlan> {
+    let wanted = rows_wanted(&limit)?;
+    let rows = (*limit.input).clone();
+    let input = match in_full_order(&rows)? {
         Some(input) => input,
-        None => in_strata(Arc::unwrap_or_clone(limit.input), Pace::UpTo(wanted), context)?,
+        None if lists_recursion(&rows) && stands_alone(&rows)? => in_rounds(rows, wanted, context)?,
+        None => in_strata(rows, Pace::UpTo(wanted), context)?,
     };
     Ok(LogicalPlan::Limit(Limit { input: Arc::new(input), ..limit }))
 }
@@ -79,17 +125,31 @@ fn in_full_order(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
         }
         LogicalPlan::Limit(limit) if !is_endless(limit) => Some(plan.clone()),
         LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => Some(plan.clone()),
-        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) | LogicalPlan::Limit(_) => {
-            below(plan.inputs()[0])?.map(|rebuilt| rebuilt.data)
-        }
+        LogicalPlan::Window(window) if numbers_a_limit(window) => Some(plan.clone()),
+        _ if keeps_order(plan) => below(plan.inputs()[0])?.map(|rebuilt| rebuilt.data),
         LogicalPlan::Values(_) | LogicalPlan::EmptyRelation(_) => Some(plan.clone()),
         LogicalPlan::RecursiveQuery(_) | LogicalPlan::Union(_) if !reads_table(plan)? => Some(plan.clone()),
         _ => None,
     })
 }
 
+/// Whether a node gives rows in the order of its one input. IN and EXISTS become joins, which do not.
+fn keeps_order(node: &LogicalPlan) -> bool {
+    let is_join = |expr: &Expr| Ok(matches!(expr, Expr::InSubquery(_) | Expr::Exists(_)));
+    match node {
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) => {
+            !node.expressions().iter().any(|expr| expr.exists(is_join).unwrap_or(true))
+        }
+        _ => matches!(node, LogicalPlan::SubqueryAlias(_) | LogicalPlan::Limit(_)),
+    }
+}
+
 fn reads_table(plan: &LogicalPlan) -> Result<bool> {
-    plan.exists(|node| Ok(matches!(node, LogicalPlan::TableScan(scan) if super::Provider::of(scan).is_some())))
+    let found = plan.apply_with_subqueries(|node| match node {
+        LogicalPlan::TableScan(scan) if super::Provider::of(scan).is_some() => Ok(TreeNodeRecursion::Stop),
+        _ => Ok(TreeNodeRecursion::Continue),
+    })?;
+    Ok(found == TreeNodeRecursion::Stop)
 }
 
 fn add_tie_breakers(keys: &mut Vec<SortExpr>, values: impl IntoIterator<Item = Expr>) {

@@ -10,7 +10,7 @@ use datafusion::logical_expr::{
     Aggregate, Distinct, DistinctOn, Expr, Filter, LogicalPlan, Window, WindowFrameUnits, lit,
 };
 
-use super::{add_tie_breakers, with_sort_keys};
+use super::{add_tie_breakers, numbers_a_limit, with_sort_keys};
 use crate::compile::columns_of;
 use crate::general::plans::{Names, keep_columns, numbering};
 
@@ -97,10 +97,12 @@ fn settle_windows(node: LogicalPlan, mut used: Vec<Expr>, names: &Names) -> Resu
     used.extend(columns_in(&node.expressions()));
     let node = node.map_children(|input| settle_windows(input, used.clone(), names))?;
     node.transform_data(|node| match &node {
-        LogicalPlan::Window(window) => match window.window_expr.iter().find_map(ordered_window) {
-            Some(call) => sorted_first(window, call, used, names).map(Transformed::yes),
-            None => Ok(Transformed::no(node)),
-        },
+        LogicalPlan::Window(window) if !numbers_a_limit(window) => {
+            match window.window_expr.iter().find_map(ordered_window) {
+                Some(call) => sorted_first(window, call, used, names).map(Transformed::yes),
+                None => Ok(Transformed::no(node)),
+            }
+        }
         _ => Ok(Transformed::no(node)),
     })
 }

@@ -13,12 +13,12 @@ use datafusion::logical_expr::{
     Operator, SkipType, Union, binary_expr, lit,
 };
 
-use super::or_zero;
+use super::outer::or_zero;
 use crate::general::order::with_sort_keys;
-use crate::general::plans::{Names, all_columns, join_on, numbering};
+use crate::general::plans::{Names, all_columns, join_on, numbering, project, sorted};
 
 /// The aggregates that give 0, and not NULL, for no rows.
-const COUNTS: [&str; 3] = ["count", "regr_count", "approx_distinct"];
+const COUNTS: [&str; 2] = ["count", "regr_count"];
 
 pub(super) fn refuse<T>(what_it_does: &str) -> Result<T> {
     not_impl_err!("a subquery that uses a column of the outer query and {what_it_does}; write it as a join")
@@ -128,11 +128,13 @@ impl<'a> Domain<'a> {
         }
         if !self.is_used_in(plan) {
             let Dependent { plan: members, keys } = self.members()?;
-            return Ok(Dependent { plan: join_on(members, plan.clone(), JoinType::Inner, Vec::new())?, keys });
+            let (rows, order) = with_sort_keys(plan, self.names)?;
+            let joined = sorted(join_on(members, rows, JoinType::Inner, Vec::new())?, order);
+            let columns = as_exprs(&keys).chain(all_columns(plan)).collect();
+            return Ok(Dependent { plan: project(joined, columns)?, keys });
         }
         let input = match plan {
             LogicalPlan::Subquery(lateral) => return self.push_into(&lateral.subquery),
-            LogicalPlan::Sort(sort) => return self.push_into(&sort.input),
             LogicalPlan::Aggregate(aggregate) => return self.push_into_aggregate(aggregate),
             LogicalPlan::Join(join) => return self.push_into_join(join),
             LogicalPlan::Limit(limit) => return self.push_into_limit(limit),
@@ -140,6 +142,7 @@ impl<'a> Domain<'a> {
             LogicalPlan::Distinct(Distinct::On(_)) => return refuse("has DISTINCT ON"),
             LogicalPlan::Projection(_)
             | LogicalPlan::Filter(_)
+            | LogicalPlan::Sort(_)
             | LogicalPlan::Window(_)
             | LogicalPlan::SubqueryAlias(_)
             | LogicalPlan::Distinct(_) => plan.inputs()[0],
@@ -221,13 +224,14 @@ impl<'a> Domain<'a> {
         let (input, sort_keys) = with_sort_keys(&limit.input, self.names)?;
         let Dependent { plan, keys } = self.push_into(&input)?;
         let number = self.names.fresh();
-        let numbering = numbering(as_exprs(&keys).collect(), sort_keys)?;
+        let numbering = numbering(as_exprs(&keys).collect(), sort_keys.clone())?;
         let last = fetch.map_or(u64::MAX, |fetch| skip.saturating_add(fetch) as u64);
         let is_kept =
             Expr::Column(number.clone()).gt(lit(skip as u64)).and(Expr::Column(number.clone()).lt_eq(lit(last)));
         let kept = LogicalPlanBuilder::from(plan).window([numbering.alias(number.name)])?.filter(is_kept)?;
-        let plan = kept.project(all_columns(&limit.input).into_iter().chain(as_exprs(&keys)))?.build()?;
-        Ok(Dependent { plan, keys })
+        let kept = kept.project(all_columns(&input).into_iter().chain(as_exprs(&keys)))?.build()?;
+        let columns = all_columns(&limit.input).into_iter().chain(as_exprs(&keys)).collect();
+        Ok(Dependent { plan: project(sorted(kept, sort_keys), columns)?, keys })
     }
 
     fn push_into_union(&self, union: &Union) -> Result<Dependent> {

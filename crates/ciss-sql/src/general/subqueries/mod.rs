@@ -5,25 +5,26 @@
 //! back on them. The method is from Neumann and Kemper, "Unnesting Arbitrary Queries" (2015).
 
 mod domain;
+mod outer;
 
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, DFSchema, Result, ScalarValue};
-use datafusion::functions::expr_fn::coalesce;
-use datafusion::functions_aggregate::expr_fn::{count, max};
-use datafusion::logical_expr::expr::{Exists, InSubquery, SetComparison, SetQuantifier};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, DFSchema, Result, plan_err};
+use datafusion::logical_expr::expr::{Exists, InSubquery, SetComparison};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
+
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, Filter, Join, JoinType, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, binary_expr, lit,
-    not, when,
+    Aggregate, Distinct, DistinctOn, Expr, ExprSchemable, Filter, Join, JoinType, LogicalPlan, Sort, lit,
 };
 
 use self::domain::{Domain, outer_columns, refuse};
-use super::plans::{Names, all_columns, join_on, keep_columns};
-use crate::dialect::{self, Meeting};
+use self::outer::{Outer, compared_values};
+use super::order::with_sort_keys;
+use super::plans::{Names, all_columns, filtered, keep_columns, project, sorted};
+use crate::dialect::GROUP_BY_ALL;
 
 /// Rewrites the innermost subqueries first, so that each refers only to its own parent and to those further out.
 pub(super) fn unnest(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
@@ -32,18 +33,42 @@ pub(super) fn unnest(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
         Ok(Transformed::yes(match node {
             LogicalPlan::Join(join) if has_subqueries || is_lateral(&join.right) => unnest_join(join, names)?,
             LogicalPlan::Filter(filter) if has_subqueries => unnest_filter(filter, names)?,
+            LogicalPlan::Sort(sort) if has_subqueries => unnest_sort(sort, names)?,
+            LogicalPlan::Aggregate(aggregate) if has_idle_keys(&aggregate) => unnest_total(aggregate, names)?,
             _ if has_subqueries && node.inputs().len() == 1 => unnest_expressions(node, names)?,
             _ => return Ok(Transformed::no(node)),
         }))
-    });
-    Ok(rewritten?.data)
+    })?;
+    match outer_columns(&rewritten.data).first() {
+        Some(column) => {
+            plan_err!("a subquery uses {:?} where it is out of reach; select it, or group by it", column.name)
+        }
+        None => Ok(rewritten.data),
+    }
+}
+
+fn subquery_of(node: &Expr) -> Option<&LogicalPlan> {
+    match node {
+        Expr::ScalarSubquery(subquery)
+        | Expr::Exists(Exists { subquery, .. })
+        | Expr::InSubquery(InSubquery { subquery, .. })
+        | Expr::SetComparison(SetComparison { subquery, .. }) => Some(&subquery.subquery),
+        _ => None,
+    }
 }
 
 fn has_subquery(expr: &Expr) -> bool {
-    let is_subquery = |node: &Expr| {
-        Ok(matches!(node, Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_) | Expr::SetComparison(_)))
-    };
-    expr.exists(is_subquery).unwrap_or(true)
+    expr.exists(|node| Ok(subquery_of(node).is_some())).unwrap_or(true)
+}
+
+/// The outer columns that an expression's subqueries use.
+fn columns_used_by_subqueries(expr: &Expr) -> Vec<Column> {
+    let mut columns = Vec::new();
+    let _ = expr.apply(|node| {
+        columns.extend(subquery_of(node).into_iter().flat_map(outer_columns));
+        Ok(TreeNodeRecursion::Continue)
+    });
+    columns
 }
 
 fn is_lateral(plan: &LogicalPlan) -> bool {
@@ -58,7 +83,7 @@ fn is_semi_join(condition: &Expr, outer: &DFSchema) -> bool {
     let (subquery, is_not_in) = match condition {
         Expr::Exists(Exists { subquery, .. }) => (&*subquery.subquery, false),
         Expr::InSubquery(InSubquery { expr, subquery, negated })
-            if !has_subquery(expr) && are_alike(expr, subquery, outer) =>
+            if !has_subquery(expr) && are_alike(expr, &subquery.subquery, outer) =>
         {
             (&*subquery.subquery, *negated)
         }
@@ -77,11 +102,14 @@ fn is_semi_join(condition: &Expr, outer: &DFSchema) -> bool {
 }
 
 /// Whether a value is of a type that DataFusion rightly compares with a subquery's.
-fn are_alike(value: &Expr, subquery: &Subquery, outer: &DFSchema) -> bool {
-    let item = subquery.subquery.schema().field(0).data_type();
+fn are_alike(value: &Expr, subquery: &LogicalPlan, outer: &DFSchema) -> bool {
     let is_exact = |kind: &DataType| kind.is_integer() || kind.is_decimal();
-    value.get_type(outer).is_ok_and(|value| {
-        value == *item || (value.is_string() && item.is_string()) || (is_exact(&value) && is_exact(item))
+    let is_like = |value: &DataType, item: &DataType| {
+        value == item || (value.is_string() && item.is_string()) || (is_exact(value) && is_exact(item))
+    };
+    compared_values(value, subquery).is_ok_and(|values| {
+        let mut pairs = values.iter().zip(subquery.schema().fields());
+        pairs.all(|(value, item)| value.get_type(outer).is_ok_and(|value| is_like(&value, item.data_type())))
     })
 }
 
@@ -95,29 +123,72 @@ fn unnest_filter(filter: Filter, names: &Names) -> Result<LogicalPlan> {
             _ => rest.push(condition),
         }
     }
+    let (rows, order) = with_sort_keys(&filter.input, names)?;
     // The fewer outer rows are left, the fewer values the subqueries are answered for.
-    let mut outer = Outer::new(filtered(Arc::unwrap_or_clone(filter.input), plain)?, names);
+    let mut outer = Outer::new(filtered(rows, plain)?, names);
     outer.joined = filtered(outer.joined, semi_joins)?;
     let rest = rest.into_iter().map(|condition| Ok(outer.rewrite(condition)?.data)).collect::<Result<_>>()?;
-    keep_columns(filtered(outer.joined, rest)?, &schema)
+    keep_columns(sorted(filtered(outer.joined, rest)?, order), &schema)
 }
 
-fn filtered(plan: LogicalPlan, conditions: Vec<Expr>) -> Result<LogicalPlan> {
-    match conjunction(conditions) {
-        Some(condition) => Ok(LogicalPlan::Filter(Filter::try_new(condition, Arc::new(plan))?)),
-        None => Ok(plan),
-    }
-}
-
+/// Joins lose the order of the node's input, so that is sorted again.
 fn unnest_expressions(node: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
-    let mut outer = Outer::new(node.inputs()[0].clone(), names);
+    let (rows, order) = with_sort_keys(node.inputs()[0], names)?;
+    let mut outer = Outer::new(rows, names);
     let preserver = NamePreserver::new(&node);
     let mut expressions = Vec::new();
     for expr in node.expressions() {
         let name = preserver.save(&expr);
         expressions.push(name.restore(outer.rewrite(expr)?.data));
     }
-    keep_columns(node.with_new_exprs(expressions, vec![outer.joined])?, node.schema())
+    if expressions == node.expressions() {
+        return Ok(node);
+    }
+    keep_columns(rebuilt(&node, expressions, sorted(outer.joined, order))?, node.schema())
+}
+
+/// A node with other expressions and another input. DataFusion's own way panics on DISTINCT ON with an ORDER BY.
+fn rebuilt(node: &LogicalPlan, mut expressions: Vec<Expr>, input: LogicalPlan) -> Result<LogicalPlan> {
+    let LogicalPlan::Distinct(Distinct::On(old)) = node else { return node.with_new_exprs(expressions, vec![input]) };
+    let sort_keys = expressions.split_off(old.on_expr.len() + old.select_expr.len());
+    let selected = expressions.split_off(old.on_expr.len());
+    let order =
+        old.sort_expr.as_ref().map(|order| order.iter().zip(sort_keys).map(|(old, key)| old.with_expr(key)).collect());
+    Ok(LogicalPlan::Distinct(Distinct::On(DistinctOn::try_new(expressions, selected, order, Arc::new(input))?)))
+}
+
+/// The binder selects the columns that ORDER BY needs, but not those that its subqueries do.
+fn unnest_sort(mut sort: Sort, names: &Names) -> Result<LogicalPlan> {
+    let schema = sort.input.schema().clone();
+    if let LogicalPlan::Projection(selection) = &*sort.input {
+        let mut columns = selection.expr.clone();
+        for column in sort.expr.iter().flat_map(|key| columns_used_by_subqueries(&key.expr)) {
+            let is_missing = !schema.has_column(&column) && selection.input.schema().has_column(&column);
+            let column = Expr::Column(column);
+            if is_missing && !columns.contains(&column) {
+                columns.push(column);
+            }
+        }
+        sort.input = Arc::new(project((*selection.input).clone(), columns)?);
+    }
+    keep_columns(unnest_expressions(LogicalPlan::Sort(sort), names)?, &schema)
+}
+
+/// Whether GROUP BY ALL has found only subqueries that are the same for every row.
+fn has_idle_keys(aggregate: &Aggregate) -> bool {
+    let mut used = aggregate.group_expr.iter().flat_map(columns_used_by_subqueries);
+    aggregate.group_expr.contains(&lit(GROUP_BY_ALL))
+        && !used.any(|column| aggregate.input.schema().has_column(&column))
+}
+
+/// The one row of an aggregation without its keys, with their values beside it.
+fn unnest_total(aggregate: Aggregate, names: &Names) -> Result<LogicalPlan> {
+    let total = LogicalPlan::Aggregate(Aggregate::try_new(aggregate.input, Vec::new(), aggregate.aggr_expr)?);
+    let total = unnest_expressions(total, names)?;
+    let keys = aggregate.group_expr.into_iter().zip(aggregate.schema.columns());
+    let keys = keys.map(|(key, column)| key.unalias().alias(column.name));
+    let columns = keys.chain(all_columns(&total)).collect();
+    unnest_expressions(project(total, columns)?, names)
 }
 
 fn unnest_join(mut join: Join, names: &Names) -> Result<LogicalPlan> {
@@ -146,13 +217,7 @@ fn unnest_join(mut join: Join, names: &Names) -> Result<LogicalPlan> {
 /// Each subquery in the condition is joined to the side that it refers to.
 fn unnest_outer_join_condition(join: &mut Join, condition: Expr, names: &Names) -> Result<Expr> {
     let rewritten = condition.transform_up(|node| {
-        let subquery = match &node {
-            Expr::ScalarSubquery(subquery)
-            | Expr::Exists(Exists { subquery, .. })
-            | Expr::InSubquery(InSubquery { subquery, .. })
-            | Expr::SetComparison(SetComparison { subquery, .. }) => &subquery.subquery,
-            _ => return Ok(Transformed::no(node)),
-        };
+        let Some(subquery) = subquery_of(&node) else { return Ok(Transformed::no(node)) };
         let used: Vec<Column> =
             outer_columns(subquery).into_iter().chain(node.column_refs().into_iter().cloned()).collect();
         let refers_to = |side: &LogicalPlan| used.iter().any(|column| side.schema().has_column(column));
@@ -167,89 +232,4 @@ fn unnest_outer_join_condition(join: &mut Join, condition: Expr, names: &Names) 
         Ok(replaced)
     });
     Ok(rewritten?.data)
-}
-
-/// The rows that subqueries are answered for.
-struct Outer<'a> {
-    rows: LogicalPlan,
-    /// The same, with the answers so far beside them.
-    joined: LogicalPlan,
-    names: &'a Names,
-}
-
-impl<'a> Outer<'a> {
-    fn new(rows: LogicalPlan, names: &'a Names) -> Self {
-        Self { joined: rows.clone(), rows, names }
-    }
-
-    fn rewrite(&mut self, expr: Expr) -> Result<Transformed<Expr>> {
-        expr.transform_up(|node| self.replace(node))
-    }
-
-    /// Replaces one node, if it is a subquery, by an expression of the columns that are joined for it.
-    fn replace(&mut self, node: Expr) -> Result<Transformed<Expr>> {
-        let negated_if = |negated: bool, condition: Expr| if negated { not(condition) } else { condition };
-        Ok(Transformed::yes(match node {
-            Expr::ScalarSubquery(scalar) if !outer_columns(&scalar.subquery).is_empty() => {
-                let value = all_columns(&scalar.subquery).remove(0);
-                let [rows, value] = self.summarize(&scalar.subquery, [count(lit(1)), max(value)])?;
-                when(dialect::at_most_one(rows), value).end()?
-            }
-            Expr::Exists(Exists { subquery, negated }) => negated_if(negated, self.exists(&subquery.subquery)?),
-            Expr::InSubquery(InSubquery { expr, subquery, negated }) => {
-                negated_if(negated, self.any(*expr, Operator::Eq, &subquery.subquery)?)
-            }
-            Expr::SetComparison(SetComparison { expr, subquery, op, quantifier }) => match (quantifier, op.negate()) {
-                (SetQuantifier::Any, _) => self.any(*expr, op, &subquery.subquery)?,
-                (SetQuantifier::All, Some(opposite)) => not(self.any(*expr, opposite, &subquery.subquery)?),
-                (SetQuantifier::All, None) => return refuse("is compared by an operator that has no opposite"),
-            },
-            other => return Ok(Transformed::no(other)),
-        }))
-    }
-
-    fn exists(&mut self, subquery: &LogicalPlan) -> Result<Expr> {
-        let [rows] = self.summarize(subquery, [count(lit(1))])?;
-        Ok(or_zero(rows).gt(lit(0i64)))
-    }
-
-    /// `value operator ANY (subquery)`, which is NULL where no row matches but a NULL might.
-    fn any(&mut self, value: Expr, operator: Operator, subquery: &LogicalPlan) -> Result<Expr> {
-        let schema = self.joined.schema().clone();
-        let item = all_columns(subquery).remove(0);
-        let types = [value.get_type(&schema)?, item.get_type(subquery.schema())?];
-        dialect::check_meeting(Meeting::Ordered, [&value, &item].into_iter().zip(&types))?;
-        let from_inside = value.clone().transform_up(|node| match node {
-            Expr::Column(column) => {
-                let field = schema.qualified_field_from_column(&column)?.1.clone();
-                Ok(Transformed::yes(Expr::OuterReferenceColumn(field, column)))
-            }
-            other => Ok(Transformed::no(other)),
-        })?;
-        let matching = filtered(subquery.clone(), vec![binary_expr(from_inside.data, operator, item.clone())])?;
-        let has_match = self.exists(&matching)?;
-        let [rows, items] = self.summarize(subquery, [count(lit(1)), count(item)])?.map(or_zero);
-        let is_unknown = items.lt(rows.clone()).or(value.is_null().and(rows.gt(lit(0i64))));
-        when(has_match, lit(true)).when(is_unknown, lit(ScalarValue::Boolean(None))).otherwise(lit(false))
-    }
-
-    /// Joins aggregates of the subquery's rows, and gives their columns. Where it has no rows, those may be NULL.
-    fn summarize<const N: usize>(&mut self, subquery: &LogicalPlan, aggregates: [Expr; N]) -> Result<[Expr; N]> {
-        // An answer that was joined earlier can be an operand of IN.
-        let needs_answers =
-            |column: &Column| !self.rows.schema().has_column(column) && self.joined.schema().has_column(column);
-        let rows = if outer_columns(subquery).iter().any(needs_answers) { &self.joined } else { &self.rows };
-        let domain = Domain::of(subquery, rows, self.names)?;
-        let dependent = domain.push_into(subquery)?;
-        let names = [(); N].map(|()| self.names.fresh());
-        let aggregates = aggregates.into_iter().zip(&names).map(|(aggregate, name)| aggregate.alias(&name.name));
-        let keys = dependent.keys.iter().cloned().map(Expr::Column);
-        let summary = LogicalPlanBuilder::from(dependent.plan).aggregate(keys, aggregates)?.build()?;
-        self.joined = join_on(self.joined.clone(), summary, JoinType::Left, domain.matches(&dependent.keys))?;
-        Ok(names.map(Expr::Column))
-    }
-}
-
-fn or_zero(count: Expr) -> Expr {
-    coalesce(vec![count, lit(0i64)])
 }
