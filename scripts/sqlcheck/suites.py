@@ -7,7 +7,6 @@ from pathlib import Path
 
 import duckdb
 
-
 from .compare import difference, miss
 from .engines import Engines, RefusedError, open_engines
 

@@ -58,13 +58,13 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(ParserError::from)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     while tokens.pop_if(|token| token.token == Token::SemiColon).is_some() {}
-    let mut tokens = long_lists::pack(tokens);
+
     let clauses = Clauses::take_from(&mut tokens)?;
     if tokens.iter().any(|token| token.token == Token::SemiColon) {
         return Err(SqlError::Invalid("give one statement at a time".into()));
     }
     limits::check_brackets(&tokens)?;
-    let tokens = pivot::write_out(tokens, aggregates, lister)?;
+    let tokens = long_lists::pack(pivot::write_out(tokens, aggregates, lister)?);
     unsupported::check_tokens(&tokens)?;
     let tokens = grammar::spell_out(tokens);
     let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
