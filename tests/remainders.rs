@@ -39,7 +39,7 @@ fn cases() -> Vec<Case> {
     };
     let (premiums, claims) = (of_kind("t", "premium"), of_kind("t", "claim"));
     let halves = "CAST(SUM(CASE WHEN entry_id % 2 = 0 THEN amount ELSE -amount END) AS DOUBLE)";
-    let rates = "(VALUES (true, 'premium', 1.5), (false, 'premium', 0.5), (true, 'fee', 3.0)) AS r(done, sort, rate)";
+    let rates = "(VALUES (true, 'premium', 1.5), (false, 'premium', 0.5), (true, 'fee', 3.0)) AS r(done, class, rate)";
     vec![
         case(format!("SELECT channel, reconciled, SUM(amount) {ROWS} GROUP BY ROLLUP (channel, reconciled)"), 0.6),
         case(format!("SELECT channel, AVG(amount) {ROWS} GROUP BY CUBE (channel)"), 0.2),
@@ -61,7 +61,7 @@ fn cases() -> Vec<Case> {
         case(format!("SELECT a, v FROM {channels} WHERE v > 0.2 * (SELECT {total} {ROWS})"), 0.4),
         case(format!("SELECT channel, SUM(amount) {ROWS} GROUP BY 1 HAVING COUNT(*) > 20000"), 0.3),
         case(format!("SELECT product, SUM(amount) {ROWS} GROUP BY 1 ORDER BY 2 DESC LIMIT 2"), 0.3),
-        case(format!("SELECT SUM(amount * rate) FROM t JOIN {rates} ON reconciled = done AND kind = sort"), 0.1),
+        case(format!("SELECT SUM(amount * rate) FROM t JOIN {rates} ON reconciled = done AND kind = class"), 0.1),
         case(
             "SELECT band, SUM(amount) FROM t JOIN p ON t.policy_id = p.policy_id WHERE kind = 'premium' GROUP BY 1"
                 .into(),
@@ -129,7 +129,7 @@ fn simulate(seeds: u64) {
     ]);
     let tables = [("t", ledger(8)), ("u", ledger(9)), ("p", policies.unwrap())];
     let context = SessionContext::new();
-    tables.iter().for_each(|(name, rows)| _ = context.register_batch(name, rows.clone()).unwrap());
+    tables.iter().for_each(|(name, rows)| _ = context.register_batch(*name, rows.clone()).unwrap());
     let cases = cases();
     let truths: Vec<Truth> =
         cases.iter().map(|case| truth(&context, case.plain_sql.as_ref().unwrap_or(&case.sql))).collect();
@@ -209,8 +209,8 @@ fn a_prepared_statement_sees_later_rows_and_other_columns() {
     assert_eq!(total().unwrap(), Cell::Exact("1.50".into()));
     load("kind,amount\nrefund,7.00\nfee,3.00\n", LoadMode::Append);
     assert_eq!(total().unwrap(), Cell::Exact("4.50".into()));
-    load("amount,note,kind\n8.125,x,fee\n", LoadMode::Replace);
-    assert_eq!(total().unwrap(), Cell::Exact("8.125".into()));
+    load("amount,note,kind\n8.1255,x,fee\n", LoadMode::Replace);
+    assert_eq!(total().unwrap(), Cell::Exact("8.1255".into()));
     load("cost,kind\n8.50,fee\n", LoadMode::Replace);
     assert!(total().unwrap_err().to_string().contains("no column \"amount\""));
 }

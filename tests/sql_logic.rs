@@ -1,4 +1,7 @@
 //! The sqllogictest files of `tests/sql`, on the tables beside them. Their expected rows are DuckDB's.
+//!
+//! Each query begins with a comment that says how it must be answered: `-- native`, `-- scans` for native scans under a
+//! remainder that DataFusion runs, or `-- datafusion`.
 
 use std::path::{Path, PathBuf};
 
@@ -25,7 +28,13 @@ impl DB for Session {
     type ColumnType = DefaultColumnType;
 
     fn run(&mut self, sql: &str) -> ciss::Result<DBOutput<DefaultColumnType>> {
-        let answer = self.0.query(sql, &QueryOptions::default())?;
+        let ciss::Explanation { answer, scans, on_datafusion, .. } = self.0.explain(sql, &QueryOptions::default())?;
+        let way = match (on_datafusion, scans) {
+            (false, _) => "-- native",
+            (true, 0) => "-- datafusion",
+            (true, _) => "-- scans",
+        };
+        assert_eq!(sql.lines().next(), Some(way), "{sql}");
         let text = |cell: Cell| match cell {
             Cell::Null => "NULL".to_owned(),
             Cell::Exact(text) if text.is_empty() => "(empty)".to_owned(),
@@ -63,6 +72,11 @@ fn names_and_joins() {
 #[test]
 fn subqueries() {
     run("subqueries.slt");
+}
+
+#[test]
+fn remainders() {
+    run("remainders.slt");
 }
 
 #[test]

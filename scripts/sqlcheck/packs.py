@@ -62,7 +62,9 @@ class Packs:
 
     def union(self) -> tuple[str, int]:
         keys = self.keys(1)
-        both = " UNION ALL ".join(f"SELECT {side} AS side, a, v FROM ({self.sums(keys)})" for side in (1, 2))
+        both = " UNION ALL ".join(
+            f"SELECT {side} AS side, a, v::DOUBLE AS v FROM ({self.sums(keys)})" for side in (1, 2)
+        )
         return self.random.choice([(both, 2), (f"SELECT a, sum(v) FROM ({both}) GROUP BY a", 1)])
 
     def join(self) -> tuple[str, int]:

@@ -48,6 +48,16 @@ pub struct Grid {
     is_stepped: bool,
 }
 
+/// The values of an interval that are within `allowed` of both its ends. Its width is negative if there are none.
+pub(crate) fn near_both_ends(bounds: Interval, allowed: f64) -> Interval {
+    Interval::new(bounds.high - allowed, bounds.low + allowed).intersect(bounds)
+}
+
+/// A little less than `allowed`, so that an estimate and its margin can still be rounded for showing.
+pub(crate) fn with_slack(bounds: Interval, allowed: f64) -> f64 {
+    allowed.midpoint(bounds.width() / 2.0).max(0.97 * allowed)
+}
+
 impl Grid {
     /// The same grid, for an expression that rounds if `is_stepped`.
     #[must_use]
@@ -82,11 +92,13 @@ impl Grid {
             .unwrap_or(Interval::new(bounds.low.floor(), bounds.high.ceil()));
         let allowed = tolerance
             .map_or(-1.0, |tolerance| (tolerance.amount * self.units).max(tolerance.share * bounds.nearest(0.0).abs()));
-        let near_both = on_grid(Interval::new(bounds.high - allowed, bounds.low + allowed).intersect(bounds));
+        let near_both = on_grid(near_both_ends(bounds, allowed));
         let estimate = if self.scale.is_some() { (estimate * self.units).round() } else { estimate };
         let can_be_near = if self.is_stepped { near_both.contains(estimate) } else { near_both.width() >= 0.0 };
         let is_within = bounds.is_finite() && can_be_near && estimate.is_finite();
-        let room = if is_within { near_both } else { bounds };
+        let with_slack = Some(on_grid(near_both_ends(bounds, with_slack(bounds, allowed))))
+            .filter(|inner| inner.width() >= 0.0 && !self.is_stepped);
+        let room = if is_within { with_slack.unwrap_or(near_both) } else { bounds };
         let estimate = if estimate.is_finite() { room.nearest(estimate) } else { f64::NAN };
         Figure { estimate, bounds, is_within }
     }

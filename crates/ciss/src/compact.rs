@@ -55,7 +55,7 @@ pub struct Compaction {
 }
 
 impl Database {
-    /// Writes a table again as at most two files. Queries go on meanwhile, and see it before or after.
+    /// Writes a table again as at most two files, and one more for each 128 GB. Queries go on meanwhile, and see it before or after.
     pub fn compact(&self, table: &str, options: &CompactOptions) -> Result<Compaction> {
         let transaction = self.begin(table, &options.control)?;
         let mut manifest = transaction.manifest()?.ok_or_else(|| Error::NoTable(table.to_owned()))?;

@@ -55,6 +55,10 @@ impl SegmentBuilder {
         })
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.file.bytes()
+    }
+
     /// Takes over a piece's totals, which can be larger than its blocks.
     pub fn add_totals(&mut self, piece: &mut Piece) {
         for (column, part) in self.columns.iter_mut().zip(&mut piece.columns) {

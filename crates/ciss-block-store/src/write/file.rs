@@ -28,6 +28,10 @@ impl FileWriter {
         Ok(Self { folder: folder.clone(), name, sink, salt: rand::random(), buffer, flushed: 0, checksums })
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.flushed + self.buffer.len() as u64
+    }
+
     /// Appends records at the next aligned offset.
     pub fn append<T: Pod>(&mut self, records: &[T]) -> Result<Span> {
         if self.buffer.len() >= BUFFER_BYTES {
@@ -37,7 +41,7 @@ impl FileWriter {
             return Err(StoreError::Invalid("a column's values are too long: 1,024 of them must fit in 1 GB".into()));
         }
         self.buffer.resize(self.buffer.len().next_multiple_of(ALIGNMENT), 0);
-        let span = Span { offset: self.flushed + self.buffer.len() as u64, bytes: size_of_val(records) as u64 };
+        let span = Span { offset: self.bytes(), bytes: size_of_val(records) as u64 };
         self.buffer.extend_from_slice(bytemuck::cast_slice(records));
         Ok(span)
     }

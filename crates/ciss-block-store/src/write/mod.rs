@@ -44,6 +44,9 @@ const HEAD_ROWS: usize = 1 << 16;
 /// Fewer rows than this are not worth a body of their own.
 const LEAST_BODY_ROWS: usize = 1 << 20;
 
+/// A body is ended at this size, since an object store takes only so many parts of one upload.
+const BODY_BYTES: u64 = 128_000_000_000;
+
 /// The level of each row in turn: a [`crate::Draw`] for new rows, or the level that a stored row already has.
 pub trait Levels {
     /// The next row's level.
@@ -56,7 +59,7 @@ impl Levels for std::vec::IntoIter<u8> {
     }
 }
 
-/// Writes rows as one or two new segments.
+/// Writes rows as new segments: a head, and for many rows a body or several.
 pub struct SegmentWriter {
     folder: Folder,
     layout: Arc<Layout>,
@@ -64,6 +67,9 @@ pub struct SegmentWriter {
     cells: Cells,
     encoders: Encoders,
     body: Option<SegmentBuilder>,
+    body_bytes: u64,
+    full_bodies: Vec<SegmentRef>,
+
     head_rows: usize,
     /// The rows of the table that these will be part of, as far as they are known, and its least number of strata.
     table_rows: u64,
@@ -99,6 +105,9 @@ impl SegmentWriter {
             layout,
             coders,
             body: None,
+            body_bytes: BODY_BYTES,
+            full_bodies: Vec::new(),
+
             head_rows: HEAD_ROWS,
             table_rows: beside.map_or(0, Table::rows),
             table_strata: beside.map_or(0, |table| table.strata().len()),
@@ -207,6 +216,9 @@ impl SegmentWriter {
     /// Writes the oldest piece in the making to the body, and says whether there was one.
     fn write_next(&mut self) -> Result<bool> {
         let Some(mut piece) = self.encoders.next()? else { return Ok(false) };
+        if let Some(full) = self.body.take_if(|body| body.bytes() >= self.body_bytes) {
+            self.full_bodies.push(full.finish(&self.coders, false, self.totalled_span)?);
+        }
         let body = match &mut self.body {
             Some(body) => body,
             none => none.insert(SegmentBuilder::create(&self.folder, &self.layout)?),
@@ -240,7 +252,7 @@ impl SegmentWriter {
         thick.into_iter().try_for_each(|(place, _)| self.write_cell(place))?;
         while self.write_next()? {}
 
-        let mut segments = Vec::new();
+        let mut segments = std::mem::take(&mut self.full_bodies);
         if let Some(body) = self.body.take_if(|_| apart) {
             segments.push(body.finish(&self.coders, false, self.totalled_span)?);
         }
@@ -265,5 +277,37 @@ impl SegmentWriter {
         }
         head.add_blocks(pieces)?;
         head.finish(&self.coders, true, self.totalled_span)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::{ArrayRef, Int64Array, StringArray};
+    use ciss_plan::{Column, ColumnType};
+
+    use super::*;
+    use crate::{LocalStorage, Manifest, Store};
+
+    #[test]
+    fn a_full_body_is_ended_and_another_begun() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(Arc::new(LocalStorage::new(folder.path())));
+        let columns = [("amount", ColumnType::Integer), ("shop", ColumnType::Text)]
+            .map(|(name, kind)| Column { name: name.into(), kind });
+        let mut manifest = Manifest::new("t", Layout::new(columns.into(), vec![0], 7));
+        let transaction = store.begin("t", std::time::Duration::ZERO).unwrap();
+        let mut writer = SegmentWriter { body_bytes: 100_000, ..transaction.writer(&manifest.layout, None).unwrap() };
+        let amounts: ArrayRef = Arc::new(Int64Array::from_iter_values((0..2_000_000).map(|row| 1024 + row % 1000)));
+        // New words keep coming after the first bodies have been ended.
+        let shops = Arc::new(StringArray::from_iter_values((0..2_000_000).map(|row| format!("shop {}", row / 10_000))));
+        let batch = RecordBatch::try_from_iter([("amount", amounts), ("shop", shops)]).unwrap();
+        writer.push(&batch, &mut manifest.layout.draw(1, 0)).unwrap();
+        manifest.segments = writer.finish().unwrap();
+        transaction.commit(&manifest).unwrap();
+
+        let table = store.open("t").unwrap();
+        assert!(manifest.segments.len() > 4, "{}", manifest.segments.len());
+        assert_eq!(table.rows(), 2_000_000);
+        table.verify(&mut |_| Ok::<(), StoreError>(())).unwrap();
     }
 }

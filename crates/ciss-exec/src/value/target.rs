@@ -5,6 +5,8 @@ use std::sync::Arc;
 use ciss_plan::Interval;
 use ciss_sampler::certified::{Fraction, Linear, Sampler};
 
+use crate::grid::{near_both_ends, with_slack};
+
 /// A number that the sampler of one table can bet on.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Target {
@@ -39,7 +41,7 @@ impl Samples<'_> {
     /// no moving.
     pub fn centred(self, guess: f64, bounds: Interval) -> f64 {
         let allowed = self.share * bounds.nearest(0.0).abs();
-        let near_both = Interval::new(bounds.high - allowed, bounds.low + allowed).intersect(bounds);
+        let near_both = near_both_ends(bounds, with_slack(bounds, allowed));
         if near_both.width() >= 0.0 && !guess.is_nan() { near_both.nearest(guess) } else { guess }
     }
 }

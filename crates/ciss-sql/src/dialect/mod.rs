@@ -34,7 +34,6 @@ pub(crate) use self::references::resolve;
 pub(crate) use self::sets::{ListText, members_of};
 pub(crate) use self::spelling::respell;
 pub(crate) use self::statements::{GROUP_BY_ALL, respell_query, respell_select};
-pub(crate) use self::statements::{respell_query, respell_select};
 pub(crate) use self::zones::{UTC, ticks_per_second};
 
 /// `strptime` reads a time with this, which unlike `to_timestamp` gives it no zone.

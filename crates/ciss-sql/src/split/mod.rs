@@ -5,6 +5,7 @@
 
 mod aggregation;
 mod inline;
+mod leaves;
 mod lookup;
 mod relation;
 
@@ -15,8 +16,9 @@ use ciss_scan::{Interrupt, Sources};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
-pub(crate) use self::aggregation::{Aggregation, LeafView};
+pub(crate) use self::aggregation::Aggregation;
 pub(crate) use self::inline::{inline, slot, slot_name};
+pub(crate) use self::leaves::LeafView;
 pub(crate) use self::lookup::looked_up_values;
 pub(crate) use self::relation::{Relation, Source, conditions_of, sides_of};
 use crate::compile::Compiler;

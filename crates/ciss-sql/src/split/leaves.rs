@@ -1,0 +1,166 @@
+//! Finding the aggregations that are leaves, and the scans that they share.
+
+use ciss_exec::{Expression, Grouping, Node, Sums};
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan};
+
+use super::{Aggregation, Fit, LeafPlan, Part, Relation, Splitter};
+use crate::Result;
+use crate::lower::{self, Lowered};
+
+/// Subtotals need every group to be listed, so only a scan with at most this many serves others.
+const MOST_SHARED_GROUPS: usize = 4096;
+
+/// An aggregation of the statement, as the groups of a leaf.
+#[derive(Debug)]
+pub(crate) struct LeafView {
+    pub plan: LogicalPlan,
+    pub sums: Sums,
+    /// The place in those of each of the plan's columns.
+    pub columns: Vec<usize>,
+}
+
+impl LeafView {
+    pub(super) fn into_part(self) -> Part {
+        let columns = self.columns.into_iter().map(Expression::Column).collect();
+        Part { plan: self.plan, node: Node::Project(Box::new(Node::Sums(self.sums)), columns) }
+    }
+}
+
+/// Aggregations of the same rows by the same keys, which one scan serves.
+struct SharedScan {
+    relation: Relation,
+    keys: Vec<Expr>,
+    users: Vec<User>,
+}
+
+#[derive(Clone)]
+struct User {
+    plan: LogicalPlan,
+    calls: Vec<Expr>,
+    grouping: Option<Grouping>,
+    columns: Vec<usize>,
+}
+
+impl SharedScan {
+    fn serves(&self, other: &Self) -> bool {
+        // A repeated key could be in a set under one of its names and not under the other.
+        let is_own = |key: &Expr| {
+            [&self.keys, &other.keys].iter().all(|keys| keys.iter().filter(|&known| known == key).count() == 1)
+        };
+        other.keys.iter().all(is_own) && other.relation == self.relation
+    }
+
+    /// The scan with the users of those others that it can serve, if there are any.
+    fn with_subtotals(&self, others: &[Self]) -> Option<Self> {
+        let served = others.iter().filter(|other| self.serves(other));
+        let mut users: Vec<User> =
+            served.flat_map(|other| other.users.iter().map(|user| user.rekeyed(&other.keys, &self.keys))).collect();
+        if users.is_empty() {
+            return None;
+        }
+        users.extend(self.users.iter().cloned());
+        Some(Self { relation: self.relation.clone(), keys: self.keys.clone(), users })
+    }
+}
+
+impl User {
+    /// The same aggregation as subtotals of a scan by more keys.
+    fn rekeyed(&self, own: &[Expr], all: &[Expr]) -> Self {
+        let mut grouping =
+            self.grouping.clone().unwrap_or_else(|| Grouping { sets: vec![vec![true; own.len()]], labels: Vec::new() });
+        for set in &mut grouping.sets {
+            *set = all.iter().map(|key| own.iter().zip(&*set).any(|(own, &has)| has && own == key)).collect();
+        }
+        let moved = |&place: &usize| match own.get(place) {
+            Some(key) => all.iter().position(|other| other == key).unwrap_or(0),
+            None => place - own.len() + all.len(),
+        };
+        Self { grouping: Some(grouping), columns: self.columns.iter().map(moved).collect(), ..self.clone() }
+    }
+}
+
+fn has_few_groups(lowered: &Lowered) -> bool {
+    let mut sizes = lowered.request.groups.iter().map(|key| key.values().map(|values| values.len()));
+    sizes.try_fold(1usize, |groups, size| groups.checked_mul(size?)).is_some_and(|groups| groups <= MOST_SHARED_GROUPS)
+}
+
+impl Splitter<'_> {
+    /// Lowers the leaves of a plan, and adds a view for each aggregation that they answer.
+    pub(super) fn find_leaves(&mut self, plan: &LogicalPlan) -> Result<Vec<LeafPlan>> {
+        let mut scans: Vec<SharedScan> = Vec::new();
+        let mut failure = None;
+        plan.apply_with_subqueries(|node| {
+            Ok(match node {
+                LogicalPlan::RecursiveQuery(_) => TreeNodeRecursion::Jump,
+                LogicalPlan::Aggregate(aggregate) => {
+                    let added = self.add_user(node, aggregate, &mut scans);
+                    match self.note(added) {
+                        Ok(Some(())) => TreeNodeRecursion::Jump,
+                        Ok(None) => TreeNodeRecursion::Continue,
+                        Err(error) => {
+                            failure = Some(error);
+                            TreeNodeRecursion::Stop
+                        }
+                    }
+                }
+                _ => TreeNodeRecursion::Continue,
+            })
+        })?;
+        failure.map_or(Ok(()), Err)?;
+
+        let mut leaves = Vec::new();
+        // A scan by more keys can serve those by fewer as its subtotals, in the same pass.
+        scans.sort_by_key(|scan| scan.keys.len());
+        while let Some(scan) = scans.pop() {
+            if let Some(merged) = scan.with_subtotals(&scans) {
+                let lowered = self.lower_scan(merged)?.filter(|(lowered, _)| has_few_groups(lowered));
+                if let Some((lowered, users)) = lowered {
+                    scans.retain(|other| !scan.serves(other));
+                    leaves.push(self.add_views(leaves.len(), lowered, users));
+                    continue;
+                }
+            }
+            if let Some((lowered, users)) = self.lower_scan(scan)? {
+                leaves.push(self.add_views(leaves.len(), lowered, users));
+            }
+        }
+        Ok(leaves)
+    }
+
+    fn lower_scan(
+        &mut self,
+        SharedScan { relation, keys, mut users }: SharedScan,
+    ) -> Result<Option<(Lowered, Vec<User>)>> {
+        let calls = users.iter_mut().map(|user| std::mem::take(&mut user.calls)).collect();
+        let lowered = lower::lower(&self.compiler, relation, keys, calls, self.interrupt);
+        Ok(self.note(lowered)?.map(|lowered| (lowered, users)))
+    }
+
+    fn add_views(&mut self, leaf: usize, lowered: Lowered, users: Vec<User>) -> LeafPlan {
+        for (User { plan, grouping, columns, .. }, aggregates) in users.into_iter().zip(lowered.aggregates) {
+            let sums = Sums { leaf, key_types: lowered.key_types.clone(), aggregates, grouping };
+            self.views.push(LeafView { plan, sums, columns });
+        }
+        LeafPlan { request: lowered.request, sources: lowered.sources }
+    }
+
+    fn add_user(&mut self, plan: &LogicalPlan, aggregate: &Aggregate, scans: &mut Vec<SharedScan>) -> Fit<()> {
+        if scans.iter().flat_map(|scan| &scan.users).any(|user| user.plan == *plan) {
+            return Ok(());
+        }
+        let Aggregation { keys, calls, grouping, columns } = Aggregation::of(aggregate)?;
+        calls.iter().try_for_each(|call| lower::kind_of(call).map(drop))?;
+        let calls: Vec<Expr> = calls.into_iter().cloned().map(Expr::AggregateFunction).collect();
+        let mut relation = Relation::default();
+        let inputs = self.flatten(&aggregate.input, &mut relation)?;
+        let keys = self.inline_all(&keys, aggregate.input.schema(), &inputs)?;
+        let calls = self.inline_all(&calls, aggregate.input.schema(), &inputs)?;
+        let user = User { plan: plan.clone(), calls, grouping, columns };
+        match scans.iter_mut().find(|scan| scan.keys == keys && scan.relation == relation) {
+            Some(scan) => scan.users.push(user),
+            None => scans.push(SharedScan { relation, keys, users: vec![user] }),
+        }
+        Ok(())
+    }
+}
