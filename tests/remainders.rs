@@ -69,7 +69,7 @@ fn cases() -> Vec<Case> {
         ),
         // The denominator is a difference of two equal halves, so its sign is in doubt almost to the end.
         case(format!("SELECT {total} / {halves} {ROWS}"), 1.0),
-        // Nearly all premiums pass, so this takes the narrower control.
+        // Nearly all fees pass, so this takes the narrower control.
         case("SELECT SUM(amount) FROM t WHERE kind = 'fee' AND policy_id > 200".into(), 0.1),
         case(format!("SELECT SUM(amount / nullif(CAST(broker_id AS BIGINT) - 1, 0)) {ROWS} AND broker_id < 30"), 0.3),
         Case {

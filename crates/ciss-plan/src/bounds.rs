@@ -107,7 +107,7 @@ impl Number {
 /// The keys that each field may have.
 type Ranges<'a> = &'a dyn Fn(usize) -> KeyRange;
 
-/// Each split doubles the work, so only this many fields are split at zero.
+/// Each split doubles the work, so only this many fields are split.
 const MOST_SPLITS: usize = 2;
 
 impl Predicate {
@@ -138,9 +138,10 @@ fn clip(
             KeyRange { min: first.0.max(part.min), max: last.1.min(part.max), nulls: whole.nulls && keys.has_null() };
         Some(clip(rest, number, &|other| if other == field { passing } else { ranges(other) }, bound, splits))
     };
-    // A divisor that cannot be zero is bounded on either side of it.
-    let parts = match splits.checked_sub(1).filter(|_| !keys.contains(0)) {
-        Some(splits) => [within(i64::MIN, -1, splits), within(1, i64::MAX, splits)],
+    // A divisor that cannot be zero is bounded on either side of the key that would make it so.
+    let gap = if let [below, _] = keys.runs_in(whole) { below.1 + 1 } else { 0 };
+    let parts = match splits.checked_sub(1).filter(|_| !keys.contains(gap)) {
+        Some(splits) => [within(i64::MIN, gap - 1, splits), within(gap, i64::MAX, splits)],
         None => [within(i64::MIN, i64::MAX, splits), None],
     };
     parts.into_iter().flatten().reduce(Interval::hull).unwrap_or_else(|| clip(rest, number, ranges, bound, splits))

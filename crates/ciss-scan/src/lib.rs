@@ -19,6 +19,8 @@ mod snapshot;
 mod sources;
 mod stored;
 
+#[cfg(test)]
+mod tests;
 mod workers;
 
 pub use cancel::{CancelOnDrop, CancelToken};

@@ -8,7 +8,7 @@ use ciss_plan::{Operator, Verdict};
 
 use super::{ESTIMATE_BYTES, Evaluation, NO_INTERVAL, needs_exact};
 use crate::frame::{Column, Frame, Standing};
-use crate::value::{Decision, Estimate, Quantity, Samples};
+use crate::value::{Decision, Dependence, Estimate, Quantity, Samples};
 use crate::{ExecError, Reduction, ReductionKind, Result};
 
 /// What it costs to start an exact aggregate, counted as bytes.
@@ -101,5 +101,9 @@ fn extreme(operator: Operator, members: &[Member<'_>], samples: Samples<'_>) -> 
         let both = combine(so_far.clone(), member.cell.value.clone());
         if both.bounds == so_far.bounds { so_far } else { Quantity::choose(member.counts(), || both, || so_far) }
     };
-    open.fold(sure, with)
+    let mut extreme = open.fold(sure, with);
+    // It is no wider than the widest of its rivals, so they need not share the room.
+    let rivals = extreme.levers(1.0).len().min(members.len()).max(1);
+    extreme.dependence = Dependence::Levers(extreme.levers(1.0 / rivals as f64));
+    extreme
 }

@@ -66,7 +66,7 @@ impl Combination {
     }
 
     /// The mean pivot of each end so far, or the current one before any bet.
-    pub fn mean_pivots(&self) -> [f64; 2] {
+    fn mean_pivots(&self) -> [f64; 2] {
         let Bets { lower, upper } = self.wager.sequence.bets();
         let mean = |weighted: f64, bets: f64| if bets > 0.0 { weighted / bets } else { self.pivot };
         [mean(self.weighted_pivots[0], lower), mean(self.weighted_pivots[1], upper)]

@@ -12,6 +12,8 @@ use super::{Layers, Sampler, bets, rates};
 
 /// A denominator is asked to come within this share of itself. It mostly does far better, on the ratio's rows.
 const COARSE: f64 = 0.25;
+/// On the rows and the share of α that it gets, it comes out about this much wider than its difficulty says.
+const DENOMINATOR_HANDICAP: f64 = 1.5;
 /// Under a time limit a round aims this much below the present width, at least.
 const ONWARD: f64 = 0.7;
 
@@ -135,16 +137,18 @@ impl Sampler {
         if !ratio.is_finite() || !size.is_normal() {
             return false;
         }
-        orders.push(self.order_denominator(denominator, COARSE * size));
+        let below = self.order_denominator(denominator, COARSE * size);
         let place = self.follow(fraction);
+        // Part of the room goes to the denominator's relative error, times the distance from the pivot to a bound.
+        let own_difficulty = difficulty(&self.combinations[place].outlooks, &self.strata);
+        let below_difficulty =
+            difficulty(self.outlooks_of(below.total), &self.strata) * COARSE * size / below.half_width;
+        let likely_error = DENOMINATOR_HANDICAP * half_width * below_difficulty / own_difficulty;
         let known_error = self.interval_of_sum(denominator).width() / (2.0 * size);
-        // Without bets so far, the denominator is taken to be a little harder than the ratio.
-        let has_past = self.combinations[place].wager.alpha > 0.0;
-        let likely_error = if has_past { COARSE } else { (2.5 * half_width / ratio.abs()).min(COARSE) };
-        let drift = self.combinations[place].mean_pivots().map(|pivot| (ratio - pivot).abs());
-        let drift = if has_past { drift[0].max(drift[1]) } else { half_width };
-        let lost = known_error.min(likely_error) * (half_width + drift);
-        let half_width = size * (half_width - lost).max(half_width / 2.0);
+        let drift = (own_difficulty / (size * self.rows_read().sqrt())).min(3.0 * half_width);
+        let lost = likely_error.min(known_error).min(COARSE) * (half_width + drift);
+        let half_width = size * (half_width * half_width / (half_width + lost));
+        orders.push(below);
         orders.push(Order { total: Total::Combination(place), half_width, weight: 1.0 });
         true
     }
@@ -168,10 +172,14 @@ impl Sampler {
         place
     }
 
+    /// The expected number, and at least one.
+    fn rows_read(&self) -> f64 {
+        self.strata.iter().map(|progress| progress.rows * rate(progress.level)).sum::<f64>().max(1.0)
+    }
+
     /// The aim of an order, or the nearest that a round of a few times the rows so far can reach.
     fn within_reach(&self, order: &Order) -> f64 {
-        let rows: f64 = self.strata.iter().map(|progress| progress.rows * rate(progress.level)).sum();
-        let reach = 3.0 * difficulty(self.outlooks_of(order.total), &self.strata) / (3.0 * rows.max(1.0)).sqrt();
+        let reach = 3.0 * difficulty(self.outlooks_of(order.total), &self.strata) / (3.0 * self.rows_read()).sqrt();
         let wager = self.wager(order.total);
         let present = match order.total {
             Total::Series(series) => self.series[series].interval,

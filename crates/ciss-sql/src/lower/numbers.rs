@@ -8,7 +8,6 @@ use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{BinaryExpr, Case, Cast, Expr, Operator as Sql};
 use datafusion::scalar::ScalarValue;
 
-use super::conditions::compare;
 use super::{Lowering, Value};
 use crate::compile::columns_of;
 use crate::split::looked_up_values;
@@ -212,8 +211,11 @@ impl Lowering {
                     .and_then(|base| base.clone().combine(Operator::Multiply, base).if_small()));
             }
             "nullif" if !float => {
-                let (value, other) = some!(self.fitting(first)?.zip(self.fitting(some!(call.args.get(1)))?));
-                let equal = some!(compare(value.clone(), Sql::Eq, other, true));
+                let value = some!(self.fitting(first)?);
+                let equal = self.where_it_is(
+                    true,
+                    &dialect::coerce(first.clone().eq(some!(call.args.get(1)).clone()), &self.schema)?,
+                )?;
                 return Ok(Value::choose(equal, Value::null(false), value));
             }
             "round" => {

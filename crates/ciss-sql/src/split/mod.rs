@@ -8,6 +8,8 @@ mod inline;
 mod leaves;
 mod lookup;
 mod relation;
+#[cfg(test)]
+mod tests;
 
 use arrow::array::RecordBatch;
 use ciss_exec::{Allowance, Execution, Node};
