@@ -67,6 +67,21 @@ fn cases() -> Vec<Case> {
                 .into(),
             0.2,
         ),
+        // Some kinds never pass, so their groups are possible and do not exist.
+        case(
+            format!(
+                "SELECT SUM(whole) FROM (SELECT SUM(amount) AS v, (SELECT {total} {ROWS}) AS whole FROM t WHERE length(kind) + entry_id * 0 > 5 GROUP BY kind) AS s"
+            ),
+            1.0,
+        ),
+        case(
+            format!(
+                "SELECT a, 1 FROM (SELECT a FROM {} ORDER BY v DESC LIMIT 8) AS top LIMIT 2 OFFSET 3",
+                by("product")
+            ),
+            1.0,
+        ),
+        case(format!("SELECT a, v / FIRST_VALUE(v) OVER (ORDER BY a) FROM {years}"), 0.3),
         // The denominator is a difference of two equal halves, so its sign is in doubt almost to the end.
         case(format!("SELECT {total} / {halves} {ROWS}"), 1.0),
         // Nearly all fees pass, so this takes the narrower control.
@@ -213,4 +228,23 @@ fn a_prepared_statement_sees_later_rows_and_other_columns() {
     assert_eq!(total().unwrap(), Cell::Exact("8.1255".into()));
     load("cost,kind\n8.50,fee\n", LoadMode::Replace);
     assert!(total().unwrap_err().to_string().contains("no column \"amount\""));
+}
+
+#[test]
+fn windows_of_windows_do_not_multiply_their_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::open(folder.path()).unwrap();
+    let ledger = Ledger { rows: 200_000, seed: 1, shape: Shape::LogNormal };
+    database
+        .load("t", Ledger::schema(), ledger.batches().map(Ok), &LoadOptions { seed: Some(1), ..LoadOptions::default() })
+        .unwrap();
+    let mut sql = format!("SELECT abs(CAST(SUM(amount) AS DOUBLE) * COUNT(*)) AS a {ROWS} GROUP BY product");
+    for _ in 0..12 {
+        sql = format!("SELECT greatest(a, a * 1) AS a FROM (SELECT SUM(a) OVER () AS a FROM ({sql}))");
+    }
+
+    let truth = database.query(&sql, &QueryOptions::default()).unwrap().estimate(0, 0).unwrap().value;
+    let answer = database.query(&sql, &QueryOptions::within(Tolerance::relative(0.3).unwrap())).unwrap();
+    let found = answer.estimate(0, 0).unwrap();
+    assert!(answer.stop == Some(Stop::Tolerance) && found.low <= truth && truth <= found.high, "{found:?}");
 }

@@ -1,6 +1,6 @@
 //! From the width that a cell needs, or the question that it leaves open, to the aims of the next round.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ciss_sampler::certified::{Aim, Aims};
@@ -22,9 +22,9 @@ pub(crate) struct Aimer<'a> {
     pub smallest: Option<HashMap<(usize, usize), f64>>,
     /// Series to look for rows of, if nothing else is asked.
     last_resorts: Vec<(usize, usize)>,
-    /// The edges that have been aimed at, with their contests so that no address is used twice.
-    edges: HashSet<(*const Contest, usize)>,
-    contests: Vec<Arc<Contest>>,
+    /// The calls that have been answered, by address. Each is held, so that no address is used twice.
+    gaps: HashMap<*const Quantity, Arc<Quantity>>,
+    edges: HashMap<(*const Contest, usize), Arc<Contest>>,
 }
 
 /// One target's part in the width of a number.
@@ -50,8 +50,8 @@ impl<'a> Aimer<'a> {
             fractions: Vec::new(),
             smallest: None,
             last_resorts: Vec::new(),
-            edges: HashSet::new(),
-            contests: Vec::new(),
+            gaps: HashMap::new(),
+            edges: HashMap::new(),
         }
     }
 
@@ -196,7 +196,10 @@ impl<'a> Aimer<'a> {
             match call {
                 &Call::Find { table, series } if has_numbers => self.last_resorts.push((table, series)),
                 &Call::Find { table, series } => self.more(table, series),
-                Call::Separate(gap) => self.separate(gap, 0.0),
+                Call::Separate(gap) if self.gaps.insert(Arc::as_ptr(gap), gap.clone()).is_none() => {
+                    self.separate(gap, 0.0)
+                }
+                Call::Separate(_) => {}
                 Call::Edge(contest, places) => self.part_at(contest, *places),
             }
         }
@@ -224,10 +227,10 @@ impl<'a> Aimer<'a> {
 
     /// Moves every entrant to one side of the edge after so many places.
     fn part_at(&mut self, contest: &Arc<Contest>, places: usize) {
-        if !self.edges.insert((Arc::as_ptr(contest), places)) {
+        if self.edges.insert((Arc::as_ptr(contest), places), contest.clone()).is_some() {
             return;
         }
-        self.contests.push(contest.clone());
+
         let edge = contest.edge(places);
         for entrant in &contest.entrants {
             match edge {

@@ -12,6 +12,9 @@ use crate::sampling::{Families, Start};
 use crate::value::Samples;
 use crate::{Allowance, Cells, ExecError, Leaf, Node, Result, StratumProgress, TableFacts, Tolerance};
 
+/// Estimates are worked out after every round, with no look at the clock, so they may go through only so many bytes.
+const ESTIMATED_BYTES: usize = 1 << 27;
+
 /// What an estimate must be.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Accuracy {
@@ -173,12 +176,13 @@ impl Execution {
     fn evaluation(&self) -> Evaluation<'_> {
         let tolerance = self.accuracy.and_then(|accuracy| accuracy.tolerance);
         let samples = Samples { samplers: &self.samplers, share: tolerance.map_or(0.0, |tolerance| tolerance.share) };
+        let is_sampled = self.leaves.iter().any(|leaf| leaf.table().is_some());
         Evaluation {
             leaves: &self.leaves,
             samples,
             tolerance,
             aimer: Aimer::new(samples, tolerance, self.accuracy.is_some_and(|accuracy| accuracy.is_hurried)),
-            allowance: self.allowance,
+            allowance: if is_sampled { Allowance(self.allowance.0.min(ESTIMATED_BYTES)) } else { self.allowance },
             are_keys_within: true,
             has_compared: false,
         }

@@ -63,6 +63,15 @@ impl Column {
         Ok(Self::new(exact, rows.iter().map(|row| self.cells[row? as usize].clone()).collect()))
     }
 
+    /// Notes that in some rows, whether the row exists no longer rests on its cell's own group.
+    pub fn detach(&mut self, is_detached: impl Fn(usize) -> bool) {
+        for (_, cell) in self.cells.iter_mut().enumerate().filter(|(row, _)| is_detached(*row)) {
+            if let Some(estimate) = cell.as_mut().filter(|estimate| estimate.vanishes) {
+                Arc::make_mut(estimate).vanishes = false;
+            }
+        }
+    }
+
     pub fn concat(parts: &[&Self]) -> Result<Self> {
         let exact = concat(&parts.iter().map(|part| &*part.exact).collect::<Vec<_>>())?;
         if parts.iter().all(|part| part.is_exact()) {

@@ -59,7 +59,7 @@ impl Node {
     }
 
     /// Whether it combines groups of a leaf with each other, for which all that can exist must be listed.
-    pub(crate) fn combines_groups_of(&self, leaf: usize) -> bool {
+    pub fn combines_groups_of(&self, leaf: usize) -> bool {
         match self {
             Self::Sums(sums) => sums.leaf == leaf && sums.grouping.is_some(),
             Self::Join(..) | Self::Window(..) | Self::Regroup(..) => self.leaves().contains(&leaf),

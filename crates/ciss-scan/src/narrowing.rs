@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use ciss_estimator::hit_rate::ControlSums;
-use ciss_exec::{LayersRead, SumBounds};
-use ciss_plan::{Interval, Number, Predicate, ScanRequest, Sum, Term};
+use ciss_exec::{LayersRead, SumBounds, SumKind};
+use ciss_plan::{Interval, KeySet, Number, Predicate, ScanRequest, Sum, Term};
 use ciss_sampler::certified::{Layers, TermFacts};
 
 use crate::stored::{Superset, TestTotals};
@@ -26,18 +26,22 @@ impl NarrowControl {
     /// Gives a leaf's sums the narrower control, if whole-stratum statistics say that it pays.
     pub fn choose(scan: &Scan, stored: &StoredAnswers, sums: &mut [SumBounds]) -> Result<Option<Self>> {
         let request = scan.request();
-        let is_plain =
-            request.sums.iter().all(|sum| sum.condition == Predicate::Constant(true) && sum.term != Term::Witness);
+        let is_plain = sums.iter().all(|sum| sum.kind != SumKind::Witness);
         let has_signs = sums.iter().flat_map(|sum| &sum.facts).all(|facts| facts.is_zero() || has_one_sign(facts));
         let (Some(first), true) = (stored.sums.first(), is_plain && has_signs && request.groups.is_empty()) else {
             return Ok(None);
         };
         let gains = first.tests.iter().map(|test| (gain(scan, &sums[0].facts, &first.tests, test), test.field));
+        let gains = gains.filter(|(_, field)| request.filter.test_of(*field).is_some());
         let best = gains.filter(|(gain, _)| *gain >= LEAST_GAIN).max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((field, keys)) = best.and_then(|(_, field)| Some((field, request.filter.test_of(field)?))) else {
             return Ok(None);
         };
         let totals_of = |sum: usize| stored.sums[sum].tests.iter().find(|test| test.field == field);
+        // The stored totals are those of the sum's own test of the field, which must be the filter's.
+        if request.sums.iter().any(|sum| sum.condition.test_of(field).is_some()) {
+            return Ok(None);
+        }
         let Some(totals) = (0..sums.len()).map(totals_of).collect::<Option<Vec<_>>>() else { return Ok(None) };
 
         let keys = Arc::new(keys.clone());
@@ -48,13 +52,19 @@ impl NarrowControl {
             }
         }
         let control = |sum: usize| match scan.controls[sum] {
-            Some(control) if control.float => Term::Number(Number::FloatField(control.field)),
-            Some(control) => Term::Number(Number::Key(control.field)),
-            None => Term::One,
+            Some(control) => Sum {
+                condition: Predicate::test(control.field, KeySet::not_null()),
+                term: Term::Number(if control.float {
+                    Number::FloatField(control.field)
+                } else {
+                    Number::Key(control.field)
+                }),
+            },
+            None => Sum { condition: Predicate::Constant(true), term: Term::One },
         };
         let request = ScanRequest {
             filter: Predicate::Test(field, keys),
-            sums: (0..sums.len()).map(|sum| Sum { condition: Predicate::Constant(true), term: control(sum) }).collect(),
+            sums: (0..sums.len()).map(control).collect(),
             ..request.clone()
         };
 
@@ -118,11 +128,11 @@ fn gain(scan: &Scan, facts: &[TermFacts], tests: &[TestTotals], test: &TestTotal
         },
         _ => 0.0,
     };
+    let passing = scan.request().filter.clone().and(scan.request().sums[0].condition.clone());
     let (mut wide, mut narrow) = (0.0, 0.0);
     for (stratum, facts) in facts.iter().enumerate().filter(|(_, facts)| !facts.is_zero()) {
         let tested = test.strata[stratum].rows as f64 / facts.totals.rows;
-        let rest: f64 =
-            scan.request().filter.conjuncts().iter().map(|condition| share_of(condition, stratum)).product();
+        let rest: f64 = passing.conjuncts().iter().map(|condition| share_of(condition, stratum)).product();
         let size = facts.totals.total.abs();
         wide += size * (tested * rest * (1.0 - tested * rest)).sqrt();
         narrow += size * (tested * rest * (1.0 - rest)).sqrt();

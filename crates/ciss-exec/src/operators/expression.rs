@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array, new_null_array};
 use arrow::compute::take;
 
-use super::{ESTIMATE_BYTES, Evaluation, NO_INTERVAL, needs_exact};
+use super::{Evaluation, NO_INTERVAL, needs_exact};
 use crate::frame::{Cell, Column, Frame};
 use crate::value::{Decision, Estimate, Operands};
 use crate::{Computed, ExecError, Expression, Result};
@@ -62,9 +62,15 @@ impl Evaluation<'_> {
             };
             return (0..frame.rows).map(unknown).collect();
         };
-        self.spend(frame.rows.saturating_mul(ESTIMATE_BYTES * formula.operands.len()))?;
+
         let operands = formula.operands.iter().map(|operand| self.column(frame, operand)?.estimates());
         let operands = operands.collect::<Result<Vec<_>>>()?;
+        let bytes: Vec<usize> = operands.iter().map(|cells| cells.iter().map(|cell| cell.bytes()).sum()).collect();
+        let mut used = 0usize;
+        let mut count_use = |field: usize| used = used.saturating_add(bytes[field / 2]);
+        formula.number.visit_fields(&mut count_use);
+        formula.present.visit_fields(&mut count_use);
+        self.spend(used)?;
         let estimate = |row: usize| {
             let values: Vec<&Estimate> = operands.iter().map(|operand| &*operand[row]).collect();
             Arc::new(Operands { values: &values, samples: self.samples }.evaluate(formula))

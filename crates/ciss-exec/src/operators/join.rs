@@ -10,7 +10,7 @@ use arrow::row::{RowConverter, SortField};
 use super::Evaluation;
 use super::grouping::exact_keys;
 use crate::frame::{Column, Frame, Standing, comparable};
-use crate::value::Decision;
+use crate::value::{Decision, PART_BYTES};
 use crate::{Join, Result};
 
 impl Evaluation<'_> {
@@ -64,6 +64,9 @@ impl Evaluation<'_> {
         let pairs: usize = (0..sides[0].rows).map(|row| matches(row).len()).sum();
         self.spend(pairs.saturating_mul(if sides.iter().all(Frame::is_certain) { 8 } else { super::ESTIMATE_BYTES }))?;
         sides.iter().try_for_each(|side| self.spend_on(side, pairs))?;
+        let most_calls =
+            |side: &Frame| (0..side.rows).map(|row| side.standing(row).exists.calls.len()).max().unwrap_or(0);
+        self.spend(pairs.saturating_mul(PART_BYTES * sides.iter().map(most_calls).sum::<usize>()))?;
         let left = (0..sides[0].rows).flat_map(|row| std::iter::repeat_n(row as u32, matches(row).len()));
         Ok([left.collect(), (0..sides[0].rows).flat_map(matches).copied().collect()])
     }
@@ -72,7 +75,12 @@ impl Evaluation<'_> {
 /// The cells of these rows of each side, next to each other.
 fn paired(sides: &[Frame; 2], rows: &[UInt32Array; 2]) -> Result<Frame> {
     let (left, right) = (sides[0].take(&rows[0])?, sides[1].take(&rows[1])?);
-    let both = Frame::new([&left.columns[..], &right.columns].concat(), left.rows);
+    let mut both = Frame::new([&left.columns[..], &right.columns].concat(), left.rows);
+    for (index, column) in both.columns.iter_mut().enumerate() {
+        let other = if index < left.columns.len() { &right } else { &left };
+        column.detach(|row| other.standing(row).exists.is_open());
+    }
+
     if left.is_certain() && right.is_certain() {
         return Ok(both);
     }
@@ -98,7 +106,7 @@ fn unpaired(sides: &[Frame; 2], side: usize, pairs: &Frame, partners: &UInt32Arr
     let mut is_paired = vec![Decision::known(false); rows];
     for (pair, &row) in partners.values().iter().enumerate() {
         let known = &mut is_paired[row as usize];
-        *known = known.clone().or(pairs.standing(pair).exists.clone());
+        *known = std::mem::replace(known, Decision::known(false)).or(pairs.standing(pair).exists.clone());
     }
     let mut own_rows = [UInt32Array::new_null(rows), UInt32Array::new_null(rows)];
     own_rows[side] = (0..rows as u32).collect();

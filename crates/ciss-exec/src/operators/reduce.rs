@@ -6,9 +6,9 @@ use std::sync::Arc;
 use arrow::array::UInt32Array;
 use ciss_plan::{Operator, Verdict};
 
-use super::{ESTIMATE_BYTES, Evaluation, NO_INTERVAL, needs_exact};
+use super::{Evaluation, NO_INTERVAL, needs_exact};
 use crate::frame::{Column, Frame, Standing};
-use crate::value::{Decision, Dependence, Estimate, Quantity, Samples};
+use crate::value::{Decision, Dependence, Estimate, PART_BYTES, Quantity, Samples};
 use crate::{ExecError, Reduction, ReductionKind, Result};
 
 /// What it costs to start an exact aggregate, counted as bytes.
@@ -34,9 +34,20 @@ impl Evaluation<'_> {
             return needs_exact(NO_INTERVAL);
         }
         let distinct_ranges = || ranges.chunk_by(|a, b| a == b);
-        self.spend(distinct_ranges().map(|same| same[0].len()).sum::<usize>().saturating_mul(ESTIMATE_BYTES))?;
         let estimates = column.estimates()?;
         let member = |at: usize| Member { cell: &estimates[at], standing: frame.standing(rows[at] as usize) };
+        let bytes: Vec<usize> = (0..rows.len())
+            .map(|at| member(at).cell.bytes() + PART_BYTES * member(at).standing.exists.calls.len())
+            .collect();
+        for range in distinct_ranges().map(|same| same[0].clone()) {
+            // Each rival for an extreme is merged with all those before it.
+            let passes = if matches!(reduction.kind, ReductionKind::Least | ReductionKind::Greatest) {
+                range.len().div_ceil(8)
+            } else {
+                1
+            };
+            self.spend(passes.saturating_mul(bytes[range].iter().sum()))?;
+        }
         let is_exact = |at: usize| column.estimate(at).is_none() && !member(at).standing.exists.is_open();
         let mut cells = Vec::with_capacity(ranges.len());
         for same in distinct_ranges() {

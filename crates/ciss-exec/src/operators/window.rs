@@ -13,7 +13,7 @@ use super::places::sort_columns;
 use super::{Evaluation, NO_INTERVAL, UNLISTED_GROUPS, needs_exact};
 use crate::frame::{Cell, Column, Frame, ascending};
 use crate::result::shown;
-use crate::value::{Call, Decision, Dependence, Estimate, Quantity};
+use crate::value::{Call, Decision, Dependence, Estimate, PART_BYTES, Quantity};
 use crate::{Extent, RankKind, Result, SortKey, Window, WindowFunction};
 
 /// The rows of a frame, partition after partition and each in its order.
@@ -118,6 +118,7 @@ impl Evaluation<'_> {
         for partition in arrangement.partitions.iter().filter(|_| !is_order_known(frame, &window.order)) {
             let places = self.places(&frame.take(&arrangement.rows_of(partition))?, &window.order, kind)?;
             for (row, place) in places.of_rows.iter().enumerate() {
+                self.spend(if kind == RankKind::Dense { place.guess * PART_BYTES } else { 0 })?;
                 ranks[partition.start + row] = 1 + place.best as i64;
                 let worst = if place.worst == usize::MAX { 1e18 } else { 1.0 + place.worst as f64 };
                 let bounds = Interval::new(1.0 + place.best as f64, worst);
@@ -163,6 +164,7 @@ impl Evaluation<'_> {
             if rows.is_certain() {
                 calls.extend(unplaced.flat_map(|row| places.calls(row, RankKind::RowNumber)));
             }
+            self.spend(partition.len() * calls.len() * PART_BYTES)?;
             // The likely values still show how narrow the sums must get, so that no round is lost.
             let likely = column.take(&(partition.start as u32..partition.end as u32).collect())?.estimates()?;
             for (cell, likely) in cells[partition.clone()].iter_mut().zip(likely) {
@@ -171,7 +173,6 @@ impl Evaluation<'_> {
                 *cell =
                     Some(Arc::new(Estimate::new(value, Decision::open(likely.is_present.is_likely, calls.clone()))));
             }
-            self.spend(partition.len() * calls.len() * 32)?;
         }
         Ok(Column::new(column.exact, cells))
     }

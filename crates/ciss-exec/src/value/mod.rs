@@ -12,6 +12,9 @@ pub(crate) use self::formula::Operands;
 pub(crate) use self::quantity::{Dependence, Quantity};
 pub(crate) use self::target::{Form, Lever, Samples, Target};
 
+/// About how many bytes one lever, call or term takes.
+pub(crate) const PART_BYTES: usize = 48;
+
 /// A number that may be NULL.
 #[derive(Debug, Clone)]
 pub(crate) struct Estimate {
@@ -35,6 +38,16 @@ impl Estimate {
     /// A value that may be anything until these calls are answered.
     pub fn unknown(calls: Vec<Call>) -> Self {
         Self::new(Quantity::unknown(), Decision::open(false, calls))
+    }
+
+    /// About how many bytes it takes, and so how much work it is to make anything of it.
+    pub fn bytes(&self) -> usize {
+        let targets = match &self.value.dependence {
+            Dependence::Constant | Dependence::Place(_) => 0,
+            Dependence::Affine { target, .. } => target.terms(),
+            Dependence::Levers(levers) => levers.iter().map(|lever| lever.target.terms()).sum(),
+        };
+        size_of::<Self>() + PART_BYTES * (targets + self.value.calls.len() + self.is_present.calls.len())
     }
 
     /// The best guess; NaN if that is NULL or undefined.

@@ -115,7 +115,7 @@ impl Quantity {
     pub fn sum(parts: &[Self], samples: Samples<'_>) -> Self {
         let bounds = parts.iter().fold(Interval::ZERO, |all, part| all + part.bounds);
         let guess = parts.iter().map(|part| part.guess).sum();
-        let levers = || Dependence::Levers(parts.iter().flat_map(|part| part.levers(1.0)).collect());
+        let levers = || Dependence::Levers(Lever::merged(parts.iter().flat_map(|part| part.levers(1.0))));
         Self::new(bounds, guess, affine_sum(parts).unwrap_or_else(levers)).narrowed(samples).made_from(parts)
     }
 
@@ -143,6 +143,10 @@ impl Quantity {
             (Operator::Multiply, _, Some(factor)) => return left.times(factor),
             (Operator::Multiply, Some(factor), _) => return right.times(factor),
             (Operator::Divide, _, Some(divisor)) => return left.times(divisor.recip()),
+            (Operator::Divide, ..) if let Some(factor) = left.multiple_of(&right) => {
+                let is_zero = Self::is_equal(right, Self::constant(0.0), samples);
+                return Self::choose(is_zero, Self::unknown, || Self::constant(1.0).times(factor)).made_from([&left]);
+            }
             (Operator::Multiply, ..) => (a * b, [b, a]),
             (Operator::Divide, ..) => (a / b, [1.0 / b, -a / (b * b)]),
             (Operator::Least, ..) => (a.min(b), [left.may_be_below(&right), right.may_be_below(&left)].map(f64::from)),
@@ -153,10 +157,21 @@ impl Quantity {
         let ratio = (operator == Operator::Divide).then(|| affine_ratio(&left, &right)).flatten();
         let dependence = ratio.unwrap_or_else(|| {
             let moving = [&left, &right].into_iter().zip(slopes).filter(|(_, slope)| *slope != 0.0);
-            Dependence::Levers(moving.flat_map(|(side, slope)| side.levers(slope)).collect())
+            Dependence::Levers(Lever::merged(moving.flat_map(|(side, slope)| side.levers(slope))))
         });
         let bounds = operator.bounds(left.bounds, right.bounds);
         Self::new(bounds, guess, dependence).narrowed(samples).made_from([&left, &right])
+    }
+
+    /// The constant that it is `other` times, if it is. Nothing would be left to bet on in their ratio.
+    fn multiple_of(&self, other: &Self) -> Option<f64> {
+        match (&self.dependence, &other.dependence) {
+            (
+                Dependence::Affine { target, scale, offset },
+                Dependence::Affine { target: base, scale: by, offset: from },
+            ) => (target == base && offset / scale == from / by).then(|| scale / by),
+            _ => None,
+        }
     }
 
     fn may_be_below(&self, other: &Self) -> bool {

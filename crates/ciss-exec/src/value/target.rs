@@ -1,5 +1,6 @@
 //! What a round can be aimed at.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ciss_plan::Interval;
@@ -8,13 +9,13 @@ use ciss_sampler::certified::{Fraction, Linear, Sampler};
 use crate::grid::{near_both_ends, with_slack};
 
 /// A number that the sampler of one table can bet on.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Target {
     pub table: usize,
     pub form: Form,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Form {
     Series(usize),
     Fraction(Arc<Fraction>),
@@ -26,6 +27,22 @@ pub(crate) struct Lever {
     pub target: Target,
     /// How much the number moves with the target.
     pub slope: f64,
+}
+
+impl Lever {
+    /// One lever for each target. Widths add up in interval arithmetic, and so do the sizes of slopes.
+    pub fn merged(levers: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut places = HashMap::new();
+        let mut merged: Vec<Self> = Vec::new();
+        for Self { target, slope } in levers {
+            let place = *places.entry(target.clone()).or_insert(merged.len());
+            if place == merged.len() {
+                merged.push(Self { target, slope: 0.0 });
+            }
+            merged[place].slope += slope.abs();
+        }
+        merged
+    }
 }
 
 /// The sampler of each table, as it stands.
@@ -52,6 +69,16 @@ impl Target {
         match &self.form {
             Form::Series(series) => Fraction::whole(Linear::new(0.0, vec![(*series, 1.0)])),
             Form::Fraction(fraction) => (**fraction).clone(),
+        }
+    }
+
+    /// How many series it has.
+    pub fn terms(&self) -> usize {
+        match &self.form {
+            Form::Series(_) => 1,
+            Form::Fraction(fraction) => {
+                fraction.numerator.terms().len() + self.denominator().map_or(0, |below| below.terms().len())
+            }
         }
     }
 

@@ -202,7 +202,14 @@ impl Sampler {
         for (order, share) in new.into_iter().zip(self.budget.share_out(&claims, waiting)) {
             let copies = match order.total {
                 Total::Series(series) => self.series[series].copies,
-                Total::Combination(_) => 1.0,
+                Total::Combination(place) => {
+                    // One that is made of a phantom's series stands for as many groups as that does.
+                    self.combinations[place]
+                        .fraction
+                        .series()
+                        .map(|series| self.series[series].copies)
+                        .fold(1.0, f64::max)
+                }
             };
             self.wager_mut(order.total).alpha = (share / copies).max(f64::MIN_POSITIVE);
         }

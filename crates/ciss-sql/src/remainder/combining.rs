@@ -52,7 +52,8 @@ impl Splitter<'_> {
             let columns = self.add_slots(&mut branch, exprs)?.into_iter().map(Expression::Column).collect();
             inputs.push(Node::Project(Box::new(branch.node), columns));
         }
-        Ok(Rows { node: Node::Union(inputs), columns: (0..slots.len()).collect(), slots })
+        let columns = (0..slots.len()).collect();
+        Ok(Rows::new(Node::Union(inputs), slots, columns))
     }
 
     pub(super) fn join(&mut self, join: &Join) -> Fit<Rows> {
@@ -97,7 +98,7 @@ impl Splitter<'_> {
             None => None,
         };
         let node = Node::Join(Box::new([left.node, right.node]), ciss_exec::Join { keys, condition, keeps_unpaired });
-        Ok(Rows { node, slots, columns })
+        Ok(Rows::new(node, slots, columns))
     }
 
     /// Two slots as keys of one type, unless they need more than that to be compared.

@@ -64,6 +64,8 @@ impl Splitter<'_> {
             LogicalPlan::Sort(sort) => {
                 let mut rows = self.rows(&sort.input)?;
                 let keys = self.sort_keys(&mut rows, &sort.expr, sort.input.schema())?;
+                rows.order.clone_from(&keys);
+
                 Ok(rows.then(|input| Node::Order(input, Order { keys, kept: sort.fetch.map(|fetch| 0..fetch) })))
             }
             LogicalPlan::Limit(limit) => {
@@ -72,7 +74,8 @@ impl Splitter<'_> {
                     (Range { start: 0, end: usize::MAX }, _) => {}
                     (kept, Some(order)) => order.kept = Some(kept),
                     (kept, None) => {
-                        rows = rows.then(|input| Node::Order(input, Order { keys: Vec::new(), kept: Some(kept) }))
+                        let keys = rows.order.clone();
+                        rows.wrap(|input| Node::Order(input, Order { keys, kept: Some(kept) }));
                     }
                 }
                 Ok(rows)
@@ -136,17 +139,14 @@ fn leaf_rows(LeafView { sums, columns, .. }: &LeafView) -> Rows {
     let aggregates =
         sums.aggregates.iter().map(|aggregate| Slot { kind: aggregate.data_type.clone(), may_be_estimate: true });
     let labels = sums.grouping.iter().flat_map(|grouping| &grouping.labels).map(|label| Slot::exact(label.data_type()));
-    Rows {
-        slots: keys.chain(aggregates).chain(labels).collect(),
-        columns: columns.clone(),
-        node: Node::Sums(sums.clone()),
-    }
+    Rows::new(Node::Sums(sums.clone()), keys.chain(aggregates).chain(labels).collect(), columns.clone())
 }
 
 impl Rows {
     fn constant(batch: RecordBatch) -> Self {
         let slots: Vec<Slot> = batch.columns().iter().map(|column| Slot::exact(column.data_type())).collect();
-        Self { columns: (0..slots.len()).collect(), slots, node: Node::Values(batch) }
+        let columns = (0..slots.len()).collect();
+        Self::new(Node::Values(batch), slots, columns)
     }
 
     fn kind_of(&self, column: usize) -> &DataType {

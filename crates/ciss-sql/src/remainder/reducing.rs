@@ -83,7 +83,7 @@ impl Splitter<'_> {
         }
         let grouping = grouping.unwrap_or_else(|| Grouping { sets: vec![vec![true; keys.len()]], labels: Vec::new() });
         slots.extend(grouping.labels.iter().map(|label| Slot::exact(label.data_type())));
-        Ok(Rows { node: Node::Regroup(Box::new(rows.node), Regroup { keys, reductions, grouping }), slots, columns })
+        Ok(Rows::new(Node::Regroup(Box::new(rows.node), Regroup { keys, reductions, grouping }), slots, columns))
     }
 
     /// A call as a reduction of one slot, and the type of its result.
@@ -126,8 +126,11 @@ impl Splitter<'_> {
         for expr in &window.window_expr {
             let Expr::WindowFunction(call) = expr.clone().unalias() else { return unfit("it has an unusual window") };
             let partition = self.add_columns(&mut rows, &call.params.partition_by, schema)?;
-            let order = self.sort_keys(&mut rows, &call.params.order_by, schema)?;
-            let (function, kind) = self.window_function(&mut rows, &call, schema, expr.get_type(schema)?)?;
+            let mut order = self.sort_keys(&mut rows, &call.params.order_by, schema)?;
+            let (mut function, kind) = self.window_function(&mut rows, &call, schema, expr.get_type(schema)?)?;
+            if order.is_empty() && goes_by_places(&mut function) {
+                order.clone_from(&rows.order);
+            }
             added.push(rows.slots.len());
             rows.slots.push(Slot { kind, may_be_estimate: true });
             rows.wrap(|input| Node::Window(input, ciss_exec::Window { partition, order, function }));
@@ -192,6 +195,17 @@ impl Splitter<'_> {
         };
         Ok((function, kind))
     }
+}
+
+/// Whether a function with no ORDER BY depends on the order of its input. All its rows are peers, whatever that is.
+fn goes_by_places(function: &mut WindowFunction) -> bool {
+    if let WindowFunction::First(_, extent) | WindowFunction::Last(_, extent) | WindowFunction::Reduce(_, extent) =
+        function
+        && extent.has_peers
+    {
+        *extent = Extent { start: None, end: None, has_peers: false };
+    }
+    !matches!(function, WindowFunction::Rank(RankKind::Rank | RankKind::Dense, _))
 }
 
 /// A number of rows, unless it is absurd.

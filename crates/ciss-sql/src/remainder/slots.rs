@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
-use ciss_exec::{Computed, Expression, Node};
+use ciss_exec::{Computed, Expression, Node, SortKey};
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{Expr, ExprSchemable};
 
@@ -32,9 +32,15 @@ pub(super) struct Rows {
     pub slots: Vec<Slot>,
     /// The slot of each of the plan's columns.
     pub columns: Vec<usize>,
+    /// What the rows were last sorted by. A later step that goes by their order must be sure of it too.
+    pub order: Vec<SortKey>,
 }
 
 impl Rows {
+    pub fn new(node: Node, slots: Vec<Slot>, columns: Vec<usize>) -> Self {
+        Self { node, slots, columns, order: Vec::new() }
+    }
+
     /// Puts a step on top.
     pub fn wrap(&mut self, step: impl FnOnce(Box<Node>) -> Node) {
         let input = std::mem::replace(&mut self.node, Node::Union(Vec::new()));

@@ -29,6 +29,8 @@ use crate::{Query, Result, SqlError, batch_of, remainder};
 
 /// A part of a statement that reads more rows than this is not worked out beforehand, unless it gives one row.
 const MOST_INPUT_ROWS: u64 = 1 << 16;
+/// DataFusion combines more groups than this sooner from the rows than from a scan of its own.
+const MOST_COMBINED_GROUPS: u64 = 1 << 18;
 const CONSTANT_BYTES: usize = 1 << 26;
 
 /// Why part of a query does not run natively.
@@ -59,6 +61,14 @@ pub struct LeafPlan {
     pub request: ScanRequest,
     /// The tables.
     pub sources: Sources,
+}
+
+impl LeafPlan {
+    /// How many groups the keys whose values are known can make.
+    fn listed_groups(&self) -> u64 {
+        let sizes = self.request.groups.iter().filter_map(|key| key.values()).map(|values| values.len() as u64);
+        sizes.fold(1, u64::saturating_mul).min(self.sources.fact.rows())
+    }
 }
 
 /// A statement, split.
@@ -119,16 +129,22 @@ impl<'a> Splitter<'a> {
 
     pub fn split(mut self) -> Result<Split> {
         let plan = &self.query.statement.plan;
-        let leaves = self.find_leaves(plan)?;
+        let mut leaves = self.find_leaves(plan)?;
         let remainder = match leaves.is_empty() {
             true => unfit(self.obstacle.take().unwrap_or_else(|| "it returns rows, not sums".into())),
             false => remainder::lower(&mut self, plan),
         };
-        let remainder = match remainder {
+        let mut remainder = match remainder {
             Ok(node) => Ok(node),
             Err(Unfit::Because(reason)) => Err(reason),
             Err(Unfit::Failed(error)) => return Err(error),
         };
+        let is_worked_on = |leaf: usize| remainder.as_ref().map_or(true, |node| node.combines_groups_of(leaf));
+        if (0..leaves.len()).any(|leaf| is_worked_on(leaf) && leaves[leaf].listed_groups() > MOST_COMBINED_GROUPS) {
+            leaves.clear();
+            self.views.clear();
+            remainder = Err("it goes on working with very many groups".into());
+        }
         let answered = self.answered.into_iter().map(|(plan, batch)| Part { plan, node: Node::Values(batch) });
         Ok(Split {
             leaves,
