@@ -4,12 +4,13 @@
 //! models. Neither can see the store: they learn only what their caller reports after reading.
 //!
 //! ```
-//! use ciss_sampler::certified::{Aim, Pace, Sampler, TermFacts};
+//! use ciss_sampler::certified::{Pace, Sampler, SumLinks, TermFacts};
 //!
 //! // A count over one stratum of a billion rows begins with its deepest layers.
-//! let mut sampler = Sampler::new(vec![1_000_000_000], vec![vec![TermFacts::count(1e9)]], 0.05, Pace::default());
+//! let mut sampler = Sampler::new(vec![1_000_000_000], 0.05, Pace::default());
+//! sampler.add_sum(vec![TermFacts::count(1e9)], SumLinks::default());
 //! sampler.track(0, 0.0, None);
-//! let steps = sampler.plan(&[Aim::More]).expect("a pilot round");
+//! let steps = sampler.plan_pilot().expect("a pilot round");
 //! assert!(ciss_plan::rate(steps[0].levels.start) < 1e-6);
 //! ```
 

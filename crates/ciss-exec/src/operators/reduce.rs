@@ -8,7 +8,7 @@ use ciss_plan::{Operator, Verdict};
 
 use super::{Evaluation, NO_INTERVAL, needs_exact};
 use crate::frame::{Column, Frame, Standing};
-use crate::value::{Decision, Dependence, Estimate, PART_BYTES, Quantity, Samples};
+use crate::value::{Decision, Dependence, Estimate, Lever, PART_BYTES, Quantity, Samples};
 use crate::{ExecError, Reduction, ReductionKind, Result};
 
 /// What it costs to start an exact aggregate, counted as bytes.
@@ -114,7 +114,9 @@ fn extreme(operator: Operator, members: &[Member<'_>], samples: Samples<'_>) -> 
     };
     let mut extreme = open.fold(sure, with);
     // It is no wider than the widest of its rivals, so they need not share the room.
-    let rivals = extreme.levers(1.0).len().min(members.len()).max(1);
-    extreme.dependence = Dependence::Levers(extreme.levers(1.0 / rivals as f64));
+    let is_rival = |value: &&Quantity| value.bounds.intersect(extreme.bounds).width() >= 0.0;
+    let rivals: Vec<&Quantity> = members.iter().map(|member| &member.cell.value).filter(is_rival).collect();
+    extreme.dependence =
+        Dependence::Levers(Lever::merged(rivals.iter().flat_map(|rival| rival.levers(1.0 / rivals.len() as f64))));
     extreme
 }

@@ -149,10 +149,8 @@ impl Quantity {
             }
             (Operator::Multiply, ..) => (a * b, [b, a]),
             (Operator::Divide, ..) => (a / b, [1.0 / b, -a / (b * b)]),
-            (Operator::Least, ..) => (a.min(b), [left.may_be_below(&right), right.may_be_below(&left)].map(f64::from)),
-            (Operator::Greatest, ..) => {
-                (a.max(b), [right.may_be_below(&left), left.may_be_below(&right)].map(f64::from))
-            }
+            (Operator::Least, ..) => (a.min(b), shares(left.may_be_below(&right), right.may_be_below(&left))),
+            (Operator::Greatest, ..) => (a.max(b), shares(right.may_be_below(&left), left.may_be_below(&right))),
         };
         let ratio = (operator == Operator::Divide).then(|| affine_ratio(&left, &right)).flatten();
         let dependence = ratio.unwrap_or_else(|| {
@@ -232,6 +230,11 @@ impl Quantity {
         let is_below = Self::is_less(left.clone(), right.clone(), samples);
         is_below.or(Self::is_less(right, left, samples)).negate()
     }
+}
+
+/// The slopes of an extreme, given whether it may be each side. It is no wider than the wider, so two count half each.
+fn shares(may_be_left: bool, may_be_right: bool) -> [f64; 2] {
+    if may_be_left && may_be_right { [0.5; 2] } else { [may_be_left, may_be_right].map(f64::from) }
 }
 
 /// The sum of the parts as one target, if they are sums of one table's series, or ratios with one denominator.
