@@ -72,7 +72,7 @@ PACK: Templates = {
         f"FROM ({sums(YEAR, d.kind())}) AS t"
     ),
     "year on year": lambda d: (
-        f"SELECT a, total::DOUBLE / (LAG(total) OVER (ORDER BY a))::DOUBLE FROM ({sums(YEAR, rows(d))}) AS t"
+        f"SELECT a, total::DOUBLE / LAG(total::DOUBLE) OVER (ORDER BY a) FROM ({sums(YEAR, rows(d))}) AS t"
     ),
     "top three, QUALIFY": lambda d: (
         f"SELECT a, total FROM ({sums('product', rows(d))}) AS t QUALIFY RANK() OVER (ORDER BY ABS(total) DESC) <= 3"

@@ -14,6 +14,9 @@ pub(crate) type Lanes = [i64; BLOCK_ROWS];
 /// Beyond this many runs of keys, looking each row up is faster than comparing with each run.
 const MAX_COMPARED_RUNS: usize = 8;
 
+/// Keys that span up to this many are tested against a bit for each, however many runs they make.
+const MAX_BITMAP_KEYS: u64 = 256;
+
 /// Beyond this many keys, adding each row to its own tally is faster than a pass for each key.
 const MAX_VECTOR_KEYS: u64 = 32;
 
@@ -49,7 +52,7 @@ impl InstructionSet {
     /// Keeps the rows whose key is in the set, working on the packed offsets. Declines blocks that are too wide.
     pub(crate) fn test_packed(self, block: &Block<'_>, keys: &KeySet, mask: &mut Mask) -> bool {
         let runs = keys.runs_in(block.range).len();
-        let feasible = block.high.is_none() && (runs <= MAX_COMPARED_RUNS || block.range.span() <= 32);
+        let feasible = block.high.is_none() && (runs <= MAX_COMPARED_RUNS || block.range.span() <= MAX_BITMAP_KEYS);
         if feasible {
             dispatch!(self.0, simd => test_packed(simd, block, keys, mask));
         }
@@ -144,6 +147,26 @@ fn test_packed<S: Simd>(simd: S, block: &Block<'_>, keys: &KeySet, mask: &mut Ma
                 mask,
                 #[inline(always)]
                 |offsets| (members >> (offsets & 31) & 1).simd_eq(1),
+            );
+        }
+        count if count > MAX_COMPARED_RUNS || count as u64 > block.range.span().div_ceil(32) + 1 => {
+            let mut words = [0u32; MAX_BITMAP_KEYS as usize / 32];
+            for offset in runs.flat_map(|(start, length)| start..=start + length) {
+                words[offset as usize / 32] |= 1 << (offset % 32);
+            }
+            let words = &words[..block.range.span().div_ceil(32) as usize];
+            keep(
+                simd,
+                block,
+                mask,
+                #[inline(always)]
+                |offsets| {
+                    let mut members = u32x16::splat(simd, words[0]);
+                    for (index, &word) in (1u32..).zip(&words[1..]) {
+                        members = (offsets >> 5).simd_eq(index).select(u32x16::splat(simd, word), members);
+                    }
+                    (members >> (offsets & 31) & 1).simd_eq(1)
+                },
             );
         }
         count => {

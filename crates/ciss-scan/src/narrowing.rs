@@ -82,7 +82,10 @@ impl NarrowControl {
     ) -> Result<()> {
         let sums = self.scan.request().sums.len();
         read.controls.fill(ControlSums::default());
+        let mut rows_read = vec![0u64; self.scan.table().strata().len()];
         workers.read(&self.scan, readings, true, interrupt, |partial| {
+            rows_read[partial.stratum] += partial.effort.rows_read;
+
             let first = sums * layers.partition_point(|layers| layers.stratum < partial.stratum);
             for (sum, tally) in partial.groups().flat_map(|(_, tallies)| tallies.iter().enumerate()) {
                 let found = self.scan.term_sums(sum, tally);
@@ -95,7 +98,15 @@ impl NarrowControl {
                 };
             }
             Ok(())
-        })
+        })?;
+        // The two scans mostly touch the same rows, so the one that touches more is counted.
+        for partial in &read.partials {
+            rows_read[partial.stratum] = rows_read[partial.stratum].saturating_sub(partial.effort.rows_read);
+        }
+        read.partials
+            .iter_mut()
+            .for_each(|partial| partial.effort.rows_read += std::mem::take(&mut rows_read[partial.stratum]));
+        Ok(())
     }
 }
 

@@ -95,3 +95,15 @@ fn keys_of_one_column_are_listed_only_as_they_go_together() {
     assert_eq!(leaf.bounds(100).unwrap().groups, Some(vec![1, 4, 5, 8]));
     assert_eq!(leaf.bounds(3).unwrap().groups, None);
 }
+
+#[test]
+fn keys_in_many_runs_are_tested_like_any_others() {
+    let kept = |amount: i64| amount % 3 == 0 || amount % 7 == 0;
+    let keys = KeySet::new((1..600).filter(|&amount| kept(amount)).map(|amount| (amount, amount)), false);
+    let (leaf, mut totals, _folder) = leaf(Predicate::test(AMOUNT, keys).and(between(SERIAL, 100, 50_000)), Vec::new());
+    let levels = vec![LEVELS; leaf.table().stratum_rows.len()];
+    leaf.read_rest(&levels, &mut |partial| Ok(totals.add(&partial)?)).unwrap();
+    let passes =
+        |row: [i64; 3]| (1..600).contains(&row[AMOUNT]) && kept(row[AMOUNT]) && (100..=50_000).contains(&row[SERIAL]);
+    assert_eq!(totals.at(0)[0].exact, total_where(passes));
+}
