@@ -171,3 +171,13 @@ fn batches_repeat_until_the_file_changes() {
     std::fs::write(&paths[0], format!("{LEDGER}Cobb,€4.00\n")).unwrap();
     assert_says(batches(), &["a.csv changed"]);
 }
+
+#[test]
+fn a_replacement_character_is_text_if_the_file_really_holds_it() {
+    let utf16 = |middle: u16| -> Vec<u8> {
+        let units = "\u{feff}who,amount\nA".encode_utf16().chain([middle]).chain("B,1\n".encode_utf16());
+        units.flat_map(u16::to_le_bytes).collect()
+    };
+    assert_eq!(read(utf16(0xfffd)).column("who"), ["A\u{fffd}B"]);
+    assert_refused(utf16(0xd800), &["line 2", "not valid"]);
+}

@@ -1,5 +1,6 @@
 //! Tests of whole files, through the public interface.
 
+mod doubts;
 mod files;
 mod fuzz;
 mod reports;

@@ -45,13 +45,13 @@ fn a_total_is_known_by_its_gaps_and_its_sum() {
 
 #[test]
 fn rows_that_only_resemble_totals_are_data() {
-    assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total Gas & Power,South,39.75\n")).report.rows, 4);
+    assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total Gas & Power,South,19.75\n")).report.rows, 4);
     assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Total,South,60.00\n")).report.rows, 4);
     assert_eq!(read("who,amount\nA,10\nB,20\nTotal Gas & Power,17\n").report.rows, 3);
     assert_eq!(read("who,amount\nA,100.25\nB,200.50\nC,300.75\n").report.rows, 3);
     assert_eq!(read(format!("{HEAD}{BODY}2024-01-08,Acme,Balance sheet,5.00\n")).report.rows, 4);
-    let loaded = read(format!("{HEAD}{BODY},,,12.00\n"));
-    assert_eq!(loaded.report.rows, 4);
+    let loaded = read(format!("{HEAD}{BODY},,,12.00\n{BODY}"));
+    assert_eq!(loaded.report.rows, 7);
     assert!(loaded.report.warnings[0].contains("line 5"));
 }
 

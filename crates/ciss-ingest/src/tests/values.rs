@@ -186,3 +186,14 @@ fn nanoseconds_give_way_to_far_years() {
     assert_eq!(loaded.column("at"), ["2024-07-01T00:30:00.123456", "9999-12-31T23:59:59.999999"]);
     assert!(loaded.report.warnings[0].contains("microseconds"));
 }
+
+#[test]
+fn the_debit_flag_is_refused_where_it_would_do_nothing() {
+    let options = ReadOptions { debit: Some(DebitSign::Negative), ..ReadOptions::default() };
+    assert_says(read_with("who,amount,side\nA,850.00,DR\nB,200.00,CR\n", &options), &["--debit has no effect"]);
+}
+
+#[test]
+fn a_large_float_keeps_its_cents() {
+    assert_eq!(crate::value::number::without_binary_noise(12_345_678_901_234.56), 12_345_678_901_234.56);
+}

@@ -1,4 +1,5 @@
 //! Workbooks. Each `merged.*` has the same sheets, written by XlsxWriter, xlwt or odfpy.
+//! `formats.xlsx` was written by XlsxWriter.
 
 use super::{Loaded, assert_refused, assert_says, read, read_with};
 use crate::{IngestError, ReadOptions};
@@ -44,4 +45,12 @@ fn what_is_only_named_a_workbook_is_taken_for_what_it_is() {
     assert_refused("\n<HTML xmlns:x=\"a\"><table><tr><td>1,200.00</td></tr></table>", &["HTML page"]);
     assert_refused("<?xml version=\"1.0\"?>\n<Workbook>", &["XML"]);
     assert_eq!(read("<who>\tamount\nA\t1\n").column("amount"), ["1.00"]);
+}
+
+#[test]
+fn a_side_that_only_the_format_shows_and_a_zero_for_a_result_stop_the_load() {
+    let book = include_bytes!("formats.xlsx");
+    assert_says(read_sheet(book, "Sides", ReadOptions::default()), &["line 3", "Dr from Cr"]);
+    assert_says(read_sheet(book, "Dollars", ReadOptions::default()), &["line 3", "another currency"]);
+    assert_says(read_sheet(book, "Half calculated", ReadOptions::default()), &["line 3", "formula in column 2"]);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     header::Look,
     labels::Label,
-    layout::{Layout, is_gap},
+    layout::Layout,
     rows::{Row, Rows},
 };
 use crate::{
@@ -44,6 +44,8 @@ pub(super) struct Shape {
     pub lacks_some: bool,
     /// Most subject columns are empty or say "total".
     pub lacks_most: bool,
+    /// Data rows have a date, and it has none.
+    pub lacks_date: bool,
     /// Every subject column is empty.
     pub nameless: bool,
     /// How many cells are filled.
@@ -53,12 +55,19 @@ pub(super) struct Shape {
     pub sparse: bool,
     /// It has only what every data row has, as when a template was filled down too far.
     pub is_leftover: bool,
-    /// It is one cell that reads like a footnote.
+    /// It is one cell that reads like a footnote or a heading.
     pub is_prose: bool,
     /// A word stands in a column of dates or codes.
     pub misplaced_word: bool,
     /// The line ends before a usual column.
     pub short: bool,
+}
+
+impl Shape {
+    /// Whether it differs from a data row only as one with a NULL would.
+    pub fn is_slight(self) -> bool {
+        self.label.is_none() && !self.lacks_most && !self.lacks_date
+    }
 }
 
 /// An odd row, kept until the rows after it have been seen.
@@ -142,8 +151,7 @@ impl Layout {
             return Ok(RowKind::Data);
         }
         let shape = self.shape(row);
-        let labelled = shape.label.is_some_and(|label| label != Label::Leading || self.labels.len() <= 1);
-        let is_odd = labelled || shape.sparse || shape.lacks_some || shape.lacks_most || shape.short;
+        let is_odd = shape.label.is_some() || shape.sparse || shape.lacks_some || shape.lacks_most || shape.short;
         Ok(if is_odd { RowKind::Odd(shape) } else { RowKind::Data })
     }
 
@@ -190,7 +198,7 @@ impl Layout {
     }
 
     fn shape(&self, row: Row<'_>) -> Shape {
-        let is_empty = |column: &&usize| is_gap(row.cell(**column));
+        let is_empty = |column: &&usize| row.is_gap(**column);
         let lacking = self.subjects.iter().filter(is_empty).count();
         let says_total = |column: &&usize| Label::of(row.cell(**column)).is_some_and(Label::is_plain);
         let plain_labels = self.subjects.iter().filter(says_total).count();
@@ -217,17 +225,23 @@ impl Layout {
             self.looks[*column].is_value() && !self.amounts.contains(column) && is_word(row.cell(*column))
         };
         let filled = row.filled().count();
+        // Notes start at the margin, and headings may have a column of their own there.
+        let margin = self.usual.first().map_or(0, |first| first + 1);
+        let is_note = |(column, cell): (usize, &str)| {
+            column <= margin && is_prose(cell) || column == 0 && self.looks.first() == Some(&Look::Empty)
+        };
         Shape {
             label,
             pattern: Pattern { gaps: gaps.fold(0, |bits, column| bits | 1 << (column % 64)), label },
             lacks_some: self.seldom_empty.iter().any(|column| is_empty(&column)),
             lacks_most,
+            lacks_date: !self.dates.is_empty() && self.dates.iter().all(|column| is_empty(&column)),
             nameless,
             filled,
             has_number,
             sparse,
             is_leftover,
-            is_prose: sparse && filled == 1 && row.filled().all(|(_, cell)| is_prose(cell)),
+            is_prose: sparse && filled == 1 && row.filled().all(is_note),
             misplaced_word: (sparse || lacks_most) && self.usual.iter().any(is_misplaced),
             short: self.is_short(row),
         }

@@ -1,8 +1,11 @@
 //! A file's bytes as text.
 
-use std::io::Read;
+use std::{
+    io::Read,
+    sync::{Arc, OnceLock},
+};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::csv::count_lines;
@@ -17,6 +20,7 @@ use crate::{
 pub(super) struct TextSource {
     pub source: Source,
     pub encoding: &'static Encoding,
+    is_well_formed: Arc<OnceLock<bool>>,
 }
 
 impl TextSource {
@@ -26,7 +30,7 @@ impl TextSource {
             IngestError::Option(format!("--encoding {label:?} is unknown; try a name such as windows-1250"))
         })?;
         let encoding = Encoding::for_bom(&source.first_bytes()?).map_or(named, |(marked, _)| marked);
-        Ok(Self { source, encoding })
+        Ok(Self { source, encoding, is_well_formed: Arc::default() })
     }
 
     /// The content as UTF-8, which [`Self::checked`] has yet to check.
@@ -47,15 +51,33 @@ impl TextSource {
             IngestError::line(&self.source.name, line + count_lines(before), problem)
         };
         let text = String::from_utf8(bytes).map_err(|e| undecodable(&e.as_bytes()[..e.utf8_error().valid_up_to()]))?;
-        // The decoder puts this character where it fails.
+        // The decoder puts this character where it fails, but a file may also hold it.
         match (self.encoding != UTF_8).then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten() {
-            Some(at) => Err(undecodable(&text.as_bytes()[..at])),
-            None => Ok(text),
+            Some(at) if !self.is_well_formed() => Err(undecodable(&text.as_bytes()[..at])),
+            _ => Ok(text),
         }
+    }
+
+    fn is_well_formed(&self) -> bool {
+        *self.is_well_formed.get_or_init(|| self.source.content().is_ok_and(|bytes| decodes(bytes, self.encoding)))
     }
 
     /// The fingerprint that tables know the file by, given that of its text.
     pub fn fingerprint(&self, of_text: u128) -> Result<u128> {
         if [UTF_8, UTF_16LE, UTF_16BE].contains(&self.encoding) { Ok(of_text) } else { self.source.content_hash() }
     }
+}
+
+fn decodes(mut bytes: impl Read, encoding: &'static Encoding) -> bool {
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let mut input = [0; 4096];
+    // No byte becomes more than three, so the output is never full.
+    let mut output = [0; 4 * 4096];
+    while let Ok(length) = bytes.read(&mut input) {
+        let (outcome, ..) = decoder.decode_to_utf8_without_replacement(&input[..length], &mut output, length == 0);
+        if length == 0 || outcome != DecoderResult::InputEmpty {
+            return outcome == DecoderResult::InputEmpty;
+        }
+    }
+    false
 }

@@ -1,6 +1,6 @@
 //! Rows that may or may not be data: what clears them, and how the first that is left stops the load.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem::discriminant};
 
 use super::{classify::Pattern, rows::Row};
 
@@ -17,10 +17,22 @@ pub(super) enum Cause {
     AddsUp,
     /// It is called a total, or stands like one. The rows above have this sum.
     DoesNotAddUp(String),
+    /// It looks like rows that are totals, though the rows above have this sum.
+    AmongTotals(String),
     /// It is a total, and the rows above have this sum, which is a multiple of it.
     CountedTwice(String),
     /// It has a figure, and does not look like the rows above.
     Stray,
+    /// It is the first or last row, and lacks the date that the others have.
+    Undated,
+}
+
+impl Cause {
+    /// Whether one message lists the rows of both causes.
+    fn is_like(&self, other: &Self) -> bool {
+        let is_subtotal = |cause: &Self| matches!(cause, Self::AddsUp | Self::AmongTotals(_));
+        discriminant(self) == discriminant(other) || is_subtotal(self) && is_subtotal(other)
+    }
 }
 
 #[derive(Clone)]
@@ -47,20 +59,57 @@ pub(super) struct Candidate {
     pub pattern: Pattern,
     /// How many data rows stand before those that it covers.
     pub rows_before: u64,
-    /// It has a word that the row above it does not have.
+    /// It has a word that could be its name as a total.
     pub has_own_label: bool,
     /// It would be a total if no data followed it.
     pub may_end_table: bool,
+}
+
+/// How a row's amount compares with the rows above it.
+#[derive(Clone, Copy)]
+pub(super) enum Fit {
+    Sum,
+    /// A sum such as ledgers with few different amounts are full of.
+    CommonSum,
+    /// The amount of a group of one row.
+    Echo,
+    /// The same, on a row that is otherwise like any data row.
+    CommonEcho,
 }
 
 /// How the rows of one pattern compare with the rows above them.
 #[derive(Default)]
 struct Record {
     sums: usize,
-    /// Rows that repeat the amount of a group of one row.
+    common_sums: usize,
     echoes: usize,
+    common_echoes: usize,
     misses: usize,
     first_misses: Vec<Doubt>,
+    /// A total of the whole table counts its rows as data.
+    is_vouched_for: bool,
+}
+
+impl Record {
+    fn adds_up_by_chance(&self) -> bool {
+        let all_sums = self.sums + self.common_sums;
+        all_sums > 0 && self.misses >= all_sums && self.misses > CHANCE * self.sums
+    }
+
+    fn is_mostly_totals(&self) -> bool {
+        let all_sums = self.sums + self.common_sums;
+        all_sums > 0 && all_sums + self.echoes + self.common_echoes > self.misses
+    }
+
+    /// The fewest rows that a total of the pattern can cover, if that is not two.
+    fn fewest_rows(&self) -> Option<u64> {
+        if self.is_vouched_for || self.adds_up_by_chance() {
+            return Some(u64::MAX);
+        }
+        let has_echoes = self.echoes + self.common_echoes > 0;
+        let only_echoes = self.echoes > 1 && self.misses == 0;
+        (has_echoes && self.is_mostly_totals() || only_echoes).then_some(1)
+    }
 }
 
 #[derive(Default)]
@@ -81,12 +130,18 @@ impl Doubts {
         self.raised.len()
     }
 
-    pub fn see_sum(&mut self, pattern: Pattern) {
-        self.records.entry(pattern).or_default().sums += 1;
+    pub fn has_balance(&self) -> bool {
+        self.raised.iter().any(|doubt| doubt.cause == Cause::Balance)
     }
 
-    pub fn see_echo(&mut self, pattern: Pattern) {
-        self.records.entry(pattern).or_default().echoes += 1;
+    pub fn see(&mut self, pattern: Pattern, fit: Fit) {
+        let record = self.records.entry(pattern).or_default();
+        match fit {
+            Fit::Sum => record.sums += 1,
+            Fit::CommonSum => record.common_sums += 1,
+            Fit::Echo => record.echoes += 1,
+            Fit::CommonEcho => record.common_echoes += 1,
+        }
     }
 
     pub fn see_miss(&mut self, pattern: Pattern, doubt: impl FnOnce() -> Doubt) {
@@ -107,6 +162,13 @@ impl Doubts {
         self.candidates.extract_if(first.., |row| row.has_own_label).for_each(drop);
     }
 
+    /// Notes that a total adds up only with the candidates, which makes them data.
+    pub fn vouch_for_candidates(&mut self) {
+        for candidate in &self.candidates {
+            self.records.entry(candidate.pattern).or_default().is_vouched_for = true;
+        }
+    }
+
     /// Clears the candidate on the last line of a table, unless data rows have its pattern too.
     pub fn end_table(&mut self, last_line: u64) {
         let is_foot = |row: &mut Candidate| {
@@ -119,15 +181,7 @@ impl Doubts {
 
     /// For the patterns whose habit calls for it, the fewest rows that one of their totals can cover.
     pub fn lessons(&self) -> impl Iterator<Item = (Pattern, u64)> {
-        self.records.iter().filter(|(_, record)| record.sums > 0 || record.echoes > 1 && record.misses == 0).filter_map(
-            |(pattern, record)| {
-                if record.misses > CHANCE * record.sums {
-                    Some((*pattern, u64::MAX))
-                } else {
-                    (record.echoes > 0 && record.misses <= record.sums + record.echoes).then_some((*pattern, 1))
-                }
-            },
-        )
+        self.records.iter().filter_map(|(pattern, record)| Some((*pattern, record.fewest_rows()?)))
     }
 
     /// The first line that is still in doubt, and what to tell the user.
@@ -140,12 +194,13 @@ impl Doubts {
             }
         }
         // Where most rows of a pattern are totals, the others are totals that are wrong.
-        let habitual = self.records.into_values().filter(|record| record.sums > record.misses);
-        self.raised.extend(habitual.flat_map(|record| record.first_misses));
+        let habitual = self.records.into_values().filter(Record::is_mostly_totals);
+        // They go first, so that a row with two causes is listed with the rows like it.
+        self.raised.splice(..0, habitual.flat_map(|record| record.first_misses));
         self.raised.sort_by_key(|doubt| doubt.line);
         self.raised.dedup_by_key(|doubt| doubt.line);
         let first = self.raised.first()?;
-        let is_alike = |doubt: &&Doubt| std::mem::discriminant(&doubt.cause) == std::mem::discriminant(&first.cause);
+        let is_alike = |doubt: &&Doubt| doubt.cause.is_like(&first.cause);
         let lines: Vec<String> = self.raised.iter().filter(is_alike).map(|doubt| doubt.line.to_string()).collect();
         Some((first.line, message(first, &lines)))
     }
@@ -156,8 +211,11 @@ fn message(first: &Doubt, lines: &[String]) -> String {
     let finding = match &first.cause {
         Cause::Balance => "looks like a balance, which would be added to the movements".to_owned(),
         Cause::AddsUp => "is the sum of rows next to it, so it may be a total".to_owned(),
-        Cause::DoesNotAddUp(sum) => format!("looks like a total, but its rows add up to {sum}"),
+        Cause::DoesNotAddUp(sum) | Cause::AmongTotals(sum) => {
+            format!("looks like a total, but its rows add up to {sum}")
+        }
         Cause::Stray => "has a figure but does not look like the rows above, so it may be a total".to_owned(),
+        Cause::Undated => "lacks the date that the other rows have, so it may be a balance or a total".to_owned(),
         Cause::CountedTwice(sum) => {
             return format!(
                 "{text} looks like a total, but its rows add up to {sum}, so some of them are probably subtotals; \

@@ -6,20 +6,64 @@ const TOTAL_WORDS: &str = "total totals subtotal subtotals totaal subtotaal tota
     somme suma summa gesamt gesamtsumme gesamtbetrag gesamtergebnis insgesamt zwischensumme result ergebnis";
 const BALANCE_WORDS: &str = "balance balances bal saldo solde kontostand";
 /// Words that put a balance at the start or the end of a period.
-const BALANCE_TIMES: &str = "opening closing beginning starting ending previous forward brought carried b c initial \
+const BALANCE_TIMES: &str = "opening closing beginning starting ending previous forward brought carried initial \
     inicial iniziale final finale anterior alter neuer ancien nouveau";
 const BALANCE_NAMES: &str = "anfangssaldo endsaldo schlusssaldo anfangsbestand endbestand saldovortrag beginsaldo \
-    eindsaldo";
+    eindsaldo übertrag vortrag";
 /// Words that go with any of those without naming anyone.
 const COMPANIONS: &str = "grand sub sous net overall general général générale geral of for the all to over above as \
     at on amount value spend expenditure expenses payments paid cost costs income month period year page report k due";
 
 /// How labels begin and end.
-const FIRST: [&[u8; 4]; 42] = [
-    b"tota", b"subt", b"sub-", b"sub ", b"summ", b"suma", b"sum ", b"sum:", b"somm", b"sous", b"gran", b"gesa",
-    b"insg", b"zwis", b"resu", b"erge", b"bala", b"bal ", b"sald", b"sold", b"kont", b"open", b"clos", b"begi",
-    b"star", b"endi", b"prev", b"brou", b"carr", b"init", b"fina", b"alte", b"neue", b"anci", b"nouv", b"anfa",
-    b"ends", b"endb", b"schl", b"eind", b"net ", b"gros",
+const FIRST: [&[u8; 4]; 48] = [
+    b"tota",
+    b"subt",
+    b"sub-",
+    b"sub ",
+    b"summ",
+    b"suma",
+    b"sum ",
+    b"sum:",
+    b"somm",
+    b"sous",
+    b"gran",
+    b"gesa",
+    b"insg",
+    b"zwis",
+    b"resu",
+    b"erge",
+    b"bala",
+    b"bal ",
+    b"sald",
+    b"sold",
+    b"kont",
+    b"open",
+    b"clos",
+    b"begi",
+    b"star",
+    b"endi",
+    b"prev",
+    b"brou",
+    b"carr",
+    b"init",
+    b"fina",
+    b"alte",
+    b"neue",
+    b"anci",
+    b"nouv",
+    b"anfa",
+    b"ends",
+    b"endb",
+    b"schl",
+    b"eind",
+    b"net ",
+    b"gros",
+    b"b/fw",
+    b"c/fw",
+    b"vort",
+    b"repo",
+    b"\xc3\x9cbe",
+    b"bal.",
 ];
 const LAST: [&[u8; 4]; 8] = [b"otal", b"tals", b"tal:", b"taal", b"umme", b"umma", b"sult", b"bnis"];
 /// The same, hashed. Other cells seldom have their bits set.
@@ -63,6 +107,8 @@ pub(super) enum Label {
     Named,
     /// `Total travel` or `* Travel`, but also `Total Gas & Power`.
     Leading,
+    /// `Opening balance savings`, but also `Final balance payment`.
+    NamedBalance,
 }
 
 impl Label {
@@ -70,7 +116,7 @@ impl Label {
     #[inline(always)]
     pub fn is_possible(cell: &[u8]) -> bool {
         let (Some(first), Some(last)) = (cell.first_chunk::<4>(), cell.last_chunk::<4>()) else {
-            return cell.first() == Some(&b'*') || cell.eq_ignore_ascii_case(b"sum");
+            return matches!(cell, [b'*', ..] | [_, b'/', _]) || cell.eq_ignore_ascii_case(b"sum");
         };
         // Some reports decorate their labels, as in `** Total **`.
         is_among(first, &FIRST, &FIRST_BITS)
@@ -87,8 +133,13 @@ impl Label {
         let is_total = |word: &&str| listed(TOTAL_WORDS, word);
         let is_summary = |word: &&str| is_total(word) || listed(BALANCE_WORDS, word);
         let is_nobody = |word: &&str| is_summary(word) || listed(COMPANIONS, word) || month_named(word).is_some();
-        if is_balance(&words) {
-            Some(Self::Balance)
+        let is_time = |word: &&str| listed(BALANCE_TIMES, word);
+        if let Some(rest) = after_balance(&words) {
+            Some(if rest.iter().all(|word| is_nobody(word) || is_time(word)) {
+                Self::Balance
+            } else {
+                Self::NamedBalance
+            })
         } else if cell.bytes().all(|byte| byte == b'*')
             || matches!(words[..], ["net" | "gross", "income" | "profit" | "loss" | "movement"])
         {
@@ -113,13 +164,25 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.contains(char::is_alphabetic))
 }
 
-fn is_balance(words: &[&str]) -> bool {
+/// Whether any word of a cell means "balance".
+pub(super) fn mentions_balance(cell: &str) -> bool {
+    words(&cell.to_lowercase()).any(|word| listed(BALANCE_WORDS, word))
+}
+
+/// The words that follow the name of a balance, if they start with one.
+fn after_balance<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
     let are_paired = |noun, time| listed(BALANCE_WORDS, noun) && listed(BALANCE_TIMES, time);
     match words {
-        [name, ..] if listed(BALANCE_NAMES, name) => true,
-        ["brought" | "carried", "forward" | "fwd" | "down", ..] => true,
-        [first, second, ..] => are_paired(first, second) || are_paired(second, first),
-        _ => false,
+        [name, rest @ ..] if listed(BALANCE_NAMES, name) => Some(rest),
+        ["b" | "c" | "brought" | "carried", "f" | "d" | "forward" | "fwd" | "down", rest @ ..] => Some(rest),
+        ["report", "à" | "a", "nouveau", rest @ ..] => Some(rest),
+        [noun, "b" | "c" | "brought" | "carried", "f" | "d" | "forward" | "fwd" | "down", rest @ ..]
+            if listed(BALANCE_WORDS, noun) =>
+        {
+            Some(rest)
+        }
+        [first, second, rest @ ..] if are_paired(first, second) || are_paired(second, first) => Some(rest),
+        _ => None,
     }
 }
 

@@ -9,8 +9,8 @@ use super::{
     labels::Label,
     pieces::Content,
     profile::Profile,
-    rows::{Row, Rows},
-    subtotals::{Entry, sums_of_earlier},
+    rows::{Row, Rows, is_gap},
+    subtotals::{Entry, Suspicion, sums_of_earlier},
     totals::Amount,
 };
 use crate::{
@@ -48,6 +48,8 @@ pub(super) struct Layout {
     pub labels: Vec<usize>,
     /// The columns other than figures that few of the first rows leave empty.
     pub seldom_empty: Vec<usize>,
+    /// Those of them that hold dates.
+    pub dates: Vec<usize>,
     /// The columns in which a gap is worth a look.
     pub watched: Vec<usize>,
     /// The columns of words, and those of dates or codes, in which a label is looked for even if the row has no gap.
@@ -152,15 +154,17 @@ impl Layout {
     /// Takes out the rows that add up and have gaps, lest their gaps pass for the habit of data rows.
     fn drop_subtotals(&self, data: &mut Vec<Row<'_>>) {
         let Some(&column) = self.amounts.first() else { return };
-        let fullest = data.iter().map(|row| row.filled().count()).max().unwrap_or(0);
+        let count_filled = |row: &Row<'_>| (0..row.len()).filter(|column| !row.is_gap(*column)).count();
+        let fullest = data.iter().map(count_filled).max().unwrap_or(0);
         let entry = |row: &Row<'_>| {
             let units = self.amount(*row, column, self.usual_mark())?.units;
-            Some(Entry { line: row.line, units, may_be_total: row.filled().count() < fullest })
+            let suspicion = if count_filled(row) < fullest { Suspicion::Marked } else { Suspicion::None };
+            Some(Entry { line: row.line, units, suspicion })
         };
         let entries: Vec<Entry> = data.iter().filter_map(entry).collect();
         let lines = sums_of_earlier(entries.iter(), 1);
         // Among small amounts, a few rows always add up by chance.
-        if lines.len() * 2 > entries.iter().filter(|entry| entry.may_be_total).count() {
+        if lines.len() * 2 > entries.iter().filter(|entry| entry.may_be_total()).count() {
             data.retain(|row| lines.binary_search(&row.line).is_err());
         }
     }
@@ -168,7 +172,7 @@ impl Layout {
     /// Sorts the other columns by how the first data rows fill them.
     fn find_subjects(&mut self, data: &[Row<'_>]) {
         let columns = 0..self.names.len();
-        let count_filled = |column: usize| data.iter().filter(|row| !is_gap(row.cell(column))).count();
+        let count_filled = |column: usize| data.iter().filter(|row| !row.is_gap(column)).count();
         let filled: Vec<usize> = columns.clone().map(count_filled).collect();
         let is_usual = |column: &usize| {
             let count = match self.looks[*column] {
@@ -186,6 +190,11 @@ impl Layout {
         let is_seldom_empty =
             |column: &usize| filled[*column] * 2 >= data.len().max(1) && data.len() - filled[*column] <= CHANCE;
         self.seldom_empty = columns.clone().filter(|column| is_seldom_empty(column) && !is_figure(column)).collect();
+        let holds_dates = |column: &usize| match self.looks[*column] {
+            Look::Number => self.intents[*column].role == Role::Date,
+            look => look == Look::Date,
+        };
+        self.dates = self.seldom_empty.iter().copied().filter(holds_dates).collect();
         self.watched =
             columns.clone().filter(|column| is_usual(column) || self.seldom_empty.contains(column)).collect();
         let mut subjects: Vec<usize> = self.watched.iter().copied().filter(|column| !is_figure(column)).collect();
@@ -223,14 +232,8 @@ impl Layout {
             rest != bare && ["", "k", "m", "000", "'000", "000s", "'000s"].contains(&rest)
         };
         let is_plain = |(column, cell): (usize, &str)| {
-            self.amounts.contains(&column) && is_unit(cell) || is_gap(cell) || Look::of(cell) == Look::Word
+            self.amounts.contains(&column) && is_unit(cell) || is_gap(cell.as_bytes()) || Look::of(cell) == Look::Word
         };
         self.amounts.iter().any(|column| is_unit(row.cell(*column))) && row.filled().all(is_plain)
     }
-}
-
-/// Whether a cell says nothing about its row.
-#[inline]
-pub(super) fn is_gap(cell: &str) -> bool {
-    matches!(cell, "" | "-")
 }

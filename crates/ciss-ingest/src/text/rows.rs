@@ -167,9 +167,7 @@ impl<'a> Row<'a> {
 
     #[inline(always)]
     pub fn is_gap(&self, column: usize) -> bool {
-        self.cells
-            .get(column)
-            .is_none_or(|span| span.len == 0 || span.len == 1 && self.text.as_bytes()[span.start as usize] == b'-')
+        is_gap(self.bytes(column))
     }
 
     /// Whether the cell was a number in its workbook or JSON.
@@ -198,4 +196,10 @@ impl<'a> Row<'a> {
         let cells: Vec<_> = self.filled().take(20).map(|(_, cell)| excerpt(cell)).collect();
         excerpt(&cells.join(" | ").replace(char::is_control, " "))
     }
+}
+
+/// Whether a cell says nothing about its row.
+#[inline]
+pub(super) fn is_gap(cell: &[u8]) -> bool {
+    matches!(cell, b"" | b"-" | b"\\N" | b"N/A" | b"n/a" | b"NULL" | b"null" | b"All")
 }

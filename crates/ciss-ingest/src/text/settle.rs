@@ -77,6 +77,13 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
         return Err(IngestError::line(&file.content.name, *line, problem));
     }
 
+    let has_sides = files.iter().flat_map(|file| &file.columns).any(|column| column.profile.numbers.marked.0.is_some());
+    if options.debit.is_some() && options.inherited.is_empty() && !has_sides {
+        let problem = "--debit has no effect, because no amount has DR or CR in its own cell; drop the flag, \
+                       and if another column gives the side, apply it in the query";
+        return Err(IngestError::Option(problem.into()));
+    }
+
     let dash_is_zero: Vec<bool> = spreads.iter().map(Spread::dash_is_zero).collect();
     let is_cut: Vec<bool> =
         spreads.iter().zip(&kinds).map(|(s, kind)| *kind == Kind::Date && loses_nanoseconds(s)).collect();

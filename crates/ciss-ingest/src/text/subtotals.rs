@@ -7,8 +7,27 @@ use std::collections::HashMap;
 pub(super) struct Entry {
     pub line: u64,
     pub units: i128,
-    /// Whether the row's other cells leave it open that it is a total.
-    pub may_be_total: bool,
+    pub suspicion: Suspicion,
+}
+
+/// What a row's other cells say about its being a total.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Suspicion {
+    None,
+    /// They leave it open.
+    Open,
+    /// It has a gap or a label.
+    Marked,
+}
+
+impl Entry {
+    pub fn may_be_total(&self) -> bool {
+        self.suspicion != Suspicion::None
+    }
+
+    fn is_marked(&self) -> bool {
+        self.suspicion == Suspicion::Marked
+    }
 }
 
 /// Some rows taken as totals, and the rest.
@@ -27,7 +46,7 @@ pub(super) fn sums_of_earlier<'a>(entries: impl Iterator<Item = &'a Entry>, fewe
     let mut lines = Vec::new();
     for entry in entries.filter(|entry| entry.units != 0) {
         let start = rows_at_sum.get(&sum.saturating_sub(entry.units));
-        if entry.may_be_total && start.is_some_and(|start| rows - start >= fewest_rows) {
+        if entry.may_be_total() && start.is_some_and(|start| rows - start >= fewest_rows) {
             lines.push(entry.line);
         } else {
             sum = sum.saturating_add(entry.units);
@@ -38,25 +57,35 @@ pub(super) fn sums_of_earlier<'a>(entries: impl Iterator<Item = &'a Entry>, fewe
     lines
 }
 
-/// The lines of the possible totals that are the sum of the rows up to the next one, if at least half of them are.
+/// The lines of the marked rows that are the sum of the rows up to the next one, if at least half of them are.
+/// If most are, the others are totals that are wrong, and are listed too.
 pub(super) fn heads_of_groups(entries: &[Entry]) -> Vec<u64> {
-    let groups = || entries.chunk_by(|_, next| !next.may_be_total).filter(|group| group[0].may_be_total);
-    let adds_up = |group: &&[Entry]| group.len() > 2 && group[0].units != 0 && sum(&group[1..]) == group[0].units;
-    let lines: Vec<u64> = groups().filter(adds_up).map(|group| group[0].line).collect();
-    if lines.len() * 2 >= groups().count() { lines } else { Vec::new() }
+    let groups: Vec<&[Entry]> =
+        entries.chunk_by(|_, next| !next.is_marked()).filter(|group| group[0].is_marked()).collect();
+    let adds_up = |group: &&[Entry]| group[0].units != 0 && sum(&group[1..]) == group[0].units;
+    let right: Vec<&[Entry]> = groups.iter().copied().filter(adds_up).collect();
+    let of_several_rows = right.iter().filter(|group| group.len() > 2).count();
+    // A group of one row proves nothing.
+    if of_several_rows == 0 || right.len() * 2 < groups.len() {
+        return Vec::new();
+    }
+    let listed = if of_several_rows > groups.len() - right.len() { groups } else { right };
+    listed.iter().map(|group| group[0].line).collect()
 }
 
 fn sum(entries: &[Entry]) -> i128 {
     entries.iter().fold(0, |sum, entry| sum.saturating_add(entry.units))
 }
 
-/// The ways in which `entries` could hold totals: one at either end, or several below or above their rows.
+/// The ways in which `entries` could hold totals: one at either end, several below or above their rows, or all the
+/// marked rows.
 pub(super) fn splits(entries: &[Entry], fewest_rows: usize) -> impl Iterator<Item = Split> {
-    let alone = |entry: Option<&Entry>| Vec::from_iter(entry.filter(|e| e.may_be_total).map(|entry| entry.line));
+    let alone = |entry: Option<&Entry>| Vec::from_iter(entry.filter(|e| e.may_be_total()).map(|entry| entry.line));
     let below = sums_of_earlier(entries.iter(), fewest_rows);
     let mut above = sums_of_earlier(entries.iter().rev(), fewest_rows);
     above.reverse();
-    let choices = [alone(entries.last()), alone(entries.first()), below, above];
+    let marked = entries.iter().filter(|entry| entry.is_marked()).map(|entry| entry.line).collect();
+    let choices = [alone(entries.last()), alone(entries.first()), below, above, marked];
     choices.into_iter().filter(|lines| !lines.is_empty()).map(|total_lines| {
         let (totals, others): (Vec<Entry>, Vec<Entry>) =
             entries.iter().partition(|entry| total_lines.binary_search(&entry.line).is_ok());

@@ -80,9 +80,11 @@ pub(super) fn survey(
     let mut left_out = std::mem::take(&mut found.lines);
     left_out.sort_unstable();
     if let Form::Sheet { marks, .. } = &content.form {
-        let in_data =
-            marks.currencies().filter(|(line, ..)| *line > header_line && left_out.binary_search(line).is_err());
-        for (line, column, currency) in in_data {
+        let is_data = |(line, ..): &(u64, usize, &str)| *line > header_line && left_out.binary_search(line).is_err();
+        let is_loaded =
+            |(_, column, _): &(u64, usize, &str)| names.get(*column).is_some_and(|name| !options.excludes(name));
+        refuse_both_sides(marks.sides().filter(is_data).filter(is_loaded), &path)?;
+        for (line, column, currency) in marks.currencies().filter(is_data) {
             let spot = || Spot { line, text: currency.to_owned() };
             found.profiles.get_mut(column).into_iter().for_each(|profile| profile.numbers.see_currency(currency, spot));
         }
@@ -126,6 +128,19 @@ fn refuse_uncalculated(marks: &Marks, layout: &Layout) -> Result<()> {
         column + 1
     );
     Err(IngestError::line(&layout.path, line, problem))
+}
+
+/// Refuses a column in which only the number formats tell debits from credits.
+fn refuse_both_sides<'a>(mut sides: impl Iterator<Item = (u64, usize, &'a str)>, path: &str) -> Result<()> {
+    let mut first_sides = HashMap::new();
+    let differs = |(_, column, side): &(u64, usize, &'a str)| *first_sides.entry(*column).or_insert(*side) != *side;
+    let Some((line, column, _)) = sides.find(differs) else { return Ok(()) };
+    let problem = format!(
+        "only the number formats of column {} tell Dr from Cr; save the sheet as CSV and load that with --debit, \
+         or leave the column out with --exclude",
+        column + 1
+    );
+    Err(IngestError::line(path, line, problem))
 }
 
 fn first_layout(content: &Content, options: &Arc<ReadOptions>) -> Result<Layout> {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::{
     labels::is_total_of,
     rows::Row,
-    subtotals::Entry,
+    subtotals::{Entry, Suspicion},
     totals::{Amount, Sums},
 };
 
@@ -18,6 +18,8 @@ pub(super) struct Tally {
     pub all: Sums,
     /// A careless `SUM` over the whole column counts earlier totals too.
     pub with_totals: Sums,
+    /// The data rows, and those that are left out only because they add up.
+    pub with_candidates: Sums,
     /// The sums at the top of the file, and at each later header, blank row, heading or total.
     breaks: Vec<Sums>,
     /// For each subject column, its latest value and the sums just before the run of rows that have it.
@@ -28,7 +30,7 @@ pub(super) struct Tally {
 
 struct RecentRow {
     line: u64,
-    may_be_total: bool,
+    suspicion: Suspicion,
     amounts: Vec<Option<Amount>>,
 }
 
@@ -38,6 +40,7 @@ impl Tally {
         Self {
             all: zero.clone(),
             with_totals: zero.clone(),
+            with_candidates: zero.clone(),
             runs: vec![(String::new(), zero.clone()); subjects],
             breaks: vec![zero],
             headings: VecDeque::new(),
@@ -45,7 +48,7 @@ impl Tally {
         }
     }
 
-    pub fn add(&mut self, row: Row<'_>, subjects: &[usize], amounts: Vec<Option<Amount>>, may_be_total: bool) {
+    pub fn add(&mut self, row: Row<'_>, subjects: &[usize], amounts: Vec<Option<Amount>>, suspicion: Suspicion) {
         for ((value, before), &column) in self.runs.iter_mut().zip(subjects) {
             if value != row.cell(column) {
                 row.cell(column).clone_into(value);
@@ -55,10 +58,11 @@ impl Tally {
         }
         self.all.add(&amounts);
         self.with_totals.add(&amounts);
+        self.with_candidates.add(&amounts);
         if self.recent.len() * amounts.len().max(1) >= MAX_RECENT_AMOUNTS {
             self.recent.pop_front();
         }
-        self.recent.push_back(RecentRow { line: row.line, may_be_total, amounts });
+        self.recent.push_back(RecentRow { line: row.line, suspicion, amounts });
     }
 
     pub fn mark_break(&mut self) {
@@ -86,6 +90,12 @@ impl Tally {
     /// Whether one of the latest row's subjects is `cell`.
     pub fn repeats(&self, cell: &str) -> bool {
         self.runs.iter().any(|(value, _)| value == cell)
+    }
+
+    /// Whether one of the latest rows has these amounts.
+    pub fn has_lately_seen(&self, stated: &[Option<Amount>]) -> bool {
+        let units = |amount: &Option<Amount>| amount.map(|amount| amount.units);
+        self.recent.iter().rev().take(MAX_BREAKS).any(|row| row.amounts.iter().map(units).eq(stated.iter().map(units)))
     }
 
     /// The sums since the last break, or of the whole file if no row has followed it.
@@ -124,7 +134,7 @@ impl Tally {
         let Some(first) = self.recent.len().checked_sub(rows as usize) else { return Vec::new() };
         let entry = |row: &RecentRow| {
             let units = row.amounts.get(amount).copied().flatten()?.units;
-            Some(Entry { line: row.line, units, may_be_total: row.may_be_total })
+            Some(Entry { line: row.line, units, suspicion: row.suspicion })
         };
         self.recent.range(first..).filter_map(entry).collect()
     }

@@ -52,10 +52,13 @@ pub(crate) fn currency_sign(name: &str) -> &str {
     }
 }
 
-/// A float rounded to the 15 digits that a spreadsheet keeps. Any after those are the noise of binary arithmetic.
+/// A float rounded to the 15 digits that a spreadsheet keeps, or to the cent if that is finer.
+/// Any digits after those are the noise of binary arithmetic.
 pub(crate) fn without_binary_noise(number: f64) -> f64 {
     if number.fract() == 0.0 && number.abs() < 1e16 {
         number
+    } else if number.abs() >= 1e13 {
+        format!("{number:.2}").parse().unwrap_or(number)
     } else {
         format!("{number:.14e}").parse().unwrap_or(number)
     }

@@ -4,11 +4,11 @@ use super::Review;
 use crate::{
     StatedTotal,
     text::{
-        classify::Held,
+        classify::{Held, Shape},
         doubts::{Cause, Doubt},
         labels::Label,
         rows::Row,
-        subtotals::{self, Entry, Split},
+        subtotals::{self, Entry, Split, Suspicion},
         totals::{Amount, Sums},
     },
 };
@@ -17,6 +17,19 @@ use crate::{
 const MAX_WRONG_TOTALS: usize = 20;
 
 impl Review<'_> {
+    /// Whether the row is called a balance, and if that could be somebody's name, lacks fields as one does.
+    pub(super) fn is_balance(&self, shape: Shape) -> bool {
+        match shape.label.filter(|_| shape.has_number) {
+            Some(Label::NamedBalance) => shape.lacks_some || shape.lacks_most,
+            label => label == Some(Label::Balance),
+        }
+    }
+
+    /// Whether a row with this total's label cannot be data.
+    pub(super) fn must_add_up(&self, label: Label, shape: Shape) -> bool {
+        label.is_plain() || shape.lacks_most || shape.lacks_date || self.layout.labels.len() <= 1
+    }
+
     /// The row's label, if together with the fields that the row lacks it says that this is a total.
     pub(super) fn total_label(&self, held: &Held) -> Option<Label> {
         let shape = held.shape;
@@ -26,8 +39,10 @@ impl Review<'_> {
         let lacks_fields = shape.lacks_some || shape.lacks_most || self.layout.labels.len() <= 1;
         match label {
             Label::Unmistakable => Some(label),
-            Label::Named | Label::Leading if names_group() => Some(Label::Plain),
-            Label::Leading => shape.lacks_most.then_some(label),
+            Label::NamedBalance => None,
+            Label::Named if names_group() => Some(Label::Plain),
+            Label::Leading if lacks_fields && names_group() => Some(Label::Plain),
+            Label::Leading => (shape.lacks_most || shape.lacks_date).then_some(label),
             _ => lacks_fields.then_some(label),
         }
     }
@@ -60,6 +75,7 @@ impl Review<'_> {
         let stated = self.amounts(row);
         let all = self.tally.all.clone();
         if stated.iter().any(Option::is_some) && self.disagreement(&stated, &all).is_none() {
+            self.edges.vouch_from(0);
             self.leave_total(row, &all);
         } else {
             self.wrong_total(row, &all);
@@ -92,13 +108,18 @@ impl Review<'_> {
         let Some((index, amount)) = self.disagreement(&stated, sums).and_then(|at| Some((at, stated[at]?))) else {
             return self.doubts.raise(Doubt::new(row, Cause::Stray));
         };
+        // A careless sum of the whole column counts every row twice, and vouches for nothing.
+        let is_careless = subtotals::is_multiple(amount.units, self.tally.all.amounts[index].units);
+        if !is_careless && self.disagreement(&stated, &self.tally.with_candidates).is_none() {
+            self.doubts.vouch_for_candidates();
+        }
         if self.doubts.count() >= MAX_WRONG_TOTALS {
             return;
         }
         let searches = [sums.rows, self.tally.all.rows].into_iter().flat_map(|rows| [(rows, 2), (rows, 1)]);
         // The rows that a total has just vouched for hide no subtotal.
         for (rows, fewest_rows) in searches.filter(|_| !self.after_total) {
-            let any_row = |entry| Entry { may_be_total: true, ..entry };
+            let any_row = |entry| Entry { suspicion: Suspicion::Open, ..entry };
             let entries: Vec<Entry> = self.tally.entries(rows, index).into_iter().map(any_row).collect();
             let explains = |split: &Split| {
                 let repeats_rows =

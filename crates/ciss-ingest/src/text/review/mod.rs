@@ -1,20 +1,22 @@
 //! Decides, in file order, whether each odd row is data, a total or a note, or must stop the load.
 
+mod edges;
 mod labelled;
 mod unlabelled;
 
 use std::{collections::HashMap, sync::Arc};
 
+use self::edges::Edges;
 use super::{
     classify::{Held, Pattern, RowKind},
-    doubts::{Cause, Doubt, Doubts},
+    doubts::{Cause, Doubt, Doubts, Fit},
     findings::Findings,
-    labels::Label,
     layout::Layout,
     notes::{Neighbour, Notes},
     pieces::Content,
     profile::Profile,
     rows::Row,
+    subtotals::Suspicion,
     tally::Tally,
     totals::Amount,
 };
@@ -41,8 +43,13 @@ struct Review<'a> {
     top_total: Option<Held>,
     /// A first row with gaps, which is an opening balance if a row like it closes the account.
     opening: Option<Held>,
-    /// A row that is in doubt unless a complete row follows it.
-    foot: Option<Doubt>,
+    /// The rows that are in doubt unless a complete row follows them.
+    foot: Vec<Doubt>,
+    edges: Edges,
+    /// Rows with names like those of balances, which are in doubt if the file has a balance.
+    named_balances: Vec<Doubt>,
+    /// How many data rows there were after the last one with a gap.
+    rows_at_last_gap: u64,
 }
 
 /// Reads the file again, and returns `surveyed` with the odd rows that are data added and the others left out.
@@ -64,11 +71,15 @@ pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Finding
             after_total: false,
             top_total: None,
             opening: None,
-            foot: None,
+            foot: Vec::new(),
+            edges: Edges::default(),
+            named_balances: Vec::new(),
+            rows_at_last_gap: 0,
         };
         let (findings, doubts) = review.run(content, layout.clone())?;
         readings += 1;
-        let lessons: Vec<_> = doubts.lessons().filter(|(pattern, _)| !fewest_rows.contains_key(pattern)).collect();
+        let is_new = |(pattern, rows): &(Pattern, u64)| fewest_rows.get(pattern).is_none_or(|known| known < rows);
+        let lessons: Vec<_> = doubts.lessons().filter(is_new).collect();
         if lessons.is_empty() || readings == MAX_READINGS {
             return Ok(findings.stopping_at(doubts.verdict()));
         }
@@ -107,9 +118,12 @@ impl Review<'_> {
                 }
             }
         }
-        self.end_table()?;
         if let Some(held) = self.top_total.take() {
             self.check_top_total(held.row());
+        }
+        self.end_table()?;
+        if self.doubts.has_balance() {
+            self.named_balances.drain(..).for_each(|doubt| self.doubts.raise(doubt));
         }
         self.find_rows_counted_twice();
         Ok((self.findings, self.doubts))
@@ -126,18 +140,20 @@ impl Review<'_> {
 
     fn complete_row(&mut self, row: Row<'_>) -> Result<()> {
         self.after_total = false;
-        self.foot = None;
+        self.foot.clear();
+        self.edges.see_dated();
         let is_kept = LineRange::any_holds(&self.layout.options.keep_lines, row.line);
-        self.count_row(row, self.layout.has_only_names() && !is_kept)
+        let has_nothing_to_lack = self.layout.has_only_names() && !is_kept;
+        self.count_row(row, if has_nothing_to_lack { Suspicion::Open } else { Suspicion::None })
     }
 
-    fn count_row(&mut self, row: Row<'_>, may_be_total: bool) -> Result<()> {
+    fn count_row(&mut self, row: Row<'_>, suspicion: Suspicion) -> Result<()> {
         self.settle_notes(Neighbour::Data)?;
         let amounts = self.amounts(row);
         if amounts.iter().flatten().all(|amount| amount.units == 0) {
             self.tally.mark_heading(row);
         }
-        self.tally.add(row, &self.layout.subjects, amounts, may_be_total);
+        self.tally.add(row, &self.layout.subjects, amounts, suspicion);
         self.previous = Neighbour::Data;
         self.last_line = row.line;
         Ok(())
@@ -156,7 +172,8 @@ impl Review<'_> {
         self.previous = Neighbour::Edge;
         self.after_total = false;
         self.doubts.end_table(self.last_line);
-        self.foot.take().into_iter().for_each(|doubt| self.doubts.raise(doubt));
+        let undated = std::mem::take(&mut self.edges).into_doubts();
+        self.foot.drain(..).chain(undated).for_each(|doubt| self.doubts.raise(doubt));
         Ok(())
     }
 
@@ -167,7 +184,7 @@ impl Review<'_> {
             self.tally.mark_heading(row);
             return self.notes.push(held).iter().try_for_each(|data| self.keep(data));
         }
-        if shape.label == Some(Label::Balance) && shape.has_number {
+        if self.is_balance(shape) {
             self.doubts.raise(Doubt::new(row, Cause::Balance));
             return self.gap();
         }
@@ -178,12 +195,13 @@ impl Review<'_> {
             (Some(_), Some(sums)) => {
                 self.tally.close(sums.rows);
                 self.tally.add_total(&stated);
-                self.doubts.see_sum(shape.pattern);
+                self.doubts.see(shape.pattern, Fit::Sum);
+                self.edges.vouch_from(self.tally.all.rows - sums.rows);
                 self.doubts.confirm(self.tally.all.rows - sums.rows);
                 self.leave_total(row, &sums);
             }
-            (None, Some(sums)) => self.propose_total(&held, &sums),
-            (Some(label), None) if label.is_plain() || shape.lacks_most || self.layout.labels.len() <= 1 => {
+            (None, Some(sums)) => self.propose_total(&held, &stated, &sums),
+            (Some(label), None) if self.must_add_up(label, shape) => {
                 if self.tally.all.rows == 0 && self.top_total.is_none() {
                     self.top_total = Some(held);
                     return self.gap();

@@ -5,38 +5,54 @@ use crate::{
     error::Result,
     text::{
         classify::Held,
-        doubts::{Candidate, Cause, Doubt},
+        doubts::{Candidate, Cause, Doubt, Fit},
         header::Look,
-        rows::Row,
-        subtotals::{self, Split},
+        labels::{Label, mentions_balance},
+        rows::{Row, is_gap},
+        subtotals::{self, Split, Suspicion},
         totals::{Amount, Sums, is_distinctive},
     },
 };
 
 impl Review<'_> {
     /// Leaves out a row that adds up, though only the rest of the file can show that it is a total.
-    pub(super) fn propose_total(&mut self, held: &Held, sums: &Sums) {
+    pub(super) fn propose_total(&mut self, held: &Held, stated: &[Option<Amount>], sums: &Sums) {
         let row = held.row();
         let shape = held.shape;
-        let is_own_word = |cell| Look::of(cell) == Look::Word && !self.tally.repeats(cell);
+        let is_dated_entry = shape.is_slight() && !self.layout.dates.is_empty();
         let beyond_chance = sums.rows >= 4 || sums.amounts.iter().any(|sum| is_distinctive(sum.units));
         let stands_out =
             shape.lacks_most && !self.has_own_value(row) || shape.label.is_some() && self.layout.has_only_names();
         let closes_account = sums.rows == self.tally.all.rows && self.has_own_value(row);
+        let mut fit = self.fit(held, stated, sums.rows);
         if let Some(opening) = self.opening.take_if(|first| closes_account && first.shape.pattern == shape.pattern) {
             self.doubts.raise(Doubt::new(opening.row(), Cause::Balance));
             self.doubts.raise(Doubt::new(row, Cause::Balance));
+            fit = Fit::Sum;
         }
-        self.doubts.see_sum(shape.pattern);
+        self.doubts.see(shape.pattern, fit);
         self.doubts.propose(Candidate {
             doubt: Doubt::new(row, Cause::AddsUp),
             pattern: shape.pattern,
             rows_before: self.tally.all.rows - sums.rows,
-            has_own_label: row.filled().any(|(_, cell)| is_own_word(cell)),
+            has_own_label: self.has_own_word(row) && !is_dated_entry,
             may_end_table: sums.rows > 1 && stands_out && (shape.nameless || shape.misplaced_word || beyond_chance),
         });
         self.tally.close(sums.rows);
+        self.tally.with_candidates.add(stated);
         self.leave_total(row, sums);
+    }
+
+    /// How much it tells that a row has the sum of the `rows` above it.
+    fn fit(&self, held: &Held, stated: &[Option<Amount>], rows: u64) -> Fit {
+        let is_slight = held.shape.is_slight();
+        let is_named = self.has_own_word(held.row());
+        if rows == 1 {
+            return if is_slight && is_named { Fit::CommonEcho } else { Fit::Echo };
+        }
+        let is_round = !stated.iter().flatten().any(|amount| is_distinctive(amount.units));
+        let is_common = is_slight && (is_named && is_round || self.tally.has_lately_seen(stated));
+        if is_common { Fit::CommonSum } else { Fit::Sum }
     }
 
     /// Loads an odd row that is no total of the rows above, and notes whatever is doubtful about it.
@@ -44,36 +60,65 @@ impl Review<'_> {
         let row = held.row();
         let shape = held.shape;
         let above = self.tally.latest();
-        let miss = || Doubt::new(row, Cause::DoesNotAddUp(above.text_of(stated)));
-        let has_amount = stated.iter().flatten().any(|amount| amount.units != 0);
-        let is_echo = has_amount && self.tally.groups().any(|sums| sums.rows == 1 && sums.fit(stated));
+        let has_amount = has_amount(stated);
+        // Equal amounts often follow each other, so only a row that stands alone can be echoed.
+        let may_echo = above.rows == 1 || self.tally.all.rows == self.rows_at_last_gap + 1;
+        let is_echo = may_echo && self.tally.groups().any(|sums| sums.rows == 1 && sums.fit(stated));
         if is_echo {
-            self.doubts.see_echo(shape.pattern);
+            self.doubts.see(shape.pattern, self.fit(held, stated, 1));
         } else if has_amount {
-            self.doubts.see_miss(shape.pattern, miss);
+            self.doubts.see_miss(shape.pattern, || Doubt::new(row, Cause::AmongTotals(above.text_of(stated))));
         }
-        if shape.misplaced_word && shape.lacks_most && shape.has_number && !shape.short {
-            self.doubts.raise(Doubt::new(row, Cause::Stray));
-        } else if self.could_be_wrong_total(held, stated, &above) {
-            self.foot = Some(miss());
-        } else if self.after_total && shape.lacks_most && has_amount {
-            self.foot.get_or_insert_with(|| Doubt::new(row, Cause::Stray));
-        } else if shape.nameless && has_amount {
-            self.findings.warn(row, "has an amount and nothing else, but is not a total of the rows above");
+        if !shape.lacks_date {
+            self.edges.see_dated();
+        } else if has_amount {
+            self.edges.see_undated(self.tally.all.rows, || Doubt::new(row, Cause::Undated));
         }
+        self.note_doubts(held, stated, &above);
         if self.tally.all.rows == 0 {
             self.opening = Some(held.clone());
         }
-        self.count_row(row, shape.lacks_some || self.layout.has_only_names())?;
+        let is_marked = shape.lacks_some || shape.label.is_some() || self.layout.has_only_names();
+        let is_data = self.fewest_rows.get(&shape.pattern) == Some(&u64::MAX);
+        self.count_row(row, if is_marked && !is_data { Suspicion::Marked } else { Suspicion::None })?;
+        self.rows_at_last_gap = self.tally.all.rows;
         if is_echo && above.rows == 1 {
             self.tally.mark_break();
         }
         self.keep(held)
     }
 
-    /// Whether a row has little but an amount, and that is too large to be one more row's.
+    /// Notes why a row that does not add up may still not be data.
+    fn note_doubts(&mut self, held: &Held, stated: &[Option<Amount>], above: &Sums) {
+        let row = held.row();
+        let shape = held.shape;
+        let has_gap = shape.lacks_some || shape.lacks_most;
+        if !has_gap {
+            self.foot.clear();
+        }
+        let hints_at_balance = has_gap && row.filled().any(|(_, cell)| mentions_balance(cell));
+        if shape.misplaced_word && shape.lacks_most && shape.has_number && !shape.short {
+            self.doubts.raise(Doubt::new(row, Cause::Stray));
+        } else if self.could_be_wrong_total(held, stated, above) {
+            let doubt = Doubt::new(row, Cause::DoesNotAddUp(above.text_of(stated)));
+            if shape.label.is_some() && has_gap { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
+        } else if shape.label == Some(Label::NamedBalance) || hints_at_balance && has_amount(stated) {
+            let doubt = Doubt::new(row, Cause::Balance);
+            self.named_balances.extend(shape.label.map(|_| doubt.clone()));
+            if self.tally.all.rows == 0 { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
+        } else if self.after_total && has_gap && !shape.is_slight() && has_amount(stated) {
+            self.foot.push(Doubt::new(row, Cause::Stray));
+        } else if shape.nameless && has_amount(stated) {
+            self.findings.warn(row, "has an amount and nothing else, but is not a total of the rows above");
+        }
+    }
+
+    /// Whether a row has a label or little but an amount, and that is too large to be one more row's.
     fn could_be_wrong_total(&self, held: &Held, stated: &[Option<Amount>], above: &Sums) -> bool {
         let (shares, fewest_rows) = match (held.shape.nameless, self.layout.subjects.len()) {
+            // With only a date beside it, "Total" is as complete as a total can be.
+            (false, ..=2) if held.shape.label == Some(Label::Plain) => (f64::NEG_INFINITY..f64::INFINITY, 2),
+            (false, _) if held.shape.label.is_some() => (0.8..1.25, 2),
             (true, 2..) => (0.5..f64::INFINITY, 2),
             (true, _) => (0.9..f64::INFINITY, 3),
             (false, _) if held.shape.lacks_most && !self.has_own_value(held.row()) => (0.9..1.1, 3),
@@ -83,6 +128,12 @@ impl Review<'_> {
         let is_near =
             |sums: &Sums| stated.iter().zip(&sums.amounts).find_map(share).is_some_and(|share| shares.contains(&share));
         [above, &self.tally.all].into_iter().any(|sums| sums.rows >= fewest_rows && is_near(sums))
+    }
+
+    /// Whether the row has a word that the row above it does not have.
+    fn has_own_word(&self, row: Row<'_>) -> bool {
+        let is_word = |cell: &str| Look::of(cell) == Look::Word && !is_gap(cell.as_bytes());
+        row.filled().any(|(_, cell)| is_word(cell) && !self.tally.repeats(cell))
     }
 
     /// Whether the row has a date or a code that the row above it does not have.
@@ -102,9 +153,15 @@ impl Review<'_> {
         };
         let is_double = |split: &Split| subtotals::is_multiple(split.totals_sum, split.others_sum);
         let is_exact = |split: &Split| split.total_lines.len() > 1 || split.totals_sum == split.others_sum;
-        let mut splits = subtotals::splits(&entries, 2);
+        // As many totals as rows would be mere pairs, such as the two sides of a journal.
+        let has_groups = |split: &Split| split.total_lines.len() < split.other_rows;
+        let mut splits = [2, 1].into_iter().flat_map(|rows| subtotals::splits(&entries, rows)).filter(has_groups);
         if let Some(split) = splits.find(|split| is_double(split) && is_exact(split) && beyond_chance(split)) {
             split.total_lines.into_iter().for_each(|line| self.doubts.raise(Doubt::subtotal(line)));
         }
     }
+}
+
+fn has_amount(stated: &[Option<Amount>]) -> bool {
+    stated.iter().flatten().any(|amount| amount.units != 0)
 }

@@ -9,7 +9,7 @@ use calamine::{Data, DataRef, DataType, Ods, Range, Reader, SheetType, Sheets, X
 use zip::ZipArchive;
 
 use super::{
-    marks::currency_of_format,
+    marks::unit_of_format,
     ods,
     sheet::{Sheet, SheetBuilder},
     xls,
@@ -117,28 +117,27 @@ fn read_xlsx(book: &mut Xlsx<File>, path: &str, asks_to_calculate: bool, sheet: 
     let failed = |error| unreadable(path, error);
     sheet.merge(book.merge_cells_by_sheet_name(sheet.name()).map_err(failed)?);
     let mut cells = book.worksheet_cells_reader(sheet.name()).map_err(failed)?;
-    // Some programs write a zero where the result should be.
-    let mut zeros = Some(Vec::new()).filter(|_| asks_to_calculate);
     while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(failed)? {
         match &cell.value {
             _ if cell.formula.is_none() => {}
             DataRef::Empty => sheet.marks.uncalculated.push(cell.pos),
-            DataRef::Float(0.0) => zeros.iter_mut().for_each(|zeros| zeros.push(cell.pos)),
-            DataRef::DateTime(date) if date.as_f64() == 0.0 => zeros.iter_mut().for_each(|zeros| zeros.push(cell.pos)),
-            _ => zeros = None,
+            // Some programs write a zero where the result should be.
+            _ if !asks_to_calculate => {}
+            DataRef::Float(0.0) => sheet.marks.uncalculated.push(cell.pos),
+            DataRef::DateTime(date) if date.as_f64() == 0.0 => sheet.marks.uncalculated.push(cell.pos),
+            _ => {}
         }
         sheet.push(cell.pos, cell.value.into())?;
     }
-    sheet.marks.uncalculated.extend(zeros.into_iter().flatten());
 
-    let currency = |style: &calamine::Style| currency_of_format(&style.number_format.as_ref()?.format_code);
-    let currencies: Vec<Option<String>> = cells.styles().iter().map(currency).collect();
+    let unit = |style: &calamine::Style| unit_of_format(&style.number_format.as_ref()?.format_code);
+    let units: Vec<Option<String>> = cells.styles().iter().map(unit).collect();
     drop(cells);
-    if currencies.iter().any(Option::is_some) {
+    if units.iter().any(Option::is_some) {
         let mut cells = book.worksheet_cells_reader(sheet.name()).map_err(failed)?;
         while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(failed)? {
-            if let (DataRef::Float(_), Some(Some(currency))) = (cell.get_value(), currencies.get(style)) {
-                sheet.marks.add_currency(cell.get_position(), currency);
+            if let (DataRef::Float(_), Some(Some(unit))) = (cell.get_value(), units.get(style)) {
+                sheet.marks.add_unit(cell.get_position(), unit);
             }
         }
     }

@@ -2,7 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::value::number;
+use crate::{names::listed, value::number};
+
+/// Currencies that number formats show, besides those that are read in text.
+const MORE_CURRENCIES: &str = "aed ars bdt bgn bhd clp cop dzd egp ft ghs hkd hrk huf idr ils isk jod kes krw kwd kzt \
+    lei lkr mad myr ngn omr pen php pkr qar rm rmb ron rp rs rsd rub sar sgd thb tnd try twd tzs uah ugx vnd xaf xof";
+/// Signs that stand for another currency in each country.
+const SHARED_SIGNS: [&str; 4] = ["$", "kr", "kr.", "¥"];
+const SIDES: [&str; 2] = ["Dr", "Cr"];
 
 /// A cell's row and column, from 0.
 pub(super) type Position = (u32, u32);
@@ -11,13 +18,14 @@ pub(super) type Position = (u32, u32);
 pub(in crate::text) struct Marks {
     /// The formulas that have no saved result.
     pub(super) uncalculated: Vec<Position>,
-    currencies: Vec<(Position, Arc<str>)>,
+    /// The currency, or the side of the account, that each number's format shows.
+    units: Vec<(Position, Arc<str>)>,
 }
 
 impl Marks {
-    pub(super) fn add_currency(&mut self, at: Position, currency: &str) {
-        let same = self.currencies.last().map(|(_, last)| last).filter(|last| ***last == *currency);
-        self.currencies.push((at, same.cloned().unwrap_or_else(|| currency.into())));
+    pub(super) fn add_unit(&mut self, at: Position, unit: &str) {
+        let same = self.units.last().map(|(_, last)| last).filter(|last| ***last == *unit);
+        self.units.push((at, same.cloned().unwrap_or_else(|| unit.into())));
     }
 
     /// The line and column of each formula that has no saved result.
@@ -27,12 +35,29 @@ impl Marks {
 
     /// The line, column and currency of each number whose format shows one.
     pub fn currencies(&self) -> impl Iterator<Item = (u64, usize, &str)> {
-        self.currencies.iter().map(|((row, column), currency)| (u64::from(*row) + 1, *column as usize, &**currency))
+        self.units().filter(|(.., unit)| !SIDES.contains(unit))
+    }
+
+    /// The line, column and side of each number whose format shows Dr or Cr whatever its sign.
+    pub fn sides(&self) -> impl Iterator<Item = (u64, usize, &str)> {
+        self.units().filter(|(.., unit)| SIDES.contains(unit))
+    }
+
+    fn units(&self) -> impl Iterator<Item = (u64, usize, &str)> {
+        self.units.iter().map(|((row, column), unit)| (u64::from(*row) + 1, *column as usize, &**unit))
     }
 }
 
-/// The currency in a number format such as `[$€-2] #,##0.00` or `"£"#,##0`.
-pub(super) fn currency_of_format(code: &str) -> Option<String> {
+/// The currency in a number format such as `[$€-2] #,##0.00` or `"£"#,##0`, or the side in `0.00" Dr"`.
+pub(super) fn unit_of_format(code: &str) -> Option<String> {
+    let unescaped = code.replace('\\', "");
+    let shows = |side: &&str| unescaped.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case(side));
+    // A format that shows both takes the side from the number's sign.
+    if let [side] = SIDES.into_iter().filter(shows).collect::<Vec<_>>()[..]
+        && !code.contains(';')
+    {
+        return Some(side.to_owned());
+    }
     let mut shown = String::new();
     let mut rest = code.split(';').next()?.chars();
     while let Some(c) = rest.next() {
@@ -40,8 +65,11 @@ pub(super) fn currency_of_format(code: &str) -> Option<String> {
             '[' => {
                 // `[$-409]` names a locale and no currency.
                 let inside: String = rest.by_ref().take_while(|c| *c != ']').collect();
-                let sign = inside.strip_prefix('$').and_then(|tag| tag.split('-').next());
-                if let Some(sign) = sign.filter(|sign| !sign.is_empty()) {
+                let tag = inside.strip_prefix('$').unwrap_or_default();
+                let (sign, locale) = tag.split_once('-').unwrap_or((tag, ""));
+                if SHARED_SIGNS.contains(&sign) && !["", "409", "en-US"].contains(&locale) {
+                    return Some(format!("{sign} (locale {locale})"));
+                } else if !sign.is_empty() {
                     return Some(sign.to_owned());
                 }
             }
@@ -51,7 +79,8 @@ pub(super) fn currency_of_format(code: &str) -> Option<String> {
             _ => shown.push(c),
         }
     }
-    (!shown.is_empty() && number::without_currency(&shown).is_empty()).then_some(shown)
+    let is_currency = number::without_currency(&shown).is_empty() || listed(MORE_CURRENCIES, &shown.to_lowercase());
+    (!shown.is_empty() && is_currency).then_some(shown)
 }
 
 #[cfg(test)]
@@ -66,8 +95,14 @@ mod tests {
             ("#,##0.00\\ _€", None),
             ("[$-409]0.00", None),
             ("General", None),
+            ("#,##0.00 \"HUF\"", Some("HUF")),
+            ("0 \"PCS\"", None),
+            ("[$$-409]0.00", Some("$")),
+            ("[$$-1009]0.00", Some("$ (locale 1009)")),
+            ("0.00\" Cr\"", Some("Cr")),
+            ("0.00\" Dr\";0.00\" Cr\"", None),
         ] {
-            assert_eq!(super::currency_of_format(code).as_deref(), expected, "{code}");
+            assert_eq!(super::unit_of_format(code).as_deref(), expected, "{code}");
         }
     }
 }

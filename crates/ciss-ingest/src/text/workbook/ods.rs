@@ -44,7 +44,7 @@ pub(super) fn read_marks(file: impl Read + Seek, sheet: &mut SheetBuilder<'_>) -
                 let last_row = row.saturating_add(count(&element, "table:number-rows-spanned")? - 1);
                 sheet.merge([Dimensions::new((row, column), (last_row, column))]);
                 if let Some(currency) = attribute(&element, "office:currency")? {
-                    sheet.marks.add_currency((row, column), &currency);
+                    sheet.marks.add_unit((row, column), &currency);
                 }
                 column = column.saturating_add(count(&element, "table:number-columns-repeated")?);
             }

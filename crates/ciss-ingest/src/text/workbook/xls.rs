@@ -5,7 +5,7 @@ use std::{
     io::{self, Read, Seek},
 };
 
-use super::marks::{Marks, currency_of_format};
+use super::marks::{Marks, unit_of_format};
 
 const FORMULA: u16 = 0x0006;
 const END_OF_PART: u16 = 0x000a;
@@ -23,14 +23,12 @@ pub(super) fn read_currencies(file: impl Read + Seek, position: usize, marks: &m
     if let Ok(mut workbook) = cfb::CompoundFile::open(file)?.open_stream("Workbook") {
         workbook.read_to_end(&mut stream)?;
     }
-    let mut currencies = HashMap::new();
+    let mut units = HashMap::new();
     let mut style_formats = Vec::new();
     let mut sheet_starts = Vec::new();
     for (kind, data) in records(&stream) {
         match kind {
-            FORMAT => {
-                currencies.extend(word(data, 0).zip(format_code(data).and_then(|code| currency_of_format(&code))))
-            }
+            FORMAT => units.extend(word(data, 0).zip(format_code(data).and_then(|code| unit_of_format(&code)))),
             STYLE => style_formats.push(word(data, 2)),
             SHEET => sheet_starts.extend(data.first_chunk().map(|start| u32::from_le_bytes(*start) as usize)),
             _ => {}
@@ -45,9 +43,9 @@ pub(super) fn read_currencies(file: impl Read + Seek, position: usize, marks: &m
         };
         let marked = |cell: usize| {
             let format = (*style_formats.get(usize::from(word(data, 4 + 6 * cell)?))?)?;
-            Some(((word(data, 0)?.into(), u32::from(word(data, 2)?) + cell as u32), currencies.get(&format)?))
+            Some(((word(data, 0)?.into(), u32::from(word(data, 2)?) + cell as u32), units.get(&format)?))
         };
-        (0..cells).filter_map(marked).for_each(|(at, currency)| marks.add_currency(at, currency));
+        (0..cells).filter_map(marked).for_each(|(at, unit)| marks.add_unit(at, unit));
     }
     Ok(())
 }
