@@ -31,6 +31,10 @@ pub enum SqlError {
 }
 
 impl SqlError {
+    fn out_of_memory() -> Self {
+        Self::Limit("the query needs more memory than it is allowed".into())
+    }
+
     /// The error for a result with more rows than `limit`.
     pub fn too_many_rows(limit: usize) -> Self {
         Self::Limit(format!("the result has more than {limit} rows; add a LIMIT, or export the table"))
@@ -51,7 +55,10 @@ impl From<ExecError> for SqlError {
 
 impl From<ArrowError> for SqlError {
     fn from(error: ArrowError) -> Self {
-        Self::Scan(ScanError::Expression(error.to_string()))
+        match error {
+            ArrowError::MemoryError(_) => Self::out_of_memory(),
+            other => Self::Scan(ScanError::Expression(other.to_string())),
+        }
     }
 }
 
@@ -78,8 +85,9 @@ impl From<DataFusionError> for SqlError {
             DataFusionError::Plan(message) | DataFusionError::Internal(message) => Self::Invalid(plain(message)),
             DataFusionError::NotImplemented(message) => Self::Invalid(format!("not supported: {}", plain(message))),
             DataFusionError::SQL(parser, _) => (**parser).clone().into(),
-            DataFusionError::ResourcesExhausted(_) => {
-                Self::Limit("the query needs more memory than it is allowed".into())
+            DataFusionError::ResourcesExhausted(_) => Self::out_of_memory(),
+            DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::MemoryError(_)) => {
+                Self::out_of_memory()
             }
             // It comes through Arrow and DataFusion as text.
             other if other.message().contains(&NoRoom.to_string()) => Self::Limit(NoRoom.to_string()),

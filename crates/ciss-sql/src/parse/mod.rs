@@ -13,7 +13,7 @@ mod unsupported;
 use datafusion::sql::sqlparser::ast::Statement;
 use datafusion::sql::sqlparser::dialect::DuckDbDialect;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 pub use self::clauses::Clauses;
 pub(crate) use self::grammar::Grammar;
@@ -55,8 +55,7 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     if sql.len() > MAX_SQL_BYTES {
         return Err(SqlError::Limit(format!("the statement is longer than {MAX_SQL_BYTES} bytes")));
     }
-    let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(ParserError::from)?;
-    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    let mut tokens = tokens_of(sql)?;
     while tokens.pop_if(|token| token.token == Token::SemiColon).is_some() {}
 
     let clauses = Clauses::take_from(&mut tokens)?;
@@ -64,9 +63,9 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
         return Err(SqlError::Invalid("give one statement at a time".into()));
     }
     limits::check_brackets(&tokens)?;
-    let tokens = long_lists::pack(pivot::write_out(tokens, aggregates, lister)?);
+    let tokens = long_lists::pack(pivot::write_out(grammar::spell_out(tokens), aggregates, lister)?);
     unsupported::check_tokens(&tokens)?;
-    let tokens = grammar::spell_out(tokens);
+
     let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
     let mut statement = match parser.parse_statements()?.pop() {
         Some(query @ Statement::Query(_)) => query,
@@ -79,6 +78,13 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     let outline = limits::check_tree(&mut statement)?;
     let names = normalize::normalize(&mut statement, aggregates, Copier::for_length(sql.len()))?;
     Ok(Parsed { statement, clauses, names, outline })
+}
+
+/// The tokens of some SQL, without spaces and comments.
+fn tokens_of(sql: &str) -> Result<Vec<TokenWithSpan>> {
+    let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(ParserError::from)?;
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    Ok(tokens)
 }
 
 pub(crate) fn not_a_query() -> SqlError {

@@ -5,13 +5,13 @@
 use std::ops::Range;
 
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
-use datafusion::sql::sqlparser::dialect::DuckDbDialect;
-use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+use datafusion::sql::sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
 use super::tree::{Aggregates, text, text_of};
-use super::{Grammar, MAX_DEPTH, MAX_SQL_BYTES};
+use super::{Grammar, MAX_DEPTH, MAX_SQL_BYTES, tokens_of};
 use crate::{Result, SqlError};
 
 /// The most columns that one PIVOT may make.
@@ -57,10 +57,7 @@ pub(super) fn write_out(
             return Err(SqlError::Limit("the statement is too large with its PIVOT written out".into()));
         }
         let select = if pivot.is_table { format!("({select})") } else { select };
-        let mut written =
-            Tokenizer::new(&DuckDbDialect, &select).tokenize_with_location().map_err(ParserError::from)?;
-        written.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-        tokens.splice(pivot.whole, written);
+        tokens.splice(pivot.whole, tokens_of(&select)?);
     }
     Ok(tokens)
 }
@@ -130,14 +127,15 @@ fn pivot_at(tokens: &Tokens, at: usize) -> Option<Pivot<'_>> {
     })
 }
 
-/// Where the table begins that ends before `end`.
+/// Where the table begins that ends before `end`. A join that has had its condition is one table.
 fn start_of_table(tokens: &Tokens, end: usize) -> usize {
     let mut depth = 0;
+    let mut is_joined = false;
     for at in (0..end).rev() {
-        let ends_clause = matches!(tokens[at].token, Token::Comma | Token::LParen)
-            || is_word(tokens, at, "from")
-            || is_word(tokens, at, "join");
-        if depth == 0 && ends_clause {
+        let is = |keyword: &str| depth == 0 && is_word(tokens, at, keyword);
+        is_joined |= is("on") || is("using");
+        let is_boundary = depth == 0 && matches!(tokens[at].token, Token::Comma | Token::LParen);
+        if is_boundary || is("from") || (is("join") && !is_joined) {
             return at + 1;
         }
         depth -= depth_change(&tokens[at]);
@@ -303,8 +301,16 @@ fn filtered(call: &Tokens, test: &str, aggregates: Aggregates<'_>) -> Result<Str
     let mut done = 0;
     while let Some(name) = (done..call.len()).find(|&at| is_aggregate(at)) {
         let end = (next_where(call, name + 2, |_| false) + 1).min(call.len());
-        sql += &format!("{} FILTER (WHERE {test}) ", sql_of(&call[done..end]));
+        sql += &sql_of(&call[done..end]);
         done = end;
+        let mut condition = test.to_owned();
+        if is_word(call, end, "filter") {
+            let start = end + 2 + usize::from(is_word(call, end + 2, "where"));
+            let close = next_where(call, start, |_| false);
+            condition += &format!(" AND ({})", sql_of(call.get(start..close).unwrap_or_default()));
+            done = (close + 1).min(call.len());
+        }
+        sql += &format!(" FILTER (WHERE {condition}) ");
     }
     if done == 0 {
         return Err(SqlError::Invalid(format!("PIVOT needs an aggregate such as SUM, not {}", sql_of(call))));
