@@ -4,10 +4,10 @@ use ciss::arrow::array::{AsArray, RecordBatch};
 use ciss::arrow::compute::{cast, concat_batches};
 use ciss::arrow::datatypes::{DataType, Float64Type};
 use ciss::ingest::{Input, ReadOptions};
-use ciss::{Answer, Cell, CompactOptions, Confidence, Database, LoadMode, LoadOptions, QueryOptions, Stop, Tolerance};
+use ciss::{Answer, Cell, CompactOptions, Database, LoadMode, LoadOptions};
 use ciss_synth::{Ledger, Shape};
-use statrs::distribution::{Binomial, DiscreteCDF};
 
+use crate::simulation::{Trial, simulate};
 use crate::support::real_data;
 
 /// A table in memory, whose sums are worked out row by row.
@@ -60,7 +60,17 @@ fn case(select: &str, filter: &str, truth: Option<f64>, most_read: f64) -> Case 
     Case { sql: format!("SELECT {select} FROM t WHERE {filter}"), truth: vec![(None, truth)], most_read }
 }
 
-impl Case {
+impl Trial for Case {
+    const TOLERANCE: f64 = 0.05;
+
+    fn sql(&self) -> &str {
+        &self.sql
+    }
+
+    fn most_read(&self) -> f64 {
+        self.most_read
+    }
+
     fn holds_in(&self, answer: &Answer) -> bool {
         let values = answer.columns.last().unwrap();
         let row_of = |key: &Option<String>| {
@@ -82,54 +92,6 @@ impl Case {
             }
         };
         self.truth.iter().all(holds) && (answer.stop.is_none() || answer.row_count() <= self.truth.len())
-    }
-}
-
-const TOLERANCE: f64 = 0.05;
-
-/// Runs every case after every load. The 50% level is tried too, since at 95% even a wrong interval seldom misses.
-fn simulate(label: &str, seeds: u64, cases: &[Case], load: impl Fn(&Database, u64)) {
-    let folder = tempfile::tempdir().unwrap();
-    let database = Database::open(folder.path()).unwrap();
-    let levels = [0.95, 0.5];
-    let (mut misses, mut shares) = (vec![[0; 2]; cases.len()], vec![Vec::new(); cases.len()]);
-    for seed in 0..seeds {
-        load(&database, seed);
-        for (index, case) in cases.iter().enumerate() {
-            for (misses, level) in misses[index].iter_mut().zip(levels) {
-                let confidence = Confidence::new(level).unwrap();
-                let options =
-                    QueryOptions { confidence, ..QueryOptions::within(Tolerance::relative(TOLERANCE).unwrap()) };
-                let rounds: Vec<Answer> = database.rounds(&case.sql, &options).unwrap().map(Result::unwrap).collect();
-                *misses += u64::from(!rounds.iter().all(|round| case.holds_in(round)));
-
-                let last = rounds.last().unwrap();
-                assert!(
-                    last.stop == Some(Stop::Tolerance) || case.holds_in(last),
-                    "{label}, seed {seed}: {}",
-                    case.sql
-                );
-                for found in (0..last.row_count()).filter_map(|row| last.columns.last().unwrap().estimate(row)) {
-                    let allowed = 1.000_001 * TOLERANCE * found.low.abs().min(found.high.abs());
-                    assert!(
-                        found.value - found.low <= allowed && found.high - found.value <= allowed,
-                        "{}: {found:?}",
-                        case.sql
-                    );
-                }
-                shares[index].extend((level == levels[0]).then_some(last.rows_read as f64 / last.rows_total as f64));
-            }
-        }
-    }
-    for ((case, misses), shares) in cases.iter().zip(misses).zip(&mut shares) {
-        shares.sort_by(f64::total_cmp);
-        let median = shares[shares.len() / 2];
-        println!("{label}: missed {misses:?} of {seeds}, read {:.1}%: {}", 100.0 * median, case.sql);
-        assert!(median <= case.most_read, "{label}: {} read {median}", case.sql);
-        for (misses, level) in misses.into_iter().zip(levels).filter(|(misses, _)| *misses > 0) {
-            let chance = Binomial::new(1.0 - level, seeds).unwrap().sf(misses - 1);
-            assert!(chance > 0.001, "{label}: {misses} of {seeds} runs missed at {level}: {}", case.sql);
-        }
     }
 }
 

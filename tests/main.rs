@@ -20,6 +20,7 @@ mod object_storage;
 mod remainders;
 mod secrecy;
 mod service;
+mod simulation;
 mod sql_limits;
 mod sql_logic;
 

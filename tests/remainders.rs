@@ -5,15 +5,16 @@
 use std::collections::HashMap;
 
 use ciss::arrow::array::{AsArray, RecordBatch};
-use ciss::arrow::compute::{cast, concat_batches};
+use ciss::arrow::compute::cast;
 use ciss::arrow::datatypes::{DataType, Float64Type};
 use ciss::arrow::util::display::array_value_to_string;
 use ciss::datafusion::prelude::SessionContext;
-use ciss::{Answer, Cell, Confidence, Database, LoadMode, LoadOptions, QueryOptions, Stop, Tolerance};
+use ciss::{Answer, Cell, Database, LoadMode, LoadOptions, QueryOptions, Stop, Tolerance};
 use ciss_synth::{Ledger, Shape};
-use statrs::distribution::{Binomial, DiscreteCDF};
 
-const TOLERANCE: f64 = 0.1;
+use crate::coverage::Plain;
+use crate::simulation::{Trial, simulate};
+
 const ROWS: &str = "FROM t WHERE kind = 'premium' AND policy_id % 4 > 0";
 
 /// A query whose last column is its value, and whose others tell its rows apart.
@@ -129,13 +130,29 @@ fn holds(answer: &Answer, truth: &Truth) -> bool {
     (0..answer.row_count()).all(row_holds) && (answer.stop.is_none() || answer.row_count() == truth.len())
 }
 
-fn whole(batches: impl Iterator<Item = RecordBatch>) -> RecordBatch {
-    let batches: Vec<_> = batches.collect();
-    concat_batches(&batches[0].schema(), &batches).unwrap()
+impl Trial for (Case, Truth) {
+    const TOLERANCE: f64 = 0.1;
+
+    fn sql(&self) -> &str {
+        &self.0.sql
+    }
+
+    fn most_read(&self) -> f64 {
+        self.0.most_read
+    }
+
+    fn holds_in(&self, answer: &Answer) -> bool {
+        holds(answer, &self.1)
+    }
+
+    /// An exact answer counts as reading everything, however many blocks it skipped.
+    fn share_read(last: &Answer) -> f64 {
+        if last.stop == Some(Stop::Exact) { 1.0 } else { last.rows_read as f64 / last.rows_total as f64 }
+    }
 }
 
-fn simulate(seeds: u64) {
-    let ledger = |seed| whole(Ledger { rows: 400_000, seed, shape: Shape::LogNormal }.batches());
+fn every_operator(seeds: u64) {
+    let ledger = |seed| Plain::of(Ledger { rows: 400_000, seed, shape: Shape::LogNormal }.batches()).0;
     let policies = ciss::arrow::array::Int64Array::from_iter_values(0..20_000);
     let bands = policies.unary::<_, ciss::arrow::datatypes::Int64Type>(|policy| policy % 3);
     let policies = RecordBatch::try_from_iter([
@@ -145,68 +162,28 @@ fn simulate(seeds: u64) {
     let tables = [("t", ledger(8)), ("u", ledger(9)), ("p", policies.unwrap())];
     let context = SessionContext::new();
     tables.iter().for_each(|(name, rows)| _ = context.register_batch(*name, rows.clone()).unwrap());
-    let cases = cases();
-    let truths: Vec<Truth> =
-        cases.iter().map(|case| truth(&context, case.plain_sql.as_ref().unwrap_or(&case.sql))).collect();
-
-    let folder = tempfile::tempdir().unwrap();
-    let database = Database::open(folder.path()).unwrap();
-    let levels = [0.95, 0.5];
-    let mut misses = vec![[0; 2]; cases.len()];
-    let mut shares = vec![Vec::new(); cases.len()];
-    for seed in 0..seeds {
+    let with_truth = |case: Case| {
+        let truth = truth(&context, case.plain_sql.as_ref().unwrap_or(&case.sql));
+        (case, truth)
+    };
+    let cases: Vec<(Case, Truth)> = cases().into_iter().map(with_truth).collect();
+    simulate("operators", seeds, &cases, |database, seed| {
         for (table, (name, rows)) in (0..).zip(&tables) {
             let options = LoadOptions { seed: Some(3 * seed + table), ..LoadOptions::mode(LoadMode::Replace) };
             database.load(name, rows.schema(), [Ok(rows.clone())], &options).unwrap();
         }
-        for (index, case) in cases.iter().enumerate() {
-            for (misses, level) in misses[index].iter_mut().zip(levels) {
-                let confidence = Confidence::new(level).unwrap();
-                let options =
-                    QueryOptions { confidence, ..QueryOptions::within(Tolerance::relative(TOLERANCE).unwrap()) };
-                let rounds: Vec<Answer> = database.rounds(&case.sql, &options).unwrap().map(Result::unwrap).collect();
-                *misses += u64::from(!rounds.iter().all(|round| holds(round, &truths[index])));
-                let last = rounds.last().unwrap();
-                assert!(last.stop == Some(Stop::Tolerance) || holds(last, &truths[index]), "seed {seed}: {}", case.sql);
-                for found in (0..last.row_count()).filter_map(|row| last.columns.last().unwrap().estimate(row)) {
-                    let allowed = 1.000_001 * TOLERANCE * found.low.abs().min(found.high.abs());
-                    assert!(
-                        found.value - found.low <= allowed && found.high - found.value <= allowed,
-                        "{}: {found:?}",
-                        case.sql
-                    );
-                }
-                let share =
-                    if last.stop == Some(Stop::Exact) { 1.0 } else { last.rows_read as f64 / last.rows_total as f64 };
-                shares[index].extend((level == levels[0]).then_some(share));
-            }
-        }
-    }
-    let mut faults = Vec::new();
-    for ((case, misses), shares) in cases.iter().zip(misses).zip(&mut shares) {
-        shares.sort_by(f64::total_cmp);
-        let median = shares[shares.len() / 2];
-        let is_unlucky = |(misses, level): (u64, f64)| {
-            misses > 0 && Binomial::new(1.0 - level, seeds).unwrap().sf(misses - 1) < 0.001
-        };
-        let report = format!("missed {misses:?} of {seeds}, read {:.1}%: {}", 100.0 * median, case.sql);
-        println!("{report}");
-        if median > case.most_read || misses.into_iter().zip(levels).any(is_unlucky) {
-            faults.push(report);
-        }
-    }
-    assert!(faults.is_empty(), "{faults:#?}");
+    });
 }
 
 #[test]
 fn intervals_hold_through_every_operator() {
-    simulate(15);
+    every_operator(15);
 }
 
 #[test]
 #[ignore = "takes a minute or two"]
 fn intervals_hold_through_every_operator_over_200_seeds() {
-    simulate(200);
+    every_operator(200);
 }
 
 #[test]

@@ -56,6 +56,11 @@ impl StoredAnswers {
         self.sums.iter().map(|sum| sum.open[stratum] != Verdict::None).collect()
     }
 
+    /// Whether no row needs reading.
+    pub fn covers_all(&self) -> bool {
+        self.sums.iter().flat_map(|sum| &sum.open).all(|&verdict| verdict == Verdict::None)
+    }
+
     /// Whether no sum needs the rows of a stratum.
     pub fn covers(&self, stratum: usize) -> bool {
         self.sums.iter().all(|sum| sum.open[stratum] == Verdict::None)

@@ -71,10 +71,8 @@ impl Modelled {
         kind: ModelKind,
         options: &QueryOptions,
     ) -> Result<Option<Self>> {
-        let is_one_open_sum = |(leaf, _): &mut (LeafScan, Totals)| {
-            let is_open = (0..leaf.scan.table().strata().len()).any(|stratum| !leaf.stored.covers(stratum));
-            is_open && leaf.scan.request().sums.len() == 1
-        };
+        let is_one_open_sum =
+            |(leaf, _): &mut (LeafScan, Totals)| !leaf.stored.covers_all() && leaf.scan.request().sums.len() == 1;
         let Some(aggregate) = bare_total(remainder).cloned() else { return Ok(None) };
         let Some((LeafScan { scan, stored, .. }, totals)) = leaves.pop_if(is_one_open_sum) else { return Ok(None) };
 

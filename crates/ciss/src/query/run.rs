@@ -44,9 +44,7 @@ impl Terms {
         let shared = &self.database.0;
         let scan = Scan::new(request, sources, shared.settings.instructions)?;
         let (leaf, totals) = LeafScan::new(scan, sampling, shared.workers.clone(), self.interrupt.clone())?;
-        if shared.settings.record_usage
-            && !(0..leaf.scan.table().strata().len()).all(|stratum| leaf.stored.covers(stratum))
-        {
+        if shared.settings.record_usage && !leaf.stored.covers_all() {
             shared.usage.record(&leaf.scan);
         }
         Ok((leaf, totals))
