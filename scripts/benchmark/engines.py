@@ -1,6 +1,7 @@
 """Each engine with its own native copy of the data, timed in the same way."""
 
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -71,6 +72,13 @@ def run_duckdb(
         return times, [answers[sql] for sql in statements]
 
 
+def for_clickhouse(sql: str) -> str:
+    """Its own `median` and `quantile` are approximate, with no interval."""
+    sql = re.sub(r"median\((\w+)\)", r"quantile_cont(\1, 0.5)", sql)
+    sql = re.sub(r"quantile_(?:cont|disc)\((\w+), ([\d.]+)\)", r"quantileExact(\2)(\1)", sql)
+    return sql.replace("arg_max(", "argMax(").replace("stddev_samp(", "stddevSamp(")
+
+
 def run_clickhouse(folder: Path, fresh: bool, sources: list[Source], statements: list[str]) -> list[float]:
     from chdb.session import Session  # Slow to import, and not wanted by every run.
 
@@ -95,7 +103,7 @@ def run_clickhouse(folder: Path, fresh: bool, sources: list[Source], statements:
             session.query(f"OPTIMIZE TABLE {source.table} FINAL")
         # This cache remembers which rows a repeated query matched, which neither of the others does.
         session.query("SET use_query_condition_cache = 0")
-        return timed(lambda sql: session.query(sql, "CSV"), statements)
+        return timed(lambda sql: session.query(sql, "CSV"), [for_clickhouse(sql) for sql in statements])
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,11 @@ impl Table {
         )
     }
 
+    /// The same for a few rows here and there, which a local table reads sooner where they lie.
+    pub fn prefetch_if_remote<'a>(&self, runs: impl Iterator<Item = &'a Run>, columns: &[usize]) -> Result<()> {
+        self.prefetch(runs.filter(|run| self.segments()[run.segment].copy.is_some()), columns)
+    }
+
     fn prefetch_up_to<'a>(
         &self,
         runs: impl Iterator<Item = &'a Run>,

@@ -104,6 +104,13 @@ impl TableDictionary {
         }
     }
 
+    /// A segment's codes for those of these ascending keys that it may have.
+    pub(crate) fn codes_in(&self, segment: usize, keys: &[i64]) -> Vec<i64> {
+        let Some(of_codes) = &self.recodings[segment] else { return keys.to_vec() };
+        let sought = (0..).zip(of_codes).filter(|(_, key)| keys.binary_search(&i64::from(**key)).is_ok());
+        sought.map(|(code, _)| code).collect()
+    }
+
     /// The keys that a range of a segment's codes may stand for.
     #[inline]
     pub fn recode_range(&self, segment: usize, codes: KeyRange) -> KeyRange {

@@ -19,6 +19,9 @@ pub struct Layout {
     pub strata: Stratification,
     /// The order within a layer.
     pub clustering: Clustering,
+    /// The columns that have an index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub indexes: Vec<usize>,
     /// The seed of every row's uniform number.
     pub seed: u64,
 }
@@ -35,7 +38,14 @@ pub struct Clustering {
 impl Layout {
     /// A layout with the default strata and no clustering.
     pub fn new(columns: Vec<Column>, measures: Vec<usize>, seed: u64) -> Self {
-        Self { columns, measures, strata: Stratification::default(), clustering: Clustering::default(), seed }
+        Self {
+            columns,
+            measures,
+            strata: Stratification::default(),
+            clustering: Clustering::default(),
+            indexes: Vec::new(),
+            seed,
+        }
     }
 
     /// The schema of the batches that reads return.
@@ -71,7 +81,7 @@ impl Layout {
         };
         self.columns.iter().all(possible)
             && self.measures.iter().all(numeric)
-            && self.clustering.columns.iter().all(|&column| column < self.columns.len())
+            && self.clustering.columns.iter().chain(&self.indexes).all(|&column| column < self.columns.len())
     }
 }
 
@@ -94,7 +104,7 @@ const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// SplitMix64's output function. Two keyed rounds keep streams that overlap in their counters unrelated.
 #[inline]
-fn mix(bits: u64) -> u64 {
+pub(crate) fn mix(bits: u64) -> u64 {
     let bits = bits.wrapping_add(GOLDEN_GAMMA);
     let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -102,6 +102,11 @@ impl Table {
         &self.header
     }
 
+    /// The place among the strata of the one with this number.
+    pub(crate) fn place_of(&self, number: u32) -> usize {
+        self.places.get(number as usize).copied().unwrap_or(0)
+    }
+
     /// The committed state.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest

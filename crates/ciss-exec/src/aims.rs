@@ -40,6 +40,7 @@ impl<'a> Aimer<'a> {
     pub fn new(samples: Samples<'a>, tolerance: Option<Tolerance>, is_hurried: bool) -> Self {
         let aims = samples.samplers.iter().map(|sampler| Aims {
             series: vec![Aim::Done; sampler.series_count()],
+            quantiles: vec![Aim::Done; sampler.quantile_count()],
             fractions: Vec::new(),
             is_hurried,
         });
@@ -93,17 +94,18 @@ impl<'a> Aimer<'a> {
     /// Brings a target to `half_width`, or reads on if that is no width.
     fn ask(&mut self, target: &Target, half_width: f64) {
         let table = target.table;
-        match target.form {
-            _ if !half_width.is_normal() || half_width < 0.0 => {
-                target.fraction().series().for_each(|series| self.more(table, series));
-            }
-            Form::Fraction(_) => self.fractions.push((target.clone(), half_width)),
-            Form::Series(series) => match &mut self.aims[table].series[series] {
-                Aim::HalfWidth(other) => *other = other.min(half_width),
-                aim @ Aim::Done => *aim = Aim::HalfWidth(half_width),
-                Aim::More => {}
-            },
-        }
+        let is_width = half_width.is_normal() && half_width > 0.0;
+        let aim = match target.form {
+            Form::Quantile(quantile) => &mut self.aims[table].quantiles[quantile],
+            _ if !is_width => return target.fraction().series().for_each(|series| self.more(table, series)),
+            Form::Fraction(_) => return self.fractions.push((target.clone(), half_width)),
+            Form::Series(series) => &mut self.aims[table].series[series],
+        };
+        *aim = match *aim {
+            Aim::HalfWidth(other) if is_width => Aim::HalfWidth(other.min(half_width)),
+            Aim::Done if is_width => Aim::HalfWidth(half_width),
+            _ => Aim::More,
+        };
     }
 
     /// Asks of a number's targets what brings it to within `room`.
@@ -133,6 +135,12 @@ impl<'a> Aimer<'a> {
         let is_single = levers.len() == 1;
         let parts = levers.into_iter().map(|lever| {
             let (target, slope) = (lever.target, lever.slope.abs());
+            if let Form::Quantile(_) = target.form {
+                // Its own size stands in for its difficulty.
+                let size = slope * target.estimate(self.samples).abs().max(f64::MIN_POSITIVE);
+                let half_width = target.interval(self.samples).width() / 2.0;
+                return Part { target, slope, half_width, weight: if is_single { 1.0 } else { size.powf(2.0 / 3.0) } };
+            }
             let sampler = &self.samples.samplers[target.table];
             let slopes = target.slopes(self.samples);
             let each = |of: &dyn Fn(usize) -> f64| -> f64 {
@@ -212,8 +220,10 @@ impl<'a> Aimer<'a> {
         let sizes = quantity.levers(1.0).into_iter().map(|lever| {
             let sampler = &self.samples.samplers[lever.target.table];
             let slopes = lever.target.slopes(self.samples);
-            let size: f64 =
-                slopes.terms().iter().map(|&(series, slope)| (slope * sampler.estimate(series)).abs()).sum();
+            let size: f64 = match lever.target.form {
+                Form::Quantile(_) => lever.target.estimate(self.samples).abs(),
+                _ => slopes.terms().iter().map(|&(series, slope)| (slope * sampler.estimate(series)).abs()).sum(),
+            };
             lever.slope.abs() * size
         });
         // An estimate may lie near the threshold by chance, so the aim closes in by steps.

@@ -24,6 +24,9 @@ pub enum ExecError {
     /// The remainder would go past its [`crate::Allowance`].
     #[error("there are too many groups to work on in memory")]
     TooLarge,
+    /// The sums do not give a result to enough digits. The general engine can.
+    #[error("{0}")]
+    Declined(&'static str),
     /// The remainder needs some leaves to be exact. An execution sees to that itself.
     #[error("{reason}")]
     NeedsExact {

@@ -84,7 +84,7 @@ impl Execution {
             let mut sampler = Sampler::new(facts.stratum_rows.clone(), alpha, accuracy.pace());
             let mut families = Families::default();
             for (index, leaf) in execution.leaves.iter_mut().enumerate() {
-                if !leaf.is_exact() && leaf.source().table().identity == facts.identity {
+                if leaf.may_be_sampled() && leaf.source().table().identity == facts.identity {
                     let combines_groups = remainder.combines_groups_of(index);
                     let (sampler, families) = (&mut sampler, &mut families);
                     leaf.follow(Start { table, sampler, families, combines_groups, is_hurried: accuracy.is_hurried })?;
@@ -131,7 +131,8 @@ impl Execution {
                 leaves.iter_mut().try_for_each(|leaf| leaf.finish(&mut self.samplers))?;
                 continue;
             };
-            let reads = leaves.iter().map(|leaf| leaf.source().read_layers(&layers, self.aims.is_none()));
+            let reads =
+                leaves.iter_mut().map(|leaf| leaf.read_round(&layers, &self.samplers[table], self.aims.is_none()));
             let reads = reads.collect::<Result<Vec<_>>>()?;
             for (leaf, read) in leaves.iter_mut().zip(&reads) {
                 leaf.absorb(&layers, read, &mut self.samplers)?;
@@ -203,9 +204,16 @@ impl Execution {
     /// Why leaves were not sampled, if that was for more than the cost of the rows.
     pub fn reason_for_exact(&self) -> Option<&'static str> {
         let reason = self.leaves.iter().find_map(Leaf::reason_for_exact);
-        reason.or_else(|| {
-            (!self.leaves.is_empty() && self.leaves.iter().all(Leaf::is_stored)).then_some("stored totals answer it")
-        })
+        let all = |test: fn(&Leaf) -> bool| !self.leaves.is_empty() && self.leaves.iter().all(test);
+        let stored = || all(Leaf::is_stored).then_some("stored totals answer it");
+        let looked_up = || all(|leaf| leaf.source().is_looked_up()).then_some("an index finds its rows");
+        let unsummed = || all(Leaf::has_nothing_to_estimate).then_some("extremes and distinct values are always exact");
+        reason.or_else(stored).or_else(looked_up).or_else(unsummed)
+    }
+
+    /// Whether it has any leaf.
+    pub fn has_leaves(&self) -> bool {
+        !self.leaves.is_empty()
     }
 
     /// How many rounds have been sampled.
@@ -215,7 +223,7 @@ impl Execution {
 
     /// What all the reading so far has taken.
     pub fn effort(&self) -> Effort {
-        self.leaves.iter().flat_map(Leaf::efforts).copied().sum()
+        self.leaves.iter().map(Leaf::effort).sum()
     }
 
     /// One stratum's part in a leaf.
@@ -227,7 +235,7 @@ impl Execution {
 /// The tables to sample. Two with one seed have related samples, so of those it is the larger alone.
 fn sampled_tables(leaves: &[Leaf]) -> Vec<TableFacts> {
     let mut tables: Vec<TableFacts> =
-        leaves.iter().filter(|leaf| !leaf.is_exact()).map(|leaf| leaf.source().table()).collect();
+        leaves.iter().filter(|leaf| leaf.may_be_sampled()).map(|leaf| leaf.source().table()).collect();
     tables.sort_by_key(|table| (table.seed, std::cmp::Reverse(table.stratum_rows.iter().sum::<u64>())));
     tables.dedup_by_key(|table| table.seed);
     tables

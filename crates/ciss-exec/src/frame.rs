@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch, UInt32Array};
 use arrow::compute::{SortColumn, SortOptions, cast, concat, lexsort_to_indices, take};
 use arrow::datatypes::{DataType, Float64Type};
 use ciss_plan::Verdict;
@@ -118,6 +118,10 @@ pub(crate) struct Frame {
 impl Frame {
     pub fn new(columns: Vec<Column>, rows: usize) -> Self {
         Self { columns, rows, ..Self::default() }
+    }
+
+    pub fn of(batch: &RecordBatch) -> Self {
+        Self::new(batch.columns().iter().cloned().map(Column::exact).collect(), batch.num_rows())
     }
 
     pub fn standing(&self, row: usize) -> &Standing {

@@ -7,6 +7,7 @@
 //! This crate cannot name a table. All that it learns of one comes through [`Source`], which tells of a layer only
 //! once that has been read. So nothing here can break the one rule of the interval's proof.
 
+mod aggregate;
 mod aims;
 mod error;
 mod exact;
@@ -18,19 +19,22 @@ mod plan;
 mod result;
 mod sampling;
 mod source;
+mod statistics;
 #[cfg(test)]
 mod tests;
 mod value;
 
+pub use aggregate::{Aggregate, Spread, Summed, SummedKind};
 pub use error::{ExecError, Result};
 pub use exact::average;
 pub use execution::{Accuracy, Execution, Progress};
 pub use grid::{Figure, Grid, Tolerance};
 pub use operators::{Allowance, SEVERAL_ROWS};
 pub use plan::{
-    Aggregate, AggregateKind, Computed, Expression, Extent, Formula, Grouping, Join, Node, Order, RankKind, Reducer,
-    Reduction, ReductionKind, Regroup, SortKey, Sums, Window, WindowFunction,
+    Computed, Expression, Extent, Formula, Grouping, Join, Node, Order, RankKind, Reducer, Reduction, ReductionKind,
+    Regroup, SortKey, Sums, Window, WindowFunction,
 };
 pub use result::{Bounds, Cells, ResultColumn};
 pub use sampling::{Leaf, StratumProgress};
 pub use source::{Control, LayersRead, Source, StratumBounds, SumBounds, SumKind, TableFacts};
+pub use statistics::{Distribution, Statistics, ValuesRead};

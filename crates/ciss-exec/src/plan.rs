@@ -9,6 +9,8 @@ use arrow::compute::SortOptions;
 use arrow::datatypes::DataType;
 use ciss_plan::{Number, Opaque, OpaqueError, Predicate};
 
+use crate::Aggregate;
+
 /// One step. Columns are named by their places in its input.
 #[derive(Debug, Clone)]
 pub enum Node {
@@ -16,6 +18,8 @@ pub enum Node {
     Sums(Sums),
     /// Rows that are known exactly.
     Values(RecordBatch),
+    /// The same in an order that must not show. Where nothing else decides, they are sorted by their columns.
+    Unordered(RecordBatch),
     /// A column for each expression.
     Project(Box<Node>, Vec<Expression>),
     /// The rows on which a condition is true.
@@ -38,7 +42,7 @@ impl Node {
     /// The nodes that it works on.
     pub fn inputs(&self) -> &[Self] {
         match self {
-            Self::Sums(_) | Self::Values(_) => &[],
+            Self::Sums(_) | Self::Values(_) | Self::Unordered(_) => &[],
             Self::Union(inputs) => inputs,
             Self::Join(sides, _) => &sides[..],
             Self::Project(input, _)
@@ -88,41 +92,6 @@ pub struct Grouping {
     pub sets: Vec<Vec<bool>>,
     /// Further columns, each with a value for each set.
     pub labels: Vec<ArrayRef>,
-}
-
-/// How an aggregate follows from a leaf's sums.
-#[derive(Debug, Clone)]
-pub struct Aggregate {
-    /// Which it is.
-    pub kind: AggregateKind,
-    /// The sum of its terms.
-    pub total: usize,
-    /// Whether that sum's term is one, so that its count is its total.
-    pub adds_ones: bool,
-    /// The sum that counts the rows which are not NULL. Only an average needs more of it than whether there are any.
-    pub count: usize,
-    /// The digits after the point of its terms, unless they are floats.
-    pub scale: Option<i8>,
-    /// The type of its result.
-    pub data_type: DataType,
-}
-
-impl Aggregate {
-    /// How many of the total's units make one unit of value: 100 for cents.
-    pub fn units(&self) -> f64 {
-        10f64.powi(self.scale.unwrap_or(0).into())
-    }
-}
-
-/// An aggregate that a leaf can answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum AggregateKind {
-    /// COUNT.
-    Count,
-    /// SUM.
-    Sum,
-    /// AVG.
-    Average,
 }
 
 /// A value for each row.

@@ -17,6 +17,9 @@ pub trait Source: Debug + Send + Sync {
     /// The table that it reads.
     fn table(&self) -> TableFacts;
 
+    /// Whether an index finds its rows, so that it is not sampled.
+    fn is_looked_up(&self) -> bool;
+
     /// Whether a sum needs the rows of a stratum, since stored totals do not answer for it.
     fn is_open(&self, sum: usize, stratum: usize) -> bool;
 
@@ -29,8 +32,8 @@ pub trait Source: Debug + Send + Sync {
     /// Reads these layers. Only cancelling stops the pilot, since without it there is hardly an answer.
     fn read_layers(&self, layers: &[Layers], is_pilot: bool) -> Result<LayersRead>;
 
-    /// Reads every layer of each stratum that is shallower than its level here.
-    fn read_rest(&self, levels: &[usize], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()>;
+    /// Reads these layers for the exact answer.
+    fn read_exactly(&self, layers: &[Layers], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()>;
 
     /// A tally of a sum as the estimator wants it.
     fn term_sums(&self, sum: usize, tally: &Tally) -> TermSums;

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, Int64Type};
 use ciss_estimator::hit_rate::{ControlSums, TermSums};
-use ciss_plan::{GroupKey, Interval, LEVELS, Partial, Predicate, ScanRequest, Sum, Tally, Term, Totals, level_of};
+use ciss_plan::{GroupKey, Interval, Partial, Predicate, ScanRequest, Sum, Tally, Term, Totals, level_of};
 use ciss_sampler::certified::{Layers, TermFacts};
 
 use crate::*;
@@ -31,13 +31,7 @@ impl Counts {
         };
         let sums = [Term::Witness, Term::One].map(|term| Sum { condition: Predicate::Constant(true), term });
         let key = GroupKey::Cases { cases: Vec::new(), values: Arc::new(Int64Array::from_iter_values(0..4)) };
-        let request = ScanRequest {
-            fields: vec![],
-            joins: vec![],
-            filter: Predicate::Constant(true),
-            groups: vec![key],
-            sums: sums.into(),
-        };
+        let request = ScanRequest { groups: vec![key], sums: sums.into(), ..ScanRequest::default() };
         Leaf::new(
             Box::new(Self { seed, rows: groups.map(|group| (group, level().into())).collect() }),
             Totals::new(&request, 4),
@@ -98,8 +92,12 @@ impl Source for Counts {
         })
     }
 
-    fn read_rest(&self, levels: &[usize], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()> {
-        found(self.read(0..levels[0].min(LEVELS)))
+    fn read_exactly(&self, layers: &[Layers], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()> {
+        layers.iter().try_for_each(|layers| found(self.read(layers.levels.clone())))
+    }
+
+    fn is_looked_up(&self) -> bool {
+        false
     }
 
     fn term_sums(&self, _: usize, tally: &Tally) -> TermSums {
@@ -113,15 +111,15 @@ impl Source for Counts {
 }
 
 fn counts(leaf: usize, grouping: Option<Grouping>) -> Node {
-    let count = Aggregate {
-        kind: AggregateKind::Count,
+    let count = Summed {
+        kind: SummedKind::Count,
         total: 1,
         adds_ones: true,
         count: 1,
         scale: Some(0),
         data_type: DataType::Int64,
     };
-    Node::Sums(Sums { leaf, key_types: vec![DataType::Int64], aggregates: vec![count], grouping })
+    Node::Sums(Sums { leaf, key_types: vec![DataType::Int64], aggregates: vec![Aggregate::Summed(count)], grouping })
 }
 
 fn finished(leaves: Vec<Leaf>, node: &Node) -> (Progress, Execution) {

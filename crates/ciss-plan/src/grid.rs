@@ -29,6 +29,15 @@ pub fn level_of(bits: u64) -> u8 {
     (2 * halvings + u32::from(bits << halvings < HALF_STEP)).min(LEVELS as u32 - 1) as u8
 }
 
+/// All the levels of so many rows, from the deepest up: first about 4,096 rows, and then eight times as many each time.
+pub fn level_bands(rows: u64) -> impl Iterator<Item = std::ops::Range<usize>> {
+    const STEP: usize = 6;
+    let first = ((2.0 * (rows as f64 / 4096.0).log2()) as usize).min(LEVELS - 1);
+    std::iter::successors(Some(first..LEVELS), |band| {
+        (band.start > 0).then(|| band.start.saturating_sub(STEP)..band.start)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -166,6 +166,11 @@ impl KeySet {
         self.runs_in(range).iter().map(move |&(low, high)| (low.max(range.min), high.min(range.max)))
     }
 
+    /// How many of its keys lie in `range`, saturating. NULL is not counted.
+    pub fn count_in(&self, range: KeyRange) -> u64 {
+        self.clipped(range).map(|(low, high)| KeyRange::of(low, high).span()).fold(0, u64::saturating_add)
+    }
+
     /// Whether rows with keys in `range` are in the set.
     #[inline]
     pub fn verdict(&self, range: KeyRange) -> Verdict {

@@ -19,13 +19,15 @@ mod key_set;
 mod number;
 mod predicate;
 mod request;
+mod statistic;
 mod tally;
 
 pub use column::{Column, ColumnType, NULL_KEY, float_key, key_float};
-pub use grid::{LEVELS, level_of, rate};
+pub use grid::{LEVELS, level_bands, level_of, rate};
 pub use interval::Interval;
 pub use key_set::{KeyRange, KeySet, Verdict};
 pub use number::{FloatFunction, Number, Operator};
 pub use predicate::{Comparison, Predicate};
-pub use request::{Field, GroupKey, Join, Opaque, OpaqueError, ScanRequest, Sum, Term};
+pub use request::{Field, GroupKey, Join, Opaque, OpaqueError, Ranking, ScanRequest, SoughtTexts, Sum, Term};
+pub use statistic::{End, Operand, Quantile, Statistic, StatisticKind};
 pub use tally::{Effort, Overflow, Partial, Tally, Totals};

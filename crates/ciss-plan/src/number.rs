@@ -166,6 +166,10 @@ impl Number {
         operands.into_iter().flatten()
     }
 
+    pub(crate) fn has_opaque(&self) -> bool {
+        matches!(self, Self::If(parts) if parts.0.has_opaque()) || self.operands().any(Self::has_opaque)
+    }
+
     /// Calls `visit` for each use of a field.
     pub fn visit_fields(&self, visit: &mut impl FnMut(usize)) {
         match self {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{KeyRange, KeySet, Number, Opaque, Verdict};
+use crate::{Field, KeyRange, KeySet, Number, Opaque, Verdict};
 
 /// A condition that each row passes or fails. SQL's third value is resolved before it gets here.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +21,13 @@ pub enum Predicate {
     And(Vec<Predicate>),
     /// The row passes one, tried in order.
     Or(Vec<Predicate>),
+}
+
+impl Default for Predicate {
+    /// Every row passes.
+    fn default() -> Self {
+        Self::Constant(true)
+    }
 }
 
 /// How the left number relates to the right. Other relations follow by swapping and negating.
@@ -94,6 +101,15 @@ impl Predicate {
         }
     }
 
+    /// The same with the tests of the scanned table's own fields first, since one of a dimension costs a look-up.
+    #[must_use]
+    pub fn own_tests_first(mut self, fields: &[Field]) -> Self {
+        if let Self::And(parts) = &mut self {
+            parts.sort_by_key(|part| !matches!(part, Self::Test(field, _) if fields[*field].join.is_none()));
+        }
+        self
+    }
+
     /// The conditions that a row must all pass.
     pub fn conjuncts(&self) -> &[Self] {
         match self {
@@ -137,6 +153,17 @@ impl Predicate {
             Self::Not(inner) => inner.verdict(ranges).opposite(),
             Self::And(parts) => until(parts, Verdict::All, Verdict::min),
             Self::Or(parts) => until(parts, Verdict::None, Verdict::max),
+        }
+    }
+
+    /// Whether any part of it is opaque, and so may be slow or fail.
+    pub fn has_opaque(&self) -> bool {
+        match self {
+            Self::Constant(_) | Self::Test(..) => false,
+            Self::Compare(_, sides) => sides.0.has_opaque() || sides.1.has_opaque(),
+            Self::Opaque(_) => true,
+            Self::Not(inner) => inner.has_opaque(),
+            Self::And(parts) | Self::Or(parts) => parts.iter().any(Self::has_opaque),
         }
     }
 

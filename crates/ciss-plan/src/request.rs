@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use crate::{Number, Predicate};
+use crate::{End, Number, Operand, Predicate, Statistic};
 
 /// Why an [`Opaque`] expression failed, in words for the user.
 pub type OpaqueError = String;
@@ -25,8 +25,8 @@ impl PartialEq for dyn Opaque {
     }
 }
 
-/// Sums by group over the rows that pass a filter.
-#[derive(Debug, Clone)]
+/// Sums and other aggregates by group over the rows that pass a filter.
+#[derive(Debug, Clone, Default)]
 pub struct ScanRequest {
     /// The columns in use. Expressions name a field by its place here.
     pub fields: Vec<Field>,
@@ -38,6 +38,34 @@ pub struct ScanRequest {
     pub groups: Vec<GroupKey>,
     /// What is added up.
     pub sums: Vec<Sum>,
+    /// The aggregates that are not sums.
+    pub statistics: Vec<Statistic>,
+    /// What an index can find the rows by, if the filter's own tests do not say so.
+    pub sought_texts: Option<SoughtTexts>,
+}
+
+/// Texts of which each row that passes has one, in a column whose values have no keys.
+#[derive(Debug, Clone)]
+pub struct SoughtTexts {
+    /// The scanned table's column.
+    pub column: usize,
+    /// The texts.
+    pub texts: Vec<String>,
+}
+
+/// The rows of each group that come first by one value, with all that tie with the last of them.
+#[derive(Debug, Clone)]
+pub struct Ranking {
+    /// The value.
+    pub operand: Operand,
+    /// The rows where it is not NULL.
+    pub present: Predicate,
+    /// Which end comes first.
+    pub end: End,
+    /// Whether NULL comes before all values, and not after them.
+    pub nulls_first: bool,
+    /// How many rows.
+    pub count: usize,
 }
 
 /// A column of the scanned table or of a dimension.
@@ -68,7 +96,7 @@ pub enum GroupKey {
         /// The least key.
         first: i64,
         /// The place in `values` for each key from `first` on, then one for NULL. Without it, places follow keys.
-        codes: Option<Vec<u32>>,
+        codes: Option<Arc<[u32]>>,
         /// The distinct results.
         values: ArrayRef,
     },

@@ -144,6 +144,18 @@ impl Totals {
         self.seen(group)[sum].add(tally)
     }
 
+    /// Notes that a group has rows.
+    pub fn note_seen(&mut self, group: u32) {
+        if self.grouped {
+            self.seen(group);
+        }
+    }
+
+    /// Whether the request has groups.
+    pub fn is_grouped(&self) -> bool {
+        self.grouped
+    }
+
     /// The tallies of a group that has rows. With groups, the first sum is the witness of that.
     #[inline]
     fn seen(&mut self, group: u32) -> &mut [Tally] {

@@ -57,7 +57,7 @@ impl Bounder {
         match key {
             GroupKey::Coded { field, values, .. } if values.len() <= 1 << 14 => {
                 let (range, keys) = (scan.ranges[*field], scan.request().filter.test_of(*field).unwrap_or(&every_key));
-                let count: u64 = keys.clipped(range).map(|(low, high)| high.abs_diff(low) + 1).sum();
+                let count = keys.count_in(range);
                 if let Some(column) =
                     totalled_column(scan, *field)?.filter(|_| count <= MAX_PROFILED_KEYS && values.len() <= 1024)
                 {
@@ -126,7 +126,7 @@ fn passing_keys(scan: &Scan, field: usize) -> impl Iterator<Item = i64> {
 
 /// Every group that the possible codes of each key allow, unless that is more than `most`.
 fn possible_groups(scan: &Scan, codes: &[Vec<u32>], most: usize) -> Option<Vec<u32>> {
-    let (keys, Groups::Dense { strides, .. }) = (&scan.request().groups, &scan.groups) else { return None };
+    let (keys, Groups::Dense { strides, .. }) = (&scan.request().groups, &*scan.groups) else { return None };
     let field_of = |index: usize| if let GroupKey::Coded { field, .. } = keys[index] { Some(field) } else { None };
     let mut groups = vec![0];
     for index in 0..keys.len() {

@@ -20,15 +20,20 @@ pub enum ScanError {
     /// An exact total is too large.
     #[error("the sum overflows 38 digits; sum it as DOUBLE instead")]
     Overflow,
-    /// The groups do not fit in the memory that a scan allows itself.
-    #[error("there are too many groups for a scan")]
-    TooManyGroups,
+    /// A scan would need more memory than it allows itself, or lose digits. The general engine can still answer.
+    #[error("{0}")]
+    Declined(&'static str),
     /// The caller cancelled, or its time ran out.
     #[error("the scan was interrupted")]
     Interrupted,
     /// A fault in CISS.
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+impl ScanError {
+    pub(crate) const TOO_MANY_GROUPS: Self = Self::Declined("it has too many groups to keep in memory");
+    pub(crate) const TOO_MANY_ROWS: Self = Self::Declined("it lists very many rows");
 }
 
 impl From<ArrowError> for ScanError {
@@ -59,7 +64,8 @@ impl From<ExecError> for ScanError {
             ExecError::Interrupted => Self::Interrupted,
             ExecError::Expression(reason) => Self::Expression(reason),
             ExecError::Overflow => Self::Overflow,
-            ExecError::TooLarge => Self::TooManyGroups,
+            ExecError::TooLarge => Self::TOO_MANY_GROUPS,
+            ExecError::Declined(reason) => Self::Declined(reason),
             ExecError::NeedsExact { reason, .. } | ExecError::Internal(reason) => Self::Internal(reason.into()),
         }
     }

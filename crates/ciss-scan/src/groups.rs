@@ -82,6 +82,24 @@ impl Groups {
         if let Self::Dense { count, .. } = self { Some(*count) } else { None }
     }
 
+    /// One more than any number has been so far.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Dense { count, .. } => *count,
+            Self::Interned { seen, .. } => {
+                seen.lock().unwrap_or_else(PoisonError::into_inner).as_ref().map_or(0, |seen| seen.rows.num_rows())
+            }
+        }
+    }
+
+    /// One more than any number can be.
+    pub fn capacity(&self) -> usize {
+        match self {
+            Self::Dense { count, .. } => *count,
+            Self::Interned { most, .. } => *most,
+        }
+    }
+
     /// Whether there can be so many that it pays to note which are used, and not look through them all.
     #[inline]
     pub fn are_many(&self) -> bool {
@@ -90,7 +108,7 @@ impl Groups {
 
     /// How many threads can each have a tally for every group and sum.
     pub fn most_threads(&self, sums: usize) -> usize {
-        self.dense_count().map_or(2, |count| 2 * MAX_TALLIES / (count * sums).max(1))
+        self.dense_count().map_or(2, |count| 2 * MAX_TALLIES / (count * sums).max(1)).max(1)
     }
 
     /// The place of the one value that key `index` has on rows in these ranges, if it has only one.
@@ -158,7 +176,7 @@ impl Groups {
             }
             found.push(number);
         }
-        if rows.num_rows() > *most || rows.size() > MAX_KEY_BYTES { Err(ScanError::TooManyGroups) } else { Ok(found) }
+        if rows.num_rows() > *most || rows.size() > MAX_KEY_BYTES { Err(ScanError::TOO_MANY_GROUPS) } else { Ok(found) }
     }
 
     /// The place of key `index`'s value in a densely numbered group.

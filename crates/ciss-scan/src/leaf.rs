@@ -30,7 +30,8 @@ impl LeafScan {
     /// Gives it with the totals that are stored. With `sampling`, it leaves those that a sample would give sooner.
     pub fn new(scan: Scan, sampling: bool, workers: Arc<Workers>, interrupt: Interrupt) -> Result<(Self, Totals)> {
         let mut totals = Totals::new(scan.request(), scan.groups.dense_count().unwrap_or(0));
-        let stored = StoredAnswers::new(&scan, sampling, &mut totals)?;
+        let stored =
+            StoredAnswers::new(&scan, sampling, |part| Ok(totals.add_one(part.group, part.sum, &part.tally)?))?;
         Ok((
             Self {
                 scan: Arc::new(scan),
@@ -50,7 +51,7 @@ impl LeafScan {
         let mut readings = Vec::with_capacity(layers.len());
         let mut moments = vec![Moments::default(); scan.table().layout().measures.len()];
         for &Layers { stratum, ref levels } in layers {
-            let mut reading = Reading { stratum, runs: Vec::new(), wanted: self.stored.wanted(stratum) };
+            let mut reading = Reading::new(stratum, Vec::new(), self.stored.wanted(stratum));
             moments.fill(Moments::default());
             scan.table().layers(stratum, levels.clone(), &mut reading.runs, &mut moments)?;
             read.controls.extend((0..sums).map(|sum| scan.control_sums(sum, reading.rows() as u64, &moments)));
@@ -80,6 +81,10 @@ impl Source for LeafScan {
         }
     }
 
+    fn is_looked_up(&self) -> bool {
+        self.scan.lookup.is_some()
+    }
+
     fn is_open(&self, sum: usize, stratum: usize) -> bool {
         self.stored.is_open(sum, stratum)
     }
@@ -95,24 +100,23 @@ impl Source for LeafScan {
     }
 
     fn read_layers(&self, layers: &[Layers], is_pilot: bool) -> ciss_exec::Result<LayersRead> {
-        let interrupt = Interrupt { deadline: self.interrupt.deadline.filter(|_| !is_pilot), ..self.interrupt.clone() };
+        let interrupt = self.interrupt.for_round(is_pilot);
         if interrupt.is_due() {
             return Err(ExecError::Interrupted);
         }
         Ok(self.read(layers, &interrupt)?)
     }
 
-    fn read_rest(
+    fn read_exactly(
         &self,
-        levels: &[usize],
+        layers: &[Layers],
         found: &mut dyn FnMut(Partial) -> ciss_exec::Result<()>,
     ) -> ciss_exec::Result<()> {
-        let mut readings = Vec::new();
-        for (stratum, &level) in levels.iter().enumerate().filter(|(stratum, _)| !self.stored.covers(*stratum)) {
-            let mut reading = Reading { stratum, runs: Vec::new(), wanted: self.stored.wanted(stratum) };
-            self.scan.table().layers(stratum, 0..level, &mut reading.runs, &mut []).map_err(crate::ScanError::from)?;
-            readings.push(reading);
-        }
+        let open = layers.iter().filter(|layers| !self.stored.covers(layers.stratum));
+        let readings = open.map(|&Layers { stratum, ref levels }| {
+            self.scan.reading(stratum, levels.clone(), self.stored.wanted(stratum))
+        });
+        let readings = readings.collect::<Result<_>>()?;
         Ok(self.workers.read(&self.scan, readings, false, &self.interrupt, |partial| Ok(found(partial)?))?)
     }
 

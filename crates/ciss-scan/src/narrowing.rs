@@ -65,7 +65,9 @@ impl NarrowControl {
         let request = ScanRequest {
             filter: Predicate::Test(field, keys),
             sums: (0..sums.len()).map(control).collect(),
-            ..request.clone()
+            fields: request.fields.clone(),
+            joins: request.joins.clone(),
+            ..ScanRequest::default()
         };
 
         Ok(Some(Self { scan: Arc::new(Scan::new(request, scan.sources.clone(), scan.instructions)?) }))
@@ -133,8 +135,7 @@ fn gain(scan: &Scan, facts: &[TermFacts], tests: &[TestTotals], test: &TestTotal
             Some(other) => other.strata[stratum].rows as f64 / facts[stratum].totals.rows,
             None => {
                 let range = scan.ranges_in(stratum)(*field);
-                keys.clipped(range).map(|(low, high)| high.abs_diff(low) as f64 + 1.0).sum::<f64>()
-                    / range.span() as f64
+                keys.count_in(range) as f64 / range.span() as f64
             }
         },
         _ => 0.0,

@@ -1,14 +1,16 @@
 //! A request, bound to its tables.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow::array::ArrayRef;
 use ciss_block_store::{Moments, Table};
 use ciss_estimator::hit_rate::{ControlSums, TermSums};
-use ciss_plan::{ColumnType, GroupKey, Interval, KeyRange, Predicate, ScanRequest, Term};
+use ciss_plan::{ColumnType, Interval, KeyRange, Predicate, ScanRequest, Sum, Term};
 
 use crate::block::Scratch;
 use crate::groups::Groups;
+use crate::lookup::Lookup;
+use crate::uses::{FieldUse, uses_of};
 use crate::{InstructionSet, Result, Sources, Tally};
 
 /// Over three times the relative error of adding up a block's squares in single precision.
@@ -20,7 +22,9 @@ pub struct Scan {
     request: ScanRequest,
     pub(crate) sources: Sources,
     pub(crate) instructions: InstructionSet,
-    pub(crate) groups: Groups,
+    pub(crate) groups: Arc<Groups>,
+    /// The blocks that an index names, if one serves the filter.
+    pub(crate) lookup: Option<Arc<Lookup>>,
     /// The keys of each field over the whole table.
     pub(crate) ranges: Vec<KeyRange>,
     /// The same by stratum, then field.
@@ -30,8 +34,8 @@ pub struct Scan {
     /// By sum, then stratum: the constant c, if every term is exactly c times its control.
     factors: Vec<Option<i64>>,
     spare: Mutex<Vec<Scratch>>,
-    /// For each field, whether the filter's own test of it is its only use.
-    pub(crate) only_tested: Vec<bool>,
+    /// For each field.
+    pub(crate) uses: Vec<FieldUse>,
     /// The scanned table's columns that blocks may need.
     pub(crate) columns: Vec<usize>,
 }
@@ -49,6 +53,33 @@ pub(crate) struct Control {
 impl Scan {
     /// Binds a request.
     pub fn new(request: ScanRequest, sources: Sources, instructions: InstructionSet) -> Result<Self> {
+        let groups = Arc::new(Groups::new(&request));
+        let lookup = Lookup::choose(&request, &sources)?.map(Arc::new);
+        Self::bind(request, sources, instructions, groups, lookup)
+    }
+
+    /// A scan of those rows that also meet a condition, with the same numbers for its groups and these sums.
+    pub(crate) fn narrowed(&self, condition: Predicate, sums: Vec<Sum>) -> Result<Arc<Self>> {
+        let ScanRequest { fields, joins, filter, groups, .. } = &self.request;
+        let request = ScanRequest {
+            fields: fields.clone(),
+            joins: joins.clone(),
+            filter: filter.clone().and(condition).own_tests_first(fields),
+            groups: groups.clone(),
+            sums,
+            ..ScanRequest::default()
+        };
+        Self::bind(request, self.sources.clone(), self.instructions, self.groups.clone(), self.lookup.clone())
+            .map(Arc::new)
+    }
+
+    fn bind(
+        request: ScanRequest,
+        sources: Sources,
+        instructions: InstructionSet,
+        groups: Arc<Groups>,
+        lookup: Option<Arc<Lookup>>,
+    ) -> Result<Self> {
         let (fields, table) = (&request.fields, &sources.fact);
         let ranges =
             fields.iter().map(|&field| sources.range(field, fields, &request.joins)).collect::<Result<Vec<_>>>()?;
@@ -67,20 +98,21 @@ impl Scan {
             Some(Control { field, measure, float: sources.column(fields[field]).kind == ColumnType::Float, is_term })
         };
         let controls = request.sums.iter().map(|sum| control(&sum.term)).collect();
-        let columns = fields.iter().filter(|field| field.join.is_none()).map(|field| field.column).collect();
-        let groups = Groups::new(&request);
-        let (only_tested, factors, spare) = (only_tested(&request), Vec::new(), Mutex::default());
+        let uses = uses_of(&request);
+        let used = fields.iter().zip(&uses).filter(|(field, used)| field.join.is_none() && used.is_any());
+        let columns = used.map(|(field, _)| field.column).collect();
         let mut scan = Self {
             request,
             sources,
             instructions,
             groups,
+            lookup,
             ranges,
             stratum_ranges,
             controls,
-            factors,
-            spare,
-            only_tested,
+            factors: Vec::new(),
+            spare: Mutex::default(),
+            uses,
             columns,
         };
         let strata = scan.table().strata().len();
@@ -170,26 +202,4 @@ impl Scan {
         let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SINGLE_PRECISION_ERROR };
         TermSums { total, squares: squares * (1.0 + doubt), cross }
     }
-}
-
-fn only_tested(request: &ScanRequest) -> Vec<bool> {
-    let mut only_tested = vec![true; request.fields.len()];
-    let used = &mut |field: usize| only_tested[field] = false;
-    let conditions = request.filter.conjuncts().iter().filter(|part| !matches!(part, Predicate::Test(..)));
-    conditions.chain(request.sums.iter().map(|sum| &sum.condition)).for_each(|condition| condition.visit_fields(used));
-    request.joins.iter().for_each(|join| used(join.field));
-    for sum in &request.sums {
-        match &sum.term {
-            Term::Opaque { expression, .. } => expression.fields().iter().for_each(|&field| used(field)),
-            term => term.model().into_iter().for_each(|number| number.visit_fields(used)),
-        }
-    }
-    for key in &request.groups {
-        match key {
-            GroupKey::Coded { field, .. } => used(*field),
-            GroupKey::Cases { cases, .. } => cases.iter().for_each(|(condition, _)| condition.visit_fields(used)),
-            GroupKey::Opaque { expression, .. } => expression.fields().iter().for_each(|&field| used(field)),
-        }
-    }
-    only_tested
 }

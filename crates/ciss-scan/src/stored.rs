@@ -4,7 +4,7 @@ use ciss_block_store::{Total, ValueTotals};
 use ciss_plan::{GroupKey, KeySet, Predicate, Term, Verdict};
 
 use crate::groups::{Groups, code_of};
-use crate::{Result, Scan, Tally, Totals};
+use crate::{Result, Scan, Tally};
 
 /// Totals by value are worth fetching as mere bounds for a test that passes up to this many keys.
 const MAX_BOUNDING_KEYS: u64 = 48;
@@ -40,9 +40,10 @@ pub(crate) struct Superset {
 }
 
 impl StoredAnswers {
-    /// Settles what can be, and adds it to `totals`. With `sampling`, it stops where a sample would be quicker.
-    pub fn new(scan: &Scan, sampling: bool, totals: &mut Totals) -> Result<Self> {
-        let sums = (0..scan.request().sums.len()).map(|sum| Settler { scan, sum, sampling, totals }.settle());
+    /// Settles what can be, and tells `found`. With `sampling`, it stops where a sample would be quicker.
+    pub(crate) fn new(scan: &Scan, sampling: bool, mut found: impl FnMut(Settled) -> Result<()>) -> Result<Self> {
+        let sums =
+            (0..scan.request().sums.len()).map(|sum| Settler { scan, sum, sampling, found: &mut found }.settle());
         Ok(Self { sums: sums.collect::<Result<_>>()? })
     }
 
@@ -67,14 +68,22 @@ impl StoredAnswers {
     }
 }
 
-struct Settler<'a> {
+/// Part of a sum that needs no reading.
+pub(crate) struct Settled {
+    pub sum: usize,
+    pub stratum: usize,
+    pub group: u32,
+    pub tally: Tally,
+}
+
+struct Settler<'a, F> {
     scan: &'a Scan,
     sum: usize,
     sampling: bool,
-    totals: &'a mut Totals,
+    found: &'a mut F,
 }
 
-impl Settler<'_> {
+impl<F: FnMut(Settled) -> Result<()>> Settler<'_, F> {
     fn settle(mut self) -> Result<StoredSum> {
         let (scan, request) = (self.scan, self.scan.request());
         let condition = request.filter.clone().and(request.sums[self.sum].condition.clone());
@@ -85,7 +94,7 @@ impl Settler<'_> {
                 && let Some(group) = scan.groups.constant(&request.groups, &scan.ranges_in(index))
                 && let Some(tally) = self.stored(index, stratum.rows, |measure| stratum.moments[measure].total)
             {
-                self.totals.add_one(group, self.sum, &tally)?;
+                (self.found)(Settled { sum: self.sum, stratum: index, group, tally })?;
                 verdict = Verdict::None;
             }
             settled.open.push(verdict);
@@ -158,7 +167,7 @@ impl Settler<'_> {
         };
         let (saved_rows, open_rows) =
             (rows_where(&|at| answered[at].is_some()), rows_where(&|at| settled.open[at] != Verdict::None));
-        let key_count: u64 = keys.clipped(scan.ranges[field]).map(|(low, high)| high.abs_diff(low) + 1).sum();
+        let key_count = keys.count_in(scan.ranges[field]);
         let worth_answering = 16 * saved_rows > open_rows && (!self.sampling || key_count <= MAX_KEYS_WHEN_SAMPLING);
         if open_rows == 0 || !(worth_answering || key_count <= MAX_BOUNDING_KEYS) {
             return Ok(());
@@ -173,11 +182,11 @@ impl Settler<'_> {
             if let Some(mut group) = answered[found.stratum]
                 && let Some(tally) = self.stored(found.stratum, found.rows, |measure| found.totals[measure])
             {
-                if let (Groups::Dense { strides, .. }, true) = (&scan.groups, is_pivot) {
+                if let (Groups::Dense { strides, .. }, true) = (&*scan.groups, is_pivot) {
                     group = groups.iter().zip(strides).map(|(key, stride)| code_of(key, found.key) * stride).sum();
                 }
-                if let Err(error) = self.totals.add_one(group, self.sum, &tally) {
-                    outcome = Err(error.into());
+                if let Err(error) = (self.found)(Settled { sum: self.sum, stratum: found.stratum, group, tally }) {
+                    outcome = Err(error);
                 }
             }
         })?;

@@ -38,7 +38,7 @@ fn leaf(filter: Predicate, groups: Vec<GroupKey>) -> (LeafScan, Totals, tempfile
 
     let fields = (0..3).map(|column| Field { join: None, column }).collect();
     let sums = vec![Sum { condition: Predicate::Constant(true), term: Term::Number(Number::Key(AMOUNT)) }];
-    let request = ScanRequest { fields, joins: Vec::new(), filter, groups, sums };
+    let request = ScanRequest { fields, filter, groups, sums, ..ScanRequest::default() };
     let sources = Sources { fact: Arc::new(store.open("t").unwrap()), dimensions: Vec::new() };
     let scan = Scan::new(request, sources, InstructionSet::best()).unwrap();
     let (leaf, totals) = LeafScan::new(scan, true, Arc::new(Workers::new(1)), Interrupt::default()).unwrap();
@@ -69,7 +69,8 @@ fn some_layers_and_then_the_rest_are_every_row_once() {
     let (leaf, mut totals, _folder) = leaf(between(KIND, 1, 1).and(between(SERIAL, 20_000, 45_000)), Vec::new());
     let layers = deepest(&leaf, 5);
     leaf.read_layers(&layers, true).unwrap().partials.iter().for_each(|partial| totals.add(partial).unwrap());
-    leaf.read_rest(&vec![5; layers.len()], &mut |partial| Ok(totals.add(&partial)?)).unwrap();
+    let rest: Vec<Layers> = layers.iter().map(|read| Layers { levels: 0..5, ..read.clone() }).collect();
+    leaf.read_exactly(&rest, &mut |partial| Ok(totals.add(&partial)?)).unwrap();
     assert_eq!(totals.at(0)[0].exact, total_where(|row| row[KIND] == 1 && (20_000..=45_000).contains(&row[SERIAL])));
 }
 
@@ -101,8 +102,7 @@ fn keys_in_many_runs_are_tested_like_any_others() {
     let kept = |amount: i64| amount % 3 == 0 || amount % 7 == 0;
     let keys = KeySet::new((1..600).filter(|&amount| kept(amount)).map(|amount| (amount, amount)), false);
     let (leaf, mut totals, _folder) = leaf(Predicate::test(AMOUNT, keys).and(between(SERIAL, 100, 50_000)), Vec::new());
-    let levels = vec![LEVELS; leaf.table().stratum_rows.len()];
-    leaf.read_rest(&levels, &mut |partial| Ok(totals.add(&partial)?)).unwrap();
+    leaf.read_exactly(&deepest(&leaf, 0), &mut |partial| Ok(totals.add(&partial)?)).unwrap();
     let passes =
         |row: [i64; 3]| (1..600).contains(&row[AMOUNT]) && kept(row[AMOUNT]) && (100..=50_000).contains(&row[SERIAL]);
     assert_eq!(totals.at(0)[0].exact, total_where(passes));

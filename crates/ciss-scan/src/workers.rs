@@ -5,21 +5,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use ciss_block_store::{BLOCK_ROWS, Run};
 use crossbeam::channel::{Receiver, Sender, unbounded};
 
-use crate::block;
-use crate::{CancelToken, Partial, Result, Scan, ScanError};
+use crate::block::{self, Scratch};
+use crate::{CancelToken, Partial, Reading, Result, Scan, ScanError};
 
 /// Fewer rows than this are read before another thread would wake.
 const LEAST_SHARED_ROWS: usize = 1 << 16;
-/// Finding a run's blocks takes about as long as scanning this many rows.
-const RUN_COST: usize = 2048;
+
 const AWAKE_WAIT: Duration = Duration::from_micros(100);
 /// The rows that are fetched ahead, and whose results are held, at one time.
-const WAVE_ROWS: usize = 1 << 25;
+pub(crate) const WAVE_ROWS: usize = 1 << 25;
 /// The same when nearly every row may give a result of its own.
-const CROWDED_WAVE_ROWS: usize = 1 << 21;
+pub(crate) const CROWDED_WAVE_ROWS: usize = 1 << 21;
 
 /// Tells a scan when to stop.
 #[derive(Debug, Clone, Default)]
@@ -31,54 +29,14 @@ pub struct Interrupt {
 }
 
 impl Interrupt {
+    /// That of a round. Only cancelling stops the pilot, since without it there is hardly an answer.
+    pub(crate) fn for_round(&self, is_pilot: bool) -> Self {
+        Self { deadline: self.deadline.filter(|_| !is_pilot), ..self.clone() }
+    }
+
     /// Whether it should stop now.
     pub fn is_due(&self) -> bool {
         self.cancel.is_cancelled() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-    }
-}
-
-/// Rows of one stratum to read.
-#[derive(Debug, Clone)]
-pub struct Reading {
-    /// The stratum.
-    pub stratum: usize,
-    /// The rows.
-    pub runs: Vec<Run>,
-    /// Which of the request's sums to work out.
-    pub wanted: Vec<bool>,
-}
-
-impl Reading {
-    /// How many rows.
-    pub fn rows(&self) -> usize {
-        self.runs.iter().map(|run| run.rows.len()).sum()
-    }
-
-    /// About how many rows could be scanned in the time that it takes.
-    fn cost(&self) -> usize {
-        self.rows() + RUN_COST * self.runs.len()
-    }
-
-    /// Splits it at block boundaries into readings of about `rows` rows.
-    fn split(self, rows: usize, into: &mut Vec<Self>) {
-        if self.rows() <= rows {
-            return into.extend(Some(self).filter(|reading| !reading.runs.is_empty()));
-        }
-        let mut room = 0;
-        for mut run in self.runs {
-            while !run.rows.is_empty() {
-                if room == 0 {
-                    into.push(Self { stratum: self.stratum, runs: Vec::new(), wanted: self.wanted.clone() });
-                    room = rows;
-                }
-                let end = run.rows.end.min((run.rows.start + room).next_multiple_of(BLOCK_ROWS));
-                room = room.saturating_sub(end - run.rows.start);
-                into.last_mut()
-                    .into_iter()
-                    .for_each(|part| part.runs.push(Run { rows: run.rows.start..end, ..run.clone() }));
-                run.rows.start = end;
-            }
-        }
     }
 }
 
@@ -86,32 +44,39 @@ impl Reading {
 #[derive(Debug)]
 pub struct Workers {
     helpers: usize,
-    waves: OnceLock<Sender<Arc<Wave>>>,
+    waves: OnceLock<Sender<Arc<dyn Tasks>>>,
     /// How many callers are reading.
     callers: AtomicUsize,
 }
 
-struct Wave {
+/// What is done with each task's rows.
+type Work<T> = dyn Fn(&Scan, &mut Scratch, &[Reading]) -> Result<T> + Send + Sync;
+
+struct Wave<T> {
     scan: Arc<Scan>,
     /// Each is what one thread takes at a time.
     tasks: Vec<Vec<Reading>>,
-    sampling: bool,
+    work: Arc<Work<T>>,
     interrupt: Interrupt,
     next: AtomicUsize,
-    results: Sender<(usize, Result<Vec<Partial>>)>,
+    results: Sender<(usize, Result<T>)>,
 }
 
-impl Wave {
+trait Tasks: Send + Sync {
     /// Takes tasks until none is left.
+    fn work(&self);
+}
+
+impl<T: Send> Tasks for Wave<T> {
     fn work(&self) {
         loop {
             let index = self.next.fetch_add(1, Ordering::Relaxed);
             let Some(task) = self.tasks.get(index) else { return };
             let read = AssertUnwindSafe(|| {
                 let mut scratch = self.scan.spare().pop().unwrap_or_default();
-                let partials = block::read(&self.scan, &mut scratch, task, self.sampling)?;
+                let found = (self.work)(&self.scan, &mut scratch, task)?;
                 self.scan.spare().push(scratch);
-                Ok(partials)
+                Ok(found)
             });
             let result = match self.interrupt.is_due() {
                 true => Err(ScanError::Interrupted),
@@ -160,15 +125,38 @@ impl Workers {
         interrupt: &Interrupt,
         mut found: impl FnMut(Partial) -> Result<()>,
     ) -> Result<()> {
+        let holds = block::holds_tallies(scan, sampling);
+        let crowded = !holds && scan.groups.dense_count().is_none_or(|groups| groups > 1 << 14);
+        let wave_cost = if crowded { CROWDED_WAVE_ROWS / scan.request().sums.len().max(1) } else { WAVE_ROWS };
+        let work = Arc::new(move |scan: &Scan, scratch: &mut Scratch, task: &[Reading]| {
+            block::read(scan, scratch, task, sampling)
+        });
+        self.run(scan, readings, wave_cost, interrupt, work, &mut |partials| {
+            partials.into_iter().try_for_each(&mut found)
+        })?;
+        while let Some(mut scratch) = holds.then(|| scan.spare().pop()).flatten() {
+            found(scratch.take_tallies(scan))?;
+        }
+        Ok(())
+    }
+
+    /// Cuts readings into tasks, and hands over what `work` finds in each, in order. It holds a wave's results at most.
+    pub(crate) fn run<T: Send + 'static>(
+        &self,
+        scan: &Arc<Scan>,
+        mut readings: Vec<Reading>,
+        wave_cost: usize,
+        interrupt: &Interrupt,
+        work: Arc<Work<T>>,
+        found: &mut dyn FnMut(T) -> Result<()>,
+    ) -> Result<()> {
         self.callers.fetch_add(1, Ordering::Relaxed);
         let _caller = Caller(&self.callers);
+        scan.sift(&mut readings)?;
         let task_cost = (readings.iter().map(Reading::cost).sum::<usize>() / 12).clamp(1 << 15, 1 << 19);
         let mut parts = Vec::with_capacity(readings.len());
         readings.into_iter().for_each(|reading| reading.split(task_cost, &mut parts));
 
-        let (holds, sums) = (block::holds_tallies(scan, sampling), scan.request().sums.len().max(1));
-        let crowded = !holds && scan.groups.dense_count().is_none_or(|groups| groups > 1 << 14);
-        let wave_cost = if crowded { CROWDED_WAVE_ROWS / sums } else { WAVE_ROWS };
         let mut parts = parts.into_iter().peekable();
         while parts.peek().is_some() {
             let (mut tasks, mut cost) = (Vec::new(), 0);
@@ -182,32 +170,32 @@ impl Workers {
             let wave = Arc::new(Wave {
                 scan: scan.clone(),
                 tasks,
-                sampling,
+                work: work.clone(),
                 interrupt: interrupt.clone(),
                 next: 0.into(),
                 results,
             });
             // Other callers already keep that many processors busy.
             let idle = (self.helpers + 1).saturating_sub(self.callers.load(Ordering::Relaxed));
-            for _ in 0..idle.min(cost / LEAST_SHARED_ROWS).min(scan.groups.most_threads(sums) - 1) {
+            for _ in 0..idle
+                .min(cost / LEAST_SHARED_ROWS)
+                .min(scan.groups.most_threads(scan.request().sums.len().max(1)) - 1)
+            {
                 let _ = self.waves.get_or_init(|| self.start()).send(wave.clone());
             }
             // The caller works too, so a short query never waits for helpers that a long one keeps busy.
             wave.work();
-            let mut partials: Vec<Vec<Partial>> = wave.tasks.iter().map(|_| Vec::new()).collect();
-            for (index, result) in std::iter::from_fn(|| receive(&arrivals)).take(partials.len()) {
-                partials[index] = result?;
+            let mut results: Vec<Option<T>> = wave.tasks.iter().map(|_| None).collect();
+            for (index, result) in std::iter::from_fn(|| receive(&arrivals)).take(results.len()) {
+                results[index] = Some(result?);
             }
-            partials.into_iter().flatten().try_for_each(&mut found)?;
-        }
-        while let Some(mut scratch) = holds.then(|| scan.spare().pop()).flatten() {
-            found(scratch.take_tallies(scan))?;
+            results.into_iter().flatten().try_for_each(&mut *found)?;
         }
         Ok(())
     }
 
-    fn start(&self) -> Sender<Arc<Wave>> {
-        let (waves, queue) = unbounded::<Arc<Wave>>();
+    fn start(&self) -> Sender<Arc<dyn Tasks>> {
+        let (waves, queue) = unbounded::<Arc<dyn Tasks>>();
         for _ in 0..self.helpers {
             let queue = queue.clone();
             let help = move || std::iter::from_fn(|| receive(&queue)).for_each(|wave| wave.work());

@@ -72,7 +72,7 @@ impl Engine {
         query: &Query,
         allows_estimates: bool,
         interrupt: &Interrupt,
-        answerer: Answerer<'_>,
+        answerer: &mut dyn Answerer,
     ) -> Result<Split> {
         Splitter::new(query, self.compiler(), allows_estimates, interrupt, answerer).split()
     }

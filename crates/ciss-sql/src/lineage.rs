@@ -3,10 +3,13 @@
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
+use crate::lower::CallKind;
+
 /// Which aggregates a column is made from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Lineage {
     None,
+    /// Sums, or others that can be estimated.
     Sums,
     /// One that keeps its whole aggregation exact.
     Others,
@@ -19,7 +22,7 @@ impl Lineage {
     }
 }
 
-/// For each column of a plan, whether it is a sum, count or average, or is made of them.
+/// For each column of a plan, whether it is made of aggregates that can be estimated.
 pub(crate) fn estimable_columns(plan: &LogicalPlan) -> impl Iterator<Item = bool> {
     let columns = lineages(plan).into_iter().zip(plan.schema().fields());
     columns.map(|(lineage, field)| lineage == Lineage::Sums && field.data_type().is_numeric())
@@ -58,7 +61,11 @@ fn of_expression(expr: &Expr, input: &LogicalPlan, columns: &[Lineage]) -> Linea
                 "sum" | "count" | "avg" => Lineage::Sums,
                 "grouping" => Lineage::None,
                 "min" | "max" if of_operands(&call.params.args) == Some(Lineage::Sums) => Lineage::Sums,
-                _ => Lineage::Others,
+                _ => match CallKind::of(call) {
+                    Ok(CallKind::Spread { .. } | CallKind::Quantile { .. }) => Lineage::Sums,
+                    Ok(_) => Lineage::None,
+                    Err(_) => Lineage::Others,
+                },
             }),
             Expr::WindowFunction(call) => of_operands(&call.params.args).map(Lineage::apart),
             _ => return Ok(TreeNodeRecursion::Continue),

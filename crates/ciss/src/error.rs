@@ -87,7 +87,7 @@ impl From<ScanError> for Error {
         match error {
             ScanError::Store(error) => error.into(),
             ScanError::Expression(_) | ScanError::Overflow => Self::Evaluation(error.to_string()),
-            ScanError::TooManyGroups => Self::Limit(error.to_string()),
+            ScanError::Declined(_) => Self::Limit(error.to_string()),
             ScanError::Interrupted => Self::Cancelled,
             ScanError::Internal(reason) => Self::Internal(reason),
         }

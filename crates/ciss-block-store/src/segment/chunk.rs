@@ -131,7 +131,7 @@ impl<'a> Chunk<'a> {
 
 /// Asks the processor to bring these bytes into its cache.
 #[inline]
-fn warm(bytes: &[u8]) {
+pub(super) fn warm(bytes: &[u8]) {
     #[cfg(target_arch = "x86_64")]
     for line in bytes.iter().step_by(64).chain(bytes.last()) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

@@ -11,6 +11,8 @@ pub(crate) const PAGE_BYTES: usize = 4096;
 /// Chunks, blocks and sections begin on a cache line.
 pub(crate) const ALIGNMENT: usize = 64;
 pub(crate) const MAGIC: [u8; 8] = *b"CISS-SEG";
+/// That of a footer which comes straight after the span of some [`SectionEntry`]s.
+pub(crate) const MAGIC_WITH_SECTIONS: [u8; 8] = *b"CISS-SG2";
 
 /// A range of bytes in the file.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
@@ -37,6 +39,45 @@ pub(crate) struct Footer {
     /// A [`PieceEntry`] for each piece.
     pub pieces: Span,
     pub magic: [u8; 8],
+}
+
+/// The footer of a segment that may have optional sections.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Ending {
+    pub sections: Span,
+    pub footer: Footer,
+}
+
+/// Something that a segment may have for a column. A reader passes over the kinds that it does not know.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct SectionEntry {
+    pub column: u32,
+    pub kind: u32,
+    pub span: Span,
+}
+
+impl SectionEntry {
+    /// A [`RangeEntry`] for each piece.
+    pub const PIECE_RANGES: u32 = 1;
+    /// The [`IndexPartEntry`]s.
+    pub const INDEX: u32 = 2;
+}
+
+/// The index of some pieces that follow each other. Their blocks are numbered through.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct IndexPartEntry {
+    pub first_piece: u32,
+    /// How many of an entry's low bits are a block's number. The rest are the low bits of a hash.
+    pub block_bits: u32,
+    /// The number of each piece's first block, in 16 bits.
+    pub first_blocks: Span,
+    /// Where each bucket begins among the entries, and where the last ends, in 32 bits.
+    pub buckets: Span,
+    /// Sixteen bits for each hash in each block.
+    pub entries: Span,
 }
 
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]

@@ -4,6 +4,7 @@ pub(crate) mod checked_file;
 pub(crate) mod chunk;
 pub(crate) mod format;
 mod remote;
+mod sections;
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use self::checked_file::CheckedFile;
 pub use self::chunk::{Block, Chunk};
 use self::format::*;
 use self::remote::BlockCopy;
+pub use self::sections::PieceRanges;
 use crate::store::Folder;
 use crate::{BLOCK_ROWS, Layout, Moments, Result, SegmentRef, Total};
 
@@ -74,6 +76,8 @@ pub struct ValueTotals<'a> {
 pub struct Segment {
     pub(crate) file: CheckedFile,
     footer: Footer,
+    /// In order of their columns.
+    sections: Vec<SectionEntry>,
     columns: Vec<ColumnEntry>,
     pub(crate) strata: Vec<StratumEntry>,
     rows: u64,
@@ -103,12 +107,17 @@ impl Segment {
         let strata = file.all::<StratumEntry>(footer.strata)?.to_vec();
         let rows = strata.iter().fold(0u64, |rows, stratum| rows.saturating_add(stratum.rows));
         let known = strata.iter().all(|entry| (entry.stratum as usize) < crate::strata::STRATA);
-        if footer.magic != MAGIC || columns.len() != layout.columns.len() || rows != reference.rows || !known {
+        if ![MAGIC, MAGIC_WITH_SECTIONS].contains(&footer.magic)
+            || columns.len() != layout.columns.len()
+            || rows != reference.rows
+            || !known
+        {
             return Err(file.damaged("it is not the segment that the manifest describes"));
         }
         file.range(footer.pieces)?;
+        let sections = sections::list(&file, &footer)?;
         let copy = folder.storage.is_remote().then(|| BlockCopy::new(folder, reference));
-        let segment = Self { file, footer, columns, strata, rows, measures: layout.measures.clone(), copy };
+        let segment = Self { file, footer, sections, columns, strata, rows, measures: layout.measures.clone(), copy };
         segment.request_directory()?;
         Ok(segment)
     }

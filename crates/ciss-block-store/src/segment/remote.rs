@@ -7,6 +7,7 @@ use ciss_plan::KeyRange;
 
 use super::Segment;
 use super::checked_file::CheckedFile;
+use super::chunk::warm;
 use super::format::{Span, ValueEntry};
 use crate::store::Folder;
 use crate::{Result, SegmentRef, Total};
@@ -72,6 +73,18 @@ impl Segment {
         let spans = [footer.stratum_moments, footer.slices, footer.slice_moments, footer.pieces].into_iter();
         let spans = spans.chain(columns.flat_map(|column| [column.chunks, column.ranges]));
         self.file.request(spans.chain(dictionaries.filter(|span| span.bytes <= SMALL_SECTION_BYTES)))
+    }
+
+    /// Asks the network, or else memory, for small parts of the file, without waiting.
+    pub(crate) fn send_for(&self, spans: impl Iterator<Item = Span>) -> Result<()> {
+        if self.copy.is_some() {
+            return self.file.request(spans);
+        }
+        for span in spans {
+            let start = span.offset as usize;
+            warm(self.file.unchecked(start..start.saturating_add(span.bytes.min(64) as usize)));
+        }
+        Ok(())
     }
 
     /// Asks for the totals of these keys of a column, without waiting.

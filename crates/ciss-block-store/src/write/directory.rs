@@ -8,6 +8,7 @@ use ciss_plan::KeyRange;
 use super::file::FileWriter;
 use super::keys::Coder;
 use super::piece::Piece;
+use crate::index::IndexBuilder;
 use crate::segment::format::*;
 use crate::store::Folder;
 use crate::value_totals::ColumnTotals;
@@ -35,7 +36,9 @@ struct ColumnBuilder {
     keyed: bool,
     range: KeyRange,
     chunks: Vec<Span>,
+    piece_ranges: Vec<RangeEntry>,
     totals: Option<ColumnTotals>,
+    index: Option<IndexBuilder>,
 }
 
 impl SegmentBuilder {
@@ -44,7 +47,9 @@ impl SegmentBuilder {
             keyed: true,
             range: KeyRange::EMPTY,
             chunks: Vec::new(),
+            piece_ranges: Vec::new(),
             totals: Some(ColumnTotals::default()),
+            index: None,
         };
         Ok(Self {
             file: FileWriter::create(folder)?,
@@ -76,10 +81,14 @@ impl SegmentBuilder {
     }
 
     /// Writes pieces column by column, so that a query finds one column of all of them in one range.
-    pub fn add_blocks(&mut self, pieces: Vec<Piece>) -> Result<()> {
+    pub fn add_blocks(&mut self, mut pieces: Vec<Piece>) -> Result<()> {
         for (index, column) in self.columns.iter_mut().enumerate() {
             for piece in &pieces {
                 column.chunks.push(self.file.append(&piece.columns[index].chunk)?);
+                column.piece_ranges.push(piece.columns[index].range.into());
+            }
+            for hashes in pieces.iter_mut().filter_map(|piece| piece.columns[index].hashes.take()) {
+                column.index.get_or_insert_default().add(hashes, &mut self.file)?;
             }
         }
         for piece in pieces {
@@ -101,10 +110,25 @@ impl SegmentBuilder {
         Ok(())
     }
 
+    fn write_sections(&mut self) -> Result<Vec<SectionEntry>> {
+        let mut sections = Vec::new();
+        for (column, builder) in (0..).zip(&mut self.columns) {
+            if self.pieces.len() > self.strata.len() {
+                let span = self.file.append(&builder.piece_ranges)?;
+                sections.push(SectionEntry { column, kind: SectionEntry::PIECE_RANGES, span });
+            }
+            if let Some(index) = builder.index.take() {
+                sections.push(SectionEntry { column, kind: SectionEntry::INDEX, span: index.finish(&mut self.file)? });
+            }
+        }
+        Ok(sections)
+    }
+
     pub fn finish(mut self, coders: &[Coder], head: bool, totalled_span: u64) -> Result<SegmentRef> {
         for column in self.columns.iter_mut().filter(|column| column.range.span() > totalled_span) {
             column.totals = None;
         }
+        let sections = self.write_sections()?;
         let mut columns = vec![ColumnEntry::default(); self.columns.len()];
         // The columns with the most to store come first, so that what most queries need lies together at the end.
         let mut order: Vec<usize> = (0..columns.len()).collect();
@@ -152,9 +176,10 @@ impl SegmentBuilder {
             stratum_moments: self.file.append(&stratum_moments)?,
             strata: self.file.append(&strata)?,
             columns: self.file.append(&columns)?,
-            magic: MAGIC,
+            magic: MAGIC_WITH_SECTIONS,
         };
-        self.file.append(&[footer])?;
+        let sections = self.file.append(&sections)?;
+        self.file.append(&[Ending { sections, footer }])?;
         self.file.finish(strata.iter().map(|stratum| stratum.rows).sum(), head)
     }
 }

@@ -10,7 +10,7 @@ use crate::{Result, SegmentRef, Sink, StoreError};
 /// Writes of whole huge pages let Linux cache the file in those, which makes mapping it some thirty times cheaper.
 const BUFFER_BYTES: usize = 2 << 20;
 
-pub(super) struct FileWriter {
+pub(crate) struct FileWriter {
     folder: Folder,
     name: String,
     sink: Box<dyn Sink>,

@@ -7,7 +7,7 @@ mod cell;
 mod cells;
 mod directory;
 mod encoders;
-mod file;
+pub(crate) mod file;
 mod keys;
 mod order;
 mod piece;

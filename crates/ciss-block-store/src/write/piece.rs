@@ -9,6 +9,7 @@ use fearless_simd::{Level, dispatch};
 use super::cell::Cell;
 use super::order::sorted_rows;
 use super::record::RecordLayout;
+use crate::index::block_hashes;
 use crate::packing::pack;
 use crate::segment::format::{ALIGNMENT, BlockEntry};
 use crate::value_totals::{KeyTotals, Measure};
@@ -28,6 +29,8 @@ pub(super) struct PieceColumn {
     pub keyed: bool,
     pub range: KeyRange,
     pub totals: Option<KeyTotals>,
+    /// The hashes in each block, if the column has an index.
+    pub hashes: Option<Vec<Vec<u32>>>,
 }
 
 /// The least and greatest of some keys, and whether any is NULL.
@@ -109,7 +112,8 @@ fn encode_with_vectors(layout: &Layout, PieceRows { stratum, cells, records, tot
             (range.min, range.max) = (NULL_KEY + 1, i64::MAX);
         }
         let totals = if range.span() <= *totalled_span { Some(KeyTotals::of(&keys, range, &measures)) } else { None };
-        columns.push(PieceColumn { chunk, keyed, range, totals });
+        let hashes = layout.indexes.contains(&column).then(|| block_hashes(&keys, &plain));
+        columns.push(PieceColumn { chunk, keyed, range, totals, hashes });
     }
     Piece { stratum: *stratum, rows, slices, columns }
 }

@@ -3,6 +3,7 @@
 //! Projections, unions, joins, windows and further aggregations only move and combine formulas. Filters, limits and
 //! ranks must compare them. What the intervals leave open stays with its row or cell as a [`Call`](crate::value::Call).
 
+mod aggregates;
 mod expression;
 mod grouping;
 mod join;
@@ -59,8 +60,11 @@ impl Evaluation<'_> {
         let last = inputs.pop().unwrap_or_default();
         match node {
             Node::Sums(sums) => self.sums(sums),
-            Node::Values(batch) => {
-                Ok(Frame::new(batch.columns().iter().cloned().map(Column::exact).collect(), batch.num_rows()))
+            Node::Values(batch) => Ok(Frame::of(batch)),
+            Node::Unordered(batch) => {
+                let mut frame = Frame::of(batch);
+                frame.unsorted_keys = batch.columns().to_vec();
+                Ok(frame)
             }
             Node::Project(_, expressions) => self.project(last, expressions),
             Node::Filter(_, condition) => self.filter(last, condition),

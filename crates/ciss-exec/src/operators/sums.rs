@@ -1,17 +1,15 @@
 //! The groups of a leaf as rows.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, UInt32Array, new_empty_array};
+use arrow::array::{UInt32Array, new_empty_array};
 use arrow::compute::take;
-use ciss_plan::Operator;
 
-use super::{ESTIMATE_BYTES, Evaluation, UNLISTED_GROUPS, needs_exact};
+use super::{Evaluation, UNLISTED_GROUPS, needs_exact};
 use crate::frame::{Cell, Column, Frame, Standing};
-use crate::sampling::{Group, SumState};
-use crate::value::{Decision, Estimate, Quantity};
-use crate::{Aggregate, AggregateKind, Leaf, Result, Sums};
+use crate::sampling::Group;
+use crate::value::Estimate;
+use crate::{Leaf, Result, Sums};
 
 impl Evaluation<'_> {
     pub(super) fn sums(&mut self, sums: &Sums) -> Result<Frame> {
@@ -64,59 +62,4 @@ impl Evaluation<'_> {
         };
         frame.with_standings(groups.iter().map(standing).collect())
     }
-
-    /// An aggregate over each of some sets of groups.
-    fn aggregate<'g>(
-        &mut self,
-        leaf: &Leaf,
-        aggregate: &Aggregate,
-        rows: impl ExactSizeIterator<Item = &'g [Group]> + Clone,
-    ) -> Result<Column> {
-        self.spend_on_cells(&aggregate.data_type, rows.len())?;
-        if leaf.is_exact() {
-            return Ok(Column::exact(exact_values(leaf, aggregate, rows.map(Some))?));
-        }
-        self.spend(rows.clone().map(<[Group]>::len).sum::<usize>() * ESTIMATE_BYTES)?;
-        let cells: Vec<Cell> = rows.clone().map(|groups| self.estimate(leaf, aggregate, groups)).collect();
-        let exact_rows = rows.zip(&cells).map(|(groups, cell)| cell.is_none().then_some(groups));
-        Ok(Column::new(exact_values(leaf, aggregate, exact_rows)?, cells))
-    }
-
-    fn estimate(&mut self, leaf: &Leaf, aggregate: &Aggregate, groups: &[Group]) -> Cell {
-        let total = leaf.state(aggregate.total, groups, self.samples);
-        let count = match aggregate.count == aggregate.total {
-            true => Cow::Borrowed(&total),
-            false => Cow::Owned(leaf.state(aggregate.count, groups, self.samples)),
-        };
-        let is_present =
-            if aggregate.kind == AggregateKind::Count { Decision::known(true) } else { count.has_rows.clone() };
-        let is_count_known = count.is_exact || aggregate.kind != AggregateKind::Average;
-        if total.is_exact && is_count_known && !is_present.is_open() && groups != [Group::Unseen] {
-            self.note_exact(leaf, aggregate, &total);
-            return None;
-        }
-        let mut value = total.value.times(aggregate.units().recip());
-        if aggregate.kind == AggregateKind::Average {
-            value = Quantity::combine(Operator::Divide, value, count.value.clone(), self.samples);
-        }
-        Some(Arc::new(Estimate { value, is_present, vanishes: aggregate.kind != AggregateKind::Average }))
-    }
-
-    /// An exact group is as much a measure of what is small as an estimated one.
-    fn note_exact(&mut self, leaf: &Leaf, aggregate: &Aggregate, total: &SumState) {
-        if let Some(((table, sum), tolerance)) = leaf.sampled_sum(aggregate.total).zip(self.tolerance) {
-            let room = tolerance.room(total.value.guess.abs() / aggregate.units());
-            self.aimer.allow(table, sum, room * aggregate.units());
-        }
-    }
-}
-
-/// The aggregate over each set of groups, with NULL where there is none.
-fn exact_values<'g>(
-    leaf: &Leaf,
-    aggregate: &Aggregate,
-    rows: impl Iterator<Item = Option<&'g [Group]>>,
-) -> Result<ArrayRef> {
-    let tallies = |groups| Ok([leaf.tally(aggregate.total, groups)?, leaf.tally(aggregate.count, groups)?]);
-    aggregate.exact_values(rows.map(|groups| groups.map(tallies).transpose()))
 }

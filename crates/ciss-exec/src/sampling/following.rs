@@ -3,6 +3,7 @@
 use ciss_plan::{Partial, Totals};
 use ciss_sampler::certified::{Layers, Sampler, SumLinks};
 
+use super::quantiles::FollowedQuantiles;
 use super::{Families, Group};
 use crate::{ExecError, LayersRead, Result, Source, SumKind};
 
@@ -20,6 +21,7 @@ pub(super) struct Following {
     /// Its sampler.
     pub table: usize,
     pub sums: Vec<FollowedSum>,
+    pub quantiles: FollowedQuantiles,
     /// The first series of the group at each place. A group's series are next to each other.
     first_series: Vec<usize>,
     /// The same for the groups that have not been seen, unless all that can exist are listed.
@@ -51,8 +53,8 @@ pub(crate) struct Start<'a> {
 
 impl Following {
     /// Starts following the groups that are known, unless there are too many.
-    pub fn start(source: &mut dyn Source, totals: &mut Totals, start: Start<'_>) -> Result<Option<Self>> {
-        let Start { table, sampler, families, combines_groups, is_hurried } = start;
+    pub fn start(source: &mut dyn Source, totals: &mut Totals, start: &mut Start<'_>) -> Result<Option<Self>> {
+        let Start { table, ref mut sampler, ref mut families, combines_groups, is_hurried } = *start;
         let stratum_rows = source.table().stratum_rows;
         let bounds = source.bounds(if combines_groups { MOST_COMBINED } else { MOST_LISTED })?;
         let open =
@@ -92,7 +94,15 @@ impl Following {
                 sampler.track(number, known, source.caps(sum, phantom.is_none().then_some(group)));
             }
         }
-        Ok(Some(Self { table, sums, first_series, phantom, width: estimated.len(), most_groups }))
+        Ok(Some(Self {
+            table,
+            sums,
+            quantiles: FollowedQuantiles::default(),
+            first_series,
+            phantom,
+            width: estimated.len(),
+            most_groups,
+        }))
     }
 
     pub fn has_phantom(&self) -> bool {

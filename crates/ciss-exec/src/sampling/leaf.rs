@@ -3,13 +3,11 @@
 use arrow::array::ArrayRef;
 use ciss_estimator::hit_rate::Posterior;
 use ciss_plan::{Effort, LEVELS, Tally, Totals, Verdict, rate};
-use ciss_sampler::certified::{Layers, Sampler};
+use ciss_sampler::certified::Sampler;
 
-use super::following::{Following, Start};
+use super::following::Following;
 use crate::value::{Call, Decision, Quantity, Samples};
-use crate::{ExecError, LayersRead, Result, Source, SumKind};
-
-const TOO_MANY_GROUPS: &str = "it has too many groups for sampling to pay";
+use crate::{ExecError, Result, Source, Statistics, SumKind};
 
 /// One of a leaf's groups.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,20 +27,21 @@ pub(crate) struct SumState {
     pub is_exact: bool,
 }
 
-/// Sums by group over one table: a source, and how far it has been read.
+/// Aggregates by group over one table: a source, and how far it has been read.
 #[derive(Debug)]
 pub struct Leaf {
-    source: Box<dyn Source>,
+    pub(super) source: Box<dyn Source>,
+    pub(super) statistics: Option<Box<dyn Statistics>>,
     /// What stored totals and finished rounds have given.
-    totals: Totals,
+    pub(super) totals: Totals,
     /// The level that each stratum has been read up to.
-    levels: Vec<usize>,
-    efforts: Vec<Effort>,
-    following: Option<Following>,
-    is_exact: bool,
+    pub(super) levels: Vec<usize>,
+    pub(super) efforts: Vec<Effort>,
+    pub(super) following: Option<Following>,
+    pub(super) is_exact: bool,
     /// Whether reading the rest stopped short, so that it is not tried again.
-    has_failed: bool,
-    reason_for_exact: Option<&'static str>,
+    pub(super) has_failed: bool,
+    pub(super) reason_for_exact: Option<&'static str>,
 }
 
 /// One stratum's part in a leaf.
@@ -65,6 +64,7 @@ impl Leaf {
         let (levels, efforts) = (vec![LEVELS; strata], vec![Effort::default(); strata]);
         let mut leaf = Self {
             source,
+            statistics: None,
             totals: stored,
             levels,
             efforts,
@@ -74,16 +74,31 @@ impl Leaf {
             reason_for_exact: None,
         };
         leaf.is_exact = leaf.is_stored();
-
         leaf
+    }
+
+    /// The same with its aggregates that are not sums.
+    #[must_use]
+    pub fn with_statistics(mut self, statistics: Box<dyn Statistics>) -> Self {
+        statistics.groups().for_each(|group| self.totals.note_seen(group));
+        statistics.open().iter().flat_map(|open| &open.groups).for_each(|&group| _ = self.totals.place(group));
+        self.is_exact &= statistics.open().is_empty();
+        self.statistics = Some(statistics);
+        self
     }
 
     /// Whether stored totals answer it.
     pub fn is_stored(&self) -> bool {
-        (0..self.levels.len()).all(|stratum| self.is_settled(stratum))
+        self.statistics.is_none() && (0..self.levels.len()).all(|stratum| self.is_settled(stratum))
     }
 
-    fn is_settled(&self, stratum: usize) -> bool {
+    /// Whether it has no sum but the witness of its groups, and no quantile that was left to sampling.
+    pub(crate) fn has_nothing_to_estimate(&self) -> bool {
+        self.totals.sums() == usize::from(self.totals.is_grouped())
+            && self.statistics.as_ref().is_none_or(|all| all.open().is_empty())
+    }
+
+    pub(super) fn is_settled(&self, stratum: usize) -> bool {
         (0..self.totals.sums()).all(|sum| !self.source.is_open(sum, stratum))
     }
 
@@ -104,58 +119,6 @@ impl Leaf {
         self.following.as_ref().map(|following| following.table)
     }
 
-    pub(crate) fn follow(&mut self, start: Start<'_>) -> Result<()> {
-        self.following = Following::start(&mut *self.source, &mut self.totals, start)?;
-        self.reason_for_exact = self.following.is_none().then_some(TOO_MANY_GROUPS);
-        Ok(())
-    }
-
-    /// Stops estimating it, so that the next step reads it to the end.
-    pub(crate) fn give_up(&mut self, reason: Option<&'static str>, samplers: &mut [Sampler]) {
-        if let Some(following) = self.following.take() {
-            let numbers = following.sums.iter().filter_map(|sum| sum.estimated);
-            numbers.for_each(|(number, _)| samplers[following.table].retire(number));
-        }
-        self.reason_for_exact = self.reason_for_exact.or(reason);
-    }
-
-    /// Books a round of its table.
-    pub(crate) fn absorb(&mut self, layers: &[Layers], read: &LayersRead, samplers: &mut [Sampler]) -> Result<()> {
-        layers.iter().for_each(|layers| self.levels[layers.stratum] = layers.levels.start);
-        for partial in &read.partials {
-            self.efforts[partial.stratum] += partial.effort;
-            self.totals.add(partial)?;
-        }
-        let Some(following) = &mut self.following else { return Ok(()) };
-        if !following.report(&*self.source, &self.totals, layers, read, &mut samplers[following.table])? {
-            self.give_up(Some(TOO_MANY_GROUPS), samplers);
-        }
-        Ok(())
-    }
-
-    /// Reads all that is left. If that is interrupted, the estimates stay as they were.
-    pub(crate) fn finish(&mut self, samplers: &mut [Sampler]) -> Result<()> {
-        if self.is_exact {
-            return Ok(());
-        }
-        if self.has_failed {
-            return Err(ExecError::TooLarge);
-        }
-        let before = self.following.is_some().then(|| self.totals.clone());
-        let outcome = self.source.read_rest(&self.levels, &mut |partial| {
-            self.efforts[partial.stratum] += partial.effort;
-            Ok(self.totals.add(&partial)?)
-        });
-        if let (Err(_), Some(before)) = (&outcome, before) {
-            self.totals = before;
-        }
-        self.has_failed = outcome.is_err();
-        outcome?;
-        self.give_up(None, samplers);
-        self.is_exact = true;
-        Ok(())
-    }
-
     pub(crate) fn is_seen(&self, group: Group) -> bool {
         matches!(group, Group::At(place) if self.totals.is_seen(place))
     }
@@ -174,9 +137,32 @@ impl Leaf {
 
     /// The value of each key in these groups, but for the phantom.
     pub(crate) fn keys(&self, groups: &[Group]) -> Result<Vec<ArrayRef>> {
-        let number =
-            |group: &Group| if let Group::At(place) = group { Some(self.totals.groups()[*place]) } else { None };
-        self.source.keys(&groups.iter().filter_map(number).collect::<Vec<_>>())
+        self.source.keys(&groups.iter().filter_map(|&group| self.number_of(group)).collect::<Vec<_>>())
+    }
+
+    /// The source's number for a group.
+    fn number_of(&self, group: Group) -> Option<u32> {
+        if let Group::At(place) = group { Some(self.totals.groups()[place]) } else { None }
+    }
+
+    /// An exact statistic over each set of groups.
+    pub(crate) fn statistic<'g>(&self, statistic: usize, rows: impl Iterator<Item = &'g [Group]>) -> Result<ArrayRef> {
+        let statistics = self.statistics.as_ref().ok_or(ExecError::Internal("a leaf lacks its statistics"))?;
+        let (mut numbers, mut ends) = (Vec::new(), vec![0]);
+        for groups in rows {
+            numbers.extend(groups.iter().filter_map(|&group| self.number_of(group)));
+            ends.push(numbers.len());
+        }
+        statistics.values(statistic, &ends.windows(2).map(|ends| &numbers[ends[0]..ends[1]]).collect::<Vec<_>>())
+    }
+
+    /// The sampler of a statistic that is estimated in a group, and its number there.
+    pub(crate) fn open_quantile(&self, statistic: usize, group: Group) -> Option<(usize, usize)> {
+        let following = self.following.as_ref()?;
+        Some((
+            following.table,
+            following.quantiles.number(self.statistics.as_deref()?, statistic, self.number_of(group)?)?,
+        ))
     }
 
     #[inline]
@@ -238,8 +224,8 @@ impl Leaf {
         }
     }
 
-    pub(crate) fn efforts(&self) -> &[Effort] {
-        &self.efforts
+    pub(crate) fn effort(&self) -> Effort {
+        self.efforts.iter().copied().chain(self.statistics.as_ref().map(|statistics| statistics.effort())).sum()
     }
 
     pub(crate) fn progress(&self, stratum: usize, samplers: &[Sampler]) -> StratumProgress {

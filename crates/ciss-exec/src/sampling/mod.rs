@@ -3,6 +3,8 @@
 mod families;
 mod following;
 mod leaf;
+mod quantiles;
+mod reading;
 
 pub(crate) use self::families::Families;
 pub(crate) use self::following::Start;

@@ -74,6 +74,20 @@ impl Quantity {
         Self::new(bounds, guess, Dependence::Affine { target, scale: 1.0, offset: 0.0 })
     }
 
+    /// It is never part of a sum that is bet on, so it has only a lever.
+    pub fn quantile(table: usize, quantile: usize, samples: Samples<'_>) -> Self {
+        let target = Target { table, form: Form::Quantile(quantile) };
+        let bounds = target.interval(samples);
+        let guess = samples.centred(target.estimate(samples), bounds);
+        Self::new(bounds, guess, Dependence::Levers(vec![Lever { target, slope: 1.0 }]))
+    }
+
+    /// For a number that is known not to be negative.
+    pub fn not_negative(mut self) -> Self {
+        self.bounds = self.bounds.map(|end| end.max(0.0));
+        self
+    }
+
     /// With the open questions and the character of the numbers that it was made from.
     fn made_from<'a>(mut self, parts: impl IntoIterator<Item = &'a Self>) -> Self {
         for part in parts {
@@ -265,6 +279,7 @@ fn affine_sum(parts: &[Quantity]) -> Option<Dependence> {
         let weight = own_scale / scale;
         match &target.form {
             Form::Series(series) => terms.push((*series, weight)),
+            Form::Quantile(_) => return None,
             Form::Fraction(fraction) => {
                 constant += weight * fraction.numerator.constant;
                 terms.extend(fraction.numerator.terms().iter().map(|&(series, own)| (series, weight * own)));

@@ -19,6 +19,7 @@ pub(crate) struct Target {
 pub(crate) enum Form {
     Series(usize),
     Fraction(Arc<Fraction>),
+    Quantile(usize),
 }
 
 /// One target's part in a number.
@@ -69,13 +70,14 @@ impl Target {
         match &self.form {
             Form::Series(series) => Fraction::whole(Linear::new(0.0, vec![(*series, 1.0)])),
             Form::Fraction(fraction) => (**fraction).clone(),
+            Form::Quantile(_) => Fraction::whole(Linear::default()),
         }
     }
 
     /// How many series it has.
     pub fn terms(&self) -> usize {
         match &self.form {
-            Form::Series(_) => 1,
+            Form::Series(_) | Form::Quantile(_) => 1,
             Form::Fraction(fraction) => {
                 fraction.numerator.terms().len() + self.denominator().map_or(0, |below| below.terms().len())
             }
@@ -84,7 +86,7 @@ impl Target {
 
     pub fn denominator(&self) -> Option<&Linear> {
         match &self.form {
-            Form::Series(_) => None,
+            Form::Series(_) | Form::Quantile(_) => None,
             Form::Fraction(fraction) => fraction.denominator.as_ref(),
         }
     }
@@ -93,6 +95,7 @@ impl Target {
         let sampler = &samples.samplers[self.table];
         match &self.form {
             Form::Series(series) => sampler.estimate(*series),
+            Form::Quantile(quantile) => sampler.quantile_estimate(*quantile),
             Form::Fraction(fraction) => fraction.at(|series| sampler.estimate(series)),
         }
     }
@@ -102,6 +105,7 @@ impl Target {
         let sampler = &samples.samplers[self.table];
         match &self.form {
             Form::Series(series) => sampler.interval(*series),
+            Form::Quantile(quantile) => sampler.quantile_interval(*quantile),
             Form::Fraction(fraction) => sampler.interval_of(fraction).unwrap_or(Interval::ALL),
         }
     }

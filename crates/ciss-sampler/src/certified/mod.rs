@@ -12,6 +12,7 @@ mod enumeration;
 mod facts;
 mod linear;
 mod planning;
+mod quantile;
 mod rates;
 mod series;
 mod wager;
@@ -29,6 +30,8 @@ use self::facts::{Progress, SumState};
 pub use self::facts::{SumLinks, TermFacts};
 pub use self::linear::{Fraction, Linear};
 pub use self::planning::{Aim, Aims};
+use self::quantile::QuantileSeries;
+pub use self::quantile::ValueFacts;
 use self::series::Series;
 pub use self::wager::Outlook;
 
@@ -72,6 +75,7 @@ pub struct Sampler {
     /// A denominator comes before its ratio.
     combinations: Vec<Combination>,
     combination_places: HashMap<Fraction, usize>,
+    quantiles: Vec<QuantileSeries>,
     budget: Budget,
     pace: Pace,
 }
@@ -85,6 +89,7 @@ impl Sampler {
             series: Vec::new(),
             combinations: Vec::new(),
             combination_places: HashMap::new(),
+            quantiles: Vec::new(),
             budget: Budget::new(alpha),
             pace,
         }
@@ -130,6 +135,7 @@ impl Sampler {
     fn has_missed(&self) -> bool {
         let is_followed = |series: usize| !self.sums[self.series[series].sum].is_retired;
         (0..self.series.len()).any(|series| self.series[series].missed && is_followed(series))
+            || self.quantiles.iter().any(|quantile| quantile.missed && !quantile.is_retired)
             || self.combinations.iter().any(|all| all.missed && all.fraction.series().all(is_followed))
     }
 
@@ -151,6 +157,9 @@ impl Sampler {
         }
         for series in &mut self.series {
             series.settle_round(&self.sums[series.sum], &self.strata);
+        }
+        for quantile in self.quantiles.iter_mut().filter(|quantile| !quantile.is_retired) {
+            quantile.settle_round(&self.strata);
         }
         self.sums.iter_mut().for_each(SumState::absorb);
         self.strata.iter_mut().for_each(|progress| progress.level = progress.next);

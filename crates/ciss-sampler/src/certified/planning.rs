@@ -28,11 +28,19 @@ pub enum Aim {
     More,
 }
 
+impl Aim {
+    fn half_width(self) -> Option<f64> {
+        if let Self::HalfWidth(half_width) = self { Some(half_width) } else { None }
+    }
+}
+
 /// What the next round should do.
 #[derive(Debug, Clone, Default)]
 pub struct Aims {
     /// For each series.
     pub series: Vec<Aim>,
+    /// For each quantile.
+    pub quantiles: Vec<Aim>,
     /// Fractions, each with the half-width to bring it to.
     pub fractions: Vec<(Fraction, f64)>,
     /// Whether any round may be the last, so that each aims only at what it can reach.
@@ -42,7 +50,7 @@ pub struct Aims {
 impl Aims {
     /// Whether nothing is asked.
     pub fn is_empty(&self) -> bool {
-        self.fractions.is_empty() && self.series.iter().all(|&aim| aim == Aim::Done)
+        self.fractions.is_empty() && self.series.iter().chain(&self.quantiles).all(|&aim| aim == Aim::Done)
     }
 }
 
@@ -50,6 +58,7 @@ impl Aims {
 enum Total {
     Series(usize),
     Combination(usize),
+    Quantile(usize),
 }
 
 /// One total's aim, in the units of what it bets on.
@@ -63,7 +72,9 @@ struct Order {
 impl Sampler {
     /// The first round, which bets nothing, or `None` if everything should be read.
     pub fn plan_pilot(&mut self) -> Option<Vec<Layers>> {
-        rates::pilot(&mut self.strata, &self.series, &self.pace);
+        let of_series = self.series.iter().map(|series| &series.outlooks[..]);
+        let outlooks = of_series.chain(self.quantiles.iter().map(|quantile| &quantile.outlooks[..]));
+        rates::pilot(&mut self.strata, outlooks, &self.pace);
         self.layers()
     }
 
@@ -85,6 +96,14 @@ impl Sampler {
                 growing.extend(fraction.series());
             }
         }
+        let mut growing: Vec<Total> = growing.into_iter().map(Total::Series).collect();
+        for (quantile, &aim) in aims.quantiles.iter().enumerate().filter(|(_, aim)| **aim != Aim::Done) {
+            let total = Total::Quantile(quantile);
+            match aim.half_width().and_then(|half_width| self.quantiles[quantile].prepare(half_width)) {
+                Some(half_width) => orders.push(Order { total, half_width, weight: 1.0 }),
+                None => growing.push(total),
+            }
+        }
         let mut orders = merged(orders);
         if aims.is_hurried {
             orders.iter_mut().for_each(|order| order.half_width = self.within_reach(order));
@@ -98,12 +117,20 @@ impl Sampler {
         // The order of series comes from dictionary codes, which a merge numbers by the sample. It must decide nothing.
         demands.sort_by(|a, b| a.0.hardest_first(&b.0));
         let (demands, totals): (Vec<Demand>, Vec<Total>) = demands.into_iter().unzip();
-        let growing: Vec<&[Outlook]> = growing.iter().map(|&series| &self.series[series].outlooks[..]).collect();
-        let is_capped = rates::choose(&mut self.strata, &demands, &growing, &self.pace);
+        let growing: Vec<&[Outlook]> = growing.iter().map(|&total| self.outlooks_of(total)).collect();
+        let mut strata = self.strata.clone();
+        let is_capped = rates::choose(&mut strata, &demands, &growing, &self.pace);
+        self.strata = strata;
 
         let layers = self.layers()?;
         let strata = self.strata.len();
         for (demand, total) in demands.iter().zip(totals) {
+            if let Total::Quantile(quantile) = total {
+                // Its bets serve this round alone, so they are those of the narrowest interval.
+                let bets = bets::choose(demand, &self.strata, 1.0);
+                self.quantiles[quantile].stake(bets, demand, !is_capped && !aims.is_hurried);
+                continue;
+            }
             let bets = bets::choose(demand, &self.strata, if is_capped { self.pace.interim_stake } else { 0.0 });
             self.wager_mut(total).stake(bets, demand, strata);
         }
@@ -112,7 +139,11 @@ impl Sampler {
 
     /// The layers that the strata's next levels add, unless there are none or too many.
     fn layers(&mut self) -> Option<Vec<Layers>> {
-        let is_open = |stratum: usize| self.sums.iter().any(|sum| !sum.facts[stratum].is_zero());
+        let is_open = |stratum: usize| {
+            let mut quantiles = self.quantiles.iter().filter(|quantile| !quantile.is_retired);
+            self.sums.iter().any(|sum| !sum.facts[stratum].is_zero())
+                || quantiles.any(|quantile| quantile.parts[stratum].is_open(quantile.interval))
+        };
         let strata = || self.strata.iter().enumerate();
         let open_rows: f64 = strata().filter(|(stratum, _)| is_open(*stratum)).map(|(_, progress)| progress.rows).sum();
         let planned_rows: f64 = self.strata.iter().map(|progress| progress.rows * rate(progress.next)).sum();
@@ -183,7 +214,7 @@ impl Sampler {
         let wager = self.wager(order.total);
         let present = match order.total {
             Total::Series(series) => self.series[series].interval,
-            Total::Combination(_) => wager.sequence.interval(wager.alpha),
+            Total::Combination(_) | Total::Quantile(_) => wager.sequence.interval(wager.alpha),
         };
         Some(order.half_width.max(reach).min(ONWARD * present.width() / 2.0))
             .filter(|aim| *aim > 0.0)
@@ -191,17 +222,18 @@ impl Sampler {
     }
 
     /// Gives its chance to miss to each total that is about to bet for the first time.
-    fn fund(&mut self, orders: &[Order], growing: &[usize]) {
+    fn fund(&mut self, orders: &[Order], growing: &[Total]) {
         let new: Vec<&Order> = orders.iter().filter(|order| self.wager(order.total).alpha == 0.0).collect();
         let claim = |order: &&Order| {
             let hardness = (difficulty(self.outlooks_of(order.total), &self.strata) / order.half_width).powi(2);
             Claim { hardness, weight: order.weight }
         };
         let claims: Vec<Claim> = new.iter().map(claim).collect();
-        let waiting = growing.iter().filter(|&&series| self.series[series].wager.alpha == 0.0).count();
+        let waiting = growing.iter().filter(|&&total| self.wager(total).alpha == 0.0).count();
         for (order, share) in new.into_iter().zip(self.budget.share_out(&claims, waiting)) {
             let copies = match order.total {
                 Total::Series(series) => self.series[series].copies,
+                Total::Quantile(_) => 1.0,
                 Total::Combination(place) => {
                     // One that is made of a phantom's series stands for as many groups as that does.
                     self.combinations[place]
@@ -218,6 +250,7 @@ impl Sampler {
     fn outlooks_of(&self, total: Total) -> &[Outlook] {
         match total {
             Total::Series(series) => &self.series[series].outlooks,
+            Total::Quantile(quantile) => &self.quantiles[quantile].outlooks,
             Total::Combination(place) => &self.combinations[place].outlooks,
         }
     }
@@ -225,6 +258,7 @@ impl Sampler {
     fn wager(&self, total: Total) -> &Wager {
         match total {
             Total::Series(series) => &self.series[series].wager,
+            Total::Quantile(quantile) => &self.quantiles[quantile].wager,
             Total::Combination(place) => &self.combinations[place].wager,
         }
     }
@@ -232,6 +266,7 @@ impl Sampler {
     fn wager_mut(&mut self, total: Total) -> &mut Wager {
         match total {
             Total::Series(series) => &mut self.series[series].wager,
+            Total::Quantile(quantile) => &mut self.quantiles[quantile].wager,
             Total::Combination(place) => &mut self.combinations[place].wager,
         }
     }

@@ -5,7 +5,7 @@ use ciss_plan::{Interval, rate};
 use super::Pace;
 use super::bets::forecast;
 use super::facts::Progress;
-use super::series::Series;
+
 use super::wager::{Demand, Need, Outlook};
 
 /// A round is planned to earn this multiple of what is owed, since falling short costs another round.
@@ -20,11 +20,11 @@ const NEGLIGIBLE: f64 = 1e-4;
 /// And it reads at least this share of its full number of rows in any other.
 const LEAST_PILOT: f64 = 0.125;
 
-/// Sets each stratum's `next` level for the first round, by how much it could matter to any series.
-pub(super) fn pilot(strata: &mut [Progress], series: &[Series], pace: &Pace) {
+/// Sets each stratum's `next` level for the first round, by how much it could matter to any total.
+pub(super) fn pilot<'a>(strata: &mut [Progress], totals: impl Iterator<Item = &'a [Outlook]>, pace: &Pace) {
     let mut shares = vec![0f64; strata.len()];
-    for series in series {
-        let widths = series.outlooks.iter().map(|outlook| outlook.unread.width());
+    for outlooks in totals {
+        let widths = outlooks.iter().map(|outlook| outlook.unread.width());
         let widest = widths.clone().filter(|width| width.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
         shares.iter_mut().zip(widths).for_each(|(share, width)| *share = share.max(width / widest));
     }

@@ -93,6 +93,11 @@ impl Demand {
 }
 
 impl Wager {
+    /// One that has made no bet yet.
+    pub fn with_alpha(alpha: f64) -> Self {
+        Self { alpha, ..Self::default() }
+    }
+
     pub fn has_bets(&self) -> bool {
         self.bets != Bets::default()
     }

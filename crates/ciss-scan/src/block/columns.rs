@@ -77,7 +77,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The field's values on the selected rows.
-    fn array(&mut self, field: usize, mask: &Mask) -> Result<ArrayRef> {
+    pub(super) fn array(&mut self, field: usize, mask: &Mask) -> Result<ArrayRef> {
         let (source, rows) = (self.scan.request().fields[field], Rows(self.scan.table()));
         if let Some(join) = source.join {
             let mut slots = self.buffer();

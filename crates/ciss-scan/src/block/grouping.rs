@@ -1,16 +1,12 @@
-//! The groups of a block whose rows do not share one.
+//! Summing a block whose rows do not share one group.
 
-use std::sync::Arc;
+use ciss_plan::{GroupKey, KeySet, Term, Verdict};
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
-use ciss_plan::{GroupKey, KeySet, Operator, Term, Verdict};
-
-use super::numbers::combine;
 use super::sums::RowGroups;
 use super::{Buffer, Reader};
-use crate::groups::{Groups, code_of, entry_of};
+use crate::groups::code_of;
 use crate::mask::Mask;
-use crate::{Result, ScanError, Tally};
+use crate::{Result, Tally};
 
 /// Picking out one group with vectors costs about as much as adding this many rows one by one.
 const ROWS_PER_PASS: usize = 128;
@@ -21,36 +17,23 @@ const ROWS_PER_KEY: usize = 16;
 
 impl Reader<'_> {
     pub(super) fn sum_by_group(&mut self, mask: &Mask) -> Result<()> {
-        let keys = &self.scan.request().groups;
-        let groups = match &self.scan.groups {
-            Groups::Dense { strides, .. } => {
-                let (mut shared, mut varying) = (0, Vec::new());
-                for (index, key) in keys.iter().enumerate() {
-                    match self.scan.groups.constant_code(keys, index, &|field| self.range(field)) {
-                        Some(code) => shared += code * strides[index],
-                        None => varying.push((key, strides[index])),
-                    }
-                }
-                if let [(key, stride)] = varying[..] {
-                    let group_of = |code| shared + code * stride;
+        let groups = match self.digits() {
+            Some(digits) => {
+                if let [(key, stride)] = digits.varying[..] {
+                    let group_of = |code| digits.shared + code * stride;
                     if self.sum_all_keys_at_once(key, group_of, mask)? || self.sum_key_by_key(key, group_of, mask)? {
                         return Ok(());
                     }
                 }
-                let mut groups = self.codes(varying[0].0, |code| shared + code * varying[0].1, mask)?;
-                for &(key, stride) in &varying[1..] {
-                    let more = self.codes(key, |code| code * stride, mask)?;
-                    combine(
-                        self.scan.instructions,
-                        Operator::Add,
-                        false,
-                        (&mut groups.0[mask.span()], &more.0[mask.span()]),
-                    );
-                    self.recycle(more);
-                }
+                self.dense_groups(&digits, mask)?
+            }
+            None => {
+                let groups = self.interned_groups(mask)?;
+                let mut last = 0;
+                mask.for_each(|row| last = last.max(groups.0[row]));
+                self.scratch.make_room(last as usize + 1, self.wanted.len());
                 groups
             }
-            Groups::Interned { .. } => self.interned_groups(mask)?,
         };
         if !self.sum_stretch_by_stretch(&groups, mask)? {
             if self.scan.groups.are_many() {
@@ -140,48 +123,5 @@ impl Reader<'_> {
             }
         }
         Ok(true)
-    }
-
-    /// The place of each selected row's value among the key's values, passed through `then`.
-    #[inline(always)]
-    fn codes(&mut self, key: &GroupKey, then: impl Fn(u32) -> u32, mask: &Mask) -> Result<Box<Buffer>> {
-        Ok(match key {
-            &GroupKey::Coded { field, first, ref codes, ref values } => {
-                let (keys, entries) = (self.keys(field, mask)?, values.len());
-                match codes {
-                    Some(codes) => self.map(keys, mask, |key| then(codes[entry_of(key, first, codes.len())]).into()),
-                    None => self.map(keys, mask, |key| then(entry_of(key, first, entries) as u32).into()),
-                }
-            }
-            GroupKey::Cases { cases, .. } => {
-                let (mut codes, mut undecided) = (self.constant(then(0).into(), mask), *mask);
-                for (condition, code) in cases {
-                    let mut passing = undecided;
-                    self.filter(condition, &mut passing)?;
-                    passing.for_each(|row| codes.0[row] = then(*code).into());
-                    undecided.remove(&passing);
-                }
-                codes
-            }
-            GroupKey::Opaque { .. } => return Err(ScanError::Internal("an opaque key has no codes".into())),
-        })
-    }
-
-    fn interned_groups(&mut self, mask: &Mask) -> Result<Box<Buffer>> {
-        let (rows, mut columns) = (mask.rows(), Vec::<ArrayRef>::new());
-        for key in &self.scan.request().groups {
-            columns.push(if let GroupKey::Opaque { expression, .. } = key {
-                self.evaluate(&**expression, mask)?
-            } else {
-                let codes = self.codes(key, |code| code, mask)?;
-                let selected = UInt32Array::from_iter_values(rows.iter().map(|&row| codes.0[row] as u32));
-                self.recycle(codes);
-                Arc::new(selected)
-            });
-        }
-        let (numbers, mut groups) = (self.scan.groups.intern(&columns)?, self.buffer());
-        self.scratch.make_room(numbers.iter().max().map_or(0, |&most| most as usize + 1), self.wanted.len());
-        rows.into_iter().zip(numbers).for_each(|(row, number)| groups.0[row] = number.into());
-        Ok(groups)
     }
 }

@@ -2,27 +2,34 @@
 
 mod columns;
 mod filter;
+mod gathering;
 mod grouping;
 mod numbers;
+mod row_groups;
 mod scratch;
+mod selection;
 mod sieve;
+mod summing;
 mod sums;
 
 use std::ops::Range;
 
-use ciss_block_store::{BLOCK_ROWS, Run};
-use ciss_plan::{Term, Verdict};
+use ciss_block_store::BLOCK_ROWS;
+use ciss_plan::Verdict;
 
+pub(crate) use self::gathering::{Picked, gather};
 use self::scratch::Buffer;
 pub(crate) use self::scratch::Scratch;
-use self::sieve::{Candidate, OpenRun, sieve};
+pub(crate) use self::selection::{Selection, Visitor, visit};
+use self::sieve::{Candidate, Need, OpenRun, sieve};
+pub(crate) use self::summing::{holds_tallies, read};
 use crate::mask::Mask;
-use crate::{Effort, Partial, Reading, Result, Scan, Tally};
+use crate::{Effort, Reading, Result, Scan};
 
 /// How many blocks before its turn a block is sent for.
 const BLOCKS_AHEAD: usize = 2;
 
-/// Reads one block after another.
+/// Reads one block.
 struct Reader<'a> {
     scan: &'a Scan,
     scratch: &'a mut Scratch,
@@ -39,39 +46,33 @@ struct Reader<'a> {
     touched: bool,
 }
 
-/// Whether tallies stay in each thread's scratch to the end of the scan, and not just to the end of a reading.
-///
-/// With very many groups, handing them over costs more than finding them. Only floats need it, to be added in one order.
-pub(crate) fn holds_tallies(scan: &Scan, sampling: bool) -> bool {
-    !sampling && scan.groups.are_many() && !scan.request().sums.iter().any(|sum| sum.term.is_float())
+/// Something that is done with the blocks of some readings.
+trait Pass {
+    fn need_of(&self, scan: &Scan, reading: &Reading, candidate: &Candidate<'_>) -> Need;
+
+    /// Reads the block that `reader` is at.
+    fn read(&mut self, reader: &mut Reader<'_>, candidate: &Candidate<'_>) -> Result<()>;
+
+    /// Ends a reading.
+    fn end(&mut self, scan: &Scan, scratch: &mut Scratch, stratum: usize, effort: Effort);
 }
 
-/// What each of some readings holds.
-///
 /// Waiting for memory takes longer than the kernels do. So all the blocks that need reading are listed first, and
 /// each is on its way to the cache while those before it are worked on.
-pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool) -> Result<Vec<Partial>> {
+fn run(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool, pass: &mut impl Pass) -> Result<()> {
     let chunks = scan.table().chunks();
-    let runs = OpenRun::all(scan, &chunks, readings)?;
-    let blocks = sieve(scan, readings, &runs);
+    let runs = OpenRun::all(scan, &chunks, readings, |field| scan.uses[field].is_any())?;
+    let blocks = sieve(scan, &runs, |candidate| pass.need_of(scan, &readings[candidate.run.reading], candidate));
     sieve::prefetch(&blocks)?;
-    let Some(run) = runs.first() else { return Ok(Vec::new()) };
-    let wanted = &readings[0].wanted;
-    let mut reader = Reader { scan, scratch, sampling, stratum: 0, wanted, run, block: 0, rows: 0..0, touched: false };
-    reader.scratch.make_room(scan.groups.dense_count().unwrap_or(0), wanted.len());
-
-    let (mut partials, mut next) = (Vec::with_capacity(readings.len()), 0);
     blocks.iter().take(BLOCKS_AHEAD).for_each(Candidate::warm);
+    let mut next = 0;
     for (index, reading) in readings.iter().enumerate() {
-        (reader.stratum, reader.wanted) = (reading.stratum, &reading.wanted);
-        // A block that spans two layers counts in the round that reaches it first.
-        let begun = |run: &Run| run.rows.end.div_ceil(BLOCK_ROWS) - run.rows.start.div_ceil(BLOCK_ROWS);
-        let mut effort =
-            Effort { blocks_skipped: reading.runs.iter().map(begun).sum::<usize>() as u64, ..Effort::default() };
+        let mut effort = Effort { blocks_skipped: reading.blocks() + reading.dropped_blocks, ..Effort::default() };
         while let Some(candidate) = blocks.get(next).filter(|candidate| candidate.run.reading == index) {
             blocks.get(next + BLOCKS_AHEAD).into_iter().for_each(Candidate::warm);
             next += 1;
-            reader.read_block(candidate)?;
+            let mut reader = Reader { sampling, ..Reader::at(scan, scratch, reading, candidate.run, candidate.block) };
+            pass.read(&mut reader, candidate)?;
             if reader.touched {
                 let first_visit = u64::from(reader.rows.start == 0);
                 effort.rows_read += reader.rows.len() as u64;
@@ -79,39 +80,36 @@ pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sam
                 effort.blocks_skipped -= first_visit;
             }
         }
-        let found = if holds_tallies(scan, sampling) { Partial::default() } else { reader.scratch.take_tallies(scan) };
-        partials.push(Partial { stratum: reading.stratum, effort, ..found });
+        pass.end(scan, scratch, reading.stratum, effort);
     }
-    Ok(partials)
+    Ok(())
 }
 
 impl<'a> Reader<'a> {
-    fn read_block(&mut self, candidate: &Candidate<'a>) -> Result<()> {
-        let (request, &Candidate { run, block, verdict, group, .. }) = (self.scan.request(), candidate);
-        (self.run, self.block, self.rows, self.touched) = (run, block, run.run.rows_of(block), false);
-        let witnessed = |group: u32| {
-            let pending = |sum: usize| {
-                self.wanted[sum] && request.sums[sum].term == Term::Witness && self.tally_of(group, sum).count == 0
-            };
-            !(0..self.wanted.len()).any(pending)
-        };
-        if candidate.only_witnesses && group.is_some_and(witnessed) {
-            return Ok(());
-        }
-        let mut mask = Mask::of(self.rows.clone());
-        if verdict == Verdict::Some {
-            self.filter(&request.filter, &mut mask)?;
-        }
-        match group {
-            _ if mask.is_empty() => Ok(()),
-            Some(group) => self.sum_one_group(group, &mask),
-            None => self.sum_by_group(&mask),
+    #[inline]
+    fn at(scan: &'a Scan, scratch: &'a mut Scratch, reading: &'a Reading, run: &'a OpenRun<'a>, block: usize) -> Self {
+        let Reading { stratum, ref wanted, .. } = *reading;
+        Self {
+            scan,
+            scratch,
+            sampling: false,
+            stratum,
+            wanted,
+            run,
+            block,
+            rows: run.run.rows_of(block),
+            touched: false,
         }
     }
 
+    /// The rows that pass the filter, given what statistics say of it.
     #[inline]
-    fn tally_of(&self, group: u32, sum: usize) -> &Tally {
-        &self.scratch.tallies[group as usize * self.wanted.len() + sum]
+    fn passing_rows(&mut self, verdict: Verdict) -> Result<Mask> {
+        let mut mask = Mask::of(self.rows.clone());
+        if verdict == Verdict::Some {
+            self.filter(&self.scan.request().filter, &mut mask)?;
+        }
+        Ok(mask)
     }
 
     /// A buffer with whatever it last held.

@@ -36,6 +36,9 @@ impl Reader<'_> {
                     self.map(keys, mask, entry)
                 }
             }
+            Number::Binary(Operator::Multiply, sides) if number.is_float() && sides.0 == sides.1 => {
+                self.apply(&sides.0, mask, |value| bits(float(value).powi(2)))?
+            }
             Number::Binary(operator, sides) => {
                 let (mut left, right) = (self.number(&sides.0, mask)?, self.number(&sides.1, mask)?);
                 let sides = (&mut left.0[mask.span()], &right.0[mask.span()]);

@@ -1,7 +1,7 @@
 //! Which blocks need reading, by their statistics alone.
 
 use ciss_block_store::{Chunk, Chunks, Run, TableDictionary};
-use ciss_plan::{KeyRange, Predicate, Term, Verdict};
+use ciss_plan::{KeyRange, Predicate, Verdict};
 
 use crate::{Reading, Result, Scan};
 
@@ -14,7 +14,7 @@ pub(super) struct OpenRun<'a> {
     pub chunks: Vec<Option<(Chunk<'a>, Option<&'a TableDictionary>)>>,
 }
 
-/// A block that may add to a sum.
+/// A block that may have rows that pass.
 pub(super) struct Candidate<'a> {
     pub run: &'a OpenRun<'a>,
     pub block: usize,
@@ -22,27 +22,45 @@ pub(super) struct Candidate<'a> {
     pub verdict: Verdict,
     /// The group that all its rows share, if they do.
     pub group: Option<u32>,
-    /// Whether all that it can show is that some row exists.
-    pub only_witnesses: bool,
+    pub need: Need,
     /// A bit for each of the first fields whose keys are likely to be read.
     needed: u64,
 }
 
+/// What a block that the filter does not rule out is needed for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Need {
+    Nothing,
+    /// All that it can show is that some row exists.
+    Witnesses,
+    StoredSums,
+    Rows,
+}
+
 impl<'a> OpenRun<'a> {
-    pub fn all(scan: &'a Scan, source: &'a Chunks<'_>, readings: &'a [Reading]) -> Result<Vec<Self>> {
+    /// The runs of some readings, with the chunks of the fields that `is_wanted` accepts.
+    pub fn all(
+        scan: &'a Scan,
+        source: &'a Chunks<'_>,
+        readings: &'a [Reading],
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Self>> {
         let (table, fields) = (scan.table(), &scan.request().fields);
-        let mut runs = Vec::with_capacity(readings.len());
+        let mut wanted = Vec::new();
+        for (place, field) in
+            fields.iter().enumerate().filter(|(place, field)| field.join.is_none() && is_wanted(*place))
+        {
+            wanted.push((place, field.column, table.column(field.column)?.dictionary.as_ref()));
+        }
+        let mut runs = Vec::with_capacity(readings.iter().map(|reading| reading.runs.len()).sum());
         for (reading, run) in
             readings.iter().enumerate().flat_map(|(at, reading)| reading.runs.iter().map(move |run| (at, run)))
         {
             let mut chunks = vec![None; fields.len()];
-            for (slot, field) in chunks.iter_mut().zip(fields).filter(|(_, field)| field.join.is_none()) {
-                let chunk = source.get(run, field.column)?;
+            for &(place, column, text) in &wanted {
+                let chunk = source.get(run, column)?;
                 chunk.warm_statistics(run.block_numbers());
-                *slot = Some((
-                    chunk,
-                    table.column(field.column)?.dictionary.as_ref().filter(|text| text.recodes(run.segment)),
-                ));
+                chunks[place] = Some((chunk, text.filter(|text| text.recodes(run.segment))));
             }
             runs.push(Self { reading, run, chunks });
         }
@@ -76,10 +94,14 @@ impl Candidate<'_> {
 }
 
 /// The blocks of these runs that statistics do not rule out, in order.
-pub(super) fn sieve<'a>(scan: &Scan, readings: &[Reading], runs: &'a [OpenRun<'a>]) -> Vec<Candidate<'a>> {
+pub(super) fn sieve<'a>(
+    scan: &Scan,
+    runs: &'a [OpenRun<'a>],
+    need_of: impl Fn(&Candidate<'a>) -> Need,
+) -> Vec<Candidate<'a>> {
     let request = scan.request();
     let bit = |field: usize| 1u64.unbounded_shl(field as u32);
-    let summed = (0..request.fields.len()).filter(|&field| !scan.only_tested[field]).map(bit).sum::<u64>();
+    let summed = (0..request.fields.len()).filter(|&field| scan.uses[field].is_read).map(bit).sum::<u64>();
     let (mut candidates, mut left) = (Vec::new(), Vec::<(usize, Verdict, u64)>::new());
     for run in runs {
         // One condition at a time over all blocks is a tight loop, and most blocks leave at the first.
@@ -98,28 +120,13 @@ pub(super) fn sieve<'a>(scan: &Scan, readings: &[Reading], runs: &'a [OpenRun<'a
             }
             left.truncate(kept);
         }
-        let reading = &readings[run.reading];
         for &(block, verdict, tested) in &left {
-            let ranges = |field| run.range(scan, block, field);
-            let group = scan.groups.constant(&request.groups, &ranges);
-            let (mut witnesses, mut adds) = (false, false);
-            let mut stored = verdict == Verdict::All
-                && group.is_some()
-                && run.run.rows_of(block).len() == ciss_block_store::BLOCK_ROWS;
-            for (index, sum) in request.sums.iter().enumerate().filter(|(index, _)| reading.wanted[*index]) {
-                match (sum.condition.verdict(&ranges), &sum.term) {
-                    (Verdict::None, _) => {}
-                    (_, Term::Witness) => witnesses = true,
-                    (passes, term) => {
-                        adds = true;
-                        stored &= passes == Verdict::All
-                            && (matches!(term, Term::One) || scan.factor(index, reading.stratum).is_some());
-                    }
-                }
-            }
-            if adds || witnesses {
-                let needed = if adds && !stored { tested | summed } else { 0 };
-                candidates.push(Candidate { run, block, verdict, group, only_witnesses: !adds, needed });
+            let group = scan.groups.constant(&request.groups, &|field| run.range(scan, block, field));
+            let candidate = Candidate { run, block, verdict, group, need: Need::Rows, needed: tested | summed };
+            match need_of(&candidate) {
+                Need::Nothing => {}
+                Need::Rows => candidates.push(candidate),
+                need => candidates.push(Candidate { need, needed: 0, ..candidate }),
             }
         }
     }

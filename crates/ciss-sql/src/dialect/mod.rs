@@ -31,7 +31,7 @@ pub(crate) use self::coercion::{Rewrite, coerce, unified, unify_typed};
 pub(crate) use self::compatibility::Meeting;
 pub(crate) use self::functions::at_most_one;
 pub(crate) use self::references::resolve;
-pub(crate) use self::sets::{ListText, members_of};
+pub(crate) use self::sets::{ListText, among, members_of};
 pub(crate) use self::spelling::respell;
 pub(crate) use self::statements::{GROUP_BY_ALL, respell_query, respell_select};
 pub(crate) use self::zones::{UTC, ticks_per_second};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array, RecordBatch, StringViewArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Float64Type, Int64Type, Schema};
-use ciss_plan::{float_key, key_float};
+use ciss_plan::{ColumnType, Operand, Quantile, key_float};
 use datafusion::common::utils::SingleRowListArrayBuilder;
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
@@ -104,7 +104,7 @@ impl Key for i128 {
                 .as_primitive::<Float64Type>()
                 .iter()
                 .flatten()
-                .map(|value| float_key(value + 0.0).into())
+                .map(|value| Operand::key_of_float(value).into())
                 .collect(),
             _ => cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().iter().flatten().map(Self::from).collect(),
         })
@@ -120,16 +120,7 @@ impl Key for i128 {
     }
 
     fn toward(&self, &next: &Self, share: f64, kind: &DataType) -> Self {
-        match kind {
-            DataType::Float64 => {
-                float_key(key_float(*self as i64) * (1.0 - share) + key_float(next as i64) * share).into()
-            }
-            // The result keeps the digits of the column. The rest is cut off as DuckDB does it for each width.
-            DataType::Decimal128(..=18, _) if self.abs().max(next.abs()) < 1 << 53 => {
-                (*self as f64 + (next - self) as f64 * share) as Self
-            }
-            _ => self.saturating_add_unsigned((next.abs_diff(*self) as f64 * share) as u128).min(next),
-        }
+        Quantile::between(&ColumnType::of(kind).unwrap_or(ColumnType::Integer), *self, next, share)
     }
 
     fn heap_bytes(&self) -> usize {
@@ -168,21 +159,15 @@ struct Values<K> {
 
 impl<K: Key> Values<K> {
     fn pick(&self, keys: &mut [K]) -> Option<K> {
-        let (last, share) = (keys.len().checked_sub(1)?, self.share.abs());
-        let from_top = self.share.is_sign_negative();
         if self.pick == Pick::Mode {
             keys.sort_unstable();
             return keys.chunk_by(K::eq).rev().max_by_key(|run| run.len()).map(|run| run[0].clone());
         }
-        if self.pick == Pick::Discrete {
-            // 0.07 × 100 is just above 7 in floats.
-            let rank = ((keys.len() as f64 * share * (1.0 - 2.0 * f64::EPSILON)).ceil() as usize).saturating_sub(1);
-            return Some(keys.select_nth_unstable(if from_top { last - rank } else { rank }).1.clone());
-        }
-        let place = last as f64 * if from_top { 1.0 - share } else { share };
+        let quantile = Quantile { share: self.share, interpolates: self.pick != Pick::Discrete };
+        let (place, share) = quantile.place(keys.len() as u64)?;
         let (_, low, above) = keys.select_nth_unstable(place as usize);
-        let next = above.iter().min().filter(|_| place.fract() > 0.0);
-        Some(next.map_or(low.clone(), |next| low.toward(next, place.fract(), &self.kind)))
+        let next = if share > 0.0 { above.iter().min() } else { None };
+        Some(next.map_or(low.clone(), |next| low.toward(next, share, &self.kind)))
     }
 }
 

@@ -72,13 +72,30 @@ pub(super) fn membership(value: Expr, list: &str, schema: &DFSchema) -> Result<E
     let own = type_of(&value, schema);
     let written = if kind == NUMBERS { type_of_numbers(&items) } else { DataType::Utf8View };
     check_meeting(Meeting::Equated, [(&value, &own), (&Expr::default(), &written)])?;
-    let members = coerced(&items, written, &own)
-        .map_err(|error| plan_datafusion_err!("an item of an IN list does not fit: {error}"))?;
-    let common = members.data_type().clone();
+    let unfit = |error: &dyn std::fmt::Display| plan_datafusion_err!("an item of an IN list does not fit: {error}");
+    let strictly = CastOptions { safe: false, ..CastOptions::default() };
+    let items = cast_with_options(&items, &written, &strictly).map_err(|error| unfit(&crate::SqlError::from(error)))?;
     let mut content = DefaultHasher::new();
     list.hash(&mut content);
+    test_of(value, coerced(items, &own).map_err(|error| unfit(&error))?, content.finish(), schema)
+}
+
+/// `value IN (subquery)`, given the subquery's values.
+pub(crate) fn among(value: Expr, items: ArrayRef, schema: &DFSchema) -> crate::Result<Expr> {
+    let own = type_of(&value, schema);
+    // A constant would be read as whatever it is compared with, but a column is not.
+    if own.is_string() != items.data_type().is_string() {
+        return Err(plan_datafusion_err!("text is compared with another type").into());
+    }
+    check_meeting(Meeting::Equated, [(&value, &own), (&Expr::default(), items.data_type())])?;
+    let count = items.len() as u64;
+    Ok(test_of(value, coerced(items, &own)?, count, schema)?)
+}
+
+fn test_of(value: Expr, members: ArrayRef, content: u64, schema: &DFSchema) -> Result<Expr> {
+    let common = members.data_type().clone();
     let set = Membership {
-        name: format!("in_list_{:x}", content.finish()),
+        name: format!("in_list_{content:x}"),
         signature: Signature::exact(vec![common.clone()], Volatility::Immutable),
         members,
         test: OnceLock::new(),
@@ -101,10 +118,9 @@ fn type_of_numbers(numbers: &StringViewArray) -> DataType {
     DataType::Decimal128((digits + places) as u8, places as i8)
 }
 
-/// Items that are constants of type `written`, cast as they would be in a short list beside a value of type `own`.
-fn coerced(items: &StringViewArray, written: DataType, own: &DataType) -> crate::Result<ArrayRef> {
-    let items = cast_with_options(items, &written, &CastOptions { safe: false, ..CastOptions::default() })?;
-    let fields = vec![Field::new("value", own.clone(), true), Field::new("item", written, true)];
+/// Items, cast as they would be in a short list beside a value of type `own`.
+fn coerced(items: ArrayRef, own: &DataType) -> crate::Result<ArrayRef> {
+    let fields = vec![Field::new("value", own.clone(), true), Field::new("item", items.data_type().clone(), true)];
     let schema = DFSchema::try_from(Schema::new(fields))?;
     let Expr::InList(test) = coerce(col("value").in_list(vec![col("item")], false), &schema)? else { return Ok(items) };
     let rows = items.len();

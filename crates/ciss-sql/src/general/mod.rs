@@ -25,7 +25,8 @@ use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use futures::{TryFutureExt, TryStreamExt, stream};
 
-use self::order::{Pace, Part};
+use self::order::Part;
+pub(crate) use self::order::{Pace, steps};
 use self::plans::Names;
 pub use self::provider::table_provider;
 pub(crate) use self::provider::{Provider, Usage, lower_case_schema};
@@ -143,7 +144,7 @@ async fn collect(plan: LogicalPlan, context: Context, max_rows: usize, max_text:
             batches.push(batch);
         }
         let whole = concatenated(&batches.first().map_or_else(|| stream.schema(), RecordBatch::schema), &batches)?;
-        results.push(if needs_sorting { sorted_by_columns(&whole)? } else { whole });
+        results.push(if needs_sorting { sorted_by_columns(&whole, None)? } else { whole });
     }
     concatenated(&results[0].schema(), &results)
 }
@@ -170,12 +171,14 @@ fn concatenated(schema: &Schema, batches: &[RecordBatch]) -> Result<RecordBatch>
     }
 }
 
-fn sorted_by_columns(batch: &RecordBatch) -> Result<RecordBatch> {
+/// The rows in the order of their columns, or the first so many.
+pub(crate) fn sorted_by_columns(batch: &RecordBatch, limit: Option<usize>) -> Result<RecordBatch> {
+    let limit = limit.filter(|&limit| limit < batch.num_rows());
     let key =
         |values: &_| SortColumn { values: Arc::clone(values), options: Some(SortOptions::default().nulls_last()) };
     let keys: Vec<_> = batch.columns().iter().filter(|column| !column.data_type().is_null()).map(key).collect();
     if keys.is_empty() {
-        return Ok(batch.clone());
+        return Ok(batch.slice(0, limit.unwrap_or(batch.num_rows())));
     }
-    Ok(take_record_batch(batch, &lexsort_to_indices(&keys, None)?)?)
+    Ok(take_record_batch(batch, &lexsort_to_indices(&keys, limit)?)?)
 }

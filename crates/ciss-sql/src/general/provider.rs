@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use async_trait::async_trait;
-use ciss_block_store::{Rows, Run, StoreError, Table};
-use ciss_plan::{Field, LEVELS, Predicate};
-use ciss_scan::{Effort, ScanError, Snapshot, Sources, unskipped};
+use ciss_block_store::{Run, Table};
+use ciss_plan::Predicate;
+use ciss_scan::{Batch, Effort, InstructionSet, Interrupt, Scan, ScanError, Snapshot, Sources};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -25,15 +25,14 @@ use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 
-use crate::SqlError;
 use crate::compile::Compiler;
 use crate::lower::Lowering;
+use crate::{LeafPlan, SqlError};
 
-const BATCH_ROWS: usize = 8192;
 /// A table is read by one more thread for each this many rows.
 const ROWS_PER_PARTITION: u64 = 1 << 16;
 
-/// One snapshot of a table, for registering in a DataFusion context. Filters skip blocks.
+/// One snapshot of a table, for registering in a DataFusion context. Filters skip blocks and rows.
 pub fn table_provider(snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
     Arc::new(Provider { schema: snapshot.table().schema().clone(), snapshot, usage: Arc::default(), strata: None })
 }
@@ -92,12 +91,18 @@ impl Provider {
         Self { strata: Some(strata), ..self.clone() }
     }
 
-    fn pieces(&self) -> Result<Vec<Run>, StoreError> {
-        let table = self.snapshot.table();
-        let Some(strata) = self.strata.clone() else { return table.pieces() };
-        let mut runs = Vec::new();
-        strata.into_iter().try_for_each(|stratum| table.layers(stratum, 0..LEVELS, &mut runs, &mut []))?;
-        Ok(runs)
+    /// The scan of the rows that may pass some filters, and its field for each of these columns.
+    fn scan_of(&self, filters: &[Expr], columns: &[usize], compiler: &Compiler) -> crate::Result<(Scan, Vec<usize>)> {
+        let sources = Sources { fact: self.snapshot.table().clone(), dimensions: Vec::new() };
+        let mut lowering = Lowering::of_table(compiler, sources, Arc::new(DFSchema::try_from(self.schema.clone())?));
+        // The filters are applied again after the scan, so one that cannot be lowered only skips nothing.
+        let steady = |filter: &&Expr| !filter.is_volatile() && filter.any_column_refs();
+        let mut request = lowering.request(filters.iter().filter(steady).cloned().collect()).unwrap_or_default();
+        let native = request.filter.conjuncts().iter().filter(|condition| !condition.has_opaque());
+        request.filter = native.cloned().fold(Predicate::Constant(true), Predicate::and);
+        let fields = columns.iter().map(|&column| lowering.field_at(column)).collect::<crate::Result<_>>()?;
+        let LeafPlan { request, sources } = lowering.finish(request, &Interrupt::default())?;
+        Ok((Scan::new(request, sources, InstructionSet::best())?, fields))
     }
 
     pub fn snapshot(&self) -> &Arc<Snapshot> {
@@ -126,23 +131,19 @@ impl TableProvider for Provider {
         filters: &[Expr],
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let table = self.snapshot.table();
-        let sources = Sources { fact: table.clone(), dimensions: Vec::new() };
         let compiler = Compiler::new(state.config().options().clone());
-        let mut lowering = Lowering::of_table(&compiler, sources, Arc::new(DFSchema::try_from(self.schema.clone())?));
-        // The filters are applied again after the scan, so one that cannot be lowered only skips nothing.
-        let steady = |filter: &&Expr| !filter.is_volatile() && filter.any_column_refs();
-        let filter =
-            lowering.filter(filters.iter().filter(steady).cloned().collect()).unwrap_or(Predicate::Constant(true));
         let columns = projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
+        let (scan, fields) = self.scan_of(filters, &columns, &compiler).map_err(|error| match error {
+            SqlError::Scan(error) => self.usage.fail(error),
+            other => DataFusionError::Execution(other.to_string()),
+        })?;
         let reader = Reader {
             provider: self.clone(),
             schema: Arc::new(self.schema.project(&columns)?),
-            pieces: self.pieces().map_err(|error| self.usage.fail(error.into()))?,
-            partitions: state.config().target_partitions().min(1 + (table.rows() / ROWS_PER_PARTITION) as usize),
-            fields: lowering.into_fields(),
-            columns,
-            filter,
+            pieces: scan.pieces(self.strata.clone()).map_err(|error| self.usage.fail(error))?,
+            partitions: state.config().target_partitions().min(1 + (scan.table().rows() / ROWS_PER_PARTITION) as usize),
+            scan,
+            fields,
         };
         Ok(DataSourceExec::from_data_source(Source(Arc::new(reader))))
     }
@@ -152,38 +153,29 @@ impl TableProvider for Provider {
 struct Reader {
     provider: Provider,
     schema: SchemaRef,
-    columns: Vec<usize>,
-    fields: Vec<Field>,
-    filter: Predicate,
+    scan: Scan,
+    /// The scan's field for each column.
+    fields: Vec<usize>,
     pieces: Vec<Run>,
     partitions: usize,
 }
 
 impl Reader {
-    /// The rows of one piece that may pass the filter, in runs of a batch at most.
-    fn runs(&self, piece: &Run) -> Result<Vec<Run>, ScanError> {
-        let (table, mut effort) = (self.provider.snapshot.table(), Effort::default());
-        table.read_ahead(piece, &self.columns)?;
-        let runs = unskipped(table, piece, &self.fields, &self.filter, &mut effort)?;
-        table.prefetch(runs.iter().take(1), &self.columns)?;
+    /// The rows of one piece that may pass the filters. There is always a batch, so that the stream can be stopped.
+    fn batches(&self, piece: usize) -> Result<Vec<RecordBatch>, ScanError> {
+        let (batches, effort) = self.scan.list_piece(&self.pieces[piece], &self.fields)?;
         *self.provider.usage.effort.lock().unwrap_or_else(PoisonError::into_inner) += effort;
-        let batches = |run: Run| {
-            run.rows
-                .clone()
-                .step_by(BATCH_ROWS)
-                .map(move |start| Run { rows: start..run.rows.end.min(start + BATCH_ROWS), ..run.clone() })
+        if batches.is_empty() {
+            return Ok(vec![RecordBatch::new_empty(self.schema.clone())]);
+        }
+        let named = |Batch { columns, rows }| {
+            RecordBatch::try_new_with_options(
+                self.schema.clone(),
+                columns,
+                &RecordBatchOptions::new().with_row_count(Some(rows)),
+            )
         };
-        Ok(runs.into_iter().flat_map(batches).collect())
-    }
-
-    fn batch(&self, run: &Run) -> Result<RecordBatch, ScanError> {
-        let rows = Rows(self.provider.snapshot.table());
-        let arrays = self.columns.iter().map(|&column| rows.array(run, column)).collect::<Result<_, _>>()?;
-        Ok(RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            arrays,
-            &RecordBatchOptions::new().with_row_count(Some(run.rows.len())),
-        )?)
+        Ok(batches.into_iter().map(named).collect::<Result<_, _>>()?)
     }
 }
 
@@ -192,15 +184,13 @@ struct Source(Arc<Reader>);
 
 impl DataSource for Source {
     fn open(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let (planner, reader) = (self.0.clone(), self.0.clone());
-        let runs = (partition..self.0.pieces.len()).step_by(self.0.partitions).flat_map(move |piece| {
-            match planner.runs(&planner.pieces[piece]) {
-                Ok(runs) => runs.into_iter().map(Ok).collect(),
-                Err(error) => vec![Err(error)],
+        let reader = self.0.clone();
+        let batches = (partition..self.0.pieces.len()).step_by(self.0.partitions).flat_map(move |piece| {
+            match reader.batches(piece) {
+                Ok(batches) => batches.into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(reader.provider.usage.fail(error))],
             }
         });
-        let batches = runs
-            .map(move |run| run.and_then(|run| reader.batch(&run)).map_err(|error| reader.provider.usage.fail(error)));
         Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(
             self.0.schema.clone(),
             futures::stream::iter(batches),
@@ -227,7 +217,7 @@ impl DataSource for Source {
     fn partition_statistics(&self, partition: Option<usize>) -> Result<Arc<Statistics>> {
         let rows = self.0.provider.snapshot.table().rows() as usize / partition.map_or(1, |_| self.0.partitions);
         let mut statistics = Statistics::new_unknown(&self.0.schema).with_num_rows(Precision::Inexact(rows));
-        statistics.total_byte_size = Precision::Inexact(rows * 12 * self.0.columns.len());
+        statistics.total_byte_size = Precision::Inexact(rows * 12 * self.0.fields.len());
         Ok(Arc::new(statistics))
     }
 

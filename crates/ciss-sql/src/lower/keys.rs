@@ -37,7 +37,7 @@ impl Lowering {
         // Text that gets here has failed on the keys that pass, or has no test.
         if let Some(domain) = self.domain(expr, narrowed)? {
             let (codes, values) = distinct(&domain.results)?;
-            return Ok(GroupKey::Coded { field: domain.field, first: domain.first, codes: Some(codes), values });
+            return Ok(GroupKey::Coded { field: domain.field, first: domain.first, codes: Some(codes.into()), values });
         }
         if let Some(key) = self.cases(expr)? {
             return Ok(key);
@@ -59,8 +59,8 @@ impl Lowering {
         let span = keys.first().zip(keys.last()).map_or(0..0, |(first, last)| *first..last + 1);
         // A key that fails the filter takes the place of the one before it, and NULL comes last.
         let place_of = |key: i64| places[keys.partition_point(|&passes| passes <= key) - 1];
-        let codes = span.clone().map(place_of).chain([places[keys.len()]]).collect();
-        Ok(Some(GroupKey::Coded { field, first: span.start, codes: Some(codes), values }))
+        let codes: Vec<u32> = span.clone().map(place_of).chain([places[keys.len()]]).collect();
+        Ok(Some(GroupKey::Coded { field, first: span.start, codes: Some(codes.into()), values }))
     }
 
     /// A condition, or a CASE whose results are all constants.
@@ -96,7 +96,7 @@ fn hull(keys: &KeySet, range: KeyRange) -> KeyRange {
 }
 
 /// The place of each value among the distinct ones, and those.
-fn distinct(values: &ArrayRef) -> Result<(Vec<u32>, ArrayRef)> {
+pub(super) fn distinct(values: &ArrayRef) -> Result<(Vec<u32>, ArrayRef)> {
     let values = normalize_floats(values);
     let rows = RowConverter::new(vec![SortField::new(values.data_type().clone())])?
         .convert_columns(std::slice::from_ref(&values))?;

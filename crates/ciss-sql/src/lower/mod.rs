@@ -3,10 +3,14 @@
 //! Each expression takes the first of three forms that fits: native, worked out once for each key of a column that
 //! has few, or opaque.
 
+mod calls;
 mod conditions;
 mod domain;
 mod keys;
+mod listing;
 mod numbers;
+mod operands;
+mod sought;
 mod star;
 mod terms;
 mod value;
@@ -21,13 +25,14 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchemaRef};
 use datafusion::logical_expr::{Expr, ExprSchemable};
 
+pub(crate) use self::calls::CallKind;
 pub(crate) use self::conditions::{Logic, compare};
+pub(crate) use self::listing::{Leading, listing};
 pub(crate) use self::numbers::{branches, float_function, some};
-pub(crate) use self::terms::kind_of;
 pub(crate) use self::value::Value;
 use crate::compile::{Compiler, columns_of};
 use crate::split::{Fit, Relation};
-use crate::{Result, dialect};
+use crate::{LeafPlan, Result, dialect};
 
 const TRIES_PER_NODE: usize = 32;
 
@@ -48,8 +53,7 @@ pub(crate) struct Lowering {
 
 /// A lowered aggregation.
 pub(crate) struct Lowered {
-    pub request: ScanRequest,
-    pub sources: Sources,
+    pub plan: LeafPlan,
     pub key_types: Vec<DataType>,
     /// For each list of calls.
     pub aggregates: Vec<Vec<Aggregate>>,
@@ -63,19 +67,18 @@ pub(crate) fn lower(
     interrupt: &Interrupt,
 ) -> Fit<Lowered> {
     let (mut lowering, conditions) = star::arrange(compiler, relation, interrupt)?;
-    let filter = lowering.filter(conditions)?;
-    let keys = keys.into_iter().map(|key| lowering.coerce(key)).collect::<Result<Vec<_>>>()?;
-    let key_types = keys.iter().map(|key| lowering.type_of(key)).collect::<Result<_>>()?;
-    let groups = keys.iter().map(|key| lowering.group_key(key, &filter)).collect::<Result<_>>()?;
-    let mut sums = Vec::new();
-    if !keys.is_empty() {
-        sums.push(Sum { condition: Predicate::Constant(true), term: Term::Witness });
+    let mut request = lowering.request(conditions)?;
+    let key_types = lowering.group_by(keys, &mut request)?;
+    if !key_types.is_empty() {
+        request.sums.push(Sum { condition: Predicate::Constant(true), term: Term::Witness });
     }
-    let lower_all = |calls: Vec<Expr>| calls.into_iter().map(|call| lowering.aggregate(call, &mut sums)).collect();
+    let lower_all = |calls: Vec<Expr>| calls.into_iter().map(|call| lowering.aggregate(call, &mut request)).collect();
     let aggregates = calls.into_iter().map(lower_all).collect::<Fit<_>>()?;
-    let Lowering { fields, joins, sources, .. } = lowering;
-    sources.load_dimension_columns(&fields, interrupt)?;
-    Ok(Lowered { request: ScanRequest { fields, joins, filter, groups, sums }, sources, key_types, aggregates })
+    // An exact statistic finds the groups of its own rows, which leaves only the other rows to be looked through.
+    if let Some(exact) = request.statistics.iter().find(|one| one.quantile().is_none() && !key_types.is_empty()) {
+        request.sums[0].condition = exact.condition.clone().negate();
+    }
+    Ok(Lowered { plan: lowering.finish(request, interrupt)?, key_types, aggregates })
 }
 
 impl Lowering {
@@ -94,22 +97,34 @@ impl Lowering {
         }
     }
 
-    pub fn into_fields(self) -> Vec<Field> {
-        self.fields
+    /// A request for the rows on which all these conditions are true.
+    pub fn request(&mut self, conditions: Vec<Expr>) -> Result<ScanRequest> {
+        let sought_texts = conditions.iter().find_map(|condition| self.sought_texts(condition));
+        Ok(ScanRequest { filter: self.filter(conditions)?, sought_texts, ..ScanRequest::default() })
+    }
+
+    /// Gives a request its groups, and returns the type of each key.
+    fn group_by(&mut self, keys: Vec<Expr>, request: &mut ScanRequest) -> Result<Vec<DataType>> {
+        let keys = keys.into_iter().map(|key| self.coerce(key)).collect::<Result<Vec<_>>>()?;
+        request.groups = keys.iter().map(|key| self.group_key(key, &request.filter)).collect::<Result<_>>()?;
+        keys.iter().map(|key| self.type_of(key)).collect()
+    }
+
+    /// Gives a request the fields and joins that have been used.
+    pub fn finish(self, request: ScanRequest, interrupt: &Interrupt) -> Result<LeafPlan> {
+        let Self { fields, joins, sources, .. } = self;
+        sources.load_dimension_columns(&fields, interrupt)?;
+        Ok(LeafPlan { request: ScanRequest { fields, joins, ..request }, sources })
     }
 
     /// The rows on which all these conditions are true.
-    pub fn filter(&mut self, conditions: Vec<Expr>) -> Result<Predicate> {
+    fn filter(&mut self, conditions: Vec<Expr>) -> Result<Predicate> {
         let mut filter = Predicate::Constant(true);
         for condition in conditions {
             let condition = self.coerce(condition)?.cast_to(&DataType::Boolean, &*self.schema)?;
             filter = filter.and(self.where_it_is(true, &condition)?);
         }
-        // A test of a dimension costs a look-up, so the scanned table's own go first.
-        if let Predicate::And(parts) = &mut filter {
-            parts.sort_by_key(|part| !matches!(part, Predicate::Test(field, _) if self.fields[*field].join.is_none()));
-        }
-        Ok(filter)
+        Ok(filter.own_tests_first(&self.fields))
     }
 
     /// Readies an expression for lowering.
@@ -131,7 +146,12 @@ impl Lowering {
     }
 
     fn field(&mut self, column: &Column) -> Result<usize> {
-        let origin = self.origins[self.schema.index_of_column(column)?];
+        self.field_at(self.schema.index_of_column(column)?)
+    }
+
+    /// The field of the column at a place in the schema.
+    pub fn field_at(&mut self, place: usize) -> Result<usize> {
+        let origin = self.origins[place];
         if let Some(known) = self.fields.iter().position(|&field| field == origin) {
             return Ok(known);
         }

@@ -8,6 +8,7 @@ use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{BinaryExpr, Case, Cast, Expr, Operator as Sql};
 use datafusion::scalar::ScalarValue;
 
+use super::domain::Domain;
 use super::{Lowering, Value};
 use crate::compile::columns_of;
 use crate::split::looked_up_values;
@@ -241,18 +242,22 @@ impl Lowering {
         }
 
         let domain = some!(self.domain(expr, |_, range| range)?);
-        let entries = some!(entries_of(&domain.results)?);
-        let (&of_null, listed) = some!(entries.split_last());
+        Ok(self.tabulated(&domain, some!(entries_of(&domain.results)?), float))
+    }
+
+    /// A number that has these entries for the keys of a domain.
+    pub(super) fn tabulated(&self, domain: &Domain, entries: Vec<i64>, float: bool) -> Option<Value> {
+        let (&of_null, listed) = entries.split_last()?;
         let present = (0..)
             .zip(listed)
             .filter(|(_, entry)| **entry != NULL_KEY)
             .map(|(at, _)| (domain.first + at, domain.first + at));
         let present: Predicate = self.test(domain.field, KeySet::new(present, of_null != NULL_KEY));
         let range = range_of(&entries);
-        Ok(Some(Value {
+        Some(Value {
             number: Number::Lookup { field: domain.field, first: domain.first, entries: entries.into(), range, float },
             present,
-        }))
+        })
     }
 
     /// A look-up by several columns, as a number that gives its bounds and cannot be computed.

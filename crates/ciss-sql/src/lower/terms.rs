@@ -1,25 +1,13 @@
-//! Calls of SUM, COUNT and AVG as sums.
+//! Calls of aggregates as sums.
 
 use arrow::datatypes::DataType;
-use ciss_exec::{Aggregate, AggregateKind as Kind};
-use ciss_plan::{Number, Predicate, Sum, Term};
-use datafusion::logical_expr::expr::AggregateFunction;
+use ciss_exec::{Aggregate, Spread, Summed, SummedKind as Kind};
+use ciss_plan::{Number, Operator, Predicate, Sum, Term};
 use datafusion::logical_expr::{Cast, Expr};
 
 use super::Lowering;
 use crate::Result;
 use crate::split::{Fit, unfit};
-
-/// Which aggregate a call is, if a leaf can answer it.
-pub(crate) fn kind_of(call: &AggregateFunction) -> Fit<Kind> {
-    match (call.func.name(), &call.params.args[..]) {
-        (name, _) if call.params.distinct => unfit(format!("{}(DISTINCT …) cannot be estimated", name.to_uppercase())),
-        ("count", [_]) => Ok(Kind::Count),
-        ("sum", [_]) => Ok(Kind::Sum),
-        ("avg", [_]) => Ok(Kind::Average),
-        (name, _) => unfit(format!("{} cannot be estimated", name.to_uppercase())),
-    }
-}
 
 fn place(sums: &mut Vec<Sum>, condition: Predicate, term: Term) -> usize {
     let sum = Sum { condition, term };
@@ -30,18 +18,18 @@ fn place(sums: &mut Vec<Sum>, condition: Predicate, term: Term) -> usize {
 }
 
 impl Lowering {
-    pub(super) fn aggregate(&mut self, call: Expr, sums: &mut Vec<Sum>) -> Fit<Aggregate> {
-        let Expr::AggregateFunction(function) = &call else { return unfit("it has an unusual aggregate") };
-        let kind = kind_of(function)?;
-        let call = self.coerce(call)?;
-        let (data_type, Expr::AggregateFunction(function)) = (self.type_of(&call)?, &call) else {
-            return unfit("it has an unusual aggregate");
-        };
-        let filter = self.filter(function.params.filter.iter().map(|filter| (**filter).clone()).collect())?;
-        let operand = &function.params.args[0];
+    /// SUM, COUNT or AVG of the rows that pass `filter`.
+    pub(super) fn summed(
+        &mut self,
+        kind: Kind,
+        operand: &Expr,
+        filter: Predicate,
+        data_type: DataType,
+        sums: &mut Vec<Sum>,
+    ) -> Fit<Summed> {
         if kind == Kind::Count {
             let count = place(sums, filter.and(self.where_it_is(true, &operand.clone().is_not_null())?), Term::One);
-            return Ok(Aggregate { kind, total: count, adds_ones: true, count, scale: Some(0), data_type });
+            return Ok(Summed { kind, total: count, adds_ones: true, count, scale: Some(0), data_type });
         }
         let scale = match self.type_of(operand)? {
             DataType::Decimal128(_, scale) => Some(scale),
@@ -68,7 +56,30 @@ impl Lowering {
             (_, Some(present)) => place(sums, filter.and(present), Term::One),
             (_, None) => place(sums, filter.and(self.where_it_is(true, &operand.clone().is_not_null())?), Term::One),
         };
-        Ok(Aggregate { kind, total, adds_ones, count, scale, data_type })
+        Ok(Summed { kind, total, adds_ones, count, scale, data_type })
+    }
+
+    /// A variance or a deviation of an operand that is a float.
+    pub(super) fn spread(
+        &mut self,
+        [is_of_sample, is_deviation]: [bool; 2],
+        operand: &Expr,
+        filter: Predicate,
+        sums: &mut Vec<Sum>,
+    ) -> Fit<Aggregate> {
+        let Some(value) = self.fitting(operand)?.filter(|value| value.number.is_float()) else {
+            return unfit("it takes the variance of an unusual expression");
+        };
+        // A column's own digits can be added up by stored totals.
+        let (number, float, units) = match value.number {
+            Number::ToFloat(exact, units) => ((*exact).clone(), Number::ToFloat(exact, 1.0), units),
+            float => (float.clone(), float, 1.0),
+        };
+        let condition = filter.and(value.present);
+        let terms =
+            [Term::One, Term::Number(number), Term::Number(Number::binary(Operator::Multiply, float.clone(), float))];
+        let [count, total, squares] = terms.map(|term| place(sums, condition.clone(), term));
+        Ok(Aggregate::Spread(Spread { count, total, squares, units, is_of_sample, is_deviation }))
     }
 
     /// The rows that add something, what they add, and, if known natively, the rows where the operand is not NULL.

@@ -88,7 +88,7 @@ impl Splitter<'_> {
         let condition = match conjunction(others) {
             Some(all) => {
                 let all = inline(
-                    &all,
+                    all,
                     &join.schema,
                     |place| slot(columns[place]),
                     |_| unfit("the condition of a join has a subquery"),

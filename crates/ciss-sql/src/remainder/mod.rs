@@ -34,7 +34,12 @@ impl Splitter<'_> {
         if let Some(view) = self.view_of(plan) {
             return Ok(leaf_rows(view));
         }
-        if !has_node(plan, |node| self.view_of(node).is_some()) && reads_table(plan) {
+        if let Some(Node::Unordered(batch) | Node::Values(batch)) = self.listed.as_ref().filter(|_| Self::is_flat(plan))
+        {
+            let rows = Rows::constant(batch.clone());
+            return Ok(Rows { node: self.listed.take().unwrap_or(rows.node), ..rows });
+        }
+        if self.listed.is_none() && !has_node(plan, |node| self.view_of(node).is_some()) && reads_table(plan) {
             return match self.is_small(plan) {
                 true => Ok(Rows::constant(self.answer(plan)?)),
                 false => unfit(
@@ -115,7 +120,7 @@ impl Splitter<'_> {
             rows.wrap(|input| Node::Join(Box::new([*input, value.node]), ciss_exec::Join::default()));
             Ok(slot(place))
         };
-        inline(expr, schema, |place| slot(columns[place]), add_subquery)
+        inline(expr.clone(), schema, |place| slot(columns[place]), add_subquery)
     }
 
     /// The slots of some expressions of a plan's columns, which are added where they are new.
@@ -137,7 +142,7 @@ impl Splitter<'_> {
 fn leaf_rows(LeafView { sums, columns, .. }: &LeafView) -> Rows {
     let keys = sums.key_types.iter().map(Slot::exact);
     let aggregates =
-        sums.aggregates.iter().map(|aggregate| Slot { kind: aggregate.data_type.clone(), may_be_estimate: true });
+        sums.aggregates.iter().map(|aggregate| Slot { kind: aggregate.data_type().clone(), may_be_estimate: true });
     let labels = sums.grouping.iter().flat_map(|grouping| &grouping.labels).map(|label| Slot::exact(label.data_type()));
     Rows::new(Node::Sums(sums.clone()), keys.chain(aggregates).chain(labels).collect(), columns.clone())
 }
@@ -154,7 +159,7 @@ impl Rows {
     }
 }
 
-fn kept_by(limit: &Limit) -> Fit<Range<usize>> {
+pub(crate) fn kept_by(limit: &Limit) -> Fit<Range<usize>> {
     match (limit.get_skip_type()?, limit.get_fetch_type()?) {
         (SkipType::Literal(skip), FetchType::Literal(fetch)) => {
             Ok(skip..fetch.map_or(usize::MAX, |fetch| fetch.saturating_add(skip)))

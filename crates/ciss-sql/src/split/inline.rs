@@ -20,7 +20,7 @@ pub(crate) fn slot(place: usize) -> Expr {
 
 /// Drops aliases, and replaces each column of `schema` and each scalar subquery.
 pub(crate) fn inline(
-    expr: &Expr,
+    expr: Expr,
     schema: &DFSchema,
     column: impl Fn(usize) -> Expr,
     mut subquery: impl FnMut(&LogicalPlan) -> Fit<Expr>,
@@ -44,7 +44,7 @@ pub(crate) fn inline(
                 return unfit("a subquery uses a column of the outer query");
             }
             Expr::Exists(_) | Expr::InSubquery(_) | Expr::SetComparison(_) => {
-                return unfit("it uses IN, ANY or EXISTS with a subquery");
+                return unfit("it uses ANY or EXISTS, or compares its sums with a subquery by IN");
             }
             Expr::Placeholder(_) | Expr::Unnest(_) => return unfit("an expression cannot be evaluated row by row"),
             _ if node.is_volatile_node() => return unfit("it uses a function that gives another value each time"),
@@ -52,7 +52,7 @@ pub(crate) fn inline(
         })
     };
     let mut obstacle: Option<Unfit> = None;
-    let inlined = expr.clone().transform_up(|node| {
+    let inlined = expr.transform_up(|node| {
         Ok(replace(node).unwrap_or_else(|unfit| {
             obstacle = Some(unfit);
             Transformed::new(Expr::default(), true, TreeNodeRecursion::Stop)

@@ -2,11 +2,11 @@
 
 use ciss_exec::{Expression, Grouping, Node, Sums};
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan};
+use datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan};
 
-use super::{Aggregation, Fit, LeafPlan, Part, Relation, Splitter};
+use super::{Aggregation, Fit, LeafPlan, Part, Relation, Splitter, has_node, unfit};
 use crate::Result;
-use crate::lower::{self, Lowered};
+use crate::lower::{self, CallKind, Lowered};
 
 /// Subtotals need every group to be listed, so only a scan with at most this many serves others.
 const MOST_SHARED_GROUPS: usize = 4096;
@@ -40,6 +40,8 @@ struct User {
     calls: Vec<Expr>,
     grouping: Option<Grouping>,
     columns: Vec<usize>,
+    /// Whether each of its calls can be worked out from the groups of a scan by more keys.
+    has_subtotals: bool,
 }
 
 impl SharedScan {
@@ -48,7 +50,9 @@ impl SharedScan {
         let is_own = |key: &Expr| {
             [&self.keys, &other.keys].iter().all(|keys| keys.iter().filter(|&known| known == key).count() == 1)
         };
-        other.keys.iter().all(is_own) && other.relation == self.relation
+        other.users.iter().all(|user| user.has_subtotals)
+            && other.keys.iter().all(is_own)
+            && other.relation == self.relation
     }
 
     /// The scan with the users of those others that it can serve, if there are any.
@@ -81,7 +85,7 @@ impl User {
 }
 
 fn has_few_groups(lowered: &Lowered) -> bool {
-    let mut sizes = lowered.request.groups.iter().map(|key| key.values().map(|values| values.len()));
+    let mut sizes = lowered.plan.request.groups.iter().map(|key| key.values().map(|values| values.len()));
     sizes.try_fold(1usize, |groups, size| groups.checked_mul(size?)).is_some_and(|groups| groups <= MOST_SHARED_GROUPS)
 }
 
@@ -91,20 +95,26 @@ impl Splitter<'_> {
         let mut scans: Vec<SharedScan> = Vec::new();
         let mut failure = None;
         plan.apply_with_subqueries(|node| {
-            Ok(match node {
-                LogicalPlan::RecursiveQuery(_) => TreeNodeRecursion::Jump,
-                LogicalPlan::Aggregate(aggregate) => {
-                    let added = self.add_user(node, aggregate, &mut scans);
-                    match self.note(added) {
-                        Ok(Some(())) => TreeNodeRecursion::Jump,
-                        Ok(None) => TreeNodeRecursion::Continue,
-                        Err(error) => {
-                            failure = Some(error);
-                            TreeNodeRecursion::Stop
-                        }
-                    }
+            let added = match node {
+                LogicalPlan::RecursiveQuery(_) => return Ok(TreeNodeRecursion::Jump),
+                _ if self.is_answered(node)
+                    || scans.iter().flat_map(|scan| &scan.users).any(|user| user.plan == *node) =>
+                {
+                    return Ok(TreeNodeRecursion::Jump);
                 }
-                _ => TreeNodeRecursion::Continue,
+                LogicalPlan::Aggregate(aggregate) => self.add_aggregation(node, aggregate, &mut scans),
+                LogicalPlan::Distinct(Distinct::All(input)) if Self::is_flat(input) => {
+                    self.add_distinct(node, input, &mut scans)
+                }
+                _ => return Ok(TreeNodeRecursion::Continue),
+            };
+            Ok(match self.note(added) {
+                Ok(Some(())) => TreeNodeRecursion::Jump,
+                Ok(None) => TreeNodeRecursion::Continue,
+                Err(error) => {
+                    failure = Some(error);
+                    TreeNodeRecursion::Stop
+                }
             })
         })?;
         failure.map_or(Ok(()), Err)?;
@@ -142,25 +152,47 @@ impl Splitter<'_> {
             let sums = Sums { leaf, key_types: lowered.key_types.clone(), aggregates, grouping };
             self.views.push(LeafView { plan, sums, columns });
         }
-        LeafPlan { request: lowered.request, sources: lowered.sources }
+        lowered.plan
     }
 
-    fn add_user(&mut self, plan: &LogicalPlan, aggregate: &Aggregate, scans: &mut Vec<SharedScan>) -> Fit<()> {
-        if scans.iter().flat_map(|scan| &scan.users).any(|user| user.plan == *plan) {
-            return Ok(());
-        }
+    fn add_aggregation(&mut self, plan: &LogicalPlan, aggregate: &Aggregate, scans: &mut Vec<SharedScan>) -> Fit<()> {
         let Aggregation { keys, calls, grouping, columns } = Aggregation::of(aggregate)?;
-        calls.iter().try_for_each(|call| lower::kind_of(call).map(drop))?;
+        let kinds = calls.iter().map(|call| CallKind::of(call)).collect::<Fit<Vec<_>>>()?;
+        let has_subtotals = kinds.iter().all(|kind| kind.has_subtotals());
+        if grouping.is_some() && !has_subtotals {
+            return unfit("it has subtotals of an aggregate that does not add up");
+        }
+        let has_ties = kinds.iter().any(|kind| matches!(kind, CallKind::AtExtreme(_)));
+        if has_ties && has_node(&aggregate.input, |node| matches!(node, LogicalPlan::Sort(_))) {
+            return unfit("it takes first values from sorted rows");
+        }
         let calls: Vec<Expr> = calls.into_iter().cloned().map(Expr::AggregateFunction).collect();
         let mut relation = Relation::default();
         let inputs = self.flatten(&aggregate.input, &mut relation)?;
         let keys = self.inline_all(&keys, aggregate.input.schema(), &inputs)?;
         let calls = self.inline_all(&calls, aggregate.input.schema(), &inputs)?;
-        let user = User { plan: plan.clone(), calls, grouping, columns };
-        match scans.iter_mut().find(|scan| scan.keys == keys && scan.relation == relation) {
-            Some(scan) => scan.users.push(user),
-            None => scans.push(SharedScan { relation, keys, users: vec![user] }),
-        }
+        add_user(User { plan: plan.clone(), calls, grouping, columns, has_subtotals }, relation, keys, scans);
         Ok(())
+    }
+
+    /// DISTINCT is an aggregation with every column as a key.
+    fn add_distinct(&mut self, plan: &LogicalPlan, input: &LogicalPlan, scans: &mut Vec<SharedScan>) -> Fit<()> {
+        let mut relation = Relation::default();
+        let keys = self.flatten(input, &mut relation)?;
+        let columns = (0..keys.len()).collect();
+        add_user(
+            User { plan: plan.clone(), calls: Vec::new(), grouping: None, columns, has_subtotals: false },
+            relation,
+            keys,
+            scans,
+        );
+        Ok(())
+    }
+}
+
+fn add_user(user: User, relation: Relation, keys: Vec<Expr>, scans: &mut Vec<SharedScan>) {
+    match scans.iter_mut().find(|scan| scan.keys == keys && scan.relation == relation) {
+        Some(scan) => scan.users.push(user),
+        None => scans.push(SharedScan { relation, keys, users: vec![user] }),
     }
 }

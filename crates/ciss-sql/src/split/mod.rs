@@ -1,20 +1,24 @@
 //! A statement as native scans and a remainder.
 //!
-//! Each largest subtree that is sums, counts and averages over a table and its dimensions becomes a *leaf*. What is left
+//! Each aggregation over a table and its dimensions becomes a *leaf*, and rows that are only listed are read now. What is left
 //! becomes a tree of the executor's nodes if it can, and is otherwise run by DataFusion on the leaves' exact results.
 
 mod aggregation;
 mod inline;
 mod leaves;
+mod listing;
 mod lookup;
+mod membership;
 mod relation;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use ciss_exec::{Allowance, Execution, Node};
 use ciss_plan::ScanRequest;
-use ciss_scan::{Interrupt, Sources};
+use ciss_scan::{Interrupt, Passes, Scan, Sources};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
@@ -90,8 +94,22 @@ pub struct Part {
     pub node: Node,
 }
 
-/// Gives the exact rows of a part of a statement that the rest depends on.
-pub type Answerer<'a> = &'a mut dyn FnMut(Query) -> Result<RecordBatch>;
+/// Works out the parts of a statement that the rest depends on.
+pub trait Answerer {
+    /// The exact rows of a part.
+    fn answer(&mut self, part: Query) -> Result<RecordBatch>;
+
+    /// A scan for listing rows, and the means to read it.
+    fn lister(&mut self, _plan: LeafPlan) -> Result<Option<(Arc<Scan>, &mut Passes)>> {
+        Ok(None)
+    }
+}
+
+impl<F: FnMut(Query) -> Result<RecordBatch>> Answerer for F {
+    fn answer(&mut self, part: Query) -> Result<RecordBatch> {
+        self(part)
+    }
+}
 
 pub(crate) struct Splitter<'a> {
     pub query: &'a Query,
@@ -99,10 +117,12 @@ pub(crate) struct Splitter<'a> {
     pub interrupt: &'a Interrupt,
     /// Whether the remainder may have to work on estimates.
     pub allows_estimates: bool,
-    answerer: Answerer<'a>,
+    answerer: &'a mut dyn Answerer,
     /// The subtrees that have been worked out exactly.
     answered: Vec<(LogicalPlan, RecordBatch)>,
     pub views: Vec<LeafView>,
+    /// The rows that the statement begins with, until the remainder has been lowered down to them.
+    pub listed: Option<Node>,
     /// Why the first aggregation that is no leaf is none.
     pub obstacle: Option<String>,
 }
@@ -113,7 +133,7 @@ impl<'a> Splitter<'a> {
         compiler: Compiler,
         allows_estimates: bool,
         interrupt: &'a Interrupt,
-        answerer: Answerer<'a>,
+        answerer: &'a mut dyn Answerer,
     ) -> Self {
         Self {
             query,
@@ -123,15 +143,22 @@ impl<'a> Splitter<'a> {
             answerer,
             answered: Vec::new(),
             views: Vec::new(),
+            listed: None,
             obstacle: None,
         }
     }
 
     pub fn split(mut self) -> Result<Split> {
         let plan = &self.query.statement.plan;
-        let mut leaves = self.find_leaves(plan)?;
-        let remainder = match leaves.is_empty() {
-            true => unfit(self.obstacle.take().unwrap_or_else(|| "it returns rows, not sums".into())),
+        let mut not_listed = listing::RETURNS_ROWS.to_owned();
+        match self.list(plan) {
+            Ok(node) => self.listed = Some(node),
+            Err(Unfit::Because(reason)) => not_listed = reason,
+            Err(Unfit::Failed(error)) => return Err(error),
+        }
+        let mut leaves = if self.listed.is_some() { Vec::new() } else { self.find_leaves(plan)? };
+        let remainder = match leaves.is_empty() && self.listed.is_none() {
+            true => unfit(self.obstacle.take().unwrap_or(not_listed)),
             false => remainder::lower(&mut self, plan),
         };
         let mut remainder = match remainder {
@@ -167,6 +194,10 @@ impl<'a> Splitter<'a> {
         }
     }
 
+    fn is_answered(&self, plan: &LogicalPlan) -> bool {
+        self.answered.iter().any(|(known, _)| known == plan)
+    }
+
     /// The exact rows of a subtree.
     pub fn answer(&mut self, plan: &LogicalPlan) -> Fit<RecordBatch> {
         if let Some((_, batch)) = self.answered.iter().find(|(known, _)| known == plan) {
@@ -182,7 +213,7 @@ impl<'a> Splitter<'a> {
                 let (columns, rows) = execution.exactly(&node)?;
                 batch_of(columns, rows)?
             }
-            None => (self.answerer)(self.query.part(plan.clone()))?,
+            None => self.answerer.answer(self.query.part(plan.clone()))?,
         };
         self.answered.push((plan.clone(), batch.clone()));
         Ok(batch)

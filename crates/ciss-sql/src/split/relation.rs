@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ciss_scan::{ScanError, Snapshot};
 use datafusion::common::{DFSchema, DFSchemaRef, ScalarValue};
-use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator, lit, when};
 
 use super::{Fit, Splitter, Unfit, inline, unfit};
@@ -56,11 +56,13 @@ pub(super) fn only_where(conditions: Vec<Expr>, columns: Vec<Expr>) -> Fit<Vec<E
 }
 
 impl Splitter<'_> {
-    /// The expressions in terms of `columns`, with each scalar subquery's exact value in its place.
+    /// The expressions in terms of `columns`, with the exact values of each subquery in its place.
     pub fn inline_all(&mut self, exprs: &[Expr], schema: &DFSchema, columns: &[Expr]) -> Fit<Vec<Expr>> {
-        let each =
-            exprs.iter().map(|expr| inline(expr, schema, |place| columns[place].clone(), |plan| self.value_of(plan)));
-        each.collect()
+        let mut each = |expr: &Expr| {
+            let expr = self.with_members(expr, schema)?;
+            inline(expr, schema, |place| columns[place].clone(), |plan| self.value_of(plan))
+        };
+        exprs.iter().map(&mut each).collect()
     }
 
     fn value_of(&mut self, subquery: &LogicalPlan) -> Fit<Expr> {
@@ -96,9 +98,13 @@ impl Splitter<'_> {
             }
             LogicalPlan::Filter(filter) => {
                 let columns = self.flatten(&filter.input, relation)?;
-                let condition =
-                    self.inline_all(std::slice::from_ref(&filter.predicate), filter.input.schema(), &columns)?;
-                relation.conditions.extend(condition.into_iter().flat_map(split_conjunction_owned));
+                for condition in split_conjunction(&filter.predicate) {
+                    if !self.join_members(condition, filter.input.schema(), &columns, relation)? {
+                        let inlined =
+                            self.inline_all(std::slice::from_ref(condition), filter.input.schema(), &columns)?;
+                        relation.conditions.extend(inlined.into_iter().flat_map(split_conjunction_owned));
+                    }
+                }
                 Ok(columns)
             }
             LogicalPlan::Join(join) if matches!(join.join_type, JoinType::Inner | JoinType::Left) => {
@@ -141,7 +147,7 @@ impl Splitter<'_> {
     }
 
     /// Whether a plan is stored tables and conditions, without saying which.
-    pub(super) fn is_flat(plan: &LogicalPlan) -> bool {
+    pub fn is_flat(plan: &LogicalPlan) -> bool {
         match plan {
             LogicalPlan::TableScan(_) => true,
             LogicalPlan::SubqueryAlias(_)

@@ -1,6 +1,6 @@
 //! How a query was answered.
 
-use ciss_exec::Node;
+use ciss_exec::{Aggregate, Node};
 use serde::Serialize;
 
 use super::Rounds;
@@ -64,7 +64,7 @@ impl Rounds {
     pub fn explain(&self, answer: Answer) -> Result<Explanation> {
         let sampled = answer.stop != Some(Stop::Exact);
         let reason = match sampled {
-            true => "it is made of sums, counts and averages, and an estimate is allowed",
+            true => "its aggregates can be estimated, and an estimate is allowed",
             false => self.reason_for_exact(),
         };
         let run = &self.run;
@@ -81,7 +81,9 @@ impl Rounds {
 }
 
 fn reports(run: &Run) -> Result<Vec<StratumReport>> {
-    let Some(scan) = run.scans.first() else { return Ok(Vec::new()) };
+    let Some(scan) = run.scans.first().filter(|_| run.model.is_some() || run.execution.has_leaves()) else {
+        return Ok(Vec::new());
+    };
     let blank = |stratum| StratumReport {
         stratum,
         settled: false,
@@ -115,9 +117,9 @@ fn reports(run: &Run) -> Result<Vec<StratumReport>> {
 /// How many units of one of the first leaf's sums make one unit of value.
 fn units_of(node: &Node, sum: usize) -> Option<f64> {
     match node {
-        Node::Sums(sums) if sums.leaf == 0 => {
-            Some(sums.aggregates.iter().find(|aggregate| aggregate.total == sum)?.units())
-        }
+        Node::Sums(sums) if sums.leaf == 0 => Some(
+            sums.aggregates.iter().filter_map(Aggregate::as_summed).find(|aggregate| aggregate.total == sum)?.units(),
+        ),
         other => other.inputs().iter().find_map(|input| units_of(input, sum)),
     }
 }

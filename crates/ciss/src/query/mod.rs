@@ -2,6 +2,7 @@
 
 mod explain;
 mod modelled;
+mod parts;
 mod prepared;
 mod run;
 
@@ -14,7 +15,7 @@ use ciss_sql::{Query, SqlError, with_stack_for};
 
 pub use self::explain::{Explanation, StratumReport};
 pub use self::prepared::Prepared;
-use self::run::{Run, Terms};
+use self::run::{Role, Run, Terms};
 use crate::{Answer, AnswerColumn, Cell, Database, Error, QueryOptions, Result, Stop, TableVersion};
 
 impl Database {
@@ -23,7 +24,7 @@ impl Database {
         self.rounds(sql, options)?.finish()
     }
 
-    /// Starts a query whose answer can be watched as it narrows. No row is read until the first round is asked for.
+    /// Starts a query whose answer can be watched as it narrows. Only parts that must be exact are read before the first round is asked for.
     ///
     /// ```
     /// # use ciss_synth::{Ledger, Shape};
@@ -105,9 +106,13 @@ impl Rounds {
         let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
         let interrupt = Interrupt { cancel: options.cancel.clone(), deadline };
         let terms = Terms { database: database.clone(), options, interrupt };
-        let run = Run::start(query, terms.options.allows_estimates(), &terms);
+        let run = Run::start(query, Role::Whole, &terms);
         let run = run.map_err(|error| {
-            failure(error, &terms.options, "a table that it joins, or a subquery, was still being read")
+            failure(
+                error,
+                &terms.options,
+                "a part that must be exact, such as a joined table, a subquery or an extreme, was still being read",
+            )
         })?;
         Ok(Self { terms, run, started, length, over: false })
     }

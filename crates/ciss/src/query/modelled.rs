@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ciss_block_store::Run;
 use ciss_estimator::models::{Block, ModelKind, Stratum};
-use ciss_exec::{Aggregate, AggregateKind, Bounds, Cells, Expression, Grid, Node, Progress, ResultColumn};
+use ciss_exec::{Bounds, Cells, Expression, Grid, Node, Progress, ResultColumn, Summed, SummedKind};
 use ciss_plan::{Interval, LEVELS};
 use ciss_sampler::blockwise::{BlockSampler, Pick, Target};
 use ciss_scan::{Effort, Interrupt, LeafScan, Reading, Scan, ScanError, StoredAnswers, Totals};
@@ -23,7 +23,7 @@ const ROUND_GROWTH: f64 = 1.0 / 24.0;
 pub(super) struct Modelled {
     scan: Arc<Scan>,
     stored: StoredAnswers,
-    aggregate: Aggregate,
+    aggregate: Summed,
     totals: Totals,
     /// What each stratum has taken.
     pub efforts: Vec<Effort>,
@@ -71,8 +71,10 @@ impl Modelled {
         kind: ModelKind,
         options: &QueryOptions,
     ) -> Result<Option<Self>> {
-        let is_one_open_sum =
-            |(leaf, _): &mut (LeafScan, Totals)| !leaf.stored.covers_all() && leaf.scan.request().sums.len() == 1;
+        let is_one_open_sum = |(leaf, _): &mut (LeafScan, Totals)| {
+            let request = leaf.scan.request();
+            !leaf.stored.covers_all() && request.sums.len() == 1 && request.statistics.is_empty()
+        };
         let Some(aggregate) = bare_total(remainder).cloned() else { return Ok(None) };
         let Some((LeafScan { scan, stored, .. }, totals)) = leaves.pop_if(is_one_open_sum) else { return Ok(None) };
 
@@ -136,7 +138,7 @@ impl Modelled {
         let run = self.bags[pick.stratum].block(pick.block);
         let run = run.ok_or_else(|| ScanError::Internal("a block was picked that does not exist".into()))?;
         let mut block = Block { rows: run.rows.len() as u64, ..Block::default() };
-        let reading = Reading { stratum: pick.stratum, runs: vec![run], wanted: vec![true] };
+        let reading = Reading::new(pick.stratum, vec![run], vec![true]);
         database.0.workers.read(scan, vec![reading], true, &Interrupt::default(), |partial| {
             efforts[partial.stratum] += partial.effort;
             for (_, tallies) in partial.groups() {
@@ -188,11 +190,11 @@ impl Modelled {
 }
 
 /// The aggregate, if the result is one SUM or COUNT as it stands.
-fn bare_total(remainder: &Node) -> Option<&Aggregate> {
+fn bare_total(remainder: &Node) -> Option<&Summed> {
     let Node::Project(input, columns) = remainder else { return None };
     match (&**input, &columns[..]) {
         (Node::Sums(sums), [Expression::Column(0)]) if sums.key_types.is_empty() && sums.grouping.is_none() => {
-            sums.aggregates.first().filter(|aggregate| aggregate.kind != AggregateKind::Average)
+            sums.aggregates.first()?.as_summed().filter(|aggregate| aggregate.kind != SummedKind::Average)
         }
         _ => None,
     }

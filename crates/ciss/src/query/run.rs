@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use ciss_block_store::Table;
 use ciss_exec::{Accuracy, Allowance, Cells, Execution, Leaf, Node, Progress, ResultColumn};
-use ciss_scan::{Effort, Interrupt, LeafScan, Scan, ScanError, Totals};
+use ciss_scan::{Effort, Interrupt, LeafScan, LeafStatistics, Passes, Scan, ScanError, Totals};
 use ciss_sql::{LeafPlan, Part, Query, Result, Split, SqlError, batch_of};
 
 use super::modelled::Modelled;
+use super::parts::ExactParts;
 use crate::{Database, Method, QueryOptions, Stop};
 
 /// The bytes of cells that a query may make where its memory must be bounded.
@@ -40,19 +41,52 @@ impl Terms {
         }
     }
 
-    fn scan(&self, LeafPlan { request, sources }: LeafPlan, sampling: bool) -> Result<(LeafScan, Totals)> {
-        let shared = &self.database.0;
-        let scan = Scan::new(request, sources, shared.settings.instructions)?;
-        let (leaf, totals) = LeafScan::new(scan, sampling, shared.workers.clone(), self.interrupt.clone())?;
-        if shared.settings.record_usage && !leaf.stored.covers_all() {
-            shared.usage.record(&leaf.scan);
+    pub fn passes(&self) -> Passes {
+        Passes::new(self.database.0.workers.clone(), self.interrupt.clone())
+    }
+
+    pub fn bind(&self, LeafPlan { request, sources }: LeafPlan) -> Result<Scan> {
+        Ok(Scan::new(request, sources, self.database.0.settings.instructions)?)
+    }
+
+    pub fn note_use(&self, scan: &Scan) {
+        if self.database.0.settings.record_usage {
+            self.database.0.usage.record(scan);
+        }
+    }
+
+    fn scan(&self, plan: LeafPlan, sampling: bool) -> Result<(LeafScan, Totals)> {
+        let (leaf, totals) =
+            LeafScan::new(self.bind(plan)?, sampling, self.database.0.workers.clone(), self.interrupt.clone())?;
+        if !leaf.stored.covers_all() || !leaf.scan.request().statistics.is_empty() {
+            self.note_use(&leaf.scan);
         }
         Ok((leaf, totals))
     }
+
+    /// Works out the statistics of a scan that are not to be estimated.
+    fn leaf(&self, (source, stored): (LeafScan, Totals), sampling: bool) -> Result<Leaf, ScanError> {
+        let scan = source.scan.clone();
+        let leaf = Leaf::new(Box::new(source), stored);
+        if scan.request().statistics.is_empty() {
+            return Ok(leaf);
+        }
+        Ok(leaf.with_statistics(Box::new(LeafStatistics::new(scan, sampling, self.passes())?)))
+    }
+}
+
+/// What a run's rows are for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// They are the caller's answer.
+    Whole,
+    /// Another run depends on them, so they are exact.
+    Part,
 }
 
 #[derive(Debug)]
 pub(super) struct Run {
+    role: Role,
     pub query: Query,
     pub scans: Vec<Arc<Scan>>,
     pub execution: Execution,
@@ -66,44 +100,49 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub fn start(query: Query, allows_estimates: bool, terms: &Terms) -> Result<Self> {
-        let mut other_effort = Effort::default();
-        let mut answer = |part: Query| {
-            let mut run = Self::start(part, false, terms)?;
-            let rows = run.exact_rows(terms)?;
-            other_effort += run.effort();
-            Ok(rows)
-        };
-        let Split { leaves, remainder, parts } =
-            terms.database.0.engine.split(&query, allows_estimates, &terms.interrupt, &mut answer)?;
-        let sampled = remainder.as_ref().ok().filter(|_| allows_estimates);
-        let mut leaves =
-            leaves.into_iter().map(|leaf| terms.scan(leaf, sampled.is_some())).collect::<Result<Vec<_>>>()?;
-        let scans = leaves.iter().map(|(leaf, _)| leaf.scan.clone()).collect();
-        let model = match (sampled, terms.options.method) {
-            (Some(remainder), Method::Model(kind)) => {
+    pub fn start(query: Query, role: Role, terms: &Terms) -> Result<Self> {
+        let allows_estimates = role == Role::Whole && terms.options.allows_estimates();
+        let mut exact_parts = ExactParts::new(terms);
+        let Split { leaves, mut remainder, mut parts } =
+            terms.database.0.engine.split(&query, allows_estimates, &terms.interrupt, &mut exact_parts)?;
+        let sampling = allows_estimates && remainder.is_ok();
+        let mut leaves = leaves.into_iter().map(|leaf| terms.scan(leaf, sampling)).collect::<Result<Vec<_>>>()?;
+        let mut scans: Vec<Arc<Scan>> = leaves.iter().map(|(leaf, _)| leaf.scan.clone()).collect();
+        scans.extend(exact_parts.listing.take().filter(|_| remainder.is_ok() && scans.is_empty()));
+        let model = match (&remainder, terms.options.method) {
+            (Ok(remainder), Method::Model(kind)) if sampling => {
                 Modelled::take_over(&mut leaves, remainder, kind, &terms.options)?
             }
             _ => None,
         };
-        let leaves = leaves.into_iter().map(|(leaf, stored)| Leaf::new(Box::new(leaf), stored)).collect();
-        let execution = match sampled.filter(|_| terms.options.method == Method::Certified) {
+        let sampling = sampling && terms.options.method == Method::Certified;
+        let leaves = match leaves.into_iter().map(|leaf| terms.leaf(leaf, sampling)).collect() {
+            Err(ScanError::Declined(reason)) => {
+                remainder = Err(reason.into());
+                parts.retain(|part| part.node.leaves().is_empty());
+                scans.clear();
+                Vec::new()
+            }
+            leaves => leaves?,
+        };
+        let execution = match remainder.as_ref().ok().filter(|_| sampling) {
             Some(remainder) => Execution::sampled(leaves, remainder, terms.accuracy(), terms.allowance())?,
             None => Execution::exact(leaves, terms.allowance()),
         };
-        Ok(Self { query, scans, execution, remainder, parts, model: model.map(Box::new), other_effort })
+        let other_effort = exact_parts.effort();
+        Ok(Self { role, query, scans, execution, remainder, parts, model: model.map(Box::new), other_effort })
     }
 
     /// Reads on to the end, or with `every_round` to the next answer.
     pub fn advance(&mut self, terms: &Terms, every_round: bool) -> Result<(Cells, Option<Stop>)> {
-        let (cells, stop) = match self.advance_natively(terms, every_round) {
-            Ok(Some(answer)) => answer,
-            Ok(None) | Err(SqlError::Scan(ScanError::TooManyGroups)) => {
+        let native = self.advance_natively(terms, every_round);
+        let (cells, stop) = match self.unless_declined(native)? {
+            Some(answer) => answer,
+            None => {
                 let rows = self.run_general(terms)?;
                 let columns = rows.columns().iter().map(|values| ResultColumn { values: values.clone(), bounds: None });
                 (Cells { columns: columns.collect(), unlisted: None }, Some(Stop::Exact))
             }
-            Err(error) => return Err(error),
         };
         if cells.columns.first().is_some_and(|column| column.values.len() > terms.options.max_rows) {
             return Err(SqlError::too_many_rows(terms.options.max_rows));
@@ -135,15 +174,19 @@ impl Run {
     }
 
     /// The rows of a subquery.
-    fn exact_rows(&mut self, terms: &Terms) -> Result<RecordBatch> {
-        let native =
-            self.remainder.as_ref().ok().map(|remainder| self.execution.exactly(remainder).map_err(ScanError::from));
-        let rows = match native {
-            Some(Ok((columns, rows))) => return batch_of(columns, rows),
-            None | Some(Err(ScanError::TooManyGroups)) => self.run_general(terms)?,
-            Some(Err(error)) => return Err(error.into()),
-        };
-        batch_of(rows.columns().to_vec(), rows.num_rows())
+    pub fn exact_rows(&mut self, terms: &Terms) -> Result<RecordBatch> {
+        let native = self.remainder.as_ref().ok().map(|remainder| self.execution.exactly(remainder));
+        match self.unless_declined(native.transpose().map_err(SqlError::from))? {
+            Some((columns, rows)) => batch_of(columns, rows),
+            None => self.run_general(terms).and_then(|rows| batch_of(rows.columns().to_vec(), rows.num_rows())),
+        }
+    }
+
+    /// Leaves the query to DataFusion if the scans or the executor have declined it.
+    fn unless_declined<T>(&mut self, outcome: Result<Option<T>>) -> Result<Option<T>> {
+        let Err(SqlError::Scan(ScanError::Declined(reason))) = outcome else { return outcome };
+        self.remainder = Err(reason.into());
+        Ok(None)
     }
 
     /// Has DataFusion run the query, on the rows of those parts that are not too many to hold.
@@ -151,30 +194,21 @@ impl Run {
         if terms.options.bounded_only {
             return Err(SqlError::Unbounded);
         }
-        if self.remainder.is_ok() {
-            self.remainder = Err("it has too many groups to keep in memory".into());
-        }
+
         let mut known = Vec::new();
         for part in &self.parts {
             match self.execution.exactly(&part.node).map_err(ScanError::from) {
                 Ok((columns, rows)) => known.push((part, batch_of(columns, rows)?)),
-                Err(ScanError::TooManyGroups) => {}
+                Err(ScanError::Declined(_)) => {}
                 Err(error) => return Err(error.into()),
             }
         }
-        let (rows, effort) = terms.database.0.engine.run(
-            &self.query,
-            &known,
-            terms.options.max_rows.max(self.least_max_rows()),
-            &terms.interrupt,
-        )?;
+        // The caller's limit on rows is for the result, and not for a subquery's.
+        let least_max_rows = if self.role == Role::Part { QueryOptions::default().max_rows } else { 0 };
+        let max_rows = terms.options.max_rows.max(least_max_rows);
+        let (rows, effort) = terms.database.0.engine.run(&self.query, &known, max_rows, &terms.interrupt)?;
         self.other_effort += effort;
         Ok(rows)
-    }
-
-    /// The caller's limit on rows is for the result, and not for a subquery's.
-    fn least_max_rows(&self) -> usize {
-        if self.query.statement.columns.is_empty() { QueryOptions::default().max_rows } else { 0 }
     }
 
     /// Why the query is answered exactly, if it is.
@@ -182,6 +216,7 @@ impl Run {
         match (&self.remainder, self.execution.reason_for_exact()) {
             (Err(reason), _) => reason,
             _ if self.model.is_some() => "the model read every block that could add to it",
+            _ if !self.execution.has_leaves() => "it returns rows, not sums",
             (_, Some(reason)) => reason,
             _ if !options.allows_estimates() => "no tolerance or time limit was given",
             _ if options.method != Method::Certified => {

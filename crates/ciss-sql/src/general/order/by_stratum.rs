@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ciss_block_store::Table;
 use datafusion::common::Result;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{LogicalPlan, TableScan};
@@ -17,7 +18,7 @@ use crate::general::running::Context;
 
 /// How many strata are sorted at a time.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::general) enum Pace {
+pub(crate) enum Pace {
     /// At most this many rows are wanted. Each step takes more strata, so that a rare match costs few steps.
     UpTo(Option<usize>),
     /// All the rows are wanted, so steps stay small.
@@ -32,7 +33,7 @@ const STEP_GROWTH: u64 = 3;
 pub(in crate::general) fn in_strata(plan: LogicalPlan, pace: Pace, context: &Context) -> Result<LogicalPlan> {
     let fetch = if let Pace::UpTo(wanted) = pace { wanted } else { None };
     let Some(provider) = leading_table(&plan) else { return Ok(sorted_by_columns(plan, fetch)) };
-    let steps = steps(provider, pace);
+    let steps = steps(provider.snapshot().table(), pace);
     let may_multiply = may_multiply(&plan)?;
     if (steps.len() < 2 && !may_multiply) || !stands_alone(&plan)? {
         return Ok(sorted_by_columns(plan, fetch));
@@ -54,8 +55,9 @@ pub(in crate::general) fn in_strata(plan: LogicalPlan, pace: Pace, context: &Con
     })
 }
 
-fn steps(provider: &Provider, pace: Pace) -> Vec<Range<usize>> {
-    let strata = provider.snapshot().table().strata();
+/// The strata whose rows are sorted together, in turn.
+pub(crate) fn steps(table: &Table, pace: Pace) -> Vec<Range<usize>> {
+    let strata = table.strata();
     let mut steps = Vec::new();
     let (mut start, mut rows, mut step_end) = (0, 0, LEAST_STEP_ROWS);
     for (index, stratum) in strata.iter().enumerate() {

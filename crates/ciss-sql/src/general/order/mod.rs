@@ -19,7 +19,8 @@ use datafusion::logical_expr::{
 };
 
 use self::by_round::{in_rounds, lists_recursion};
-pub(super) use self::by_stratum::{Pace, in_strata};
+pub(super) use self::by_stratum::in_strata;
+pub(crate) use self::by_stratum::{Pace, steps};
 use self::streamed::stands_alone;
 use super::plans::{Names, all_columns, project};
 use super::repairs::ENDLESS;

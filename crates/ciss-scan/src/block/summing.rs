@@ -1,0 +1,84 @@
+//! The pass that adds up a request's sums.
+
+use ciss_block_store::BLOCK_ROWS;
+use ciss_plan::{Term, Verdict};
+
+use super::{Candidate, Need, Pass, Reader, Scratch};
+use crate::{Effort, Partial, Reading, Result, Scan, Tally};
+
+/// Whether tallies stay in each thread's scratch to the end of the scan, and not just to the end of a reading.
+///
+/// With very many groups, handing them over costs more than finding them. Only floats need it, to be added in one order.
+pub(crate) fn holds_tallies(scan: &Scan, sampling: bool) -> bool {
+    !sampling && scan.groups.are_many() && !scan.request().sums.iter().any(|sum| sum.term.is_float())
+}
+
+/// What each of some readings holds.
+pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool) -> Result<Vec<Partial>> {
+    scratch.make_room(scan.groups.dense_count().unwrap_or(0), scan.request().sums.len());
+    let mut summing =
+        Summing { holds_tallies: holds_tallies(scan, sampling), partials: Vec::with_capacity(readings.len()) };
+    super::run(scan, scratch, readings, sampling, &mut summing)?;
+    Ok(summing.partials)
+}
+
+struct Summing {
+    holds_tallies: bool,
+    partials: Vec<Partial>,
+}
+
+impl Pass for Summing {
+    #[inline]
+    fn need_of(&self, scan: &Scan, reading: &Reading, candidate: &Candidate<'_>) -> Need {
+        let &Candidate { run, block, verdict, group, .. } = candidate;
+        let is_whole = verdict == Verdict::All && group.is_some() && run.run.rows_of(block).len() == BLOCK_ROWS;
+        let need_of_sum = |(index, sum): (usize, &ciss_plan::Sum)| match (
+            sum.condition.verdict(&|field| run.range(scan, block, field)),
+            &sum.term,
+        ) {
+            (Verdict::None, _) => Need::Nothing,
+            (_, Term::Witness) => Need::Witnesses,
+            (Verdict::All, term)
+                if is_whole && (*term == Term::One || scan.factor(index, reading.stratum).is_some()) =>
+            {
+                Need::StoredSums
+            }
+            _ => Need::Rows,
+        };
+        let wanted = scan.request().sums.iter().enumerate().filter(|(index, _)| reading.wanted[*index]);
+        wanted.map(need_of_sum).max().unwrap_or(Need::Nothing)
+    }
+
+    #[inline]
+    fn read(&mut self, reader: &mut Reader<'_>, candidate: &Candidate<'_>) -> Result<()> {
+        if candidate.need == Need::Witnesses && candidate.group.is_some_and(|group| reader.is_witnessed(group)) {
+            return Ok(());
+        }
+        let mask = reader.passing_rows(candidate.verdict)?;
+        match candidate.group {
+            _ if mask.is_empty() => Ok(()),
+            Some(group) => reader.sum_one_group(group, &mask),
+            None => reader.sum_by_group(&mask),
+        }
+    }
+
+    fn end(&mut self, scan: &Scan, scratch: &mut Scratch, stratum: usize, effort: Effort) {
+        let found = if self.holds_tallies { Partial::default() } else { scratch.take_tallies(scan) };
+        self.partials.push(Partial { stratum, effort, ..found });
+    }
+}
+
+impl Reader<'_> {
+    /// Whether each sum that only asks for a row has found one in this group.
+    fn is_witnessed(&self, group: u32) -> bool {
+        let sums = &self.scan.request().sums;
+        let is_pending =
+            |sum: usize| self.wanted[sum] && sums[sum].term == Term::Witness && self.tally_of(group, sum).count == 0;
+        !(0..sums.len()).any(is_pending)
+    }
+
+    #[inline]
+    pub(super) fn tally_of(&self, group: u32, sum: usize) -> &Tally {
+        &self.scratch.tallies[group as usize * self.wanted.len() + sum]
+    }
+}

@@ -1,0 +1,98 @@
+//! COUNT(DISTINCT …), with a bit for each group and key.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ciss_plan::{KeyRange, KeySet, Number, Operand, Predicate, level_bands};
+
+use super::GroupKeys;
+use crate::block::{Selection, Visitor};
+use crate::population::Population;
+use crate::stored::totalled_column;
+use crate::{Passes, Result, ScanError};
+
+const MOST_WORDS: u64 = 1 << 24;
+/// Up to this many bits, a pass may well find them all set long before its end.
+const FEW_BITS: u64 = 1 << 20;
+
+struct Marks {
+    operand: Operand,
+    keys: KeyRange,
+    /// How many each group has.
+    width: usize,
+    words: Vec<AtomicU64>,
+}
+
+impl Marks {
+    #[inline]
+    fn mark(&self, group: u32, key: i64) {
+        let offset = key.wrapping_sub(self.keys.min) as usize;
+        let (word, bit) = (&self.words[group as usize * self.width + offset / 64], 1 << (offset % 64));
+        if word.load(Ordering::Relaxed) & bit == 0 {
+            word.fetch_or(bit, Ordering::Relaxed);
+        }
+    }
+
+    fn count(&self, group: u32) -> u64 {
+        let words = &self.words[group as usize * self.width..][..self.width];
+        words.iter().map(|word| u64::from(word.load(Ordering::Relaxed).count_ones())).sum()
+    }
+}
+
+impl Visitor for Marks {
+    type Found = ();
+
+    fn visit(&self, rows: &mut Selection<'_, '_>, (): &mut ()) -> Result<()> {
+        rows.for_each(&self.operand, |group, key| self.mark(group, key))
+    }
+}
+
+pub(super) fn counts(rows: &Population, operand: &Operand, passes: &mut Passes) -> Result<GroupKeys> {
+    let scan = &rows.scan;
+    let keys = operand.keys(&|field| scan.range(field));
+    let width = keys.span().div_ceil(64);
+    let groups = scan.groups.dense_count().filter(|&groups| width.saturating_mul(groups as u64) <= MOST_WORDS);
+    let groups = groups.ok_or(ScanError::Declined("the values that it counts are spread too widely"))?;
+    let possible = Possible::of(rows, operand, keys)?;
+    if possible.are_all_there {
+        return Ok(vec![(0, possible.keys as i64)]);
+    }
+    let words = bytemuck::zeroed_vec(groups * width as usize);
+    let marks = Arc::new(Marks { operand: operand.clone(), keys, width: width as usize, words });
+    let visited = scan.for_visitor(Predicate::Constant(true), &[&operand.number])?;
+    let listed = rows.groups.as_ref().filter(|groups| possible.keys.saturating_mul(groups.len() as u64) <= FEW_BITS);
+    // A random part of the rows finds the keys sooner than any other.
+    for levels in level_bands(if listed.is_some() { scan.table().rows() } else { 0 }) {
+        passes.visit(&visited, rows.readings(rows.strata.iter().copied(), levels)?, marks.clone(), |()| Ok(()))?;
+        if listed.is_some_and(|groups| groups.iter().all(|&group| marks.count(group) == possible.keys)) {
+            break;
+        }
+    }
+    Ok((0..groups as u32).map(|group| (group, marks.count(group) as i64)).filter(|(_, count)| *count > 0).collect())
+}
+
+/// The keys that can occur.
+struct Possible {
+    keys: u64,
+    /// Whether stored totals show that each does, in the one group.
+    are_all_there: bool,
+}
+
+impl Possible {
+    fn of(rows: &Population, operand: &Operand, range: KeyRange) -> Result<Self> {
+        let (scan, request) = (&rows.scan, rows.scan.request());
+        let Number::Key(field) = operand.number else { return Ok(Self { keys: range.span(), are_all_there: false }) };
+        let every_key = KeySet::not_null();
+        let passing = request.filter.test_of(field).unwrap_or(&every_key);
+        let is_own_test = |part: &Predicate| matches!(part, Predicate::Test(tested, _) if *tested == field);
+        let are_all_there = request.groups.is_empty() && request.filter.conjuncts().iter().all(is_own_test);
+        let Some(column) = totalled_column(scan, field)? else {
+            return Ok(Self { keys: passing.count_in(range), are_all_there: false });
+        };
+        let mut occurs = vec![false; range.span() as usize];
+        scan.table().value_totals(column, &passing.intersection(&every_key), |found| {
+            occurs[found.key.abs_diff(range.min) as usize] = true
+        })?;
+        Ok(Self { keys: occurs.into_iter().filter(|&occurs| occurs).count() as u64, are_all_there })
+    }
+}

@@ -1,0 +1,124 @@
+//! Statements that list rows of one table and its dimensions: all that pass, or the first few.
+
+use arrow::compute::concat_batches;
+use ciss_exec::Node;
+use ciss_scan::{ScanError, Wanted};
+use datafusion::logical_expr::utils::split_conjunction;
+use datafusion::logical_expr::{BinaryExpr, Expr, Filter, LogicalPlan, Operator, Window};
+
+use super::{Fit, Relation, Splitter, Unfit, has_node, unfit};
+use crate::SqlError;
+use crate::general::{Pace, sorted_by_columns, steps};
+use crate::lower::{self, Leading};
+use crate::remainder::kept_by;
+
+/// What the steps above some rows keep of them.
+enum Kept {
+    All,
+    /// So many, in no order that the statement gives.
+    Some(usize),
+    Leading(Leading),
+}
+
+/// The rows that a statement begins with, if all its other steps have one input and could run on those.
+fn listed_rows(mut plan: &LogicalPlan) -> Fit<(&LogicalPlan, Kept)> {
+    let mut kept = Kept::All;
+    while !Splitter::is_flat(plan) {
+        kept = match (plan, kept) {
+            (LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_), kept) => kept,
+            (LogicalPlan::Limit(limit), _) => {
+                Some(kept_by(limit)?.end).filter(|&end| end < usize::MAX).map_or(Kept::All, Kept::Some)
+            }
+            (LogicalPlan::Sort(sort), kept) => {
+                let count = sort.fetch.or(if let Kept::Some(count) = kept { Some(count) } else { None });
+                let first = count.zip(sort.expr.first()).filter(|_| Splitter::is_flat(&sort.input));
+                first.map_or(Kept::All, |(count, key)| {
+                    Kept::Leading(Leading { partition: Vec::new(), key: key.clone(), count })
+                })
+            }
+            (LogicalPlan::Filter(filter), _) => match first_of_each(filter) {
+                Some((rows, leading)) => return Ok((rows, Kept::Leading(leading))),
+                None => Kept::All,
+            },
+            _ => return unfit(RETURNS_ROWS),
+        };
+        plan = plan.inputs()[0];
+    }
+    Ok((plan, kept))
+}
+
+pub(super) const RETURNS_ROWS: &str = "it returns rows, not sums";
+
+/// The rows under a rank that a filter bounds.
+fn first_of_each(filter: &Filter) -> Option<(&LogicalPlan, Leading)> {
+    split_conjunction(&filter.predicate).into_iter().find_map(|condition| {
+        let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq | Operator::Lt | Operator::LtEq, right }) = condition
+        else {
+            return None;
+        };
+        let datafusion::scalar::ScalarValue::Int64(Some(count)) = *right.as_literal()? else { return None };
+        let window = window_of(&filter.input, left)?;
+        let Expr::WindowFunction(call) = window.window_expr[0].clone().unalias_nested().data else { return None };
+        let key = call.params.order_by.first().filter(|_| matches!(call.fun.name(), "row_number" | "rank"))?.clone();
+        Some((&*window.input, Leading { partition: call.params.partition_by, key, count: count.try_into().ok()? }))
+    })
+}
+
+/// The window whose only function a column of a plan is, if that is over stored rows.
+fn window_of<'a>(plan: &'a LogicalPlan, column: &Expr) -> Option<&'a Window> {
+    let place = plan.schema().maybe_index_of_column(column.try_as_col()?)?;
+    match plan {
+        LogicalPlan::Window(window) => {
+            let is_only = window.window_expr.len() == 1 && place == window.input.schema().fields().len();
+            (is_only && Splitter::is_flat(&window.input)).then_some(window)
+        }
+        LogicalPlan::Projection(projection) => {
+            window_of(&projection.input, &projection.expr[place].clone().unalias_nested().data)
+        }
+        LogicalPlan::SubqueryAlias(alias) => {
+            window_of(&alias.input, &Expr::from(alias.input.schema().qualified_field(place)))
+        }
+        _ => None,
+    }
+}
+
+impl Splitter<'_> {
+    /// The rows that a statement begins with, or those of them that it could keep.
+    pub(super) fn list(&mut self, statement: &LogicalPlan) -> Fit<Node> {
+        let (plan, mut kept) = listed_rows(statement)?;
+        // Sums that a small table is compared with may be estimated.
+        if self.is_small(plan) && has_node(plan, |node| matches!(node, LogicalPlan::Aggregate(_))) {
+            return unfit(RETURNS_ROWS);
+        }
+        let mut relation = Relation::default();
+        let columns = self.flatten(plan, &mut relation)?;
+        let mut leading = None;
+        if let Kept::Leading(Leading { partition, key, count }) = &mut kept {
+            let partition = self.inline_all(partition, plan.schema(), &columns)?;
+            let value = self.inline_all(std::slice::from_ref(&key.expr), plan.schema(), &columns)?.remove(0);
+            leading = Some(Leading { partition, key: key.with_expr(value), count: *count });
+        }
+        let (leaf, columns, ranking) = lower::listing(&self.compiler, relation, columns, leading, self.interrupt)?;
+        let Some((scan, passes)) = self.answerer.lister(leaf)? else { return unfit(RETURNS_ROWS) };
+        let mut rows_of = |wanted| match scan.list(&columns.fields, wanted, passes) {
+            Err(ScanError::Declined(reason)) => unfit(reason),
+            listed => columns.of(listed.map_err(SqlError::from)?).map_err(Unfit::from),
+        };
+        let Kept::Some(count) = kept else {
+            return Ok(Node::Unordered(rows_of(ranking.map_or(Wanted::All, Wanted::Leading))?));
+        };
+
+        // The order is that of the general engine, which takes over if the rows are too many.
+        let mut batches = vec![rows_of(Wanted::Strata(0..0))?];
+        let mut missing = count;
+        for strata in steps(scan.table(), Pace::UpTo(Some(count))) {
+            if missing == 0 {
+                break;
+            }
+            let first = sorted_by_columns(&rows_of(Wanted::Strata(strata))?, Some(missing))?;
+            missing -= first.num_rows();
+            batches.push(first);
+        }
+        Ok(Node::Values(concat_batches(&batches[0].schema(), &batches)?))
+    }
+}
