@@ -7,9 +7,9 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::SortOptions;
 use arrow::datatypes::DataType;
-use ciss_plan::{Number, Opaque, OpaqueError, Predicate};
+use ciss_plan::{End, Number, Opaque, OpaqueError, Predicate, Shortlist};
 
-use crate::Aggregate;
+use crate::{Aggregate, Summed, SummedKind};
 
 /// One step. Columns are named by their places in its input.
 #[derive(Debug, Clone)]
@@ -59,6 +59,39 @@ impl Node {
         match self {
             Self::Sums(sums) => vec![sums.leaf],
             other => other.inputs().iter().flat_map(Self::leaves).collect(),
+        }
+    }
+
+    /// A leaf of which it keeps only the first groups by one sum, and nothing else.
+    pub fn shortlist(&self) -> Option<(usize, Shortlist)> {
+        match self {
+            Self::Order(input, Order { keys, kept: Some(kept) }) if kept.end < usize::MAX => {
+                let key = keys.first()?;
+                let (leaf, summed) = input.aggregate_in(key.column)?;
+                let end = if key.options.descending { End::Greatest } else { End::Least };
+                let are_empty_groups_last = match summed.kind {
+                    SummedKind::Count => end == End::Greatest,
+                    kind => kind == SummedKind::Sum && summed.count == summed.total && !key.options.nulls_first,
+                };
+                are_empty_groups_last
+                    .then_some((leaf, Shortlist { sum: summed.total, end, count: kept.end.clamp(1, 1 << 32) }))
+            }
+            Self::Project(input, _) | Self::Order(input, _) => input.shortlist(),
+            _ => None,
+        }
+    }
+
+    /// The leaf and the aggregate that a column is, if the rows are that leaf's groups.
+    fn aggregate_in(&self, column: usize) -> Option<(usize, &Summed)> {
+        match self {
+            Self::Sums(sums) if sums.grouping.is_none() => {
+                Some((sums.leaf, sums.aggregates.get(column.checked_sub(sums.key_types.len())?)?.as_summed()?))
+            }
+            Self::Project(input, expressions) => match expressions[column] {
+                Expression::Column(column) => input.aggregate_in(column),
+                Expression::Computed(_) => None,
+            },
+            _ => None,
         }
     }
 

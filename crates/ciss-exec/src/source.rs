@@ -32,8 +32,13 @@ pub trait Source: Debug + Send + Sync {
     /// Reads these layers. Only cancelling stops the pilot, since without it there is hardly an answer.
     fn read_layers(&self, layers: &[Layers], is_pilot: bool) -> Result<LayersRead>;
 
-    /// Reads these layers for the exact answer.
-    fn read_exactly(&self, layers: &[Layers], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()>;
+    /// Reads these layers for the exact answer. Other rows have added to the `begun` groups.
+    fn read_exactly(
+        &self,
+        layers: &[Layers],
+        begun: &[u32],
+        found: &mut dyn FnMut(Partial) -> Result<()>,
+    ) -> Result<()>;
 
     /// A tally of a sum as the estimator wants it.
     fn term_sums(&self, sum: usize, tally: &Tally) -> TermSums;
@@ -62,6 +67,8 @@ pub struct StratumBounds {
     pub groups: Option<Vec<u32>>,
     /// An upper bound on the number of groups.
     pub most_groups: f64,
+    /// About how many rows the exact answer reads.
+    pub exact_rows: f64,
 }
 
 /// What is known of one sum beforehand.

@@ -34,7 +34,7 @@ impl Counts {
         let request = ScanRequest { groups: vec![key], sums: sums.into(), ..ScanRequest::default() };
         Leaf::new(
             Box::new(Self { seed, rows: groups.map(|group| (group, level().into())).collect() }),
-            Totals::new(&request, 4),
+            Totals::new(&request),
         )
     }
 
@@ -77,6 +77,7 @@ impl Source for Counts {
             sums: vec![sum(SumKind::Witness), sum(SumKind::Count)],
             groups: Some(vec![0, 1, 2, 3]),
             most_groups: 4.0,
+            exact_rows: self.rows.len() as f64,
         })
     }
 
@@ -92,7 +93,7 @@ impl Source for Counts {
         })
     }
 
-    fn read_exactly(&self, layers: &[Layers], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()> {
+    fn read_exactly(&self, layers: &[Layers], _: &[u32], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()> {
         layers.iter().try_for_each(|layers| found(self.read(layers.levels.clone())))
     }
 

@@ -28,6 +28,8 @@ pub use interval::Interval;
 pub use key_set::{KeyRange, KeySet, Verdict};
 pub use number::{FloatFunction, Number, Operator};
 pub use predicate::{Comparison, Predicate};
-pub use request::{Field, GroupKey, Join, Opaque, OpaqueError, Ranking, ScanRequest, SoughtTexts, Sum, Term};
+pub use request::{
+    Field, GroupKey, Join, Opaque, OpaqueError, Ranking, ScanRequest, Shortlist, SoughtTexts, Sum, Term,
+};
 pub use statistic::{End, Operand, Quantile, Statistic, StatisticKind};
 pub use tally::{Effort, Overflow, Partial, Tally, Totals};

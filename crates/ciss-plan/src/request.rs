@@ -42,6 +42,19 @@ pub struct ScanRequest {
     pub statistics: Vec<Statistic>,
     /// What an index can find the rows by, if the filter's own tests do not say so.
     pub sought_texts: Option<SoughtTexts>,
+    /// Which groups will be kept, if not all. Others may then be left out of an exact scan's results.
+    pub shortlist: Option<Shortlist>,
+}
+
+/// The groups that come first by one sum. One that the sum has no row of comes after all those that it has.
+#[derive(Debug, Clone, Copy)]
+pub struct Shortlist {
+    /// The sum.
+    pub sum: usize,
+    /// Which end comes first.
+    pub end: End,
+    /// How many groups, which is at least one.
+    pub count: usize,
 }
 
 /// Texts of which each row that passes has one, in a column whose values have no keys.

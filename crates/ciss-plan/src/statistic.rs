@@ -102,7 +102,7 @@ impl Operand {
     /// A key as a float in the operand's units. NaN, which is above all numbers, is infinity.
     #[inline]
     pub fn float_of(&self, key: i64) -> f64 {
-        match self.number.is_float() {
+        match self.kind == ColumnType::Float {
             true => key_float(key.clamp(float_key(f64::NEG_INFINITY), float_key(f64::INFINITY))),
             false => key as f64,
         }

@@ -101,22 +101,24 @@ impl Partial {
     }
 }
 
+const PAGE_GROUPS: usize = 256;
+
 /// The running totals of every group, in order of first sight.
 #[derive(Debug, Clone)]
 pub struct Totals {
     sums: usize,
     grouped: bool,
     groups: Vec<u32>,
-    /// One more than each group's place, or zero.
-    places: Vec<u32>,
+    /// One more than each group's place, or zero, in pages that are made when they are needed.
+    places: Vec<Vec<u32>>,
     tallies: Vec<Tally>,
 }
 
 impl Totals {
     /// Nothing so far. A request without groups has its one group from the start.
-    pub fn new(request: &ScanRequest, dense_groups: usize) -> Self {
+    pub fn new(request: &ScanRequest) -> Self {
         let (sums, grouped) = (request.sums.len(), !request.groups.is_empty());
-        let mut totals = Self { sums, grouped, groups: Vec::new(), places: vec![0; dense_groups], tallies: Vec::new() };
+        let mut totals = Self { sums, grouped, groups: Vec::new(), places: Vec::new(), tallies: Vec::new() };
         if !grouped {
             totals.place(0);
         }
@@ -126,10 +128,12 @@ impl Totals {
     /// The place of a group, which is added if it is new.
     #[inline]
     pub fn place(&mut self, group: u32) -> usize {
-        if self.places.len() <= group as usize {
-            self.places.resize(2 * group as usize + 1, 0);
+        let page = group as usize / PAGE_GROUPS;
+        if self.places.len() <= page {
+            self.places.resize(page + 1, Vec::new());
         }
-        let place = &mut self.places[group as usize];
+        self.places[page].resize(PAGE_GROUPS, 0);
+        let place = &mut self.places[page][group as usize % PAGE_GROUPS];
         if *place == 0 {
             self.groups.push(group);
             self.tallies.resize(self.groups.len() * self.sums, Tally::default());
@@ -174,7 +178,7 @@ impl Totals {
 
     /// The place of a group, if it has one.
     pub fn place_of(&self, group: u32) -> Option<usize> {
-        (*self.places.get(group as usize)? as usize).checked_sub(1)
+        (*self.places.get(group as usize / PAGE_GROUPS)?.get(group as usize % PAGE_GROUPS)? as usize).checked_sub(1)
     }
 
     /// How many sums each group has.

@@ -47,7 +47,7 @@ impl Bounder {
             keys.iter().zip(&codes).map(values_of).product::<f64>().min(scan.table().rows() as f64).max(1.0);
         let groups =
             codes.into_iter().collect::<Option<Vec<_>>>().and_then(|codes| possible_groups(scan, &codes, most_listed));
-        Ok(StratumBounds { sums, groups, most_groups })
+        Ok(StratumBounds { sums, groups, most_groups, exact_rows: exact_rows(scan, stored) })
     }
 
     /// The places of the values that a key can have on rows that pass the filter, unless there are very many.
@@ -114,6 +114,20 @@ impl Bounder {
         };
         Some(self.facts[sum].iter().enumerate().map(cap).collect())
     }
+}
+
+/// About how many rows the exact answer reads, since tests of the cluster columns skip the blocks that fail them.
+fn exact_rows(scan: &Scan, stored: &StoredAnswers) -> f64 {
+    let of_stratum = |(stratum, about): (usize, &ciss_block_store::Stratum)| {
+        let share = |condition: &Predicate| match condition {
+            Predicate::Test(field, keys) if scan.is_clustered(*field) => {
+                stored.share_passing(scan, stratum, *field, keys)
+            }
+            _ => 1.0,
+        };
+        about.rows as f64 * scan.request().filter.conjuncts().iter().map(share).product::<f64>()
+    };
+    scan.table().strata().iter().enumerate().filter(|(stratum, _)| !stored.covers(*stratum)).map(of_stratum).sum()
 }
 
 /// The keys of a field that its range and the filter's test of it allow, NULL included.

@@ -1,9 +1,9 @@
 //! The vector kernels, written once and compiled for each instruction set.
 
-use ciss_block_store::{BLOCK_ROWS, Block, LANES, VECTORS};
+use ciss_block_store::{BLOCK_ROWS, Block, LANES};
 use ciss_plan::{Comparison, KeySet};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, f64x8, i32x16, i64x8, mask32x16, mask64x8, u32x16, u64x8};
+use fearless_simd::{Level, dispatch, f64x8, i64x8, mask32x16, mask64x8, u32x16, u64x8};
 
 use crate::Tally;
 use crate::mask::Mask;
@@ -11,14 +11,14 @@ use crate::mask::Mask;
 /// A value for each row of a block: keys, exact numbers, or the bits of floats.
 pub(crate) type Lanes = [i64; BLOCK_ROWS];
 
+/// A small number for each row of a block: a group, or an offset.
+pub(crate) type Codes = [u32; BLOCK_ROWS];
+
 /// Beyond this many runs of keys, looking each row up is faster than comparing with each run.
 const MAX_COMPARED_RUNS: usize = 8;
 
 /// Keys that span up to this many are tested against a bit for each, however many runs they make.
 const MAX_BITMAP_KEYS: u64 = 256;
-
-/// Beyond this many keys, adding each row to its own tally is faster than a pass for each key.
-const MAX_VECTOR_KEYS: u64 = 32;
 
 /// The vector instructions that a scan uses.
 #[derive(Debug, Clone, Copy)]
@@ -79,24 +79,14 @@ impl InstructionSet {
         }
     }
 
-    /// Tells `found` the tally of the selected `values` for each offset that `keys` has among them.
-    ///
-    /// It declines unless the keys are few and without NULL, and the values narrow enough to add in 32-bit lanes.
-    pub(crate) fn sum_by_key(
-        self,
-        keys: &Block<'_>,
-        values: &Block<'_>,
-        mask: &Mask,
-        mut found: impl FnMut(i64, Tally),
-    ) -> bool {
-        let narrow = values.range.span() <= 1 << 26
-            && i32::try_from(values.range.min).is_ok()
-            && i32::try_from(values.range.max).is_ok();
-        let feasible = narrow && !keys.range.nulls && keys.range.span() <= MAX_VECTOR_KEYS;
-        if feasible {
-            dispatch!(self.0, simd => sum_by_key(simd, keys, values, mask, &mut found));
-        }
-        feasible
+    /// Writes the offsets of the selected rows' keys from `first`, or `last` where that is less. It takes 32 bits.
+    pub(crate) fn unpack_offsets(self, block: &Block<'_>, first: i64, last: u32, mask: &Mask, offsets: &mut Codes) {
+        let (plane, shift, vectors) = (block.low, block.range.min.wrapping_sub(first) as u32, mask.vectors());
+        dispatch!(self.0, simd => {
+            for (vector, out) in vectors.clone().zip(&mut offsets.as_chunks_mut::<LANES>().0[vectors]) {
+                (plane.get(simd, vector) + shift).min(u32x16::splat(simd, last)).store_slice(out);
+            }
+        });
     }
 
     /// The tally of the selected values, with their products with `controls`, which are floats.
@@ -252,40 +242,4 @@ fn sum<S: Simd, const FLOAT: bool>(simd: S, values: &Lanes, controls: Option<&La
     let [low, high] = [low, high].map(|lanes| i128::from(lanes.to_array().iter().sum::<i64>()));
     let [float, squares, cross] = [total, squares, cross].map(|lanes| lanes.to_array().iter().sum());
     Tally { count: mask.count() as u64, exact: (high << 32) + low, float, squares, cross }
-}
-
-#[inline(always)]
-fn sum_by_key<S: Simd>(simd: S, keys: &Block<'_>, values: &Block<'_>, mask: &Mask, found: &mut dyn FnMut(i64, Tally)) {
-    const KEYS_AT_ONCE: u32 = 4;
-    let (zero, no_key, vectors) = (u32x16::splat(simd, 0), u32x16::splat(simd, u32::MAX), mask.vectors());
-    let mut rows = [(zero, zero, f32x16::splat(simd, 0.0)); VECTORS];
-    let rows = &mut rows[vectors.clone()];
-    for (row, vector) in rows.iter_mut().zip(vectors) {
-        let (selected, offsets) =
-            (mask32x16::from_bitmask(simd, mask.lanes()[vector].into()), values.low.get(simd, vector));
-        let value = simd.cvt_f32_i32x16((offsets + values.range.min as u32).bitcast::<i32x16<S>>());
-        *row = (selected.select(keys.low.get(simd, vector), no_key), offsets, value * value);
-    }
-    for first in (0..keys.range.span() as u32).step_by(KEYS_AT_ONCE as usize) {
-        let mut sums = [(zero, zero, f32x16::splat(simd, 0.0)); KEYS_AT_ONCE as usize];
-        for &(key, offsets, squares) in &*rows {
-            for (wanted, sum) in (first..).zip(&mut sums) {
-                let hit = key.simd_eq(wanted);
-                *sum = (
-                    hit.select(sum.0 + 1, sum.0),
-                    hit.select(sum.1 + offsets, sum.1),
-                    hit.select(sum.2 + squares, sum.2),
-                );
-            }
-        }
-        for (key, (counts, offsets, squares)) in (first..).zip(sums) {
-            let count = u64::from(simd.reduce_sum_u32x16(counts));
-            if count > 0 {
-                let offsets = simd.reduce_sum_u64x8(offsets.pairwise_widening_add());
-                let exact = i128::from(values.range.min) * i128::from(count) + i128::from(offsets);
-                let squares = simd.reduce_sum_f32x16(squares).into();
-                found(keys.range.min + i64::from(key), Tally { count, exact, squares, ..Tally::default() });
-            }
-        }
-    }
 }

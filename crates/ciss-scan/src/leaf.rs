@@ -29,7 +29,7 @@ pub struct LeafScan {
 impl LeafScan {
     /// Gives it with the totals that are stored. With `sampling`, it leaves those that a sample would give sooner.
     pub fn new(scan: Scan, sampling: bool, workers: Arc<Workers>, interrupt: Interrupt) -> Result<(Self, Totals)> {
-        let mut totals = Totals::new(scan.request(), scan.groups.dense_count().unwrap_or(0));
+        let mut totals = Totals::new(scan.request());
         let stored =
             StoredAnswers::new(&scan, sampling, |part| Ok(totals.add_one(part.group, part.sum, &part.tally)?))?;
         Ok((
@@ -110,6 +110,7 @@ impl Source for LeafScan {
     fn read_exactly(
         &self,
         layers: &[Layers],
+        begun: &[u32],
         found: &mut dyn FnMut(Partial) -> ciss_exec::Result<()>,
     ) -> ciss_exec::Result<()> {
         let open = layers.iter().filter(|layers| !self.stored.covers(layers.stratum));
@@ -117,7 +118,9 @@ impl Source for LeafScan {
             self.scan.reading(stratum, levels.clone(), self.stored.wanted(stratum))
         });
         let readings = readings.collect::<Result<_>>()?;
-        Ok(self.workers.read(&self.scan, readings, false, &self.interrupt, |partial| Ok(found(partial)?))?)
+        Ok(self
+            .workers
+            .read_beside(begun, &self.scan, readings, false, &self.interrupt, |partial| Ok(found(partial)?))?)
     }
 
     fn term_sums(&self, sum: usize, tally: &Tally) -> TermSums {

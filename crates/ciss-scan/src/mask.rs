@@ -52,6 +52,12 @@ impl Mask {
         vectors.start * LANES..vectors.end * LANES
     }
 
+    /// The rows of a block that have a value, given its validity bits.
+    #[inline]
+    pub fn of_validity(bits: &[u16; VECTORS]) -> Self {
+        Self(bytemuck::pod_read_unaligned(bytemuck::bytes_of(bits)))
+    }
+
     #[inline(always)]
     pub fn lanes(&self) -> &[u16; VECTORS] {
         bytemuck::cast_ref(&self.0)
@@ -76,6 +82,10 @@ impl Mask {
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize)) {
         for (at, mut word) in self.0.into_iter().enumerate() {
+            if word == u64::MAX {
+                (64 * at..64 * at + 64).for_each(|row| visit(row % BLOCK_ROWS));
+                continue;
+            }
             while word != 0 {
                 visit((64 * at + word.trailing_zeros() as usize) % BLOCK_ROWS);
                 word &= word - 1;

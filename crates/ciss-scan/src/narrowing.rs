@@ -31,7 +31,7 @@ impl NarrowControl {
         let (Some(first), true) = (stored.sums.first(), is_plain && has_signs && request.groups.is_empty()) else {
             return Ok(None);
         };
-        let gains = first.tests.iter().map(|test| (gain(scan, &sums[0].facts, &first.tests, test), test.field));
+        let gains = first.tests.iter().map(|test| (gain(scan, &sums[0].facts, stored, test), test.field));
         let gains = gains.filter(|(_, field)| request.filter.test_of(*field).is_some());
         let best = gains.filter(|(gain, _)| *gain >= LEAST_GAIN).max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((field, keys)) = best.and_then(|(_, field)| Some((field, request.filter.test_of(field)?))) else {
@@ -128,16 +128,10 @@ fn narrowed(facts: TermFacts, rows: Superset) -> TermFacts {
 }
 
 /// By how much the narrower control is likely to cut the rows, if the other conditions are independent of the test.
-fn gain(scan: &Scan, facts: &[TermFacts], tests: &[TestTotals], test: &TestTotals) -> f64 {
+fn gain(scan: &Scan, facts: &[TermFacts], stored: &StoredAnswers, test: &TestTotals) -> f64 {
     let share_of = |condition: &Predicate, stratum: usize| match condition {
         Predicate::Test(field, _) if *field == test.field => 1.0,
-        Predicate::Test(field, keys) => match tests.iter().find(|other| other.field == *field) {
-            Some(other) => other.strata[stratum].rows as f64 / facts[stratum].totals.rows,
-            None => {
-                let range = scan.ranges_in(stratum)(*field);
-                keys.count_in(range) as f64 / range.span() as f64
-            }
-        },
+        Predicate::Test(field, keys) => stored.share_passing(scan, stratum, *field, keys),
         _ => 0.0,
     };
     let passing = scan.request().filter.clone().and(scan.request().sums[0].condition.clone());

@@ -13,8 +13,8 @@ use crate::lookup::Lookup;
 use crate::uses::{FieldUse, uses_of};
 use crate::{InstructionSet, Result, Sources, Tally};
 
-/// Over three times the relative error of adding up a block's squares in single precision.
-const SINGLE_PRECISION_ERROR: f64 = 2e-5;
+/// Far more than the relative error of adding up one reading's squares one by one.
+const SQUARES_ERROR: f64 = 1e-8;
 
 /// A request that is ready to run.
 #[derive(Debug)]
@@ -33,6 +33,8 @@ pub struct Scan {
     pub(crate) controls: Vec<Option<Control>>,
     /// By sum, then stratum: the constant c, if every term is exactly c times its control.
     factors: Vec<Option<i64>>,
+    /// For each sum, the one that counts the same rows. No two have the same.
+    pub(crate) counters: Vec<Option<usize>>,
     spare: Mutex<Vec<Scratch>>,
     /// For each field.
     pub(crate) uses: Vec<FieldUse>,
@@ -98,6 +100,7 @@ impl Scan {
             Some(Control { field, measure, float: sources.column(fields[field]).kind == ColumnType::Float, is_term })
         };
         let controls = request.sums.iter().map(|sum| control(&sum.term)).collect();
+        let counters = counters(&request.sums);
         let uses = uses_of(&request);
         let used = fields.iter().zip(&uses).filter(|(field, used)| field.join.is_none() && used.is_any());
         let columns = used.map(|(field, _)| field.column).collect();
@@ -111,6 +114,7 @@ impl Scan {
             stratum_ranges,
             controls,
             factors: Vec::new(),
+            counters,
             spare: Mutex::default(),
             uses,
             columns,
@@ -157,6 +161,12 @@ impl Scan {
         self.ranges[field]
     }
 
+    /// Whether the rows of each layer are sorted by a field.
+    pub(crate) fn is_clustered(&self, field: usize) -> bool {
+        let field = self.request.fields[field];
+        field.join.is_none() && self.table().layout().clustering.columns.contains(&field.column)
+    }
+
     /// The keys of each field in a stratum.
     #[inline]
     pub(crate) fn ranges_in(&self, stratum: usize) -> impl Fn(usize) -> KeyRange {
@@ -198,8 +208,18 @@ impl Scan {
             ),
         };
         let cross = self.controls[sum].map_or(total, |control| if control.is_term { squares } else { tally.cross });
-        // Some kernels square in single precision, so Σt² is raised by more than that can take off Σy².
-        let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SINGLE_PRECISION_ERROR };
+        // Σt² is raised by more than its rounding can take off Σy².
+        let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SQUARES_ERROR };
         TermSums { total, squares: squares * (1.0 + doubt), cross }
     }
+}
+
+fn counters(sums: &[Sum]) -> Vec<Option<usize>> {
+    let mut counters = vec![None; sums.len()];
+    for (counter, count) in sums.iter().enumerate().filter(|(_, sum)| sum.term == Term::One) {
+        let counted =
+            sums.iter().position(|sum| matches!(sum.term, Term::Number(_)) && sum.condition == count.condition);
+        counted.into_iter().for_each(|counted| counters[counted] = Some(counter));
+    }
+    counters
 }

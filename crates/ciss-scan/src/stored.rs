@@ -57,6 +57,15 @@ impl StoredAnswers {
         self.sums.iter().map(|sum| sum.open[stratum] != Verdict::None).collect()
     }
 
+    /// The share of a stratum's rows that are likely to pass a test: that of the stored totals, or else of its keys.
+    pub(crate) fn share_passing(&self, scan: &Scan, stratum: usize, field: usize, keys: &KeySet) -> f64 {
+        let range = scan.ranges_in(stratum)(field);
+        match self.sums.first().and_then(|sum| sum.tests.iter().find(|test| test.field == field)) {
+            Some(test) => test.strata[stratum].rows as f64 / scan.table().strata()[stratum].rows as f64,
+            None => keys.count_in(range) as f64 / range.span().max(1) as f64,
+        }
+    }
+
     /// Whether no row needs reading.
     pub fn covers_all(&self) -> bool {
         self.sums.iter().flat_map(|sum| &sum.open).all(|&verdict| verdict == Verdict::None)

@@ -70,7 +70,7 @@ fn some_layers_and_then_the_rest_are_every_row_once() {
     let layers = deepest(&leaf, 5);
     leaf.read_layers(&layers, true).unwrap().partials.iter().for_each(|partial| totals.add(partial).unwrap());
     let rest: Vec<Layers> = layers.iter().map(|read| Layers { levels: 0..5, ..read.clone() }).collect();
-    leaf.read_exactly(&rest, &mut |partial| Ok(totals.add(&partial)?)).unwrap();
+    leaf.read_exactly(&rest, &[], &mut |partial| Ok(totals.add(&partial)?)).unwrap();
     assert_eq!(totals.at(0)[0].exact, total_where(|row| row[KIND] == 1 && (20_000..=45_000).contains(&row[SERIAL])));
 }
 
@@ -102,7 +102,7 @@ fn keys_in_many_runs_are_tested_like_any_others() {
     let kept = |amount: i64| amount % 3 == 0 || amount % 7 == 0;
     let keys = KeySet::new((1..600).filter(|&amount| kept(amount)).map(|amount| (amount, amount)), false);
     let (leaf, mut totals, _folder) = leaf(Predicate::test(AMOUNT, keys).and(between(SERIAL, 100, 50_000)), Vec::new());
-    leaf.read_exactly(&deepest(&leaf, 0), &mut |partial| Ok(totals.add(&partial)?)).unwrap();
+    leaf.read_exactly(&deepest(&leaf, 0), &[], &mut |partial| Ok(totals.add(&partial)?)).unwrap();
     let passes =
         |row: [i64; 3]| (1..600).contains(&row[AMOUNT]) && kept(row[AMOUNT]) && (100..=50_000).contains(&row[SERIAL]);
     assert_eq!(totals.at(0)[0].exact, total_where(passes));

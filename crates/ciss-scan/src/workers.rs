@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
 
-use crate::block::{self, Scratch};
+use crate::block::{self, Keeping, Scratch};
 use crate::{CancelToken, Partial, Reading, Result, Scan, ScanError};
 
 /// Fewer rows than this are read before another thread would wake.
@@ -123,21 +123,39 @@ impl Workers {
         readings: Vec<Reading>,
         sampling: bool,
         interrupt: &Interrupt,
+        found: impl FnMut(Partial) -> Result<()>,
+    ) -> Result<()> {
+        self.read_beside(&[], scan, readings, sampling, interrupt, found)
+    }
+
+    /// The same when other rows have already added to some groups.
+    pub(crate) fn read_beside(
+        &self,
+        begun: &[u32],
+        scan: &Arc<Scan>,
+        readings: Vec<Reading>,
+        sampling: bool,
+        interrupt: &Interrupt,
         mut found: impl FnMut(Partial) -> Result<()>,
     ) -> Result<()> {
-        let holds = block::holds_tallies(scan, sampling);
+        let (holds, keeping) = (block::holds_tallies(scan, sampling), Keeping::of(scan, sampling));
         let crowded = !holds && scan.groups.dense_count().is_none_or(|groups| groups > 1 << 14);
         let wave_cost = if crowded { CROWDED_WAVE_ROWS / scan.request().sums.len().max(1) } else { WAVE_ROWS };
-        let work = Arc::new(move |scan: &Scan, scratch: &mut Scratch, task: &[Reading]| {
-            block::read(scan, scratch, task, sampling)
-        });
-        self.run(scan, readings, wave_cost, interrupt, work, &mut |partials| {
+        let work = move |scan: &Scan, scratch: &mut Scratch, task: &[Reading]| {
+            block::read(scan, scratch, task, sampling, keeping)
+        };
+        self.run(scan, readings, wave_cost, interrupt, Arc::new(work), &mut |partials| {
             partials.into_iter().try_for_each(&mut found)
         })?;
-        while let Some(mut scratch) = holds.then(|| scan.spare().pop()).flatten() {
-            found(scratch.take_tallies(scan))?;
+        if !holds {
+            return Ok(());
         }
-        Ok(())
+        let mut all = Scratch::default();
+        for mut scratch in std::mem::take(&mut *scan.spare()) {
+            found(scratch.take_tallies(scan))?;
+            all.wide.merge(scratch.wide);
+        }
+        all.wide.hand_over(scan, begun, &mut found)
     }
 
     /// Cuts readings into tasks, and hands over what `work` finds in each, in order. It holds a wave's results at most.

@@ -7,8 +7,8 @@ use super::quantiles::FollowedQuantiles;
 use super::{Families, Group};
 use crate::{ExecError, LayersRead, Result, Source, SumKind};
 
-/// Following one sum of one group through one stratum costs about as much as scanning this many rows.
-const ROWS_PER_PART: u64 = 200;
+/// Following one sum of one group through one stratum pays only if it can spare this many rows.
+const ROWS_PER_PART: f64 = 2000.0;
 /// This many such parts are always followed, and no more than this many.
 const CHEAP_PARTS: usize = 1 << 12;
 const MAX_PARTS: usize = 1 << 20;
@@ -65,9 +65,11 @@ impl Following {
         let needs_estimate = |sum: &usize| sums[*sum].kind != SumKind::Witness && !sums[*sum].open.is_empty();
         let estimated: Vec<usize> = (0..sums.len()).filter(needs_estimate).collect();
 
-        let affordable = (stratum_rows.iter().sum::<u64>() / ROWS_PER_PART) as usize;
+        let affordable = (bounds.exact_rows / ROWS_PER_PART) as usize;
         let most_parts = if is_hurried { MAX_PARTS } else { affordable.clamp(CHEAP_PARTS, MAX_PARTS) };
-        let most_groups = most_parts / (estimated.len() * stratum_rows.len()).max(1);
+        // A settled stratum still takes memory.
+        let parts_of = |&sum: &usize| sums[sum].open.len().max(stratum_rows.len() / 4);
+        let most_groups = most_parts / estimated.iter().map(parts_of).sum::<usize>().max(1);
         if bounds.groups.as_ref().map_or(totals.groups().len(), Vec::len) > most_groups {
             return Ok(None);
         }

@@ -127,7 +127,8 @@ impl Leaf {
             .enumerate()
             .map(|(stratum, &level)| Layers { stratum, levels: band.start..band.end.min(level) });
         let unread: Vec<Layers> = unread.filter(|layers| !layers.levels.is_empty()).collect();
-        self.source.read_exactly(&unread, &mut |partial| {
+        let begun = self.totals.groups().to_vec();
+        self.source.read_exactly(&unread, &begun, &mut |partial| {
             self.efforts[partial.stratum] += partial.effort;
             Ok(self.totals.add(&partial)?)
         })

@@ -17,6 +17,9 @@ const DENOMINATOR_HANDICAP: f64 = 1.5;
 /// Under a time limit a round aims this much below the present width, at least.
 const ONWARD: f64 = 0.7;
 
+/// An exact quantile needs only the counts of most strata, so a row of it costs this share of a sampled one.
+const QUANTILE_COST: f64 = 0.4;
+
 /// What the next round should do for one series.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Aim {
@@ -150,7 +153,9 @@ impl Sampler {
         let moving = strata().filter(|(_, progress)| progress.is_moving());
         let layers: Vec<Layers> =
             moving.map(|(stratum, progress)| Layers { stratum, levels: progress.next..progress.level }).collect();
-        if layers.is_empty() || planned_rows > self.pace.give_up_share * open_rows {
+        let has_quantiles = self.quantiles.iter().any(|quantile| !quantile.is_retired && quantile.wager.alpha > 0.0);
+        let give_up_share = self.pace.give_up_share * if has_quantiles { QUANTILE_COST } else { 1.0 };
+        if layers.is_empty() || planned_rows > give_up_share * open_rows {
             self.strata.iter_mut().for_each(|progress| progress.next = progress.level);
             return None;
         }

@@ -1,29 +1,32 @@
 //! Summing a block whose rows do not share one group.
 
-use ciss_plan::{GroupKey, KeySet, Term, Verdict};
+use ciss_plan::{GroupKey, KeySet};
 
 use super::sums::RowGroups;
-use super::{Buffer, Reader};
+use super::{CodeBuffer, Reader};
+use crate::Result;
 use crate::groups::code_of;
 use crate::mask::Mask;
-use crate::{Result, Tally};
 
-/// Picking out one group with vectors costs about as much as adding this many rows one by one.
-const ROWS_PER_PASS: usize = 128;
+/// Picking out one group with vectors costs about as much as adding this many rows one by one to tallies, or to cells.
+const ROWS_PER_PASS: [usize; 2] = [128, 320];
 /// The same for a group whose rows lie side by side.
-const ROWS_PER_STRETCH: usize = 32;
-/// The same in the kernel that does all keys at once.
-const ROWS_PER_KEY: usize = 16;
+const ROWS_PER_STRETCH: [usize; 2] = [32, 128];
 
 impl Reader<'_> {
     pub(super) fn sum_by_group(&mut self, mask: &Mask) -> Result<()> {
+        let is_packed = usize::from((0..self.wanted.len()).all(|sum| !self.wanted[sum] || self.packing(sum).is_some()));
         let groups = match self.digits() {
             Some(digits) => {
-                if let [(key, stride)] = digits.varying[..] {
-                    let group_of = |code| digits.shared + code * stride;
-                    if self.sum_all_keys_at_once(key, group_of, mask)? || self.sum_key_by_key(key, group_of, mask)? {
-                        return Ok(());
-                    }
+                if let [(key, stride)] = digits.varying[..]
+                    && self.sum_key_by_key(
+                        key,
+                        |code| digits.shared + code * stride,
+                        mask.count() / ROWS_PER_PASS[is_packed],
+                        mask,
+                    )?
+                {
+                    return Ok(());
                 }
                 self.dense_groups(&digits, mask)?
             }
@@ -35,79 +38,52 @@ impl Reader<'_> {
                 groups
             }
         };
-        if !self.sum_stretch_by_stretch(&groups, mask)? {
-            if self.scan.groups.are_many() {
-                mask.for_each(|row| self.scratch.note_used(groups.0[row] as u32));
-            }
+        if !self.sum_stretch_by_stretch(&groups, mask.count() / ROWS_PER_STRETCH[is_packed], mask)? {
+            self.scratch.make_room_in_cells(self.scan)?;
             self.sum_all(RowGroups::Each(&groups), mask)?;
         }
-        self.recycle(groups);
+        self.scratch.code_buffers.push(groups);
         Ok(())
     }
 
-    /// Sums each stretch of rows that share a group, if the block's order makes them long, as it does a date's months.
-    fn sum_stretch_by_stretch(&mut self, groups: &Buffer, mask: &Mask) -> Result<bool> {
+    /// Sums each stretch of rows that share a group, if the block's order makes them few, as it does a date's months.
+    fn sum_stretch_by_stretch(&mut self, groups: &CodeBuffer, most_changes: usize, mask: &Mask) -> Result<bool> {
+        const GLANCE: usize = 64;
         let (span, mut rest) = (mask.span(), *mask);
-        let changes = self.scan.instructions.run(
-            #[inline(always)]
-            || groups.0[span.clone()].windows(2).filter(|pair| pair[0] != pair[1]).count(),
-        );
-        if changes > mask.count() / ROWS_PER_STRETCH {
+        let changes = |groups: &[u32]| {
+            self.scan.instructions.run(
+                #[inline(always)]
+                || groups.iter().zip(&groups[1..]).map(|(group, next)| u32::from(group != next)).sum::<u32>() as usize,
+            )
+        };
+        let all = &groups.0[span.clone()];
+        if changes(&all[..all.len().min(GLANCE)]) > most_changes || changes(all) > most_changes {
             return Ok(false);
         }
         let mut end = span.start;
-        for stretch in groups.0[span].chunk_by(i64::eq) {
+        for stretch in all.chunk_by(u32::eq) {
             end += stretch.len();
             let mut selected = rest;
             rest.remove(&Mask::of(0..end));
             selected.remove(&rest);
             if !selected.is_empty() {
-                self.sum_one_group(stretch[0] as u32, &selected)?;
+                self.sum_all(RowGroups::One(stretch[0]), &selected)?;
             }
         }
         Ok(true)
     }
 
-    /// The commonest case in one kernel: few keys, and counts beside one sum of a plain column, all over the same rows.
-    fn sum_all_keys_at_once(&mut self, key: &GroupKey, group_of: impl Fn(u32) -> u32, mask: &Mask) -> Result<bool> {
-        let (request, &GroupKey::Coded { field, .. }) = (self.scan.request(), key) else { return Ok(false) };
-        let (wanted, mut summed) = (self.wanted, None);
-        let sums = || request.sums.iter().enumerate().filter(|(index, _)| wanted[*index]);
-        for (index, sum) in sums() {
-            match &sum.term {
-                _ if sum.condition.verdict(&|field| self.range(field)) != Verdict::All => return Ok(false),
-                Term::Witness | Term::One => {}
-                Term::Number(number) if summed.is_none() && !number.is_float() => {
-                    summed = Some(self.multiple_of_field(index, number))
-                }
-                _ => return Ok(false),
-            }
-        }
-        let Some((value_field, factor)) = summed.unwrap_or(Some((field, 1))) else { return Ok(false) };
-        if self.range(field).span() > (mask.count() / ROWS_PER_KEY) as u64 {
-            return Ok(false);
-        }
-        let Some((keys, values)) = self.packed(field)?.zip(self.packed(value_field)?) else { return Ok(false) };
-        let mut outcome = Ok(());
-        let done = self.scan.instructions.sum_by_key(&keys, &values, mask, |value, tally| {
-            let group = group_of(code_of(key, value));
-            self.scratch.note_used(group);
-            for (index, sum) in sums() {
-                let part =
-                    if matches!(sum.term, Term::Number(_)) { tally.times(factor) } else { Tally::rows(tally.count) };
-                if let Err(error) = self.scratch.tallies[group as usize * wanted.len() + index].add(&part) {
-                    outcome = Err(error.into());
-                }
-            }
-        });
-        outcome.map(|()| done)
-    }
-
     /// Sums each of a field's keys in turn with the vector kernels, if the block has few enough.
-    fn sum_key_by_key(&mut self, key: &GroupKey, group_of: impl Fn(u32) -> u32, mask: &Mask) -> Result<bool> {
+    fn sum_key_by_key(
+        &mut self,
+        key: &GroupKey,
+        group_of: impl Fn(u32) -> u32,
+        most_keys: usize,
+        mask: &Mask,
+    ) -> Result<bool> {
         let &GroupKey::Coded { field, .. } = key else { return Ok(false) };
         let range = self.range(field);
-        if range.nulls || range.span() > (mask.count() / ROWS_PER_PASS) as u64 {
+        if range.nulls || range.span() > most_keys as u64 {
             return Ok(false);
         }
         let Some(block) = self.packed(field)? else { return Ok(false) };
@@ -119,7 +95,7 @@ impl Reader<'_> {
                 left.remove(&selected);
             }
             if !selected.is_empty() {
-                self.sum_one_group(group_of(code_of(key, value)), &selected)?;
+                self.sum_all(RowGroups::One(group_of(code_of(key, value))), &selected)?;
             }
         }
         Ok(true)

@@ -5,12 +5,14 @@ mod filter;
 mod gathering;
 mod grouping;
 mod numbers;
+mod packed;
 mod row_groups;
 mod scratch;
 mod selection;
 mod sieve;
 mod summing;
 mod sums;
+mod wide;
 
 use std::ops::Range;
 
@@ -18,8 +20,8 @@ use ciss_block_store::BLOCK_ROWS;
 use ciss_plan::Verdict;
 
 pub(crate) use self::gathering::{Picked, gather};
-use self::scratch::Buffer;
-pub(crate) use self::scratch::Scratch;
+use self::scratch::{Buffer, CodeBuffer};
+pub(crate) use self::scratch::{Keeping, Scratch};
 pub(crate) use self::selection::{Selection, Visitor, visit};
 use self::sieve::{Candidate, Need, OpenRun, sieve};
 pub(crate) use self::summing::{holds_tallies, read};
@@ -54,7 +56,7 @@ trait Pass {
     fn read(&mut self, reader: &mut Reader<'_>, candidate: &Candidate<'_>) -> Result<()>;
 
     /// Ends a reading.
-    fn end(&mut self, scan: &Scan, scratch: &mut Scratch, stratum: usize, effort: Effort);
+    fn end(&mut self, scan: &Scan, scratch: &mut Scratch, stratum: usize, effort: Effort) -> Result<()>;
 }
 
 /// Waiting for memory takes longer than the kernels do. So all the blocks that need reading are listed first, and
@@ -80,7 +82,7 @@ fn run(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool,
                 effort.blocks_skipped -= first_visit;
             }
         }
-        pass.end(scan, scratch, reading.stratum, effort);
+        pass.end(scan, scratch, reading.stratum, effort)?;
     }
     Ok(())
 }
@@ -116,6 +118,11 @@ impl<'a> Reader<'a> {
     #[inline]
     fn buffer(&mut self) -> Box<Buffer> {
         self.scratch.buffers.pop().unwrap_or_else(|| Box::new(Buffer([0; BLOCK_ROWS])))
+    }
+
+    #[inline]
+    fn code_buffer(&mut self) -> Box<CodeBuffer> {
+        self.scratch.code_buffers.pop().unwrap_or_else(|| Box::new(CodeBuffer([0; BLOCK_ROWS])))
     }
 
     #[inline]

@@ -76,7 +76,7 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn constant(&mut self, value: i64, mask: &Mask) -> Box<Buffer> {
+    fn constant(&mut self, value: i64, mask: &Mask) -> Box<Buffer> {
         let buffer = self.buffer();
         self.map(buffer, mask, |_| value)
     }
@@ -101,7 +101,7 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn combine(instructions: InstructionSet, operator: Operator, floats: bool, sides: (&mut [i64], &[i64])) {
+fn combine(instructions: InstructionSet, operator: Operator, floats: bool, sides: (&mut [i64], &[i64])) {
     #[inline(always)]
     fn each((left, right): (&mut [i64], &[i64]), operation: impl Fn(i64, i64) -> i64) {
         for (left, &right) in left.iter_mut().zip(right) {

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
-use ciss_plan::{GroupKey, Operator};
+use ciss_plan::GroupKey;
 
-use super::numbers::combine;
-use super::{Buffer, Reader};
+use super::{CodeBuffer, Reader};
 use crate::groups::{Groups, entry_of};
 use crate::mask::Mask;
 use crate::{Result, ScanError};
@@ -21,7 +20,7 @@ pub(super) struct Digits<'a> {
 
 impl<'a> Reader<'a> {
     /// The group of each selected row, in a block whose rows do not share one.
-    pub(super) fn row_groups(&mut self, mask: &Mask) -> Result<Box<Buffer>> {
+    pub(super) fn row_groups(&mut self, mask: &Mask) -> Result<Box<CodeBuffer>> {
         match self.digits() {
             Some(digits) => self.dense_groups(&digits, mask),
             None => self.interned_groups(mask),
@@ -43,59 +42,93 @@ impl<'a> Reader<'a> {
 
     pub(super) fn dense_groups(
         &mut self,
-        &Digits { shared, ref varying }: &Digits<'_>,
+        Digits { shared, varying }: &Digits<'_>,
         mask: &Mask,
-    ) -> Result<Box<Buffer>> {
-        let (first, stride) = varying[0];
-        let mut groups = self.codes(first, |code| shared + code * stride, mask)?;
-        for &(key, stride) in &varying[1..] {
-            let more = self.codes(key, |code| code * stride, mask)?;
-            combine(self.scan.instructions, Operator::Add, false, (&mut groups.0[mask.span()], &more.0[mask.span()]));
-            self.recycle(more);
+    ) -> Result<Box<CodeBuffer>> {
+        let (&(last, stride), shared, span) = (&varying[varying.len() - 1], *shared, mask.span());
+        let mut groups = self.codes(last, mask)?;
+        if (shared, stride) != (0, 1) {
+            self.scan.instructions.run(
+                #[inline(always)]
+                || {
+                    groups.0[span.clone()]
+                        .iter_mut()
+                        .for_each(|group| *group = group.wrapping_mul(stride).wrapping_add(shared))
+                },
+            );
+        }
+        for &(key, stride) in &varying[..varying.len() - 1] {
+            let codes = self.codes(key, mask)?;
+            let pairs = groups.0[span.clone()].iter_mut().zip(&codes.0[span.clone()]);
+            self.scan.instructions.run(
+                #[inline(always)]
+                || pairs.for_each(|(group, code)| *group = group.wrapping_add(code.wrapping_mul(stride))),
+            );
+            self.scratch.code_buffers.push(codes);
         }
         Ok(groups)
     }
 
-    /// The place of each selected row's value among the key's values, passed through `then`.
-    #[inline(always)]
-    fn codes(&mut self, key: &GroupKey, then: impl Fn(u32) -> u32, mask: &Mask) -> Result<Box<Buffer>> {
-        Ok(match key {
-            &GroupKey::Coded { field, first, ref codes, ref values } => {
-                let (keys, entries) = (self.keys(field, mask)?, values.len());
-                match codes {
-                    Some(codes) => self.map(keys, mask, |key| then(codes[entry_of(key, first, codes.len())]).into()),
-                    None => self.map(keys, mask, |key| then(entry_of(key, first, entries) as u32).into()),
-                }
+    /// The place of each selected row's value among the key's values.
+    fn codes(&mut self, key: &GroupKey, mask: &Mask) -> Result<Box<CodeBuffer>> {
+        match key {
+            &GroupKey::Coded { field, first, codes: None, ref values } => {
+                self.entries(field, first, values.len(), mask)
+            }
+            &GroupKey::Coded { field, first, codes: Some(ref codes), .. } => {
+                let mut entries = self.entries(field, first, codes.len(), mask)?;
+                entries.0[mask.span()].iter_mut().for_each(|entry| *entry = codes[*entry as usize]);
+                Ok(entries)
             }
             GroupKey::Cases { cases, .. } => {
-                let (mut codes, mut undecided) = (self.constant(then(0).into(), mask), *mask);
+                let (mut codes, mut undecided) = (self.code_buffer(), *mask);
+                codes.0[mask.span()].fill(0);
                 for (condition, code) in cases {
                     let mut passing = undecided;
                     self.filter(condition, &mut passing)?;
-                    passing.for_each(|row| codes.0[row] = then(*code).into());
+                    passing.for_each(|row| codes.0[row] = *code);
                     undecided.remove(&passing);
                 }
-                codes
+                Ok(codes)
             }
-            GroupKey::Opaque { .. } => return Err(ScanError::Internal("an opaque key has no codes".into())),
-        })
+            GroupKey::Opaque { .. } => Err(ScanError::Internal("an opaque key has no codes".into())),
+        }
     }
 
-    pub(super) fn interned_groups(&mut self, mask: &Mask) -> Result<Box<Buffer>> {
+    /// The place of each row's key in a table of so many entries, as [`entry_of`] gives it.
+    fn entries(&mut self, field: usize, first: i64, count: usize, mask: &Mask) -> Result<Box<CodeBuffer>> {
+        let (mut entries, last) = (self.code_buffer(), count as u32 - 1);
+        let is_near = |key: i64| key.abs_diff(first) < 1 << 31;
+        match self.packed(field)?.filter(|block| is_near(block.range.min) && is_near(block.range.max)) {
+            Some(block) => {
+                self.scan.instructions.unpack_offsets(&block, first, last, mask, &mut entries.0);
+                let mut nulls = if block.validity.is_some() { *mask } else { Mask::NONE };
+                block.validity.into_iter().for_each(|bits| nulls.remove(&Mask::of_validity(bits)));
+                nulls.for_each(|row| entries.0[row] = last);
+            }
+            None => {
+                let keys = self.keys(field, mask)?;
+                mask.span().for_each(|row| entries.0[row] = entry_of(keys.0[row], first, count) as u32);
+                self.recycle(keys);
+            }
+        }
+        Ok(entries)
+    }
+
+    pub(super) fn interned_groups(&mut self, mask: &Mask) -> Result<Box<CodeBuffer>> {
         let (rows, mut columns) = (mask.rows(), Vec::<ArrayRef>::new());
         for key in &self.scan.request().groups {
             columns.push(if let GroupKey::Opaque { expression, .. } = key {
                 self.evaluate(&**expression, mask)?
             } else {
-                let codes = self.codes(key, |code| code, mask)?;
-                let selected = UInt32Array::from_iter_values(rows.iter().map(|&row| codes.0[row] as u32));
-                self.recycle(codes);
+                let codes = self.codes(key, mask)?;
+                let selected = UInt32Array::from_iter_values(rows.iter().map(|&row| codes.0[row]));
+                self.scratch.code_buffers.push(codes);
                 Arc::new(selected)
             });
         }
-        let (numbers, mut groups) = (self.scan.groups.intern(&columns)?, self.buffer());
-
-        rows.into_iter().zip(numbers).for_each(|(row, number)| groups.0[row] = number.into());
+        let (numbers, mut groups) = (self.scan.groups.intern(&columns)?, self.code_buffer());
+        rows.into_iter().zip(numbers).for_each(|(row, number)| groups.0[row] = number);
         Ok(groups)
     }
 }

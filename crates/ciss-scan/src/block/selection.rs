@@ -4,7 +4,7 @@ use ciss_block_store::{BLOCK_ROWS, Run};
 use ciss_plan::{KeyRange, Operand, Predicate};
 
 use super::numbers::float;
-use super::{Buffer, Candidate, Need, Pass, Picked, Reader, Scratch};
+use super::{Buffer, Candidate, CodeBuffer, Need, Pass, Picked, Reader, Scratch};
 use crate::mask::Mask;
 use crate::{Effort, Reading, Result, Scan};
 
@@ -22,6 +22,9 @@ pub(crate) trait Visitor: Send + Sync + 'static {
     }
 
     fn visit(&self, rows: &mut Selection<'_, '_>, found: &mut Self::Found) -> Result<()>;
+
+    /// Ends a task.
+    fn end(&self, _found: &mut Self::Found) {}
 }
 
 /// What a visitor finds in some readings, and what that takes.
@@ -33,6 +36,7 @@ pub(crate) fn visit<V: Visitor>(
 ) -> Result<(V::Found, Effort)> {
     let mut visiting = Visiting { visitor, found: V::Found::default(), effort: Effort::default() };
     super::run(scan, scratch, readings, false, &mut visiting)?;
+    visitor.end(&mut visiting.found);
     Ok((visiting.found, visiting.effort))
 }
 
@@ -59,12 +63,13 @@ impl<V: Visitor> Pass for Visiting<'_, V> {
         }
         let mut selection = Selection { reader, mask, group: candidate.group, groups: None };
         self.visitor.visit(&mut selection, &mut self.found)?;
-        selection.reader.scratch.buffers.extend(selection.groups);
+        selection.reader.scratch.code_buffers.extend(selection.groups);
         Ok(())
     }
 
-    fn end(&mut self, _: &Scan, _: &mut Scratch, _: usize, effort: Effort) {
+    fn end(&mut self, _: &Scan, _: &mut Scratch, _: usize, effort: Effort) -> Result<()> {
         self.effort += effort;
+        Ok(())
     }
 }
 
@@ -74,7 +79,7 @@ pub(crate) struct Selection<'r, 'a> {
     pub mask: Mask,
     /// The group of all its rows, or else that of each once it has been asked for.
     group: Option<u32>,
-    groups: Option<Box<Buffer>>,
+    groups: Option<Box<CodeBuffer>>,
 }
 
 impl Selection<'_, '_> {
@@ -93,8 +98,11 @@ impl Selection<'_, '_> {
         let keys = self.keys(operand)?;
         self.number_groups()?;
         match &self.groups {
-            Some(groups) => self.mask.for_each(|row| visit(groups.0[row] as u32, keys.0[row])),
-            None => self.mask.for_each(|row| visit(self.group.unwrap_or(0), keys.0[row])),
+            Some(groups) => self.mask.for_each(|row| visit(groups.0[row], keys.0[row])),
+            None => {
+                let group = self.group.unwrap_or(0);
+                self.mask.for_each(|row| visit(group, keys.0[row]));
+            }
         }
         self.reader.recycle(keys);
         Ok(())
@@ -106,7 +114,7 @@ impl Selection<'_, '_> {
         let keys = self.keys(operand)?;
         self.number_groups()?;
         match &self.groups {
-            Some(groups) => self.mask.retain(|row| keep(groups.0[row] as u32, keys.0[row])),
+            Some(groups) => self.mask.retain(|row| keep(groups.0[row], keys.0[row])),
             None => self.mask.retain(|row| keep(self.group.unwrap_or(0), keys.0[row])),
         }
         self.reader.recycle(keys);
@@ -133,7 +141,7 @@ impl Selection<'_, '_> {
 
     /// The group of a row that was selected when the groups were numbered.
     pub fn group_of(&self, row: usize) -> u32 {
-        self.groups.as_ref().map_or(self.group.unwrap_or(0), |groups| groups.0[row] as u32)
+        self.groups.as_ref().map_or(self.group.unwrap_or(0), |groups| groups.0[row])
     }
 
     /// Finds the group of each row, unless that has been done.

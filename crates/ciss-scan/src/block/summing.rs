@@ -3,8 +3,9 @@
 use ciss_block_store::BLOCK_ROWS;
 use ciss_plan::{Term, Verdict};
 
-use super::{Candidate, Need, Pass, Reader, Scratch};
-use crate::{Effort, Partial, Reading, Result, Scan, Tally};
+use super::sums::RowGroups;
+use super::{Candidate, Keeping, Need, Pass, Reader, Scratch};
+use crate::{Effort, Partial, Reading, Result, Scan};
 
 /// Whether tallies stay in each thread's scratch to the end of the scan, and not just to the end of a reading.
 ///
@@ -14,8 +15,14 @@ pub(crate) fn holds_tallies(scan: &Scan, sampling: bool) -> bool {
 }
 
 /// What each of some readings holds.
-pub(crate) fn read(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool) -> Result<Vec<Partial>> {
-    scratch.make_room(scan.groups.dense_count().unwrap_or(0), scan.request().sums.len());
+pub(crate) fn read(
+    scan: &Scan,
+    scratch: &mut Scratch,
+    readings: &[Reading],
+    sampling: bool,
+    keeping: Keeping,
+) -> Result<Vec<Partial>> {
+    scratch.prepare(scan, keeping);
     let mut summing =
         Summing { holds_tallies: holds_tallies(scan, sampling), partials: Vec::with_capacity(readings.len()) };
     super::run(scan, scratch, readings, sampling, &mut summing)?;
@@ -57,14 +64,16 @@ impl Pass for Summing {
         let mask = reader.passing_rows(candidate.verdict)?;
         match candidate.group {
             _ if mask.is_empty() => Ok(()),
-            Some(group) => reader.sum_one_group(group, &mask),
+            Some(group) => reader.sum_all(RowGroups::One(group), &mask),
             None => reader.sum_by_group(&mask),
         }
     }
 
-    fn end(&mut self, scan: &Scan, scratch: &mut Scratch, stratum: usize, effort: Effort) {
+    fn end(&mut self, scan: &Scan, scratch: &mut Scratch, stratum: usize, effort: Effort) -> Result<()> {
+        scratch.empty_cells(scan)?;
         let found = if self.holds_tallies { Partial::default() } else { scratch.take_tallies(scan) };
         self.partials.push(Partial { stratum, effort, ..found });
+        Ok(())
     }
 }
 
@@ -72,13 +81,9 @@ impl Reader<'_> {
     /// Whether each sum that only asks for a row has found one in this group.
     fn is_witnessed(&self, group: u32) -> bool {
         let sums = &self.scan.request().sums;
-        let is_pending =
-            |sum: usize| self.wanted[sum] && sums[sum].term == Term::Witness && self.tally_of(group, sum).count == 0;
+        let is_pending = |sum: usize| {
+            self.wanted[sum] && sums[sum].term == Term::Witness && !self.scratch.has_rows(group, sum, sums.len())
+        };
         !(0..sums.len()).any(is_pending)
-    }
-
-    #[inline]
-    pub(super) fn tally_of(&self, group: u32, sum: usize) -> &Tally {
-        &self.scratch.tallies[group as usize * self.wanted.len() + sum]
     }
 }

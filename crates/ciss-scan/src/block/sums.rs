@@ -6,7 +6,8 @@ use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
 use ciss_plan::{NULL_KEY, Number, Opaque, Term, key_float};
 
 use super::numbers::{bits, float};
-use super::{Buffer, Reader};
+use super::packed::Packing;
+use super::{Buffer, CodeBuffer, Keeping, Reader};
 use crate::mask::Mask;
 use crate::stored::stored_tally;
 use crate::{Result, ScanError, Tally};
@@ -15,26 +16,21 @@ use crate::{Result, ScanError, Tally};
 #[derive(Clone, Copy)]
 pub(super) enum RowGroups<'a> {
     One(u32),
-    Each(&'a Buffer),
+    Each(&'a CodeBuffer),
 }
 
 impl Reader<'_> {
-    pub(super) fn sum_one_group(&mut self, group: u32, mask: &Mask) -> Result<()> {
-        self.scratch.note_used(group);
-        self.sum_all(RowGroups::One(group), mask)
-    }
-
     pub(super) fn sum_all(&mut self, groups: RowGroups<'_>, mask: &Mask) -> Result<()> {
-        let request = self.scan.request();
+        let (request, sums) = (self.scan.request(), self.wanted.len());
         let mut every_row_counted = false;
         // A grouped request's first sum only witnesses that groups exist, which any sum over all rows does as well.
         for (index, sum) in request.sums.iter().enumerate().rev().filter(|(index, _)| self.wanted[*index]) {
-            let witnessed = match groups {
-                _ if index == 0 && !request.groups.is_empty() && every_row_counted => true,
-                RowGroups::One(group) => sum.term == Term::Witness && self.tally_of(group, index).count > 0,
-                RowGroups::Each(_) => false,
+            let is_done = match groups {
+                _ if index == 0 && !request.groups.is_empty() && every_row_counted && sum.term == Term::Witness => true,
+                RowGroups::One(group) => sum.term == Term::Witness && self.scratch.has_rows(group, index, sums),
+                RowGroups::Each(_) => sum.term == Term::One && self.is_counted_with_total(index),
             };
-            if witnessed {
+            if is_done {
                 continue;
             }
             let mut selected = *mask;
@@ -49,21 +45,32 @@ impl Reader<'_> {
                 }
                 (Term::Number(number), RowGroups::One(group)) => {
                     let tally = self.tally(index, number, &selected)?;
-                    self.scratch.tallies[group as usize * self.wanted.len() + index].add(&tally)?;
+                    self.scratch.add(group, index, sums, &tally)?;
                 }
-                (Term::Number(number), RowGroups::Each(groups)) => self.scatter(index, number, groups, &selected)?,
                 (_, RowGroups::One(group)) => {
                     let count = self.scan.instructions.run(
                         #[inline(always)]
                         || selected.count(),
                     );
-                    self.scratch.tallies[group as usize * self.wanted.len() + index].count += count as u64;
+                    self.scratch.add(group, index, sums, &Tally::rows(count as u64))?;
                 }
-                (_, RowGroups::Each(groups)) => self.each_tally(index, groups, &selected, |tally, _| tally.count += 1),
+                (term, RowGroups::Each(groups)) => match (self.packing(index), term) {
+                    (Some(packing), _) => self.add_packed(index, packing, groups, &selected)?,
+                    _ if self.scratch.keeping == Keeping::Wide => self.add_wide(index, groups, &selected)?,
+                    (_, Term::Number(number)) => self.scatter(index, number, groups, &selected)?,
+                    _ => self.each_tally(index, groups, &selected, |tally, _| tally.count += 1),
+                },
             }
             every_row_counted |= selected == *mask;
         }
         Ok(())
+    }
+
+    /// Whether a count comes from the cells of a total over the same rows.
+    fn is_counted_with_total(&self, count: usize) -> bool {
+        let total =
+            self.scan.counters.iter().position(|&counter| counter == Some(count)).filter(|&total| self.wanted[total]);
+        total.is_some_and(|total| matches!(self.packing(total), Some(Packing::Field { .. })))
     }
 
     /// The tally of a number over the selected rows.
@@ -108,7 +115,7 @@ impl Reader<'_> {
     }
 
     /// Adds a number on each selected row to the tally of the row's group.
-    fn scatter(&mut self, sum: usize, number: &Number, groups: &Buffer, mask: &Mask) -> Result<()> {
+    fn scatter(&mut self, sum: usize, number: &Number, groups: &CodeBuffer, mask: &Mask) -> Result<()> {
         let (values, controls) = (self.number(number, mask)?, self.controls(sum, mask)?);
         // No table has enough 64-bit numbers to overflow 128 bits.
         let add_exact = |tally: &mut Tally, row: usize| {
@@ -137,15 +144,13 @@ impl Reader<'_> {
     }
 
     #[inline(always)]
-    fn each_tally(&mut self, sum: usize, groups: &Buffer, mask: &Mask, add: impl Fn(&mut Tally, usize)) {
-        let (tallies, sums) = (&mut self.scratch.tallies[sum..], self.wanted.len());
-        self.scan.instructions.run(
+    fn each_tally(&mut self, sum: usize, groups: &CodeBuffer, mask: &Mask, add: impl Fn(&mut Tally, usize)) {
+        let (scratch, sums) = (&mut *self.scratch, self.wanted.len());
+        mask.for_each(
             #[inline(always)]
-            || {
-                mask.for_each(
-                    #[inline(always)]
-                    |row| add(&mut tallies[groups.0[row] as usize * sums], row),
-                );
+            |row| {
+                let place = scratch.place_of(groups.0[row], sums) as usize;
+                add(&mut scratch.tallies[place * sums + sum], row);
             },
         );
     }
@@ -165,11 +170,11 @@ impl Reader<'_> {
             let value = if self.sampling { exact as f64 + float_value } else { 0.0 };
             let cross = controls.as_ref().map_or(0.0, |controls| value * float(controls.0[row]));
             let group = match groups {
-                RowGroups::One(group) => group as usize,
-                RowGroups::Each(groups) => groups.0[row] as usize,
+                RowGroups::One(group) => group,
+                RowGroups::Each(groups) => groups.0[row],
             };
             let tally = Tally { count: 1, exact, float: float_value, squares: value * value, cross };
-            self.scratch.tallies[group * self.wanted.len() + sum].add(&tally)?;
+            self.scratch.add(group, sum, self.wanted.len(), &tally)?;
         }
         self.scratch.buffers.extend(controls);
         Ok(())

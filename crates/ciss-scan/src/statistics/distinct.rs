@@ -1,7 +1,6 @@
 //! COUNT(DISTINCT …), with a bit for each group and key.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ciss_plan::{KeyRange, KeySet, Number, Operand, Predicate, level_bands};
 
@@ -11,39 +10,50 @@ use crate::population::Population;
 use crate::stored::totalled_column;
 use crate::{Passes, Result, ScanError};
 
-const MOST_WORDS: u64 = 1 << 24;
+const MOST_WORDS: u64 = 1 << 23;
 /// Up to this many bits, a pass may well find them all set long before its end.
 const FEW_BITS: u64 = 1 << 20;
 
 struct Marks {
     operand: Operand,
     keys: KeyRange,
-    /// How many each group has.
+    /// How many words each group has, and all have.
     width: usize,
-    words: Vec<AtomicU64>,
+    words: usize,
+    /// The bits of each thread that is between tasks.
+    spare: Mutex<Vec<Vec<u64>>>,
 }
 
 impl Marks {
-    #[inline]
-    fn mark(&self, group: u32, key: i64) {
-        let offset = key.wrapping_sub(self.keys.min) as usize;
-        let (word, bit) = (&self.words[group as usize * self.width + offset / 64], 1 << (offset % 64));
-        if word.load(Ordering::Relaxed) & bit == 0 {
-            word.fetch_or(bit, Ordering::Relaxed);
-        }
+    fn spare(&self) -> MutexGuard<'_, Vec<Vec<u64>>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn count(&self, group: u32) -> u64 {
-        let words = &self.words[group as usize * self.width..][..self.width];
-        words.iter().map(|word| u64::from(word.load(Ordering::Relaxed).count_ones())).sum()
+    /// The keys found so far in each group.
+    fn counts(&self) -> Vec<u64> {
+        let mut spare = self.spare();
+        let Some((all, others)) = spare.split_first_mut() else { return Vec::new() };
+        for some in others {
+            all.iter_mut().zip(some).for_each(|(all, some)| *all |= *some);
+        }
+        all.chunks(self.width).map(|words| words.iter().map(|word| u64::from(word.count_ones())).sum()).collect()
     }
 }
 
 impl Visitor for Marks {
-    type Found = ();
+    type Found = Option<Vec<u64>>;
 
-    fn visit(&self, rows: &mut Selection<'_, '_>, (): &mut ()) -> Result<()> {
-        rows.for_each(&self.operand, |group, key| self.mark(group, key))
+    fn visit(&self, rows: &mut Selection<'_, '_>, found: &mut Self::Found) -> Result<()> {
+        let words = &mut found.get_or_insert_with(|| self.spare().pop().unwrap_or_else(|| vec![0; self.words]))[..];
+        let (least, width) = (self.keys.min, self.width);
+        rows.for_each(&self.operand, move |group, key| {
+            let offset = key.wrapping_sub(least) as usize;
+            words[group as usize * width + offset / 64] |= 1 << (offset % 64);
+        })
+    }
+
+    fn end(&self, found: &mut Self::Found) {
+        self.spare().extend(found.take());
     }
 }
 
@@ -57,18 +67,20 @@ pub(super) fn counts(rows: &Population, operand: &Operand, passes: &mut Passes) 
     if possible.are_all_there {
         return Ok(vec![(0, possible.keys as i64)]);
     }
-    let words = bytemuck::zeroed_vec(groups * width as usize);
-    let marks = Arc::new(Marks { operand: operand.clone(), keys, width: width as usize, words });
+    let (width, spare) = (width as usize, Mutex::default());
+    let marks = Arc::new(Marks { operand: operand.clone(), keys, width, words: groups * width, spare });
+    let mut counts = Vec::new();
     let visited = scan.for_visitor(Predicate::Constant(true), &[&operand.number])?;
     let listed = rows.groups.as_ref().filter(|groups| possible.keys.saturating_mul(groups.len() as u64) <= FEW_BITS);
     // A random part of the rows finds the keys sooner than any other.
     for levels in level_bands(if listed.is_some() { scan.table().rows() } else { 0 }) {
-        passes.visit(&visited, rows.readings(rows.strata.iter().copied(), levels)?, marks.clone(), |()| Ok(()))?;
-        if listed.is_some_and(|groups| groups.iter().all(|&group| marks.count(group) == possible.keys)) {
+        passes.visit(&visited, rows.readings(rows.strata.iter().copied(), levels)?, marks.clone(), |_| Ok(()))?;
+        counts = marks.counts();
+        if listed.is_some_and(|groups| groups.iter().all(|&group| counts.get(group as usize) == Some(&possible.keys))) {
             break;
         }
     }
-    Ok((0..groups as u32).map(|group| (group, marks.count(group) as i64)).filter(|(_, count)| *count > 0).collect())
+    Ok((0..).zip(counts).filter(|(_, count)| *count > 0).map(|(group, count)| (group, count as i64)).collect())
 }
 
 /// The keys that can occur.

@@ -172,6 +172,9 @@ impl<'a> Splitter<'a> {
             self.views.clear();
             remainder = Err("it goes on working with very many groups".into());
         }
+        if let Some((leaf, shortlist)) = remainder.as_ref().ok().and_then(Node::shortlist) {
+            leaves[leaf].request.shortlist = Some(shortlist);
+        }
         let answered = self.answered.into_iter().map(|(plan, batch)| Part { plan, node: Node::Values(batch) });
         Ok(Split {
             leaves,
