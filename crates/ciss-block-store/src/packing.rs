@@ -3,6 +3,8 @@
 //! Row `r` is entry `r / 16` of lane `r % 16`. Each lane is a stream of bits in 32-bit words, and the lanes' words lie
 //! side by side, so that one shift unpacks sixteen neighbouring rows at any width and from any position.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
@@ -27,15 +29,30 @@ impl<'a> Plane<'a> {
         Self { words, width }
     }
 
-    /// The sixteen rows from `16 * vector` on.
+    /// Calls `visit` with each of these vectors of sixteen rows, and its number.
     #[inline(always)]
-    pub fn get<S: Simd>(&self, simd: S, vector: usize) -> u32x16<S> {
-        let bit = vector * self.width as usize;
-        let (word, shift) = (bit / 32, (bit % 32) as u32);
-        let Some(last) = self.words.len().checked_sub(1) else { return u32x16::splat(simd, 0) };
-        let low = u32x16::from_slice(simd, &self.words[word.min(last)]);
-        let high = u32x16::from_slice(simd, &self.words[(word + 1).min(last)]);
-        ((low >> shift) | ((high + high) << (31 - shift))) & ((1u64 << self.width) - 1) as u32
+    pub fn for_each<S: Simd>(&self, simd: S, vectors: Range<usize>, mut visit: impl FnMut(usize, u32x16<S>)) {
+        let (width, first_bit) = (self.width, vectors.start * self.width as usize);
+        let mut words = self.words.get(first_bit / 32..).unwrap_or_default().iter();
+        let low_bits = u32x16::splat(simd, ((1u64 << width) - 1) as u32);
+        // The bits of the latest word that have not been used, and how many they are.
+        let mut held = u32x16::from_slice(simd, words.next().unwrap_or(&[0; LANES])) >> (first_bit % 32) as u32;
+        let mut count = 32 - (first_bit % 32) as u32;
+        for vector in vectors.start..vectors.end.min(VECTORS) {
+            let mut rows = held;
+            if width < count {
+                held >>= width;
+                count -= width;
+            } else {
+                let next = u32x16::from_slice(simd, words.next().unwrap_or(&[0; LANES]));
+                if width > count {
+                    rows |= next << count;
+                }
+                held = next >> (width - count);
+                count += 32 - width;
+            }
+            visit(vector, rows & low_bits);
+        }
     }
 }
 
@@ -86,8 +103,11 @@ mod tests {
             let words: Vec<Word> = bytemuck::pod_collect_to_vec(&bytes);
             assert_eq!(words.len(), words_for(rows, width));
             let plane = Plane::new(&words, width);
-            let unpack = |vector| dispatch!(Level::new(), simd => plane.get(simd, vector).to_array());
-            let unpacked: Vec<u32> = (0..rows.div_ceil(LANES)).flat_map(unpack).collect();
+            let first = (rows / 3) / LANES;
+            let mut unpacked = offsets[..first * LANES].to_vec();
+            dispatch!(Level::new(), simd => {
+                plane.for_each(simd, first..rows.div_ceil(LANES), |_, rows| unpacked.extend(rows.to_array()));
+            });
             assert_eq!(unpacked[..rows], offsets[..rows], "{rows} rows of {width} bits");
         }
     }

@@ -172,7 +172,7 @@ impl KeySet {
     }
 
     /// Whether rows with keys in `range` are in the set.
-    #[inline]
+    #[inline(always)]
     pub fn verdict(&self, range: KeyRange) -> Verdict {
         if let (&[(low, high)], false) = (&self.runs[..], range.nulls) {
             return Verdict::of((low <= range.max) & (range.min <= high), (range.min < low) | (high < range.max));

@@ -13,8 +13,8 @@ use crate::lookup::Lookup;
 use crate::uses::{FieldUse, uses_of};
 use crate::{InstructionSet, Result, Sources, Tally};
 
-/// Far more than the relative error of adding up one reading's squares one by one.
-const SQUARES_ERROR: f64 = 1e-8;
+/// Over three times the relative error of adding up a block's squares in single precision.
+const SINGLE_PRECISION_ERROR: f64 = 2e-5;
 
 /// A request that is ready to run.
 #[derive(Debug)]
@@ -208,8 +208,8 @@ impl Scan {
             ),
         };
         let cross = self.controls[sum].map_or(total, |control| if control.is_term { squares } else { tally.cross });
-        // Σt² is raised by more than its rounding can take off Σy².
-        let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SQUARES_ERROR };
+        // Some kernels square in single precision, so Σt² is raised by more than that can take off Σy².
+        let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SINGLE_PRECISION_ERROR };
         TermSums { total, squares: squares * (1.0 + doubt), cross }
     }
 }

@@ -42,6 +42,19 @@ impl PageSet {
         self.0[page / 64].load(Ordering::Acquire) >> (page % 64) & 1 == 1
     }
 
+    #[inline]
+    fn contains_all(&self, pages: Range<usize>) -> bool {
+        let mut page = pages.start;
+        while page < pages.end {
+            let present = (self.0[page / 64].load(Ordering::Acquire) >> (page % 64)).trailing_ones() as usize;
+            if present == 0 {
+                return false;
+            }
+            page += present;
+        }
+        true
+    }
+
     fn insert(&self, page: usize) {
         self.0[page / 64].fetch_or(1 << (page % 64), Ordering::Release);
     }
@@ -51,6 +64,7 @@ impl PageSet {
     }
 }
 
+#[inline]
 fn pages_of(bytes: &Range<usize>) -> Range<usize> {
     bytes.start / PAGE_BYTES..bytes.end.div_ceil(PAGE_BYTES)
 }
@@ -92,19 +106,23 @@ impl CheckedFile {
         }
     }
 
-    /// Bytes that are only to be pointed at, never read.
+    /// Bytes that may be pointed at, but not yet read.
     #[inline]
     pub fn unchecked(&self, range: Range<usize>) -> &[u8] {
         self.map.bytes().get(range).unwrap_or_default()
+    }
+
+    /// Makes some of those fit to be read.
+    #[inline]
+    pub fn ensure_checked(&self, range: Range<usize>) -> Result<()> {
+        if self.checked.contains_all(pages_of(&range)) { Ok(()) } else { self.check(pages_of(&range)) }
     }
 
     /// All the records in `span`.
     #[inline]
     pub fn all<T: Pod>(&self, span: Span) -> Result<&[T]> {
         let range = self.range(span)?;
-        if !pages_of(&range).all(|page| self.checked.contains(page)) {
-            self.check(pages_of(&range))?;
-        }
+        self.ensure_checked(range.clone())?;
         bytemuck::try_cast_slice(&self.map.bytes()[range]).map_err(|_| self.damaged("a section is misaligned"))
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use arrow::array::StringArray;
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use bytemuck::Pod;
 use ciss_plan::{KeyRange, NULL_KEY};
 use fearless_simd::prelude::*;
 
@@ -17,6 +18,8 @@ use crate::{BLOCK_ROWS, LANES, Moments, Plane, Result, VECTORS};
 pub struct Chunk<'a> {
     file: &'a CheckedFile,
     span: Span,
+    /// All its bytes. Any of them must be checked before it is read.
+    bytes: &'a [u8],
     rows: usize,
     entries: &'a [BlockEntry],
     measure: bool,
@@ -25,7 +28,21 @@ pub struct Chunk<'a> {
 impl<'a> Chunk<'a> {
     #[inline]
     pub(crate) fn open(file: &'a CheckedFile, span: Span, rows: usize, measure: bool) -> Result<Self> {
-        Ok(Self { file, span, rows, entries: file.some(span, 0, rows.div_ceil(BLOCK_ROWS))?, measure })
+        let bytes = file.unchecked(file.range(span)?);
+        let mut chunk = Self { file, span, bytes, rows, entries: &[], measure };
+        chunk.entries = chunk.records(0, rows.div_ceil(BLOCK_ROWS))?;
+        Ok(chunk)
+    }
+
+    /// So many records from an offset on.
+    #[inline]
+    fn records<T: Pod>(&self, offset: usize, count: usize) -> Result<&'a [T]> {
+        let range = offset..offset + count * size_of::<T>();
+        let bytes =
+            self.bytes.get(range.clone()).ok_or_else(|| self.file.damaged("a record lies outside its section"))?;
+        let start = self.span.offset as usize;
+        self.file.ensure_checked(start + range.start..start + range.end)?;
+        bytemuck::try_cast_slice(bytes).map_err(|_| self.file.damaged("a section is misaligned"))
     }
 
     /// Starts bringing these blocks in from the disk.
@@ -48,9 +65,16 @@ impl<'a> Chunk<'a> {
     pub fn warm(&self, block: usize, rows: Range<usize>) {
         let entry = &self.entries[block];
         let width = if entry.plain == 0 { entry.width() as usize } else { 0 };
-        let start = (self.span.offset as usize).saturating_add(entry.offset as usize + rows.start * width / 8);
+        let start = entry.offset as usize + rows.start * width / 8;
         let bytes = rows.len() * width / 8 + if entry.nulls > 0 { BLOCK_ROWS / 8 } else { 0 };
-        warm(self.file.unchecked(start..start.saturating_add(bytes)));
+        warm(self.bytes.get(start..self.bytes.len().min(start + bytes)).unwrap_or_default());
+    }
+
+    /// The same for a block's stored sums.
+    #[inline]
+    pub fn warm_moments(&self, block: usize) {
+        let start = size_of_val(self.entries) + block * size_of::<Moments>();
+        warm(self.bytes.get(start..start + size_of::<Moments>()).filter(|_| self.measure).unwrap_or_default());
     }
 
     /// The rows in a block.
@@ -70,9 +94,8 @@ impl<'a> Chunk<'a> {
     /// The stored sums of a block, if the column is a measure.
     #[inline]
     pub fn moments(&self, block: usize) -> Result<Option<Moments>> {
-        let skipped = size_of_val(self.entries) as u64;
-        let span = Span { offset: self.span.offset + skipped, bytes: self.span.bytes - skipped };
-        self.measure.then(|| self.file.one(span, block)).transpose()
+        let offset = size_of_val(self.entries) + block * size_of::<Moments>();
+        self.measure.then(|| Ok(self.records(offset, 1)?[0])).transpose()
     }
 
     /// Whether a block holds values, and not their keys.
@@ -86,7 +109,7 @@ impl<'a> Chunk<'a> {
     fn data(&self, block: usize, bytes: usize) -> Result<(Option<&'a [u16; VECTORS]>, &'a [u8])> {
         let entry = &self.entries[block];
         let validity = if entry.nulls > 0 { BLOCK_ROWS / 8 } else { 0 };
-        let data: &[u8] = self.file.some(self.span, entry.offset as usize, validity + bytes)?;
+        let data: &[u8] = self.records(entry.offset as usize, validity + bytes)?;
         if !data.as_ptr().cast::<u64>().is_aligned() {
             return Err(self.file.damaged("a block is misaligned"));
         }
@@ -95,7 +118,7 @@ impl<'a> Chunk<'a> {
     }
 
     /// The packed keys of a block.
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, block: usize) -> Result<Block<'a>> {
         if self.is_plain(block) {
             return Err(self.file.damaged("a block has no keys"));
@@ -133,11 +156,17 @@ impl<'a> Chunk<'a> {
 #[inline]
 pub(super) fn warm(bytes: &[u8]) {
     #[cfg(target_arch = "x86_64")]
-    for line in bytes.iter().step_by(64).chain(bytes.last()) {
+    {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has this instruction, which neither faults nor changes anything.
-        #[allow(unsafe_code)]
-        let () = unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(line).cast()) };
+        const LINE: usize = 64;
+        let bytes = bytes.as_ptr_range();
+        let mut line = bytes.start.map_addr(|address| address / LINE * LINE);
+        while line < bytes.end && !bytes.is_empty() {
+            // SAFETY: every x86-64 processor has this instruction, which neither faults nor changes anything.
+            #[allow(unsafe_code)]
+            let () = unsafe { _mm_prefetch::<_MM_HINT_T0>(line.cast()) };
+            line = line.wrapping_add(LINE);
+        }
     }
     let _ = bytes;
 }
@@ -167,15 +196,28 @@ impl Block<'_> {
     #[inline(always)]
     pub fn unpack<S: Simd>(&self, simd: S, vectors: Range<usize>, keys: &mut [i64; BLOCK_ROWS]) {
         let keys = keys.as_chunks_mut::<LANES>().0;
-        for vector in vectors.clone() {
-            let (mut first, mut second) = self.low.get(simd, vector).widen();
-            if let Some(high) = &self.high {
-                let high = high.get(simd, vector).widen();
-                (first, second) = (first | high.0 << 32, second | high.1 << 32);
-            }
-            let out: &mut [u64] = bytemuck::cast_slice_mut(&mut keys[vector]);
-            (first + self.range.min as u64).store_slice(&mut out[..LANES / 2]);
-            (second + self.range.min as u64).store_slice(&mut out[LANES / 2..]);
+        let least = self.range.min as u64;
+        self.low.for_each(
+            simd,
+            vectors.clone(),
+            #[inline(always)]
+            |vector, offsets| {
+                let ((first, second), out) = (offsets.widen(), bytemuck::cast_slice_mut::<i64, u64>(&mut keys[vector]));
+                (first + least).store_slice(&mut out[..LANES / 2]);
+                (second + least).store_slice(&mut out[LANES / 2..]);
+            },
+        );
+        if let Some(high) = &self.high {
+            high.for_each(
+                simd,
+                vectors.clone(),
+                #[inline(always)]
+                |vector, offsets| {
+                    for (key, offset) in keys[vector].iter_mut().zip(offsets.to_array()) {
+                        *key = key.wrapping_add((u64::from(offset) << 32) as i64);
+                    }
+                },
+            );
         }
         for vector in vectors.filter(|_| self.validity.is_some()) {
             let mut nulls = self.validity.map_or(0, |bits| !bits[vector]);

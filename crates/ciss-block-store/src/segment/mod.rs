@@ -137,10 +137,12 @@ impl Segment {
         }
     }
 
+    #[inline]
     pub(crate) fn chunk_range(&self, piece: usize, column: usize) -> Result<Range<usize>> {
         self.file.range(self.file.one(self.columns[column].chunks, piece)?)
     }
 
+    #[inline]
     pub(crate) fn piece(&self, piece: usize) -> Result<PieceEntry> {
         let entry: PieceEntry = self.file.one(self.footer.pieces, piece)?;
         if u64::from(entry.rows) > self.rows { Err(self.file.damaged("a piece has too many rows")) } else { Ok(entry) }
@@ -164,6 +166,7 @@ impl Segment {
         // Small steps leave the long tail of thick slices unread, and so unchecked and unfetched.
         const STEP: usize = 64;
         let (entry, measures) = (self.strata[stratum], self.measures.len());
+        let pieces: &[PieceEntry] = self.file.all(self.footer.pieces)?;
         let end = entry.first_slice as usize + entry.slices as usize;
         for first in (entry.first_slice as usize..end).step_by(STEP) {
             let slices: &[SliceEntry] = self.file.some(self.footer.slices, first, STEP.min(end - first))?;
@@ -174,7 +177,7 @@ impl Segment {
             for (index, &slice) in slices[from..to].iter().enumerate() {
                 if slice.start >= slice.end
                     || slice.level as usize >= LEVELS
-                    || slice.end > self.piece(slice.piece as usize)?.rows
+                    || pieces.get(slice.piece as usize).is_none_or(|piece| slice.end > piece.rows)
                 {
                     return Err(self.file.damaged("a layer lies outside its piece"));
                 }

@@ -11,15 +11,16 @@ use crate::mask::Mask;
 use crate::{Result, ScanError};
 
 impl<'a> Reader<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn range(&self, field: usize) -> KeyRange {
         self.run.range(self.scan, self.block, field)
     }
 
     /// The field's keys as they are stored, if they are.
-    #[inline]
+    #[inline(always)]
     pub(super) fn packed(&mut self, field: usize) -> Result<Option<Block<'a>>> {
-        let Some((chunk, None)) = self.run.chunks[field].filter(|(chunk, _)| !chunk.is_plain(self.block)) else {
+        let Some((chunk, None)) = self.run.chunks[field].as_ref().filter(|(chunk, _)| !chunk.is_plain(self.block))
+        else {
             return Ok(None);
         };
         self.touched = true;

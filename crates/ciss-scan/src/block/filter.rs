@@ -68,7 +68,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn test(&mut self, field: usize, keys: &KeySet, mask: &mut Mask) -> Result<()> {
+    #[inline]
+    pub(super) fn test(&mut self, field: usize, keys: &KeySet, mask: &mut Mask) -> Result<()> {
         if !self.packed(field)?.is_some_and(|block| self.scan.instructions.test_packed(&block, keys, mask)) {
             let (found, contains) = (self.keys(field, mask)?, keys.matcher());
             mask.retain(|row| contains(found.0[row]));

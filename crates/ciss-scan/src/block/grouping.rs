@@ -1,6 +1,6 @@
 //! Summing a block whose rows do not share one group.
 
-use ciss_plan::{GroupKey, KeySet};
+use ciss_plan::GroupKey;
 
 use super::sums::RowGroups;
 use super::{CodeBuffer, Reader};
@@ -91,7 +91,7 @@ impl Reader<'_> {
         for value in range.min..=range.max {
             let mut selected = left;
             if value < range.max {
-                self.scan.instructions.test_packed(&block, &KeySet::between(value, value), &mut selected);
+                self.scan.instructions.keep_run(&block, (value.abs_diff(range.min) as u32, 0), &mut selected);
                 left.remove(&selected);
             }
             if !selected.is_empty() {

@@ -17,7 +17,7 @@ mod wide;
 use std::ops::Range;
 
 use ciss_block_store::BLOCK_ROWS;
-use ciss_plan::Verdict;
+use ciss_plan::{Predicate, Verdict};
 
 pub(crate) use self::gathering::{Picked, gather};
 use self::scratch::{Buffer, CodeBuffer};
@@ -106,10 +106,20 @@ impl<'a> Reader<'a> {
 
     /// The rows that pass the filter, given what statistics say of it.
     #[inline]
-    fn passing_rows(&mut self, verdict: Verdict) -> Result<Mask> {
+    fn passing_rows(&mut self, candidate: &Candidate<'_>) -> Result<Mask> {
         let mut mask = Mask::of(self.rows.clone());
-        if verdict == Verdict::Some {
-            self.filter(&self.scan.request().filter, &mut mask)?;
+        if candidate.verdict == Verdict::All {
+            return Ok(mask);
+        }
+        for condition in self.scan.request().filter.conjuncts() {
+            match condition {
+                Predicate::Test(field, _) if candidate.passes_test_of(*field) => continue,
+                Predicate::Test(field, keys) => self.test(*field, keys, &mut mask)?,
+                other => self.filter(other, &mut mask)?,
+            }
+            if mask.is_empty() {
+                break;
+            }
         }
         Ok(mask)
     }

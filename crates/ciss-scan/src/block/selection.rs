@@ -57,7 +57,7 @@ impl<V: Visitor> Pass for Visiting<'_, V> {
         if !self.visitor.wants(candidate.group, &|field| reader.range(field)) {
             return Ok(());
         }
-        let mask = reader.passing_rows(candidate.verdict)?;
+        let mask = reader.passing_rows(candidate)?;
         if mask.is_empty() {
             return Ok(());
         }

@@ -23,7 +23,9 @@ pub(super) struct Candidate<'a> {
     /// The group that all its rows share, if they do.
     pub group: Option<u32>,
     pub need: Need,
-    /// A bit for each of the first fields whose keys are likely to be read.
+    /// A bit for each of the first fields whose test some rows may fail.
+    tested: u64,
+    /// The same for those whose keys are likely to be read.
     needed: u64,
 }
 
@@ -69,9 +71,13 @@ impl<'a> OpenRun<'a> {
 
     /// The chunks of the fields that have a bit set.
     #[inline(always)]
-    fn chunks_among(&self, fields: u64) -> impl Iterator<Item = &Chunk<'a>> {
-        let wanted = self.chunks.iter().zip(0..u64::BITS).filter(move |(_, field)| fields >> field & 1 == 1);
-        wanted.filter_map(|(chunk, _)| chunk.as_ref().map(|(chunk, _)| chunk))
+    fn chunks_among(&self, mut fields: u64) -> impl Iterator<Item = &Chunk<'a>> {
+        let next = move || {
+            let field = (fields != 0).then(|| fields.trailing_zeros() as usize)?;
+            fields &= fields - 1;
+            Some(field)
+        };
+        std::iter::from_fn(next).filter_map(|field| Some(&self.chunks[field].as_ref()?.0))
     }
 
     /// The keys that a field may have in a block.
@@ -89,7 +95,17 @@ impl Candidate<'_> {
     /// Sends for the block's data.
     #[inline]
     pub fn warm(&self) {
-        self.run.chunks_among(self.needed).for_each(|chunk| chunk.warm(self.block, self.run.run.rows_of(self.block)));
+        if self.need == Need::StoredSums {
+            return self.run.chunks.iter().flatten().for_each(|(chunk, _)| chunk.warm_moments(self.block));
+        }
+        let rows = self.run.run.rows_of(self.block);
+        self.run.chunks_among(self.needed).for_each(|chunk| chunk.warm(self.block, rows.clone()));
+    }
+
+    /// Whether all its rows are known to pass the filter's test of a field.
+    #[inline]
+    pub fn passes_test_of(&self, field: usize) -> bool {
+        field < u64::BITS as usize && self.tested >> field & 1 == 0
     }
 }
 
@@ -122,7 +138,7 @@ pub(super) fn sieve<'a>(
         }
         for &(block, verdict, tested) in &left {
             let group = scan.groups.constant(&request.groups, &|field| run.range(scan, block, field));
-            let candidate = Candidate { run, block, verdict, group, need: Need::Rows, needed: tested | summed };
+            let candidate = Candidate { run, block, verdict, group, need: Need::Rows, tested, needed: tested | summed };
             match need_of(&candidate) {
                 Need::Nothing => {}
                 Need::Rows => candidates.push(candidate),

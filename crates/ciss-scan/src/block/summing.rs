@@ -61,7 +61,7 @@ impl Pass for Summing {
         if candidate.need == Need::Witnesses && candidate.group.is_some_and(|group| reader.is_witnessed(group)) {
             return Ok(());
         }
-        let mask = reader.passing_rows(candidate.verdict)?;
+        let mask = reader.passing_rows(candidate)?;
         match candidate.group {
             _ if mask.is_empty() => Ok(()),
             Some(group) => reader.sum_all(RowGroups::One(group), &mask),

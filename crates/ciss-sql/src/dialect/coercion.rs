@@ -25,7 +25,17 @@ pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
 
 /// A name that is not bound yet has no type.
 pub(super) fn type_of(expr: &Expr, schema: &DFSchema) -> DataType {
-    expr.get_type(schema).unwrap_or(DataType::Null)
+    try_type_of(expr, schema).unwrap_or(DataType::Null)
+}
+
+/// The commonest expressions are spared DataFusion's way, which spells out their names as it goes.
+pub(crate) fn try_type_of(expr: &Expr, schema: &DFSchema) -> Result<DataType> {
+    match expr {
+        Expr::Literal(value, _) => Ok(value.data_type()),
+        Expr::Cast(cast) => Ok(cast.field.data_type().clone()),
+        Expr::Column(column) => Ok(schema.field(schema.index_of_column(column)?).data_type().clone()),
+        other => other.get_type(schema),
+    }
 }
 
 /// The type that holds the timestamps among these types: in the first zone that any has, and in microseconds at least.

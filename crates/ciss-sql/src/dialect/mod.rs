@@ -27,7 +27,7 @@ use datafusion::prelude::SessionConfig;
 
 pub(crate) use self::arithmetic::checked;
 pub(crate) use self::casts::plain_cast;
-pub(crate) use self::coercion::{Rewrite, coerce, unified, unify_typed};
+pub(crate) use self::coercion::{Rewrite, coerce, try_type_of, unified, unify_typed};
 pub(crate) use self::compatibility::Meeting;
 pub(crate) use self::functions::at_most_one;
 pub(crate) use self::references::resolve;

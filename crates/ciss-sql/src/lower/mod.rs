@@ -142,7 +142,7 @@ impl Lowering {
     }
 
     fn type_of(&self, expr: &Expr) -> Result<DataType> {
-        Ok(expr.get_type(&*self.schema)?)
+        Ok(dialect::try_type_of(expr, &self.schema)?)
     }
 
     fn field(&mut self, column: &Column) -> Result<usize> {
