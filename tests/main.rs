@@ -17,6 +17,7 @@ mod library;
 mod loading;
 mod methods;
 mod object_storage;
+mod order;
 mod remainders;
 mod secrecy;
 mod service;

@@ -14,6 +14,7 @@ import duckdb
 
 from . import report, storage, templates
 from .checks import agrees
+from .day import DAY, LINEITEM_DAY
 from .engines import Ciss, Source, run_clickhouse, run_duckdb, scratch
 from .pack import PACK
 from .report import Result
@@ -41,6 +42,7 @@ def prepare(name: str, options: argparse.Namespace, folder: Path) -> Suite:
     if name in REAL:
         mix, columns, sort_key = REAL[name]
         return Suite(name, [Source(name, options.real / f"{name}.parquet", sort_key)], columns, mix)
+    is_indexed = options.day and not options.no_index
     if name == "lineitem":
         file = folder / "lineitem.parquet"
         if not file.exists():
@@ -56,14 +58,16 @@ def prepare(name: str, options: argparse.Namespace, folder: Path) -> Suite:
                 str(folder),
             ]
             subprocess.run(line, check=True, stdout=sys.stderr)
-        return Suite(name, [Source(name, file, "l_shipdate")], ["l_shipmode"], templates.LINEITEM)
+        source = Source(name, file, "l_shipdate", indexes=("l_partkey",) * is_indexed)
+        return Suite(name, [source], ["l_shipmode"], LINEITEM_DAY if options.day else templates.LINEITEM)
     ledger, policies = folder / "ledger.parquet", folder / "policies.parquet"
     if not ledger.exists():
         line = [str(options.ciss), "generate", str(ledger), "--rows", name, "--policies", str(policies), "--force"]
         subprocess.run(line, check=True, stdout=sys.stderr)
-    sources = [Source("ledger", ledger, "kind, posted"), Source("policies", policies, "policy_id")]
-    if options.pack:
-        return Suite(name, sources, ["region", "product", "channel"], PACK)
+    indexes = ("policy_id", "entry_id") * is_indexed
+    sources = [Source("ledger", ledger, "kind, posted", indexes), Source("policies", policies, "policy_id")]
+    if options.pack or options.day:
+        return Suite(name, sources, ["region", "product", "channel"], DAY if options.day else PACK)
     extras = templates.LEDGER_EXTRAS if SIZES[name] <= 10**8 else {}
     return Suite(name, sources[: 1 + bool(extras)], ["region", "product", "channel"], templates.LEDGER, extras)
 
@@ -92,8 +96,9 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
     if not options.no_clickhouse:
         with scratch(folder / "clickhouse", options.keep) as fresh:
             times["ClickHouse"] = run_clickhouse(folder / "clickhouse", fresh, suite.sources, statements)
-    with scratch(folder / "ciss", options.keep) as fresh:
-        ciss = Ciss(options.ciss, folder / "ciss")
+    database = folder / ("ciss-indexed" if suite.sources[0].indexes else "ciss")
+    with scratch(database, options.keep) as fresh:
+        ciss = Ciss(options.ciss, database)
         ciss.load(suite.sources if fresh else [])
         estimates, exact = ciss.timed(statements, "--within", "1%"), ciss.timed(statements)
         times["process"] = ciss.process_times(statements, "--within", "1%")
@@ -113,7 +118,7 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
         milliseconds = {engine: some[at] for engine, some in times.items()}
         rows_read, covered = estimates[at]["rows_read"], agrees(estimates[at], truths[at])
         is_estimated = estimates[at]["stop"] == "tolerance"
-        in_mean = query.template in suite.mix and rows_read > 0
+        in_mean = query.template in suite.mix and (rows_read > 0 or options.day)
         results.append(Result(query.template, query.sql, milliseconds, rows_read, covered, in_mean, is_estimated))
     return results
 
@@ -128,6 +133,10 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--each", type=int, default=3, help="queries from each template")
     parser.add_argument("--scale", type=float, default=10, help="of TPC-H")
     parser.add_argument("--pack", action="store_true", help="on a ledger, ask for subtotals, shares, ranks and so on")
+    parser.add_argument(
+        "--day", action="store_true", help="ask an analyst's day: also quantiles, look-ups, many groups"
+    )
+    parser.add_argument("--no-index", action="store_true", help="with --day, give CISS no indexes")
     parser.add_argument("--no-clickhouse", action="store_true")
     parser.add_argument("--cold", action="store_true", help="also measure the bytes that a cold query reads")
     parser.add_argument("--recluster", action="store_true", help="also measure what re-sorting saves")
@@ -152,6 +161,8 @@ def main() -> None:
             folder.mkdir(parents=True, exist_ok=True)
             results = measure(prepare(name, options, folder), options, folder)
         print(report.table(name, results), flush=True)
+        if options.day:
+            print(report.classes(results), flush=True)
         if options.out:
             options.out.mkdir(parents=True, exist_ok=True)
             (options.out / f"{name}.json").write_text(json.dumps([dataclasses.asdict(result) for result in results]))

@@ -3,7 +3,15 @@
 from .pack import PACK, since
 from .templates import Draw, Templates, ledger, shipped
 
-OUTER = ["ROLLUP", "share of total", "year on year", "running total", "UNION ALL", "join of aggregates", "pivot with totals"]
+OUTER = [
+    "ROLLUP",
+    "share of total",
+    "year on year",
+    "running total",
+    "UNION ALL",
+    "join of aggregates",
+    "pivot with totals",
+]
 
 
 def policy(draw: Draw) -> int:
@@ -21,12 +29,15 @@ ORDER: Templates = {
         f"quantile_cont(amount, {d.random.choice([0.95, 0.99, 0.995])})", f"kind = 'premium' AND {d.posted()}"
     ),
     "median by channel": lambda d: ledger("median(amount)", d.kind(), group="channel"),
-    "MIN and MAX": lambda d: f"SELECT MIN(amount), MAX(amount), MAX({d.random.choice(['posted', 'entry_id'])}) FROM ledger",
+    "MIN and MAX": lambda d: (
+        f"SELECT MIN(amount), MAX(amount), MAX({d.random.choice(['posted', 'entry_id'])}) FROM ledger"
+    ),
     "extremes beside a sum": lambda d: ledger("SUM(amount), MIN(amount), MAX(amount)", f"{d.kind()} AND {d.posted()}"),
     "deviation": lambda d: ledger("stddev_samp(amount)", f"{d.kind()} AND {d.posted()}"),
     "20 largest": lambda d: f"SELECT * FROM ledger ORDER BY amount {d.random.choice(['ASC', 'DESC'])} LIMIT 20",
     "20 largest of a region": lambda d: (
-        ledger("entry_id, posted, amount", f"kind = 'claim' AND region = {d.one('region')}") + " ORDER BY amount LIMIT 20"
+        ledger("entry_id, posted, amount", f"kind = 'claim' AND region = {d.one('region')}")
+        + " ORDER BY amount LIMIT 20"
     ),
     "arg_max by product": lambda d: ledger(
         "arg_max(entry_id, amount), MAX(amount)", f"kind = 'premium' AND {d.posted()}", group="product"
@@ -39,7 +50,8 @@ DETAIL: Templates = {
     "one policy by kind": lambda d: ledger("SUM(amount)", f"policy_id = {policy(d)}", group="kind"),
     "one entry": lambda d: ledger("*", f"entry_id = {d.random.randrange(1, d.rows)}"),
     "large entries of a month": lambda d: ledger(
-        "entry_id, policy_id, amount", f"amount > 50000 AND {d.days('posted', '2015-01-01', '2024-12-31', 0.008, 0.009)}"
+        "entry_id, policy_id, amount",
+        f"amount > 50000 AND {d.days('posted', '2015-01-01', '2024-12-31', 0.008, 0.009)}",
     ),
     "DISTINCT": lambda d: f"SELECT DISTINCT {d.random.choice(['region', 'product', 'channel'])} FROM ledger",
     "DISTINCT pairs": lambda d: ledger("DISTINCT product, channel", f"{d.kind()} AND {d.posted()}"),
@@ -89,17 +101,22 @@ LINEITEM_DAY = in_classes(
         "extremes and deviation": lambda d: lineitem(
             "MIN(l_extendedprice), MAX(l_extendedprice), stddev_samp(l_extendedprice)", d
         ),
-        "20 largest": lambda d: lineitem("l_orderkey, l_linenumber, l_extendedprice", d, "ORDER BY 3 DESC, 1, 2 LIMIT 20"),
+        "20 largest": lambda d: lineitem(
+            "l_orderkey, l_linenumber, l_extendedprice", d, "ORDER BY 3 DESC, 1, 2 LIMIT 20"
+        ),
     },
     detail={
         "one part's rows": lambda d: (
-            f"SELECT l_orderkey, l_shipdate, l_extendedprice FROM lineitem WHERE l_partkey = {d.random.randrange(1, 10**5)}"
+            "SELECT l_orderkey, l_shipdate, l_extendedprice FROM lineitem "
+            f"WHERE l_partkey = {d.random.randrange(1, 10**5)}"
         ),
         "DISTINCT pairs": lambda d: lineitem("DISTINCT l_shipmode, l_shipinstruct", d),
         "COUNT(DISTINCT) of suppliers": lambda d: lineitem("COUNT(DISTINCT l_suppkey)", d),
     },
     many={
         "mode by quantity": lambda d: lineitem("l_shipmode, l_quantity, SUM(l_extendedprice)", d, "GROUP BY 1, 2"),
-        "top ten suppliers": lambda d: lineitem("l_suppkey, SUM(l_extendedprice)", d, "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"),
+        "top ten suppliers": lambda d: lineitem(
+            "l_suppkey, SUM(l_extendedprice)", d, "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"
+        ),
     },
 )

@@ -23,11 +23,12 @@ Rows = list[tuple[Any, ...]]
 
 @dataclass(frozen=True)
 class Source:
-    """A table, and the order that suits it in ClickHouse."""
+    """A table, the order that suits it in ClickHouse, and the columns that CISS is to index."""
 
     table: str
     file: Path
     sort_key: str
+    indexes: tuple[str, ...] = ()
 
 
 def timed(run: Callable[[str], object], statements: list[str]) -> list[float]:
@@ -117,7 +118,9 @@ class Ciss:
 
     def load(self, sources: list[Source]) -> None:
         for source in sources:
-            self.command("load", str(source.file), "--table", source.table)
+            self.command(
+                "load", str(source.file), "--table", source.table, *(f"--index={one}" for one in source.indexes)
+            )
 
     def answers(self, statements: list[str], *options: str) -> list[dict[str, Any]]:
         script = "".join(f"{sql};\n" for sql in statements)

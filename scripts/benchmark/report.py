@@ -65,6 +65,21 @@ def table(name: str, results: list[Result]) -> str:
     )
 
 
+def classes(results: list[Result]) -> str:
+    """The faster peer's time over ours, by the class that each template's name begins with."""
+
+    def line(label: str, some: list[Result]) -> str:
+        leads = [[result.faster_peer() / result.milliseconds[engine] for result in some] for engine in ENGINES[:2]]
+        figures = [statistics.geometric_mean(leads[0]), min(leads[0]), statistics.geometric_mean(leads[1])]
+        return f"| {label} | {len(some)} | {' | '.join(f'{figure:.1f}' for figure in figures)} |"
+
+    by_class: dict[str, list[Result]] = {}
+    for result in results:
+        by_class.setdefault(result.template.split(":")[0], []).append(result)
+    lines = [line(name, some) for name, some in (by_class | {"**all**": results}).items()]
+    return "\n".join(["| Faster peer ÷ CISS | Queries | ±1% | Least | Exact |", "|---" + "|--:" * 4 + "|", *lines, ""])
+
+
 def plot(by_size: dict[int, list[Result]], path: Path) -> None:
     """Time against table size."""
     import matplotlib

@@ -9,6 +9,7 @@ import duckdb
 from .compare import miss
 from .engines import Engines, RefusedError, open_engines
 from .expressions import Expressions
+from .orders import Orders
 from .packs import Packs
 from .queries import STARS
 from .tables import ZONES, load_tables
@@ -30,6 +31,7 @@ SAMPLED = {
     "SELECT sum(rate) / count(*), count_if(n > 0) FROM f WHERE id % 2 = 0": 0,
     "SELECT avg(abs(posted - opened)) FROM f JOIN d ON fk = dk": 0,
     "SELECT sum(n // 7), round(sum(power(y, 2)), 1) FROM f WHERE id % 2 = 0": 0,
+    "SELECT id % 2, median(id), max(n), stddev(id) FROM f GROUP BY 1": 1,
     "SELECT id % 3 AS part, sum(n) AS total FROM f GROUP BY ALL HAVING total > 5e8": 1,
     "WITH t AS (SELECT id % 5 = 0 AS few, n FROM f) SELECT few, sum(n) FROM t GROUP BY 1 ORDER BY 2 DESC LIMIT 1": 1,
 }
@@ -49,8 +51,8 @@ class Request:
 
 
 def request(random: Random, engines: Engines) -> Request:
-    if random.random() < 0.4:
-        sql, key_count = Packs(random).query()
+    if random.random() < 0.6:
+        sql, key_count = random.choice([Packs(random).query, Orders(random).query])()
         return Request(sql, key_count, random.choice([0.1, 0.2, 0.4]), random.choice([0, 0, 100_000]), time_limit=False)
     source, leaves = random.choice(STARS)
     rows = Expressions(random, leaves)

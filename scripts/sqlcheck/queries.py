@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from .expressions import DIMENSION, FACTS, Expressions, Leaves, joined
+from .orders import Orders
 from .packs import Packs
 from .subqueries import correlated_query
 
@@ -75,6 +76,8 @@ def exact_query(random: Random) -> Query:
         return Query(correlated_query(random))
     if random.random() < 0.2:
         return Query(Packs(random).query()[0])
+    if random.random() < 0.3:
+        return Query(Orders(random).query()[0])
 
     source, leaves = random.choice(SOURCES)
     rows = Expressions(random, leaves)
