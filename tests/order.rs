@@ -77,7 +77,11 @@ fn cases(rows: &[Row]) -> Vec<Case> {
         case("quantile_cont(amount, 0.05)", some, vec![interpolated(&filtered, 0.05)]),
         case("quantile_disc(amount, 0.9)", "", vec![all[(0.9 * all.len() as f64).ceil() as usize - 1]]),
         case(&format!("quantile_disc(amount, {tied})"), some, vec![9999.0]),
-        case("median(weight)", some, vec![interpolated(&sorted(rows, |row| (row.id % 3 > 0).then_some(row.weight)), 0.5)]),
+        case(
+            "median(weight)",
+            some,
+            vec![interpolated(&sorted(rows, |row| (row.id % 3 > 0).then_some(row.weight)), 0.5)],
+        ),
         case(
             "shop, max(amount), quantile_cont(amount, 0.9)",
             "WHERE id % 5 > 0 GROUP BY shop ORDER BY shop",
@@ -106,7 +110,9 @@ impl Trial for Case {
     fn holds_in(&self, answer: &Answer) -> bool {
         let holds = |(row, truth): (usize, &f64)| {
             let found = answer.columns.last().unwrap().estimate(row);
-            found.is_none_or(|found| found.low - 1e-9 * truth.abs() <= *truth && *truth <= found.high + 1e-9 * truth.abs())
+            found.is_none_or(|found| {
+                found.low - 1e-9 * truth.abs() <= *truth && *truth <= found.high + 1e-9 * truth.abs()
+            })
         };
         answer.row_count() == self.1.len() && self.1.iter().enumerate().all(holds)
     }
@@ -180,8 +186,14 @@ fn extremes_and_leading_rows_come_from_the_outermost_strata() {
     let even = "FROM t WHERE id % 2 = 0";
     let place = "row_number() OVER (PARTITION BY shop ORDER BY amount DESC, id)";
     for (sql, truth) in [
-        (format!("SELECT shop, id, amount {even} ORDER BY amount DESC, id LIMIT 20"), by_amount[..20].iter().map(shown).collect::<Vec<_>>()),
-        (format!("SELECT shop, arg_max(id, amount), max(amount) {even} GROUP BY 1"), (0..3).flat_map(|shop| of_shop(shop, 1)).collect()),
+        (
+            format!("SELECT shop, id, amount {even} ORDER BY amount DESC, id LIMIT 20"),
+            by_amount[..20].iter().map(shown).collect::<Vec<_>>(),
+        ),
+        (
+            format!("SELECT shop, arg_max(id, amount), max(amount) {even} GROUP BY 1"),
+            (0..3).flat_map(|shop| of_shop(shop, 1)).collect(),
+        ),
         (
             format!("SELECT shop, id, amount {even} QUALIFY {place} <= 3 ORDER BY shop, amount DESC, id"),
             (0..3).flat_map(|shop| of_shop(shop, 3)).collect(),
@@ -213,8 +225,11 @@ fn a_sum_beside_exact_aggregates_is_estimated() {
     let answer = database.query(sql, &QueryOptions::within(Tolerance::relative(0.2).unwrap())).unwrap();
     let exact = database.query(sql, &QueryOptions::default()).unwrap();
     assert_eq!(answer.stop, Some(Stop::Tolerance));
-    assert!(answer.columns[1].bounds.is_some());
-    assert_eq!([&answer.columns[2].values, &answer.columns[3].values], [&exact.columns[2].values, &exact.columns[3].values]);
+    assert!(matches!(answer.columns[1].cell(0), Cell::Estimated { .. }));
+    assert_eq!(
+        [&answer.columns[2].values, &answer.columns[3].values],
+        [&exact.columns[2].values, &exact.columns[3].values]
+    );
 }
 
 #[test]
@@ -227,4 +242,26 @@ fn the_first_of_very_many_groups_are_those_of_all() {
     let truth: Vec<Vec<f64>> = totals[2..12].iter().map(|&(total, id)| vec![id as f64, total as f64]).collect();
     let sql = "SELECT id, sum(amount) FROM t WHERE shop > 0 GROUP BY id ORDER BY 2, 1 LIMIT 10 OFFSET 2";
     assert_eq!(natively(&database, sql).0, truth);
+}
+
+#[test]
+fn a_list_of_quantiles_has_an_interval_for_each() {
+    let rows = rows(400_000);
+    let (database, _folder) = table(&rows);
+    let values = sorted(&rows, |row| row.amount.filter(|_| row.id % 3 > 0));
+    let sql = "SELECT quantile_cont(amount, [0.1, 0.9]) AS q, 7 FROM t WHERE id % 3 > 0 ORDER BY 2 LIMIT 1";
+    let answer = database.query(sql, &QueryOptions::within(Tolerance::relative(0.1).unwrap())).unwrap();
+    assert_eq!(
+        (answer.stop, answer.columns.len(), &answer.columns[0].type_name()[..]),
+        (Some(Stop::Tolerance), 2, "float[]")
+    );
+    let truths = [0.1, 0.9].map(|share| interpolated(&values, share));
+    for (item, truth) in answer.columns[0].items.iter().zip(truths) {
+        assert!(item.estimate(0).is_some_and(|found| found.low <= truth && truth <= found.high));
+    }
+    assert_eq!(answer.to_arrow().unwrap().num_columns(), 4);
+    for sql in [sql, &format!("SELECT * FROM ({sql})")] {
+        let exact = serde_json::to_value(database.query(sql, &QueryOptions::default()).unwrap()).unwrap();
+        assert_eq!(exact["rows"], serde_json::json!([[truths, 7]]));
+    }
 }

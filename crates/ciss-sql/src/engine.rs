@@ -13,7 +13,7 @@ use crate::lineage::estimable_columns;
 use crate::parse::tree::Aggregates;
 use crate::parse::{Lister, Names, Parsed, parse};
 use crate::split::Splitter;
-use crate::{Answerer, Catalog, Part, Query, Resources, Result, ResultColumn, Split, SqlError, Statement};
+use crate::{Answerer, Catalog, Part, Query, Resources, Result, ResultColumn, Split, SqlError, Statement, dialect};
 
 /// Plans statements, and runs those that a scan cannot.
 #[derive(Debug)]
@@ -44,9 +44,16 @@ impl Engine {
     pub fn prepare(&self, parsed: Parsed, catalog: &dyn Catalog) -> Result<Query> {
         let (plan, named) = self.vocabulary.bind(parsed.statement, &parsed.outline.table_names, catalog)?;
         let tables: Vec<Arc<Snapshot>> = named.iter().map(|(_, snapshot)| snapshot.clone()).collect();
-        let fields = plan.schema().fields().iter().zip(estimable_columns(&plan));
-        let columns = fields
-            .map(|(field, estimable)| ResultColumn { name: spelling(field.name(), &parsed.names, &tables), estimable });
+        let names: Vec<String> =
+            plan.schema().fields().iter().map(|field| spelling(field.name(), &parsed.names, &tables)).collect();
+        let (plan, items) = dialect::spread(&plan)?.unwrap_or_else(|| (plan, vec![0; names.len()]));
+        let estimable: Vec<bool> = estimable_columns(&plan).collect();
+        let mut place = 0;
+        let columns = names.into_iter().zip(items).map(|(name, items)| {
+            let estimable = estimable[place];
+            place += items.max(1);
+            ResultColumn { name, estimable, items }
+        });
         let schemas = named.into_iter().map(|(name, snapshot)| (name, snapshot.table().schema().clone()));
         let statement = Statement { columns: columns.collect(), tables: schemas.collect(), plan };
         Ok(Query { statement: Arc::new(statement), tables })

@@ -27,6 +27,7 @@ mod weight;
 pub use bind::Catalog;
 /// The release of DataFusion that [`table_provider`] belongs to.
 pub use datafusion;
+pub use dialect::list_of;
 pub use engine::Engine;
 pub use error::{Result, SqlError};
 pub use row_filter::RowFilter;

@@ -35,8 +35,10 @@ impl Statement {
 pub struct ResultColumn {
     /// Its name, as the user or the table spells it.
     pub name: String,
-    /// Whether it is a sum, count or average, or is made of them.
+    /// Whether it is made of aggregates that can be estimated.
     pub estimable: bool,
+    /// If it is a list, how many columns of the plan are its items. Otherwise zero.
+    pub items: usize,
 }
 
 /// A stored table in a statement's plan.

@@ -9,6 +9,10 @@ use super::{columns, printable};
 pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
     match column.cell(row) {
         Cell::Null => "NULL".to_owned(),
+        _ if !column.items.is_empty() => {
+            let items: Vec<String> = column.items.iter().map(|item| cell(item, row, separators)).collect();
+            format!("[{}]", items.join(", "))
+        }
         // Years and identifiers are numbers too, but only amounts read better with separators.
         Cell::Exact(text) if separators && (column.estimable || column.values.data_type().is_decimal()) => {
             grouped(text)

@@ -54,6 +54,7 @@ pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
         plain(JOINED, &[], Utf8View, joined),
         plain("#format_with_zone", &[], Utf8, formats_with_zone),
         interval_repeater(),
+        super::lists::function(),
     ];
     markers.into_iter().chain(functions).map(Arc::new)
 }

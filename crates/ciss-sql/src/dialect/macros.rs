@@ -138,6 +138,9 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
     if let Some(name) = name_of(function).and_then(synonym) {
         function.name = ObjectName::from(Ident::new(name));
     }
+    if let Some(list) = list_of_quantiles(function, aggregates, copier)? {
+        return Ok(Some(list));
+    }
     complete_arguments(function);
     check_modifiers(function, aggregates)?;
     let Some(name) = name_of(function) else { return Ok(None) };
@@ -181,6 +184,34 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
             _ => definition(name, arguments.len()).map_or(Ok(None), |template| fill(template, &arguments)),
         },
     }
+}
+
+/// A quantile with a list of shares, as the list of a quantile for each.
+fn list_of_quantiles(function: &mut Function, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<Option<Expr>> {
+    let is_quantile = matches!(name_of(function), Some("quantile_cont" | "quantile_disc"));
+    let FunctionArguments::List(list) = &mut function.args else { return Ok(None) };
+    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Array(shares)))) =
+        list.args.last_mut().filter(|_| is_quantile)
+    else {
+        return Ok(None);
+    };
+    let shares = std::mem::take(&mut shares.elem);
+    if shares.is_empty() || shares.iter().any(|share| matches!(share, Expr::Array(_))) {
+        return Err(SqlError::Invalid("the list of a quantile needs one or more shares from 0 to 1".into()));
+    }
+    list.args.pop();
+    let (bare, mut items) = (Expr::Function(function.clone()), Vec::new());
+    for share in shares {
+        let mut item = copier.copy(&bare)?;
+        if let Expr::Function(own) = &mut item {
+            if let FunctionArguments::List(list) = &mut own.args {
+                list.args.push(argument(share));
+            }
+            expand(own, aggregates, copier)?;
+        }
+        items.push(item);
+    }
+    Ok(Some(call(super::lists::LIST, items)))
 }
 
 /// `any_value` is the first value that is not NULL. Where no order is given, the least is as good and cheaper.

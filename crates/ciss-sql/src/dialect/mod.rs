@@ -6,6 +6,7 @@ mod coercion;
 mod compatibility;
 mod functions;
 
+mod lists;
 mod macros;
 mod planner;
 mod quantiles;
@@ -30,6 +31,8 @@ pub(crate) use self::casts::plain_cast;
 pub(crate) use self::coercion::{Rewrite, coerce, try_type_of, unified, unify_typed};
 pub(crate) use self::compatibility::Meeting;
 pub(crate) use self::functions::at_most_one;
+pub use self::lists::list_of;
+pub(crate) use self::lists::spread;
 pub(crate) use self::references::resolve;
 pub(crate) use self::sets::{ListText, among, members_of};
 pub(crate) use self::spelling::respell;

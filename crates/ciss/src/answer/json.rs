@@ -56,6 +56,9 @@ impl Serialize for CellOf<'_> {
         let kind = self.column.values.data_type();
         match self.column.cell(self.row) {
             Cell::Null => serializer.serialize_none(),
+            _ if !self.column.items.is_empty() => {
+                serializer.collect_seq(self.column.items.iter().map(|column| CellOf { column, ..*self }))
+            }
             Cell::Exact(text) => Plain(Some(&text), kind).serialize(serializer),
             Cell::Estimated { estimate, low, high } => {
                 let parts = [("estimate", &estimate), ("low", &low), ("high", &high)];

@@ -1,6 +1,7 @@
 //! The result of a query.
 
 mod json;
+mod lists;
 mod margin;
 mod rows;
 
@@ -15,6 +16,7 @@ use ciss_exec::Bounds;
 use ciss_plan::ColumnType;
 use serde::Serialize;
 
+pub(crate) use self::lists::named_columns;
 pub use self::margin::Margin;
 use crate::export::portable;
 use crate::{Confidence, Method, Result, Tolerance};
@@ -90,6 +92,8 @@ pub struct AnswerColumn {
     pub values: ArrayRef,
     pub(crate) bounds: Option<Bounds>,
     pub(crate) tolerance: Option<Tolerance>,
+    /// If it is a list of quantiles: a column for each, with its own intervals.
+    pub items: Vec<Self>,
 }
 
 /// One cell, as text with all its digits.
@@ -124,12 +128,7 @@ pub struct Estimate {
 impl AnswerColumn {
     /// Its SQL type, such as `decimal(38,2)`.
     pub fn type_name(&self) -> String {
-        match portable(self.values.data_type()) {
-            kind if kind.is_integer() => ColumnType::Integer.to_string(),
-            kind if kind.is_floating() => ColumnType::Float.to_string(),
-            kind if kind.is_string() => ColumnType::Text.to_string(),
-            kind => ColumnType::of(&kind).map_or_else(|| kind.to_string().to_lowercase(), |kind| kind.to_string()),
-        }
+        type_name(self.values.data_type())
     }
 
     fn bounds_at(&self, row: usize) -> Option<&Bounds> {
@@ -169,6 +168,16 @@ impl AnswerColumn {
             }),
             None => float(&self.values).map(|value| Estimate { value, low: value, high: value }),
         }
+    }
+}
+
+fn type_name(kind: &DataType) -> String {
+    match portable(kind) {
+        DataType::List(item) => format!("{}[]", type_name(item.data_type())),
+        kind if kind.is_integer() => ColumnType::Integer.to_string(),
+        kind if kind.is_floating() => ColumnType::Float.to_string(),
+        kind if kind.is_string() => ColumnType::Text.to_string(),
+        kind => ColumnType::of(&kind).map_or_else(|| kind.to_string().to_lowercase(), |kind| kind.to_string()),
     }
 }
 

@@ -9,14 +9,15 @@ mod run;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use ciss_exec::{Cells, ResultColumn};
+use ciss_exec::Cells;
 use ciss_scan::Interrupt;
 use ciss_sql::{Query, SqlError, with_stack_for};
 
 pub use self::explain::{Explanation, StratumReport};
 pub use self::prepared::Prepared;
 use self::run::{Role, Run, Terms};
-use crate::{Answer, AnswerColumn, Cell, Database, Error, QueryOptions, Result, Stop, TableVersion};
+use crate::answer::named_columns;
+use crate::{Answer, Cell, Database, Error, QueryOptions, Result, Stop, TableVersion};
 
 impl Database {
     /// Answers one SELECT statement.
@@ -133,7 +134,7 @@ impl Rounds {
     /// Reads on to the end, or with `every_round` to the next answer.
     fn advance(&mut self, every_round: bool) -> Result<Answer> {
         let answer = guarded(self.length, || match self.run.advance(&self.terms, every_round) {
-            Ok((cells, stop)) => Ok(self.answer(cells, stop)),
+            Ok((cells, stop)) => self.answer(cells, stop),
             Err(error) => Err(failure(error, self.options(), self.reason_for_exact())),
         });
         self.over = answer.as_ref().map_or(true, |answer| answer.stop.is_some());
@@ -145,20 +146,11 @@ impl Rounds {
         self.run.reason_for_exact(self.options())
     }
 
-    fn answer(&self, cells: Cells, stop: Option<Stop>) -> Answer {
-        let options = self.options();
-        let named = |(about, ResultColumn { values, bounds }): (&ciss_sql::ResultColumn, ResultColumn)| AnswerColumn {
-            name: about.name.clone(),
-            estimable: about.estimable,
-            values,
-            bounds,
-            tolerance: options.tolerance,
-        };
-        let abouts = &self.run.query.statement.columns;
-        let unlisted_groups = cells.unlisted.map(|columns| {
-            let estimable = abouts.iter().zip(columns).filter(|(about, _)| about.estimable);
-            estimable.filter_map(|(about, column)| Some(named((about, column?)))).collect()
-        });
+    fn answer(&self, cells: Cells, stop: Option<Stop>) -> Result<Answer> {
+        let (options, abouts) = (self.options(), &self.run.query.statement.columns);
+        let mut unlisted_groups =
+            cells.unlisted.map(|columns| named_columns(abouts, columns, options.tolerance)).transpose()?;
+        unlisted_groups.iter_mut().for_each(|columns| columns.retain(|column| column.estimable));
         let version = |table: &ciss_block_store::Table| TableVersion {
             name: table.manifest().name.clone(),
             version: table.manifest().version,
@@ -166,8 +158,8 @@ impl Rounds {
         };
         let effort = self.run.effort();
         let is_exact_unasked = options.allows_estimates() && stop == Some(Stop::Exact);
-        Answer {
-            columns: abouts.iter().zip(cells.columns).map(named).collect(),
+        Ok(Answer {
+            columns: named_columns(abouts, cells.columns.into_iter().map(Some), options.tolerance)?,
             stop,
             reason_for_exact: is_exact_unasked.then(|| self.reason_for_exact().to_owned()),
             method: options.method.name(),
@@ -181,7 +173,7 @@ impl Rounds {
             blocks_total: self.run.scanned_tables().map(|table| table.blocks()).sum(),
             tables: self.run.query.tables.iter().map(|snapshot| version(snapshot.table())).collect(),
             elapsed: self.started.elapsed(),
-        }
+        })
     }
 }
 
