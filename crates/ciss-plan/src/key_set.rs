@@ -49,6 +49,7 @@ impl KeyRange {
     pub const EMPTY: Self = Self { min: i64::MAX, max: NULL_KEY, nulls: false };
 
     /// The keys from `min` to `max`, without NULL.
+    #[inline]
     pub const fn of(min: i64, max: i64) -> Self {
         Self { min, max, nulls: false }
     }
@@ -76,6 +77,7 @@ impl KeyRange {
     }
 
     /// The range of both sets of rows together.
+    #[inline]
     #[must_use]
     pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max), nulls: self.nulls || other.nulls }

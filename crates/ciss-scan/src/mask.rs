@@ -83,7 +83,9 @@ impl Mask {
     pub fn for_each(&self, mut visit: impl FnMut(usize)) {
         for (at, mut word) in self.0.into_iter().enumerate() {
             if word == u64::MAX {
-                (64 * at..64 * at + 64).for_each(|row| visit(row % BLOCK_ROWS));
+                for row in 64 * at..64 * at + 64 {
+                    visit(row % BLOCK_ROWS);
+                }
                 continue;
             }
             while word != 0 {

@@ -17,8 +17,10 @@ const DENOMINATOR_HANDICAP: f64 = 1.5;
 /// Under a time limit a round aims this much below the present width, at least.
 const ONWARD: f64 = 0.7;
 
-/// An exact quantile needs only the counts of most strata, so a row of it costs this share of a sampled one.
-const QUANTILE_COST: f64 = 0.4;
+/// An exact quantile needs only the counts of most strata, so it is cheaper than sampling past this share of its rows.
+const QUANTILE_GIVE_UP_SHARE: f64 = 0.25;
+/// Fewer rows than this cost too little to end the sampling of other totals for.
+const LEAST_DEAR_ROWS: f64 = 1e6;
 
 /// What the next round should do for one series.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -153,13 +155,25 @@ impl Sampler {
         let moving = strata().filter(|(_, progress)| progress.is_moving());
         let layers: Vec<Layers> =
             moving.map(|(stratum, progress)| Layers { stratum, levels: progress.next..progress.level }).collect();
-        let has_quantiles = self.quantiles.iter().any(|quantile| !quantile.is_retired && quantile.wager.alpha > 0.0);
-        let give_up_share = self.pace.give_up_share * if has_quantiles { QUANTILE_COST } else { 1.0 };
-        if layers.is_empty() || planned_rows > give_up_share * open_rows {
+        if layers.is_empty() || planned_rows > self.pace.give_up_share * open_rows || self.are_quantiles_dear() {
             self.strata.iter_mut().for_each(|progress| progress.next = progress.level);
             return None;
         }
         Some(layers)
+    }
+
+    /// Whether the next levels take so much of the quantiles' own rows that exact ones would cost less.
+    fn are_quantiles_dear(&self) -> bool {
+        let (mut planned, mut all) = (0.0, 0.0);
+        for quantile in self.quantiles.iter().filter(|quantile| !quantile.is_retired && quantile.wager.alpha > 0.0) {
+            for (part, progress) in
+                quantile.parts.iter().zip(&self.strata).filter(|(part, _)| part.is_open(quantile.interval))
+            {
+                planned += part.facts.count.high * rate(progress.next);
+                all += part.facts.count.high;
+            }
+        }
+        all > LEAST_DEAR_ROWS && planned > QUANTILE_GIVE_UP_SHARE * all
     }
 
     /// Adds the orders that bring a fraction to `half_width`, unless there is no estimate yet to go by.

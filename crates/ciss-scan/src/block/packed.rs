@@ -127,7 +127,9 @@ fn each_row(mask: &Mask, mut add: impl FnMut(usize)) {
         return mask.for_each(add);
     }
     for vector in mask.vectors() {
-        (0..LANES).for_each(|lane| add((vector * LANES + lane) % BLOCK_ROWS));
+        for lane in 0..LANES {
+            add((vector * LANES + lane) % BLOCK_ROWS);
+        }
     }
 }
 
