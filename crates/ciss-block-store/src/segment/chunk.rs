@@ -28,6 +28,11 @@ impl<'a> Chunk<'a> {
         Ok(Self { file, span, rows, entries: file.some(span, 0, rows.div_ceil(BLOCK_ROWS))?, measure })
     }
 
+    /// One whose blocks each have a single key, and so no bytes.
+    pub(super) fn constant(file: &'a CheckedFile, rows: usize, entries: &'a [BlockEntry]) -> Self {
+        Self { file, span: Span::default(), rows, entries, measure: false }
+    }
+
     /// Starts bringing these blocks in from the disk.
     pub fn prefetch(&self, blocks: Range<usize>) -> Result<()> {
         let chunk = self.file.range(self.span)?;
@@ -71,7 +76,7 @@ impl<'a> Chunk<'a> {
     #[inline]
     pub fn moments(&self, block: usize) -> Result<Option<Moments>> {
         let skipped = size_of_val(self.entries) as u64;
-        let span = Span { offset: self.span.offset + skipped, bytes: self.span.bytes - skipped };
+        let span = Span { offset: self.span.offset + skipped, bytes: self.span.bytes.saturating_sub(skipped) };
         self.measure.then(|| self.file.one(span, block)).transpose()
     }
 

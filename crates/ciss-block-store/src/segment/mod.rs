@@ -2,6 +2,7 @@
 
 pub(crate) mod checked_file;
 pub(crate) mod chunk;
+mod constants;
 pub(crate) mod format;
 mod remote;
 
@@ -13,6 +14,7 @@ use ciss_plan::{KeyRange, LEVELS};
 
 use self::checked_file::CheckedFile;
 pub use self::chunk::{Block, Chunk};
+use self::constants::Constants;
 use self::format::*;
 use self::remote::BlockCopy;
 use crate::store::Folder;
@@ -78,6 +80,7 @@ pub struct Segment {
     pub(crate) strata: Vec<StratumEntry>,
     rows: u64,
     measures: Vec<usize>,
+    constants: Constants,
     /// Where blocks are read in place of `file`, if the storage is remote.
     pub(crate) copy: Option<BlockCopy>,
 }
@@ -103,21 +106,23 @@ impl Segment {
         let strata = file.all::<StratumEntry>(footer.strata)?.to_vec();
         let rows = strata.iter().fold(0u64, |rows, stratum| rows.saturating_add(stratum.rows));
         let known = strata.iter().all(|entry| (entry.stratum as usize) < crate::strata::STRATA);
-        if footer.magic != MAGIC || columns.len() != layout.columns.len() || rows != reference.rows || !known {
+        let constants = Constants::new(reference, layout);
+        if footer.magic != MAGIC || !constants.complete(columns.len()) || rows != reference.rows || !known {
             return Err(file.damaged("it is not the segment that the manifest describes"));
         }
         file.range(footer.pieces)?;
         let copy = folder.storage.is_remote().then(|| BlockCopy::new(folder, reference));
-        let segment = Self { file, footer, columns, strata, rows, measures: layout.measures.clone(), copy };
+        let segment = Self { file, footer, columns, strata, rows, measures: layout.measures.clone(), constants, copy };
         segment.request_directory()?;
         Ok(segment)
     }
 
     /// The chunk that holds one column of one piece, in one of this segment's mappings.
     #[inline]
-    pub(crate) fn chunk<'a>(&self, blocks: &'a CheckedFile, piece: usize, column: usize) -> Result<Chunk<'a>> {
+    pub(crate) fn chunk<'a>(&'a self, blocks: &'a CheckedFile, piece: usize, column: usize) -> Result<Chunk<'a>> {
         let rows = self.piece(piece)?.rows as usize;
-        Chunk::open(blocks, self.file.one(self.columns[column].chunks, piece)?, rows, self.measures.contains(&column))
+        let Some(stored) = self.columns.get(column) else { return self.constant_chunk(rows, column) };
+        Chunk::open(blocks, self.file.one(stored.chunks, piece)?, rows, self.measures.contains(&column))
     }
 
     /// Does something with the mapping that blocks are now read from.
@@ -129,7 +134,7 @@ impl Segment {
     }
 
     pub(crate) fn chunk_range(&self, piece: usize, column: usize) -> Result<Range<usize>> {
-        self.file.range(self.file.one(self.columns[column].chunks, piece)?)
+        self.columns.get(column).map_or(Ok(0..0), |stored| self.file.range(self.file.one(stored.chunks, piece)?))
     }
 
     pub(crate) fn piece(&self, piece: usize) -> Result<PieceEntry> {
@@ -143,6 +148,11 @@ impl Segment {
 
     pub(crate) fn stratum_moments(&self, stratum: usize) -> Result<&[Moments]> {
         self.file.some(self.footer.stratum_moments, stratum * self.measures.len(), self.measures.len())
+    }
+
+    /// The level of a stratum's first slice.
+    pub(crate) fn deepest_level(&self, stratum: usize) -> Result<usize> {
+        Ok(self.file.one::<SliceEntry>(self.footer.slices, self.strata[stratum].first_slice as usize)?.level as usize)
     }
 
     /// Calls `visit` with each slice of a stratum whose level is in `levels`, from the deepest up.
@@ -179,18 +189,20 @@ impl Segment {
     }
 
     pub(crate) fn is_keyed(&self, column: usize) -> bool {
-        self.columns[column].keyed == 1
+        self.columns.get(column).is_none_or(|stored| stored.keyed == 1)
     }
 
     /// Every row is in some total, so a segment that stores a column's totals has at least one.
     pub(crate) fn stores_totals(&self, column: usize) -> bool {
-        self.columns[column].values.bytes > 0
+        self.columns.get(column).is_some_and(|stored| stored.values.bytes > 0)
     }
 
     /// The range of a column in each of [`Self::strata`].
     pub(crate) fn ranges(&self, column: usize) -> Result<impl Iterator<Item = KeyRange>> {
-        let ranges: &[RangeEntry] = self.file.some(self.columns[column].ranges, 0, self.strata.len())?;
-        Ok(ranges.iter().map(|&entry| entry.into()))
+        let stored = self.columns.get(column).map(|stored| self.file.some(stored.ranges, 0, self.strata.len()));
+        let stored: Option<&[RangeEntry]> = stored.transpose()?;
+        let constant = move || KeyRange::of(self.constants.key(column), self.constants.key(column));
+        Ok((0..self.strata.len()).map(move |stratum| stored.map_or_else(constant, |ranges| ranges[stratum].into())))
     }
 
     pub(crate) fn prefetch_dictionary(&self, column: usize) -> Result<()> {

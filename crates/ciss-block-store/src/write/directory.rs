@@ -75,6 +75,12 @@ impl SegmentBuilder {
         }
     }
 
+    /// Gives a keeper its totals of one column.
+    pub fn set_totals(&mut self, column: usize, totals: ColumnTotals, range: KeyRange) {
+        self.columns[column].totals = Some(totals);
+        self.columns[column].range = range;
+    }
+
     /// Writes pieces column by column, so that a query finds one column of all of them in one range.
     pub fn add_blocks(&mut self, pieces: Vec<Piece>) -> Result<()> {
         for (index, column) in self.columns.iter_mut().enumerate() {
@@ -104,6 +110,11 @@ impl SegmentBuilder {
     pub fn finish(mut self, coders: &[Coder], head: bool, totalled_span: u64) -> Result<SegmentRef> {
         for column in self.columns.iter_mut().filter(|column| column.range.span() > totalled_span) {
             column.totals = None;
+        }
+        if self.strata.is_empty() {
+            // A keeper has no rows, but a remote reader needs ranges to guess where a key's totals lie.
+            let ranges = self.columns.iter().map(|column| column.range).collect();
+            self.strata.insert(0, StratumBuilder { rows: 0, blocks: 0, slices: Vec::new(), ranges });
         }
         let mut columns = vec![ColumnEntry::default(); self.columns.len()];
         // The columns with the most to store come first, so that what most queries need lies together at the end.
