@@ -7,20 +7,30 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use ciss::{CompactOptions, Database, Error, LoadMode, LocalStorage, Settings, Step};
+use ciss::{CompactOptions, Database, Error, LoadMode, LocalStorage, Settings, Step, TagOptions, Version};
 use rand::prelude::*;
 
+use crate::history::{undo, vacuum};
 use crate::support::{command, succeed};
 use crate::tables::{answer, copy_of, folder_with, load_ledger, names_in};
 
-/// A digest of the table `t`, after checking it, or nothing if there is no such table.
+/// A digest of each version of the table `t`, after checking it, or nothing if there is no such table.
 fn state(path: &Path) -> Option<Vec<String>> {
     let database = Database::open(path).unwrap();
     match database.verify("t", &Default::default()) {
         Err(Error::NoTable(_)) => return None,
         verified => verified.unwrap(),
     }
-    Some(answer(&database, "SELECT kind, COUNT(*), SUM(amount), SUM(entry_id + policy_id) FROM t GROUP BY 1").unwrap())
+    let digest = |table: &str| {
+        let sql = format!("SELECT kind, COUNT(*), SUM(amount), SUM(entry_id + policy_id) FROM {table} GROUP BY 1");
+        answer(&database, &sql).unwrap()
+    };
+    let mut state = digest("t");
+    for Version { commit, tags, kept, .. } in database.versions("t", Some(8), None).unwrap().versions {
+        state.push(format!("{} {} {tags:?}", commit.version, commit.action));
+        state.extend(kept.then(|| digest(&format!("t AT (VERSION => {})", commit.version))).unwrap_or_default());
+    }
+    Some(state)
 }
 
 /// Asserts that after one more writer the table's folder has only the files that it needs.
@@ -29,7 +39,8 @@ fn assert_cleared_by_next_writer(path: &Path) {
     load_ledger(&database, LoadMode::CreateOrAppend, 1, 9).unwrap();
     let mut names = names_in(&path.join("t"));
     names.retain(|name| name != "ciss.manifest" && name != "ciss.usage");
-    assert_eq!(names.len(), database.table_info("t").unwrap().segments, "{names:?}");
+    let manifest = std::fs::read_to_string(path.join("t/ciss.manifest")).unwrap();
+    assert!(names.iter().all(|name| manifest.contains(&format!("\"{name}\""))), "{names:?}");
 }
 
 /// Fails each step of `change` in turn: once, as a full disk does, and for good, as a dying disk does.
@@ -81,6 +92,39 @@ fn each_write_sync_and_rename_can_fail() {
     fail_each_step(base.path(), load(LoadMode::ReplaceWhere("entry_id <= 300".into()), 300));
     fail_each_step(base.path(), |database| database.compact("t", &CompactOptions::default()).map(drop));
     fail_each_step(base.path(), |database| database.drop_table("t"));
+}
+
+#[test]
+fn so_can_each_step_of_an_undo_a_tag_and_a_vacuum() {
+    let base = tempfile::tempdir().unwrap();
+    let database = Database::open(base.path()).unwrap();
+    let restate = |database: &Database| load_ledger(database, LoadMode::ReplaceWhere("entry_id <= 30".into()), 30, 3);
+    load_ledger(&database, LoadMode::Create, 100, 1).unwrap();
+    restate(&database).unwrap();
+    load_ledger(&database, LoadMode::Append, 10, 2).unwrap();
+    fail_each_step(base.path(), |database| restate(database).map(drop));
+    fail_each_step(base.path(), |database| undo(database, 2).map(drop));
+    fail_each_step(base.path(), |database| vacuum(database).map(drop));
+    fail_each_step(base.path(), |database| database.tag("t", "close", &TagOptions::default()).map(drop));
+
+    database.tag("t", "close", &TagOptions { version: Some(2), ..TagOptions::default() }).unwrap();
+    load_ledger(&database, LoadMode::Replace, 20, 4).unwrap();
+    fail_each_step(base.path(), |database| undo(database, 4).map(drop));
+    fail_each_step(base.path(), |database| vacuum(database).map(drop));
+    fail_each_step(base.path(), |database| database.untag("t", "close").map(drop));
+    fail_each_step(base.path(), |database| database.force_drop_table("t"));
+}
+
+#[test]
+fn so_can_each_step_of_the_commit_that_moves_old_ones_out_of_the_manifest() {
+    let base = tempfile::tempdir().unwrap();
+    let append = |database: &Database| load_ledger(database, LoadMode::CreateOrAppend, 0, 1).map(drop);
+    // The second page is merged with the first.
+    (0..121).for_each(|_| append(&Database::open(base.path()).unwrap()).unwrap());
+    fail_each_step(base.path(), append);
+    let files = names_in(&base.path().join("t"));
+    append(&Database::open(base.path()).unwrap()).unwrap();
+    assert!(files.len() == 2 && names_in(&base.path().join("t")) != files);
 }
 
 #[test]

@@ -2,11 +2,16 @@
 //!
 //! Each `fixtures/format-N/db` was made from the two CSV files beside it, and must never be made again:
 //! `ciss load db first.csv --table t --seed 1`, then `ciss load db second.csv --table t --append`.
+//!
+//! Format 2 went on with `ciss tag db t close`, `ciss load db second.csv --table t --replace-where "id = 1"`,
+//! `ciss undo db t`, `ciss load db second.csv --table t --replace` and `ciss undo db t`, and then 80 times
+//! `ciss compact db t`, and `ciss load db second.csv --table t --replace-where "id = 1 AND amount > 1"`.
 
 use std::path::Path;
 
 use ciss::{Database, LoadMode, LoadOptions};
 
+use crate::history::undo;
 use crate::tables::{answer, copy_of};
 
 #[test]
@@ -31,7 +36,28 @@ fn format_1_is_read_checked_and_appended_to() {
     assert_eq!(receipt.commit.unwrap().totals[0].total.as_deref(), Some("57.25"));
 }
 
-/// The first segment stores no totals for `id`, which spans too many keys for so few rows. The second does.
+#[test]
+fn format_1_keeps_history_from_its_last_version_on() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-1");
+    let copy = copy_of(&fixture.join("db"));
+    let database = Database::open(copy.path()).unwrap();
+    let rows = answer(&database, "SELECT * FROM t").unwrap();
+    let load = |mode| database.load_files(Some("t"), &[fixture.join("second.csv")], &LoadOptions::mode(mode));
+    assert!(load(LoadMode::Append).unwrap_err().to_string().contains("(version 2)"));
+    load(LoadMode::ReplaceWhere("id >= 10".into())).unwrap();
+    database.compact("t", &Default::default()).unwrap();
+    assert_eq!(answer(&database, "SELECT _version, COUNT(*) FROM t GROUP BY 1").unwrap(), ["0|9", "3|1"]);
+    assert_eq!(answer(&database, "SELECT * FROM t AT (VERSION => 2)").unwrap(), rows);
+    for refusal in [answer(&database, "FROM t AT (VERSION => 1)").unwrap_err(), undo(&database, 2).unwrap_err()] {
+        assert!(refusal.to_string().contains("before the upgrade"), "{refusal}");
+    }
+    undo(&database, 3).unwrap();
+    assert_eq!(answer(&database, "SELECT * FROM t").unwrap(), rows);
+    database.verify("t", &Default::default()).unwrap();
+    assert_eq!(database.version("t", 2).unwrap().commit.totals_before[0].total.as_deref(), Some("32.75"));
+}
+
+/// One segment stores no totals for `id`, which spans too many keys for so few rows. The other does.
 #[test]
 fn format_2_is_read_checked_and_appended_to() {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-2");
@@ -40,6 +66,12 @@ fn format_2_is_read_checked_and_appended_to() {
     database.verify("t", &Default::default()).unwrap();
     let sums = "SELECT id, COUNT(*), SUM(amount) FROM t WHERE id IN (1, 4000) GROUP BY 1";
     assert_eq!(answer(&database, sums).unwrap(), ["1|2|3.00", "4000|1|-512.00"]);
+    let ones = |at: &str| answer(&database, &format!("SELECT amount, _version FROM t AT ({at}) WHERE id = 1")).unwrap();
+    assert_eq!(ones("TAG => 'close'"), ["1.00|1", "2.00|2"]);
+    assert_eq!(ones("VERSION => 3"), ["2.00|3"]);
+    assert_eq!(ones("VERSION => 5"), ["2.00|5"]);
+    assert_eq!(ones("VERSION => 86"), ["1.00|6", "2.00|6"]);
+    assert_eq!(database.version("t", 3).unwrap().commit.condition.as_deref(), Some("id = 1"));
     let again = LoadOptions { allow_duplicate: true, ..LoadOptions::mode(LoadMode::Append) };
     database.load_files(Some("t"), &[fixture.join("second.csv")], &again).unwrap();
     assert_eq!(answer(&database, sums).unwrap(), ["1|3|5.00", "4000|1|-512.00"]);

@@ -58,6 +58,7 @@ fn verify_finds_rows_that_an_older_manifest_does_not_list_and_a_replacement_clea
     load_ledger(&database, LoadMode::Append, 10, 3).unwrap();
     assert!(database.verify("t", &Default::default()).unwrap_err().to_string().contains("may be older"));
     load_ledger(&database, LoadMode::Replace, 70, 4).unwrap();
+    crate::history::vacuum(&database).unwrap();
     assert_eq!((rows_in(folder.path()), names_in(&folder.path().join("t")).len()), (70, 2));
 }
 

@@ -11,6 +11,7 @@ mod decisions;
 mod exporting;
 mod format;
 mod groups;
+mod history;
 mod keeping;
 mod kernels;
 mod library;

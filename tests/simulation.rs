@@ -21,11 +21,11 @@ pub trait Trial {
 
 /// Runs every case after every load. The 50% level is tried too, since at 95% even a wrong interval seldom misses.
 pub fn simulate<T: Trial>(label: &str, seeds: u64, cases: &[T], load: impl Fn(&Database, u64)) {
-    let folder = tempfile::tempdir().unwrap();
-    let database = Database::open(folder.path()).unwrap();
     let levels = [0.95, 0.5];
     let (mut misses, mut shares) = (vec![[0; 2]; cases.len()], vec![Vec::new(); cases.len()]);
     for seed in 0..seeds {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Database::open(folder.path()).unwrap();
         load(&database, seed);
         for (index, case) in cases.iter().enumerate() {
             for (misses, level) in misses[index].iter_mut().zip(levels) {

@@ -42,6 +42,31 @@ fn writers_who_race_all_get_their_rows_in() {
     });
     lake.assert_holds(1200);
     assert_eq!(lake.open("cache").table_info("t").unwrap().version, 12);
+    let stamps = rows(&lake.open("cache"), "SELECT _version, COUNT(*) FROM t GROUP BY 1 ORDER BY 1").unwrap();
+    assert_eq!(stamps, serde_json::json!((1..=12).map(|version| [version, 100]).collect::<Vec<_>>()));
+}
+
+#[test]
+fn history_is_kept_undone_and_erased_in_a_bucket() {
+    let lake = lake_with(0..100);
+    let database = lake.open("cache");
+    load(&database, 50..60, LoadMode::ReplaceWhere("amount >= 50".into())).unwrap();
+    let tagging = |other: &Database| _ = other.tag("t", "close", &Default::default()).unwrap();
+    overtaken(&lake, 60..70, &LoadOptions::mode(LoadMode::Append), tagging).unwrap();
+    load(&database, 0..5, LoadMode::Replace).unwrap();
+    let count = |at: &str| {
+        rows(&lake.open("reader"), &format!("SELECT COUNT(*) FROM t AT ({at})")).map(|rows| rows[0][0].clone())
+    };
+    assert_eq!(["VERSION => 1", "TAG => 'close'", "VERSION => 3"].map(|at| count(at).unwrap()), [100, 60, 70]);
+    crate::history::undo(&database, 4).unwrap();
+    lake.assert_holds(70);
+
+    crate::history::vacuum(&database).unwrap();
+    assert!(count("VERSION => 1").is_err() && count("TAG => 'close'").unwrap() == 60);
+    database.untag("t", "close").unwrap();
+    crate::history::vacuum(&database).unwrap();
+    assert_eq!(lake.segments().len(), 1);
+    lake.assert_holds(70);
 }
 
 #[test]
@@ -139,7 +164,7 @@ fn replaced_files_outlast_a_running_query_by_an_hour_drafts_a_week_and_strays_st
     };
     assert_eq!(age(1000), 1);
     let running = lake.open("reader").rounds("SELECT COUNT(*) FROM t WHERE amount % 2 = 0", &Default::default());
-    load(&lake.open("cache"), 0..10, LoadMode::Replace).unwrap();
+    lake.open("cache").compact("t", &Default::default()).unwrap();
     assert_eq!(age(0), 2);
     let answer = serde_json::to_value(running.unwrap().finish().unwrap()).unwrap();
     assert_eq!(answer["rows"][0][0], 50_000);
@@ -149,7 +174,7 @@ fn replaced_files_outlast_a_running_query_by_an_hour_drafts_a_week_and_strays_st
         lake.storage("cache".as_ref(), 0).create(&name).unwrap().finish().unwrap();
     }
     assert_eq!((age(100), age(100)), (2, 1));
-    lake.assert_holds(10);
+    lake.assert_holds(100_000);
 
     lake.storage("cache".as_ref(), 0).create(&format!("t/ciss-{:032}.part", 8)).unwrap().finish().unwrap();
     assert_eq!(age(1000), 2);

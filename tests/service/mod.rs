@@ -57,6 +57,24 @@ fn tables_are_listed_as_other_processes_change_them() {
 }
 
 #[test]
+fn versions_are_listed_and_queried() {
+    let served = Served::start(&["--allow-writes"]);
+    served.ask("POST /tables/books/append?message=late%20fee", "", "amount,kind\n1.25,fee\n");
+    succeed(served.folder.path(), &["tag", "db", "books", "close", "--version", "1"]);
+    let page = |query: &str| served.ask(&format!("GET /tables/books/versions?{query}"), "", "");
+    let (latest, rest) = (page("limit=1").json(), page("before=2").json());
+    assert_eq!((&latest["more"], &latest["versions"][0]["message"]), (&json!(true), &json!("late fee")));
+    assert_eq!((&rest["more"], &rest["versions"][0]["tags"]), (&json!(false), &json!(["close"])));
+    assert_eq!([page("limit=0").refusal(), page("after=1").refusal()], ["400 bad_request"; 2]);
+    assert_eq!(served.ask("GET /tables/none/versions", "", "").refusal(), "404 not_found");
+
+    let answer = served.query(json!({"sql": "SELECT COUNT(*) FROM books AT (TAG => 'close')"})).json();
+    assert_eq!((&answer["rows"], &answer["tables"]["books"]["version"]), (&json!([[3]]), &json!(1)));
+    let listed = served.query(json!({"sql": "SELECT DISTINCT _version FROM books ORDER BY 1"})).json();
+    assert_eq!(listed["rows"], json!([[1], [2]]));
+}
+
+#[test]
 fn an_upload_is_appended_once_and_whole_and_only_if_writes_are_allowed() {
     let march = "amount;kind\n1,25;fee\n";
     assert_eq!(Served::start(&[]).ask("POST /tables/books/append", "", march).refusal(), "403 forbidden");

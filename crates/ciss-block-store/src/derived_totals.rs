@@ -19,7 +19,7 @@ impl DerivedTotals {
         let layout = table.layout();
         let columns: Vec<usize> = layout.measures.iter().copied().chain([column]).collect();
         let mut all = ColumnTotals::default();
-        for (index, segment) in table.segments().iter().enumerate().filter(|(_, s)| !s.stores_totals(column)) {
+        for (index, segment) in table.segments().iter().enumerate().filter(|(at, _)| table.lacks_totals(*at, column)) {
             for piece in 0..segment.piece_count() {
                 let entry = segment.piece(piece)?;
                 let run = Run { segment: index, piece, rows: 0..entry.rows as usize };

@@ -39,7 +39,7 @@ impl Interner {
         (0..self.ends.len() as u32).map(|code| self.bytes_of(code).len()).max().unwrap_or(0)
     }
 
-    fn values(&self) -> StringViewArray {
+    pub fn values(&self) -> StringViewArray {
         let starts = std::iter::once(&0).chain(&self.ends);
         StringViewArray::from_iter_values(
             starts.zip(&self.ends).map(|(&start, &end)| &self.text[start as usize..end as usize]),

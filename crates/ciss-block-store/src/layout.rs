@@ -21,6 +21,9 @@ pub struct Layout {
     pub clustering: Clustering,
     /// The seed of every row's uniform number.
     pub seed: u64,
+    /// How many of the last columns are [stamps](crate::Stamp). A table's own layout has none.
+    #[serde(skip)]
+    pub stamps: usize,
 }
 
 /// The order of rows within a layer, which decides what can be skipped.
@@ -35,7 +38,14 @@ pub struct Clustering {
 impl Layout {
     /// A layout with the default strata and no clustering.
     pub fn new(columns: Vec<Column>, measures: Vec<usize>, seed: u64) -> Self {
-        Self { columns, measures, strata: Stratification::default(), clustering: Clustering::default(), seed }
+        Self {
+            columns,
+            measures,
+            strata: Stratification::default(),
+            clustering: Clustering::default(),
+            seed,
+            stamps: 0,
+        }
     }
 
     /// The schema of the batches that reads return.

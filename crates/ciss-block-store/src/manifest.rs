@@ -24,12 +24,15 @@ pub struct Manifest {
     pub layout: Layout,
     /// The files that hold the rows, oldest first.
     pub segments: Vec<SegmentRef>,
+    /// The other files that must stay: the segments of earlier versions, and attachments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<String>,
     /// Whatever the layer above keeps with the table, such as its history. Opening a table does not parse it.
     pub notes: Box<RawValue>,
 }
 
 /// A segment file, as its manifest knows it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SegmentRef {
     /// The file's name in the table's folder.
     pub file: String,
@@ -41,12 +44,41 @@ pub struct SegmentRef {
     pub rows: u64,
     /// Whether it holds the thin layers that every sampled query reads.
     pub head: bool,
+    /// The version that added its rows, unless it stores that for each.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub added: u64,
+    /// For a retired segment, the version that removed its rows, or the last such if it stores that for each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removed: Option<u64>,
+    /// The *keeper* of a body's totals by value: a segment with no rows, which the bodies of one large load share.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keeper: Option<String>,
+    /// For a keeper, the rows of those bodies.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub totalled_rows: u64,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
+
+impl SegmentRef {
+    /// The name that a keeper and its bodies have in common, and that no other segment has.
+    pub fn family(&self) -> &str {
+        self.keeper.as_deref().unwrap_or(&self.file)
+    }
 }
 
 impl Manifest {
     /// The first state of a table, so far without rows.
     pub fn new(name: &str, layout: Layout) -> Self {
-        Self { name: name.to_owned(), version: 1, layout, segments: Vec::new(), notes: RawValue::NULL.to_owned() }
+        let notes = RawValue::NULL.to_owned();
+        Self { name: name.to_owned(), version: 1, layout, segments: Vec::new(), kept: Vec::new(), notes }
+    }
+
+    /// Every file that this state needs.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.segments.iter().map(|segment| &segment.file).chain(&self.kept).map(String::as_str)
     }
 
     pub(crate) fn decode(bytes: &[u8], path: &str) -> Result<Self> {
@@ -54,8 +86,12 @@ impl Manifest {
     }
 
     pub(crate) fn checked(self, path: &str) -> Result<Self> {
-        let own_files = self.segments.iter().all(|segment| crate::store::is_segment_name(&segment.file));
-        if own_files && self.layout.is_consistent() {
+        let has_its_bodies = |keeper: &SegmentRef| {
+            let bodies = self.segments.iter().filter(|body| body.keeper.as_ref() == Some(&keeper.file));
+            bodies.fold(0u64, |rows, body| rows.saturating_add(body.rows)) == keeper.totalled_rows
+        };
+        let are_keepers_whole = self.segments.iter().filter(|segment| segment.rows == 0).all(has_its_bodies);
+        if self.files().all(crate::store::is_segment_name) && are_keepers_whole && self.layout.is_consistent() {
             Ok(self)
         } else {
             Err(StoreError::Damaged { path: path.to_owned(), reason: "it contradicts itself".into() })

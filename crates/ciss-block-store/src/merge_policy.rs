@@ -24,8 +24,11 @@ pub fn segments_to_merge(segments: &[SegmentRef], bodies: bool) -> Vec<usize> {
         return heads.split_off(first);
     }
     let tier = |segment: &SegmentRef| segment.rows.max(1).ilog(BODY_FAN_IN as u64);
-    let in_tier =
-        |wanted| (0..segments.len()).filter(|&at| !segments[at].head && tier(&segments[at]) == wanted).collect();
+    // The bodies that a keeper serves were cut apart on purpose.
+    let is_lone_body = |segment: &SegmentRef| !segment.head && segment.rows > 0 && segment.keeper.is_none();
+    let in_tier = |wanted| {
+        (0..segments.len()).filter(|&at| is_lone_body(&segments[at]) && tier(&segments[at]) == wanted).collect()
+    };
     (0..MAX_MERGED_BODY_ROWS.ilog(BODY_FAN_IN as u64))
         .map(in_tier)
         .find(|alike: &Vec<usize>| bodies && alike.len() >= BODY_FAN_IN)
@@ -38,7 +41,7 @@ mod tests {
 
     #[test]
     fn a_thousand_appends_leave_few_heads_and_rewrite_little() {
-        let head = |rows| SegmentRef { file: String::new(), bytes: 0, salt: 0, rows, head: true };
+        let head = |rows| SegmentRef { rows, head: true, ..SegmentRef::default() };
         let (mut segments, mut rewritten) = (Vec::new(), 0);
         for _ in 0..1000 {
             segments.push(head(1));

@@ -1,5 +1,6 @@
 //! A database's tables, and the transactions that change them.
 
+mod attachments;
 mod staging;
 mod sweep;
 mod transaction;
@@ -13,6 +14,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::attachments::Attachment;
 pub use self::staging::Agreement;
 use self::sweep::Mark;
 pub use self::transaction::Transaction;

@@ -40,8 +40,16 @@ pub struct Stratum {
     pub blocks: u64,
     /// The sums of each measure.
     pub moments: Vec<Moments>,
-    /// Each segment that has some, with the stratum's place in it.
-    parts: Vec<(usize, usize)>,
+    parts: Vec<Part>,
+}
+
+/// The rows of a stratum that one segment has.
+#[derive(Debug, Clone, Copy)]
+struct Part {
+    segment: usize,
+    /// The stratum's place in the segment.
+    place: usize,
+    deepest_level: usize,
 }
 
 /// What is known of one column over the whole table.
@@ -71,8 +79,8 @@ impl Table {
         let layout = &manifest.layout;
         let segments = Segment::open_all(folder, &manifest.segments, layout)?;
 
-        let mut numbers: Vec<u32> =
-            segments.iter().flat_map(|segment| &segment.strata).map(|entry| entry.stratum).collect();
+        let entries = segments.iter().flat_map(|segment| &segment.strata);
+        let mut numbers: Vec<u32> = entries.filter(|entry| entry.rows > 0).map(|entry| entry.stratum).collect();
         numbers.sort_unstable_by_key(|&number| Stratification::position(number));
         numbers.dedup();
         let mut places = vec![0; STRATA];
@@ -81,12 +89,12 @@ impl Table {
         let empty = Stratum { moments: vec![Moments::default(); layout.measures.len()], ..Stratum::default() };
         let mut strata = vec![empty; numbers.len()];
         for (index, segment) in segments.iter().enumerate() {
-            for (part, entry) in segment.strata.iter().enumerate() {
+            for (part, entry) in segment.strata.iter().enumerate().filter(|(_, entry)| entry.rows > 0) {
                 let stratum = &mut strata[places[entry.stratum as usize]];
                 stratum.rows += entry.rows;
                 stratum.blocks += u64::from(entry.blocks);
                 stratum.moments.iter_mut().zip(segment.stratum_moments(part)?).for_each(|(all, &some)| *all += some);
-                stratum.parts.push((index, part));
+                stratum.parts.push(Part { segment: index, place: part, deepest_level: segment.deepest_level(part)? });
             }
         }
         let header = encoded[..HEADER_BYTES.min(encoded.len())].to_vec();
@@ -148,8 +156,9 @@ impl Table {
         runs: &mut Vec<Run>,
         moments: &mut [Moments],
     ) -> Result<()> {
-        for &(segment, part) in &self.strata[stratum].parts {
-            self.segments[segment].visit_slices(part, levels.clone(), |slice, sums| {
+        let parts = self.strata[stratum].parts.iter().filter(|part| part.deepest_level >= levels.start);
+        for &Part { segment, place, .. } in parts {
+            self.segments[segment].visit_slices(place, levels.clone(), |slice, sums| {
                 let (piece, rows) = (slice.piece as usize, slice.start as usize..slice.end as usize);
                 match runs.last_mut() {
                     Some(run) if (run.segment, run.piece, run.rows.end) == (segment, piece, rows.start) => {
@@ -202,7 +211,8 @@ impl Table {
         let keyed = self.segments.iter().all(|segment| segment.is_keyed(column));
         let mut strata = vec![KeyRange::EMPTY; self.strata.len()];
         for segment in &self.segments {
-            for (entry, range) in segment.strata.iter().zip(segment.ranges(column)?) {
+            for (entry, range) in segment.strata.iter().zip(segment.ranges(column)?).filter(|(entry, _)| entry.rows > 0)
+            {
                 let all = &mut strata[self.places[entry.stratum as usize]];
                 *all = all.union(range);
             }
@@ -221,21 +231,34 @@ impl Table {
             dictionary = Some(merged);
         }
         let range = strata.iter().fold(KeyRange::EMPTY, |all, &range| all.union(range));
-        let has_value_totals = keyed && range.span() <= self.totalled_span();
+        let has_value_totals = keyed && column < self.layout().own_columns() && range.span() <= self.totalled_span();
         Ok(ColumnSummary { keyed, range, strata, dictionary, has_value_totals, derived: OnceLock::new() })
     }
 
     fn totalled_span(&self) -> u64 {
-        totalled_span(self.rows(), self.strata.len(), self.columns.len())
+        let live = self.manifest.segments.iter().filter(|segment| segment.removed.is_none());
+        totalled_span(live.map(|segment| segment.rows).sum(), self.strata.len(), self.layout().own_columns())
+    }
+
+    /// The place of the segment in this file.
+    pub fn segment_named(&self, file: &str) -> Option<usize> {
+        self.manifest.segments.iter().position(|segment| segment.file == file)
+    }
+
+    /// Whether neither a segment nor its keeper stores the totals of its rows by a column.
+    pub(crate) fn lacks_totals(&self, segment: usize, column: usize) -> bool {
+        let reference = &self.manifest.segments[segment];
+        let keeper = reference.keeper.as_ref().and_then(|file| self.segment_named(file));
+        reference.rows > 0 && !self.segments[keeper.unwrap_or(segment)].stores_totals(column)
     }
 
     /// The segments that store no totals for a column that has earned them since the table was `earlier`.
     pub fn outgrown_segments(&self, earlier: &Self) -> Result<Vec<usize>> {
         let mut outgrown = Vec::new();
-        for column in (0..self.columns.len()).filter(|_| self.totalled_span() > earlier.totalled_span()) {
+        for column in (0..self.layout().own_columns()).filter(|_| self.totalled_span() > earlier.totalled_span()) {
             let summary = self.column(column)?;
             if summary.has_value_totals && summary.range.span() > earlier.totalled_span() {
-                outgrown.extend((0..self.segments.len()).filter(|&at| !self.segments[at].stores_totals(column)));
+                outgrown.extend((0..self.segments.len()).filter(|&at| self.lacks_totals(at, column)));
             }
         }
         outgrown.sort_unstable();

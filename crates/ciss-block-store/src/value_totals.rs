@@ -163,6 +163,14 @@ impl ColumnTotals {
         self.bytes += all.bytes();
     }
 
+    /// Adds an entry whose key is above all others of its stratum.
+    pub fn push(&mut self, entry: &ValueEntry, totals: &[Total]) {
+        let all = self.strata.entry(entry.stratum as u32).or_default();
+        all.rows.push((entry.key, entry.rows));
+        all.totals.extend_from_slice(totals);
+        self.bytes += size_of::<(i64, u64)>() + size_of_val(totals);
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }

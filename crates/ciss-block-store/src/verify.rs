@@ -13,6 +13,15 @@ impl Table {
     ///
     /// `progress` is told how many rows each step has covered, and may stop the check with an error.
     pub fn verify<E: From<StoreError>>(&self, progress: &mut dyn FnMut(usize) -> Result<(), E>) -> Result<(), E> {
+        self.verify_checksums(progress)?;
+        self.verify_statistics(progress)
+    }
+
+    /// The quick part of that, which shows whether the files are as they were written.
+    pub fn verify_checksums<E: From<StoreError>>(
+        &self,
+        progress: &mut dyn FnMut(usize) -> Result<(), E>,
+    ) -> Result<(), E> {
         const STEP: usize = 16 << 20;
         for segment in self.segments() {
             // It is the stored file that must be sound, not a cached copy of it.
@@ -31,6 +40,13 @@ impl Table {
                 progress(0)?;
             }
         }
+        Ok(())
+    }
+
+    fn verify_statistics<E: From<StoreError>>(
+        &self,
+        progress: &mut dyn FnMut(usize) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut value_rows = vec![BTreeMap::new(); self.layout().columns.len()];
         for stratum in 0..self.strata().len() {
             self.verify_stratum(stratum, &mut value_rows, progress)?;

@@ -13,7 +13,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 pub use ciss_server::WorkerCommand;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::commands::{bench, demo, generate, load, query, serve, shell, tables};
+use self::commands::{bench, demo, generate, history, load, query, serve, shell, tables};
 use self::show::Inert;
 
 /// Whatever stopped a command, in words for the user.
@@ -49,6 +49,14 @@ enum Command {
     Explain(query::Explain),
     /// Describe the tables, or one table
     Info(tables::Info),
+    /// List a table's versions
+    History(history::History),
+    /// Take back a change, as a new version
+    Undo(history::Undo),
+    /// Name a version, and keep it until the name is removed
+    Tag(history::Tag),
+    /// Erase what only older, untagged versions need
+    Vacuum(history::Vacuum),
     /// Check every checksum and statistic
     Verify(tables::Verify),
     /// Merge a table's appends, re-sort it, or draw a new sample
@@ -109,6 +117,10 @@ impl Command {
             Self::Worker(place) => Ok(ciss_server::work(&place.open()?)?),
             Self::Explain(command) => command.run(out),
             Self::Info(command) => command.run(out),
+            Self::History(command) => command.run(out),
+            Self::Undo(command) => command.run(out),
+            Self::Tag(command) => command.run(out),
+            Self::Vacuum(command) => command.run(out),
             Self::Verify(command) => command.run(out),
             Self::Compact(command) => command.run(out),
             Self::Export(command) => command.run(out),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ciss::arrow::array::RecordBatchReader;
-use ciss::{CompactOptions, Error, Recluster, Settings};
+use ciss::{CompactOptions, Error, Recluster, Settings, TagOptions, UndoOptions, VacuumOptions};
 use ciss_cli::show;
 use pyo3::prelude::*;
 
@@ -30,16 +30,17 @@ pub struct Database(pub ciss::Database);
 #[pymethods]
 impl Database {
     #[new]
-    #[pyo3(signature = (path, threads = None, memory = None, writer_patience = None))]
+    #[pyo3(signature = (path, threads = None, memory = None, user = None, writer_patience = None))]
     fn new(
         py: Python<'_>,
         path: PathBuf,
         threads: Option<i64>,
         memory: Option<String>,
+        user: Option<String>,
         writer_patience: Option<Duration>,
     ) -> PyResult<Self> {
         interruptible(py, || {
-            let mut settings = Settings::default();
+            let mut settings = Settings { user, ..Settings::default() };
             if let Some(asked) = threads {
                 let allowed = usize::try_from(asked).ok().filter(|threads| (1..=MAX_THREADS).contains(threads));
                 settings.threads = allowed
@@ -106,13 +107,14 @@ impl Database {
         recluster: Option<Vec<String>>,
         reshuffle: bool,
         seed: Option<String>,
+        message: Option<String>,
     ) -> PyResult<Report> {
         let recluster = recluster.map(|by| if by.is_empty() { Recluster::ForQueries } else { Recluster::By(by) });
         let for_queries = recluster == Some(Recluster::ForQueries);
         let done = interruptible(py, || {
             self.0.compact(
                 table,
-                &CompactOptions { recluster, reshuffle, seed: options::seed(seed)?, control: control() },
+                &CompactOptions { recluster, reshuffle, seed: options::seed(seed)?, message, control: control() },
             )
         })?;
         Ok((to_json(&done)?, show::compaction(&done, for_queries)))
@@ -122,7 +124,53 @@ impl Database {
         interruptible(py, || self.0.export(table, path, force, &control()))
     }
 
-    fn drop(&self, py: Python<'_>, table: &str) -> PyResult<()> {
-        interruptible(py, || self.0.drop_table(table))
+    fn drop(&self, py: Python<'_>, table: &str, force: bool) -> PyResult<()> {
+        interruptible(py, || if force { self.0.force_drop_table(table) } else { self.0.drop_table(table) })
+    }
+
+    fn history(&self, py: Python<'_>, table: &str, limit: Option<String>, before: Option<String>) -> PyResult<Report> {
+        let list = interruptible(py, || {
+            let limit = options::count(limit)?.map(|limit| limit.try_into().unwrap_or(usize::MAX));
+            self.0.versions(table, limit, options::count(before)?)
+        })?;
+        Ok((to_json(&list)?, show::versions(&list)))
+    }
+
+    fn version(&self, py: Python<'_>, table: &str, version: &str) -> PyResult<Report> {
+        let found = interruptible(py, || self.0.version(table, ciss::parse_count(version)?))?;
+        Ok((to_json(&found)?, show::version(&found)))
+    }
+
+    fn undo(&self, py: Python<'_>, table: &str, version: Option<String>, message: Option<String>) -> PyResult<Report> {
+        let done = interruptible(py, || {
+            self.0.undo(table, &UndoOptions { version: options::count(version)?, message, control: control() })
+        })?;
+        Ok((to_json(&done)?, show::undo(&done)))
+    }
+
+    fn tag(
+        &self,
+        py: Python<'_>,
+        table: &str,
+        name: &str,
+        version: Option<String>,
+        message: Option<String>,
+    ) -> PyResult<Report> {
+        let tag = interruptible(py, || {
+            self.0.tag(table, name, &TagOptions { version: options::count(version)?, message, control: control() })
+        })?;
+        Ok((to_json(&tag)?, show::tag(&tag, table, false)))
+    }
+
+    fn untag(&self, py: Python<'_>, table: &str, name: &str) -> PyResult<Report> {
+        let tag = interruptible(py, || self.0.untag(table, name))?;
+        Ok((to_json(&tag)?, show::tag(&tag, table, true)))
+    }
+
+    fn vacuum(&self, py: Python<'_>, table: &str, keep: &str, message: Option<String>) -> PyResult<Report> {
+        let done = interruptible(py, || {
+            self.0.vacuum(table, &VacuumOptions { keep: ciss::parse_retention(keep)?, message, control: control() })
+        })?;
+        Ok((to_json(&done)?, show::vacuum(&done)))
     }
 }

@@ -40,8 +40,6 @@ pub struct Loading {
     #[pyo3(default)]
     append: bool,
     #[pyo3(default)]
-    create_or_append: bool,
-    #[pyo3(default)]
     replace: bool,
     #[pyo3(default)]
     replace_where: Option<String>,
@@ -53,6 +51,7 @@ pub struct Loading {
     expect_total: Option<String>,
     #[pyo3(default)]
     allow_duplicate: bool,
+    message: Option<String>,
     #[pyo3(default)]
     dry_run: bool,
     /// How files are read, as flags of `ciss load`.
@@ -70,9 +69,8 @@ struct ReadFlags {
 impl Loading {
     pub fn options(self) -> Result<LoadOptions> {
         let mode = match (self.append, self.replace, self.replace_where) {
-            (false, false, None) if self.create_or_append => LoadMode::CreateOrAppend,
             (false, false, None) => LoadMode::Create,
-            (true, false, None) => LoadMode::Append,
+            (true, false, None) => LoadMode::CreateOrAppend,
             (false, true, None) => LoadMode::Replace,
             (false, false, Some(condition)) => LoadMode::ReplaceWhere(condition),
             _ => return Err(Error::Invalid("give only one of append, replace and replace_where".into())),
@@ -88,13 +86,18 @@ impl Loading {
             bounds: self.bounds.iter().map(|bound| parse_amount(bound)).collect::<Result<_>>()?,
             seed: seed(self.seed)?,
             read: read.read,
-            expect_rows: self.expect_rows.as_deref().map(parse_count).transpose()?,
+            expect_rows: count(self.expect_rows)?,
             expect_total: self.expect_total.map(|total| total.parse().map_err(Error::Invalid)).transpose()?,
             allow_duplicate: self.allow_duplicate,
+            message: self.message,
             dry_run: self.dry_run,
             control: signals::control(),
         })
     }
+}
+
+pub fn count(text: Option<String>) -> Result<Option<u64>> {
+    text.as_deref().map(parse_count).transpose()
 }
 
 pub fn seed(text: Option<String>) -> Result<Option<u64>> {

@@ -29,6 +29,8 @@ pub(crate) struct Upload {
     /// The file's name, for the receipt and the table's history.
     #[param(example = "march.csv")]
     name: Option<String>,
+    /// Why the file is loaded, for the table's history.
+    message: Option<String>,
     /// Checks the file and changes nothing.
     #[serde(default)]
     dry_run: bool,
@@ -115,6 +117,7 @@ impl Upload {
             read,
             dry_run,
             allow_duplicate,
+            message: self.message,
             expect_rows: self.expect_rows,
             expect_total: self.expect_total,
             ..LoadOptions::mode(LoadMode::Append)

@@ -10,7 +10,7 @@ use crate::{append, metrics, query, routes, tables};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "CISS", description = "Sums over large ledgers, to a tolerance, with an interval that holds."),
-    paths(query::query, tables::list, tables::describe, append::append, routes::health, metrics::metrics),
+    paths(query::query, tables::list, tables::describe, tables::versions, append::append, routes::health, metrics::metrics),
     security((), ("token" = [])),
     modifiers(&Guarded)
 )]
@@ -111,7 +111,7 @@ pub(crate) mod shapes {
         r#type: String,
     }
 
-    #[derive(ToSchema)]
+    #[derive(ToSchema, serde::Serialize)]
     pub struct Total {
         column: String,
         total: Option<String>,
@@ -130,15 +130,59 @@ pub(crate) mod shapes {
         cluster_by: Vec<String>,
         #[schema(value_type = Vec<Object>)]
         strata: Vec<Value>,
+        /// The latest twenty, oldest first.
         commits: Vec<Commit>,
+        tags: Vec<Tag>,
+        /// The rows that only earlier versions need, and their size.
+        history_rows: u64,
+        history_bytes: u64,
     }
 
     #[derive(ToSchema)]
+    pub struct Tag {
+        name: String,
+        version: u64,
+    }
+
+    /// What `ciss history --format json` prints.
+    #[derive(ToSchema)]
+    pub struct Versions {
+        table: String,
+        /// The latest.
+        version: u64,
+        /// Whether there are earlier ones than these.
+        more: bool,
+        versions: Vec<Version>,
+    }
+
+    #[derive(ToSchema, serde::Serialize)]
+    pub struct Version {
+        #[serde(flatten)]
+        commit: Commit,
+        tags: Vec<String>,
+        /// Whether it can be queried.
+        kept: bool,
+    }
+
+    #[derive(ToSchema, serde::Serialize)]
     pub struct Commit {
         version: u64,
         time: String,
+        user: Option<String>,
+        message: Option<String>,
         action: String,
+        /// Of a restatement.
+        condition: Option<String>,
+        /// The version that an undo took back.
+        undoes: Option<u64>,
+        /// Each with its `path`, `rows` and `fingerprint`.
+        #[schema(value_type = Vec<Object>)]
+        files: Vec<Value>,
+        rows_added: u64,
+        rows_removed: u64,
+        rows_before: u64,
         rows: u64,
+        totals_before: Vec<Total>,
         totals: Vec<Total>,
     }
 

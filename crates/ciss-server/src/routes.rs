@@ -43,6 +43,7 @@ pub(crate) fn router(database: Database, config: Config) -> Router {
         .route("/query", post(query::query))
         .route("/tables", get(tables::list))
         .route("/tables/{table}", get(tables::describe))
+        .route("/tables/{table}/versions", get(tables::versions))
         .route("/tables/{table}/append", post(append::append))
         .route("/health", get(health))
         .route("/metrics", get(metrics::metrics))

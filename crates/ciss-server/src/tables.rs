@@ -1,16 +1,19 @@
 //! Listing and describing tables.
 
 use axum::Json;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use ciss::{ColumnInfo, Database, Error, TableInfo};
-use serde::Serialize;
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
+use ciss::{ColumnInfo, Database, Error, TableInfo, Versions};
+use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::openapi::shapes;
 use crate::refusal::{Code, Refusal};
 use crate::routes::Shared;
+
+const USUAL_VERSIONS: usize = 100;
+const MOST_VERSIONS: usize = 10_000;
 
 /// The `{table}` of a path.
 pub(crate) type TablePath = Result<Path<String>, PathRejection>;
@@ -61,7 +64,7 @@ fn listing(database: &Database) -> ciss::Result<Listing> {
     Ok(listing)
 }
 
-/// Describes a table: its columns, totals, strata and commits.
+/// Describes a table: its columns, totals, strata, tags and latest commits.
 #[utoipa::path(get, path = "/tables/{table}", params(("table" = String, Path, example = "ledger")), responses(
     (status = 200, description = "The table", body = shapes::Table),
     (status = 400, description = "No table can have this name", body = Refusal),
@@ -71,7 +74,43 @@ pub(crate) async fn describe(State(service): Shared, table: TablePath) -> Result
     find(service.database.clone(), table).await.map(Json)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Page {
+    /// How many versions to list. The default is 100.
+    #[param(minimum = 1, maximum = 10_000)]
+    limit: Option<usize>,
+    /// Lists only the versions before this one.
+    before: Option<u64>,
+}
+
+/// Lists a table's versions, latest first. Those that are kept can be queried with `AT (VERSION => n)`.
+#[utoipa::path(get, path = "/tables/{table}/versions", params(("table" = String, Path, example = "ledger"), Page), responses(
+    (status = 200, description = "The versions", body = shapes::Versions),
+    (status = 400, description = "No table can have this name, or a parameter is wrong", body = Refusal),
+    (status = 404, description = "There is no such table", body = Refusal),
+))]
+pub(crate) async fn versions(
+    State(service): Shared,
+    table: TablePath,
+    page: Result<Query<Page>, QueryRejection>,
+) -> Result<Json<Versions>, Refusal> {
+    let name = name_in(table)?;
+    let Query(page) = page.map_err(|rejection| Refusal::new(Code::BadRequest, rejection.body_text()))?;
+    let limit = page.limit.unwrap_or(USUAL_VERSIONS);
+    if !(1..=MOST_VERSIONS).contains(&limit) {
+        return Err(Refusal::new(Code::BadRequest, format!("`limit` is from 1 to {MOST_VERSIONS}")));
+    }
+    let list = move || service.database.versions(&name, Some(limit), page.before);
+    Ok(Json(spawn_blocking(list).await.map_err(Refusal::internal)??))
+}
+
+fn name_in(table: TablePath) -> Result<String, Refusal> {
+    table.map(|Path(name)| name).map_err(|rejection| Refusal::new(Code::BadRequest, rejection.body_text()))
+}
+
 pub(crate) async fn find(database: Database, table: TablePath) -> Result<TableInfo, Refusal> {
-    let Path(name) = table.map_err(|rejection| Refusal::new(Code::BadRequest, rejection.body_text()))?;
+    let name = name_in(table)?;
     Ok(spawn_blocking(move || database.table_info(&name)).await.map_err(Refusal::internal)??)
 }

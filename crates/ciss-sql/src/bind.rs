@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, SchemaRef};
 use ciss_block_store::StoreError;
 use ciss_plan::ColumnType;
 use ciss_scan::Snapshot;
-use datafusion::common::{DataFusionError, TableReference, plan_err};
+use datafusion::common::{DFSchema, DataFusionError, ScalarValue, TableReference, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
@@ -15,23 +15,63 @@ use datafusion::execution::SessionStateDefaults;
 use datafusion::functions::datetime::to_timestamp_micros;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
-use datafusion::sql::sqlparser::ast::Statement;
+use datafusion::sql::sqlparser::ast::{self, SelectItem, SetExpr, Statement};
+use datafusion::sql::sqlparser::parser::Parser;
 
+use crate::compile::Compiler;
 use crate::error::no_such;
 use crate::general::lower_case_schema;
+use crate::parse::Grammar;
 use crate::statement::Declared;
-use crate::{Result, SqlError, dialect};
+use crate::versions::{Mention, VERSION_COLUMN, take_mentions};
+use crate::{Dated, Moment, Result, SqlError, dialect};
 
 /// The tables that statements can name.
 pub trait Catalog {
     /// The latest snapshot of the table with this name, which is in lower case.
     fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError>;
 
+    /// That table at each of some moments, all as one commit knows them.
+    fn versions(&self, name: &str, _moments: &[Moment]) -> Result<Vec<Dated>> {
+        Err(SqlError::Invalid(format!("the history of table {name:?} cannot be used here")))
+    }
+
     /// The names of all tables, for suggesting one.
     fn names(&self) -> Vec<String>;
 }
 
 type NamedSnapshot = (String, Arc<Snapshot>);
+type NamedSource = (String, Arc<dyn TableSource>);
+
+/// A statement whose names are resolved.
+pub(crate) struct Bound {
+    pub plan: LogicalPlan,
+    pub snapshots: Vec<NamedSnapshot>,
+    /// Each version that is read through a table's history, after the place of its snapshot.
+    pub versions: Vec<(usize, u64)>,
+}
+
+/// What the names in a statement stand for.
+#[derive(Default)]
+struct Tables {
+    sources: Vec<NamedSource>,
+    snapshots: Vec<NamedSnapshot>,
+    versions: Vec<(usize, u64)>,
+}
+
+impl Tables {
+    fn place_of(&mut self, table: &str, snapshot: &Arc<Snapshot>) -> usize {
+        self.snapshots.iter().position(|(_, known)| Arc::ptr_eq(known, snapshot)).unwrap_or_else(|| {
+            self.snapshots.push((table.to_owned(), snapshot.clone()));
+            self.snapshots.len() - 1
+        })
+    }
+
+    fn add_present(&mut self, name: String, table: &str, snapshot: Arc<Snapshot>) {
+        let source = Declared { place: self.place_of(table, &snapshot), schema: lower_case_schema(snapshot.table()) };
+        self.sources.push((name, Arc::new(source)));
+    }
+}
 
 /// The functions and options of the dialect.
 #[derive(Debug)]
@@ -70,31 +110,83 @@ impl Vocabulary {
         self.aggregates.contains_key(name) || self.windows.contains_key(name)
     }
 
-    /// The statement's plan, and one snapshot of each table that it names.
+    /// The statement's plan, and the snapshots that it reads.
     pub fn bind(
         &self,
-        statement: Statement,
+        mut statement: Statement,
         table_names: &[String],
+        may_use_history: bool,
         catalog: &dyn Catalog,
-    ) -> Result<(LogicalPlan, Vec<NamedSnapshot>)> {
-        let mut tables = Vec::new();
+    ) -> Result<Bound> {
+        let mut present = Vec::new();
         for name in table_names {
             match catalog.table(name) {
-                Ok(table) => tables.push((name.as_str(), table)),
+                Ok(table) => present.push((name.clone(), table)),
                 // It may be the name of a recursive WITH clause. If not, the binder says what is missing.
                 Err(StoreError::NoTable(_) | StoreError::Invalid(_)) => {}
                 Err(error) => return Err(error.into()),
             }
         }
-        let options = self.options_in(zone_of(tables.iter().map(|(_, table)| &**table)));
-        let binder = Binder { vocabulary: self, tables, options };
+        let mut tables = Tables::default();
+        if may_use_history {
+            let has_own_column = |name: &str| {
+                let (_, snapshot) = present.iter().find(|(known, _)| known == name)?;
+                Some(snapshot.table().layout().column_named(VERSION_COLUMN).is_some())
+            };
+            let mentions = take_mentions(&mut statement, &has_own_column)?;
+            for (name, snapshot) in present {
+                self.add_mentions(&name, snapshot, &mentions, catalog, &mut tables)?;
+            }
+        } else {
+            present.into_iter().for_each(|(name, snapshot)| tables.add_present(name.clone(), &name, snapshot));
+        }
+        let options = self.options_in(zone_of(tables.snapshots.iter().map(|(_, table)| &**table)));
+        let binder = Binder { vocabulary: self, sources: tables.sources, options };
         let plan = ciss_sql_generics::bind(statement, &binder).map_err(|error| match error.find_root() {
             DataFusionError::External(cause) if let Some(MissingTable(name)) = cause.downcast_ref() => {
                 SqlError::Invalid(no_such("table", name, catalog.names().iter().map(String::as_str)))
             }
             _ => error.into(),
         })?;
-        Ok((plan, binder.tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect()))
+        Ok(Bound { plan, snapshots: tables.snapshots, versions: tables.versions })
+    }
+
+    /// Adds a source for each mention of one table. If any asks of its history, all go through that, to share a sample.
+    fn add_mentions(
+        &self,
+        name: &str,
+        present: Arc<Snapshot>,
+        mentions: &[Mention],
+        catalog: &dyn Catalog,
+        tables: &mut Tables,
+    ) -> Result<()> {
+        let own = || mentions.iter().enumerate().filter(|(_, mention)| mention.table == name);
+        if own().all(|(_, mention)| mention.at.is_none() && !mention.shows_version) {
+            own().for_each(|(place, _)| tables.add_present(Mention::name_of(place), name, present.clone()));
+            return Ok(());
+        }
+        let moment = |(_, mention): (usize, &Mention)| match &mention.at {
+            Some((unit, expr)) => Moment::new(unit, self.constant(expr)),
+            None => Ok(Moment::Latest),
+        };
+        let moments = own().map(moment).collect::<Result<Vec<_>>>()?;
+        for ((number, mention), dated) in own().zip(catalog.versions(name, &moments)?) {
+            let place = tables.place_of(name, &dated.snapshot);
+            tables.sources.push((Mention::name_of(number), dated.view(place, mention.shows_version)?));
+            tables.versions.push((place, dated.version));
+        }
+        Ok(())
+    }
+
+    /// The value of an expression, if it has one without any table.
+    fn constant(&self, expr: &ast::Expr) -> Option<ScalarValue> {
+        let mut statement = Parser::parse_sql(&Grammar, "SELECT 0").ok()?.pop()?;
+        let Statement::Query(query) = &mut statement else { return None };
+        let SetExpr::Select(select) = &mut *query.body else { return None };
+        select.projection = vec![SelectItem::UnnamedExpr(expr.clone())];
+        let binder = Binder { vocabulary: self, sources: Vec::new(), options: self.options.clone() };
+        let bound = ciss_sql_generics::bind(statement, &binder).ok()?.expressions().pop()?.unalias();
+        Compiler::new(self.options.clone()).constant(&dialect::coerce(bound, &DFSchema::empty()).ok()?)
     }
 
     fn options_in(&self, zone: &str) -> Arc<ConfigOptions> {
@@ -122,8 +214,7 @@ struct MissingTable(String);
 
 struct Binder<'a> {
     vocabulary: &'a Vocabulary,
-
-    tables: Vec<(&'a str, Arc<Snapshot>)>,
+    sources: Vec<NamedSource>,
     options: Arc<ConfigOptions>,
 }
 
@@ -131,8 +222,8 @@ impl ContextProvider for Binder<'_> {
     fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>, DataFusionError> {
         let spelled =
             if matches!(name.schema(), None | Some("main")) { name.table().to_owned() } else { name.to_string() };
-        match self.tables.iter().position(|(known, _)| *known == spelled) {
-            Some(place) => Ok(Arc::new(Declared { place, schema: lower_case_schema(self.tables[place].1.table()) })),
+        match self.sources.iter().find(|(known, _)| *known == spelled) {
+            Some((_, source)) => Ok(source.clone()),
             // DataFusion asks for the names of WITH clauses too, so the error must cost nothing until it is shown.
             None => Err(DataFusionError::External(Box::new(MissingTable(spelled)))),
         }

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use ciss_block_store::StoreError;
 use ciss_scan::{Effort, Interrupt, Snapshot};
 
-use crate::bind::Vocabulary;
+use crate::bind::{Bound, Vocabulary};
 use crate::compile::Compiler;
 use crate::general::{General, Usage};
 use crate::lineage::estimable_columns;
@@ -42,18 +42,23 @@ impl Engine {
 
     /// Resolves its names against the schema of each table, and gives it with the snapshots that those came from.
     pub fn prepare(&self, parsed: Parsed, catalog: &dyn Catalog) -> Result<Query> {
-        let (plan, named) = self.vocabulary.bind(parsed.statement, &parsed.outline.table_names, catalog)?;
+        let Bound { plan, snapshots: named, versions } =
+            self.vocabulary.bind(parsed.statement, &parsed.outline.table_names, parsed.may_use_history, catalog)?;
         let tables: Vec<Arc<Snapshot>> = named.iter().map(|(_, snapshot)| snapshot.clone()).collect();
         let fields = plan.schema().fields().iter().zip(estimable_columns(&plan));
         let columns = fields
             .map(|(field, estimable)| ResultColumn { name: spelling(field.name(), &parsed.names, &tables), estimable });
         let schemas = named.into_iter().map(|(name, snapshot)| (name, snapshot.table().schema().clone()));
-        let statement = Statement { columns: columns.collect(), tables: schemas.collect(), plan };
+        let statement = Statement { columns: columns.collect(), tables: schemas.collect(), versions, plan };
         Ok(Query { statement: Arc::new(statement), tables })
     }
 
     /// A statement on the latest state of each table, unless one is gone or has other columns than it was prepared for.
     pub fn bind(&self, statement: &Arc<Statement>, catalog: &dyn Catalog) -> Result<Option<Query>> {
+        // Which rows a version has is settled with the snapshot.
+        if !statement.versions.is_empty() {
+            return Ok(None);
+        }
         let mut tables = Vec::new();
         for (name, schema) in &statement.tables {
             match catalog.table(name) {

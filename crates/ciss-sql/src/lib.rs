@@ -22,6 +22,7 @@ mod remainder;
 mod row_filter;
 mod split;
 mod statement;
+mod versions;
 mod weight;
 
 pub use bind::Catalog;
@@ -32,6 +33,7 @@ pub use error::{Result, SqlError};
 pub use row_filter::RowFilter;
 pub use split::{Answerer, LeafPlan, Part, Split};
 pub use statement::{Query, ResultColumn, Statement, batch_of};
+pub use versions::{Dated, Moment};
 
 pub use general::{Resources, table_provider};
 pub use parse::{Clauses, Lister, MAX_SQL_BYTES, Parsed, is_complete, split_statements, with_stack_for};

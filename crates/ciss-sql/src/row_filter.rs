@@ -40,6 +40,11 @@ impl Engine {
         let sql = RowFilter::statement(table, condition);
         with_stack_for(sql.len(), || {
             let query = self.prepare(self.parse(&sql)?, catalog)?;
+            if !query.statement.versions.is_empty() {
+                return Err(SqlError::Invalid(format!(
+                    "{condition:?} cannot use _version or AT, which only queries have"
+                )));
+            }
             let LogicalPlan::Projection(projection) = &query.statement.plan else { return Err(not_plain(condition)) };
             let rows = match &*projection.input {
                 LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => &aggregate.input,

@@ -21,6 +21,8 @@ pub struct Statement {
     pub(crate) plan: LogicalPlan,
     /// The name of each table that it reads, and the schema that it was bound to.
     pub(crate) tables: Vec<(String, SchemaRef)>,
+    /// Each version that it reads through a table's history, after the place of that table.
+    pub(crate) versions: Vec<(usize, u64)>,
 }
 
 impl Statement {
@@ -69,13 +71,34 @@ pub struct Query {
 }
 
 impl Query {
+    /// The name, version and seed of each table that it reads. Where it reads several versions of one, all but the
+    /// latest are named like `ledger@6`.
+    pub fn versions(&self) -> Vec<(String, u64, u64)> {
+        let dated = &self.statement.versions;
+        let is_present = |place: &usize| dated.iter().all(|(other, _)| other != place);
+        let present = (0..self.tables.len()).filter(is_present);
+        let mut read: Vec<_> = present.map(|place| (place, self.tables[place].table().manifest().version)).collect();
+        read.extend(dated);
+        read.sort_unstable();
+        read.dedup();
+        let describe = |&(place, version): &(usize, u64)| {
+            let manifest = self.tables[place].table().manifest();
+            let key = |place: usize| &self.statement.tables[place].0;
+            let is_latest = read.iter().all(|&(other, its)| its <= version || key(other) != key(place));
+            let name = if is_latest { manifest.name.clone() } else { format!("{}@{version}", manifest.name) };
+            (name, version, manifest.layout.seed)
+        };
+        read.iter().map(describe).collect()
+    }
+
     pub(crate) fn snapshot(&self, declared: &Declared) -> Option<&Arc<Snapshot>> {
         self.tables.get(declared.place)
     }
 
     /// A subtree as a query of its own, on the same snapshots.
     pub(crate) fn part(&self, plan: LogicalPlan) -> Self {
-        let statement = Statement { columns: Vec::new(), plan, tables: self.statement.tables.clone() };
+        let statement =
+            Statement { columns: Vec::new(), plan, tables: self.statement.tables.clone(), versions: Vec::new() };
         Self { statement: Arc::new(statement), tables: self.tables.clone() }
     }
 

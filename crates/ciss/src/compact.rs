@@ -3,12 +3,12 @@
 use ciss_block_store::Clustering;
 use serde::Serialize;
 
-use crate::history::{Change, Notes};
+use crate::history::{Change, Signature};
 use crate::info::names_of;
 use crate::load::{columns_named, random_seed};
 use crate::recluster::Trial;
-use crate::rewrite::Rewrite;
-use crate::{Commit, Control, Database, Error, Result};
+use crate::rewrite::{Rewrite, live_rows};
+use crate::{Commit, Control, Database, Result};
 
 /// What a compaction does besides merging.
 #[derive(Debug, Clone, Default)]
@@ -19,6 +19,8 @@ pub struct CompactOptions {
     pub reshuffle: bool,
     /// The new sample's seed; drawn at random if not given.
     pub seed: Option<u64>,
+    /// Recorded in the history.
+    pub message: Option<String>,
     /// Progress and cancellation.
     pub control: Control,
 }
@@ -55,11 +57,13 @@ pub struct Compaction {
 }
 
 impl Database {
-    /// Writes a table again as at most two files, and one more for each 128 GB. Queries go on meanwhile, and see it before or after.
+    /// Writes a table again as one head, and as few bodies as keep periods apart. Queries go on meanwhile, and see it before or after.
     pub fn compact(&self, table: &str, options: &CompactOptions) -> Result<Compaction> {
+        Signature::check(options.message.as_deref())?;
         let transaction = self.begin(table, &options.control)?;
-        let mut manifest = transaction.manifest()?.ok_or_else(|| Error::NoTable(table.to_owned()))?;
-        let (stored, mut notes) = (transaction.open(manifest.clone())?, Notes::of(&manifest)?);
+        let (mut manifest, mut notes) = self.state_in(&transaction, table)?;
+        let stored = live_rows(&transaction, &manifest)?;
+        let era = notes.present_era(&manifest);
         let (mut actions, mut expected_gain) = (vec!["compact"], None);
 
         if let Some(recluster) = &options.recluster {
@@ -78,20 +82,28 @@ impl Database {
             manifest.layout.clustering = chosen;
             actions.push("recluster");
         }
-        let mut rewrite = Rewrite::new(&transaction, &options.control);
         if options.reshuffle {
             manifest.layout.seed = options.seed.unwrap_or_else(random_seed);
-            rewrite.draw = Some(manifest.layout.draw(notes.next_commit(), 0));
             actions.push("reshuffle");
         }
+        let (layout, commit_number) = (&manifest.layout, notes.next_commit());
+        let draw = |partition| options.reshuffle.then(|| layout.draw(commit_number, partition));
         let segments_before = manifest.segments.len();
-        rewrite.run(&stored, &(0..segments_before).collect::<Vec<_>>(), &mut manifest)?;
+        let rewrite = Rewrite { layout, others_stay: false, ..Rewrite::new(&transaction, &options.control, &stored) };
+        manifest.segments = rewrite.merged(&manifest.segments, draw(0))?;
+        if options.reshuffle {
+            // Earlier versions are estimated from the retired rows too.
+            let source = transaction.open(era.since(&manifest.name, 0))?;
+            let rewrite = Rewrite { layout, ..Rewrite::new(&transaction, &options.control, &source) };
+            for (batch, partition) in notes.retired.iter_mut().zip(1..) {
+                batch.segments = rewrite.merged(&batch.segments, draw(partition))?;
+            }
+        }
         manifest.version += 1;
 
         let (layout, segments, name) = (manifest.layout.clone(), manifest.segments.len(), manifest.name.clone());
-        let commit =
-            notes.commit(&transaction, manifest, Change { action: actions.join(", "), ..Change::default() })?;
-        self.forget_snapshot(table);
+        let change = Change { action: actions.join(", "), message: options.message.clone(), ..Change::default() };
+        let commit = self.commit(&transaction, manifest, notes, change)?;
         let (cluster_by, interleaved) = (names_of(&layout, &layout.clustering.columns), layout.clustering.interleaved);
         Ok(Compaction {
             table: name,

@@ -9,8 +9,9 @@ use ciss_block_store::{LocalStorage, Storage, Store, StoreError, Transaction};
 use ciss_object_store::{CacheSettings, S3Storage};
 use ciss_scan::{InstructionSet, Snapshot, Workers};
 use ciss_sql::datafusion::catalog::TableProvider;
-use ciss_sql::{Catalog, Engine, Resources};
+use ciss_sql::{Catalog, Dated, Engine, Moment, Resources, SqlError};
 
+use crate::history::{Notes, Past};
 use crate::usage::UsageLog;
 use crate::{Control, Error, Result};
 
@@ -29,6 +30,8 @@ pub struct Settings {
     pub record_usage: bool,
     /// The vector instructions of the scan.
     pub instructions: InstructionSet,
+    /// Whom the history names for each change. The default is `CISS_USER`, or else the account that runs the program.
+    pub user: Option<String>,
 }
 
 impl Default for Settings {
@@ -40,6 +43,7 @@ impl Default for Settings {
             writer_patience: Duration::from_secs(60),
             record_usage: true,
             instructions: InstructionSet::best(),
+            user: None,
         }
     }
 }
@@ -59,6 +63,8 @@ pub(crate) struct Shared {
     pub usage: UsageLog,
     /// The last snapshot of each table, by its name in lower case.
     snapshots: Mutex<HashMap<String, Arc<Snapshot>>>,
+    /// The same for its history, if that has been asked about.
+    pasts: Mutex<HashMap<String, Arc<Past>>>,
 }
 
 impl Database {
@@ -94,6 +100,7 @@ impl Database {
             workers: Arc::new(Workers::new(threads)),
             usage: UsageLog::new(store.clone()),
             snapshots: Mutex::default(),
+            pasts: Mutex::default(),
             store,
             settings,
         }))
@@ -112,23 +119,28 @@ impl Database {
         })
     }
 
-    /// Removes a table. Files in its folder that CISS did not write stay.
+    /// Removes a table with all its versions, unless it has tags. Files in its folder that CISS did not write stay.
     pub fn drop_table(&self, table: &str) -> Result<()> {
-        self.begin(table, &Control::default())?.drop_table()?;
+        let transaction = self.begin(table, &Control::default())?;
+        // A table that is too damaged to tell can be dropped.
+        let notes = transaction.manifest().ok().flatten().and_then(|manifest| Notes::of(&manifest).ok());
+        if let Some(notes) = notes.filter(|notes| !notes.tags.is_empty()) {
+            let tags = notes.tag_names();
+            return Err(Error::Conflict(format!("table {table:?} has tags ({tags}); remove them, or pass --force")));
+        }
+        self.drop_in(transaction, table)
+    }
+
+    /// The same, even if it has tags.
+    pub fn force_drop_table(&self, table: &str) -> Result<()> {
+        self.drop_in(self.begin(table, &Control::default())?, table)
+    }
+
+    fn drop_in(&self, transaction: Transaction, table: &str) -> Result<()> {
+        transaction.drop_table()?;
         self.0.usage.forget(table);
         self.forget_snapshot(table);
         Ok(())
-    }
-
-    /// Reads all of a table, and checks every checksum, and every stored statistic against its rows.
-    pub fn verify(&self, table: &str, control: &Control) -> Result<()> {
-        // A fresh snapshot has checked nothing yet.
-        let stored = self.0.store.open(table)?;
-        crate::history::Notes::of(stored.manifest())?;
-        let mut step = control.stage("checking", Some(stored.rows()));
-        stored.verify(&mut step)?;
-        self.0.store.check_strays(table)?;
-        self.0.usage.read(table).map(drop)
     }
 
     /// The table as it is now, for registering in a DataFusion context of one's own.
@@ -151,6 +163,10 @@ impl Database {
         self.0.table(&table.to_lowercase()).map_err(|error| self.or_no_database(error.into()))
     }
 
+    pub(crate) fn with_past<T>(&self, table: &str, work: impl Fn(&Past) -> Result<T>) -> Result<T> {
+        self.0.with_past(&table.to_lowercase(), work).map_err(|error| self.or_no_database(error))
+    }
+
     /// Says that there is no database at all, if that is behind the error.
     pub(crate) fn or_no_database(&self, error: Error) -> Error {
         let lacks_table = matches!(&error, Error::NoTable(_))
@@ -163,7 +179,7 @@ impl Database {
 
     /// Lets go of a table's files, so that the space of replaced ones is freed.
     pub(crate) fn forget_snapshot(&self, table: &str) {
-        self.0.snapshots.lock().unwrap_or_else(PoisonError::into_inner).remove(&table.to_lowercase());
+        self.0.forget(&table.to_lowercase());
     }
 
     /// Becomes the table's writer, waiting for another if need be.
@@ -189,6 +205,28 @@ fn cache_settings() -> Result<CacheSettings> {
     Ok(cache)
 }
 
+impl Shared {
+    fn forget(&self, name: &str) {
+        self.snapshots.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
+        self.pasts.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
+    }
+
+    /// Does something with a table's history, and again if a writer has taken files from under it.
+    fn with_past<T>(&self, name: &str, work: impl Fn(&Past) -> Result<T>) -> Result<T> {
+        let pasts = || self.pasts.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let present = self.table(name)?;
+            let known = pasts().get(name).filter(|past| Arc::ptr_eq(&past.present, &present)).cloned();
+            let past = known.map_or_else(|| Past::new(present, self.store.clone()).map(Arc::new), Ok)?;
+            pasts().insert(name.to_owned(), past.clone());
+            match work(&past) {
+                Err(Error::Store(_)) if !self.store.is_current(past.present.table())? => {}
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
 impl Catalog for Shared {
     fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {
         let snapshots = || self.snapshots.lock().unwrap_or_else(PoisonError::into_inner);
@@ -197,11 +235,18 @@ impl Catalog for Shared {
             if self.store.is_current(known.table())? {
                 return Ok(known);
             }
-            snapshots().remove(name);
+            self.forget(name);
         }
         let latest = Arc::new(Snapshot::new(self.store.open(name)?));
         snapshots().insert(name.to_owned(), latest.clone());
         Ok(latest)
+    }
+
+    fn versions(&self, name: &str, moments: &[Moment]) -> Result<Vec<Dated>, SqlError> {
+        self.with_past(name, |past| past.at(moments)).map_err(|error| match error {
+            Error::Store(error) => error.into(),
+            other => SqlError::Invalid(other.to_string()),
+        })
     }
 
     fn names(&self) -> Vec<String> {

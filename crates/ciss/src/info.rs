@@ -4,8 +4,11 @@ use ciss_block_store::{Layout, Table};
 use ciss_plan::ColumnType;
 use serde::Serialize;
 
-use crate::history::{Notes, totals_of};
-use crate::{Commit, Database, MeasureTotal, Result};
+use crate::history::{Notes, Past, totals_of};
+use crate::{Commit, Database, MeasureTotal, Result, Signature, Tag};
+
+/// A description has this many of the latest commits.
+const LATEST_COMMITS: usize = 20;
 
 /// A table as of its latest commit.
 #[derive(Debug, Clone, Serialize)]
@@ -35,8 +38,16 @@ pub struct TableInfo {
     pub cluster_by: Vec<String>,
     /// Its strata, from the most negative up.
     pub strata: Vec<StratumInfo>,
-    /// Its commits since it was created or replaced.
+    /// Its latest twenty commits, oldest first. [`Database::versions`] lists them all.
     pub commits: Vec<Commit>,
+    /// Its tags.
+    pub tags: Vec<Tag>,
+    /// The rows that only earlier versions need.
+    pub history_rows: u64,
+    /// The size of their files, which is not part of `bytes`.
+    pub history_bytes: u64,
+    /// The last vacuum that erased rows.
+    pub last_vacuum: Option<Signature>,
 }
 
 /// A column of a table.
@@ -108,10 +119,16 @@ pub(crate) fn names_of(layout: &Layout, columns: &[usize]) -> Vec<String> {
 impl Database {
     /// Describes a table.
     pub fn table_info(&self, table: &str) -> Result<TableInfo> {
-        let snapshot = self.snapshot(table)?;
-        let (table, manifest, layout) = (snapshot.table(), snapshot.table().manifest(), snapshot.table().layout());
-        let notes = Notes::of(manifest)?;
-        Ok(TableInfo {
+        self.with_past(table, TableInfo::of)
+    }
+}
+
+impl TableInfo {
+    fn of(past: &Past) -> Result<Self> {
+        let (table, notes) = (past.present.table(), &past.notes);
+        let (manifest, layout) = (table.manifest(), table.layout());
+        let (history_rows, history_bytes) = notes.history_size();
+        Ok(Self {
             name: manifest.name.clone(),
             version: manifest.version,
             seed: layout.seed,
@@ -120,11 +137,15 @@ impl Database {
             bytes: manifest.segments.iter().map(|segment| segment.bytes).sum(),
             head_bytes: manifest.segments.iter().filter(|segment| segment.head).map(|segment| segment.bytes).sum(),
             segments: manifest.segments.len(),
-            columns: columns_of(layout, &notes),
+            columns: columns_of(layout, notes),
             measures: totals_of(table)?,
             cluster_by: names_of(layout, &layout.clustering.columns),
             strata: StratumInfo::all_of(table)?,
-            commits: notes.commits,
+            commits: notes.log.before(u64::MAX, LATEST_COMMITS, past.archive())?,
+            tags: notes.tags.clone(),
+            history_rows,
+            history_bytes,
+            last_vacuum: notes.last_vacuum.clone(),
         })
     }
 }

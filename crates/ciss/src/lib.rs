@@ -61,12 +61,15 @@ pub use control::{Control, Progress};
 pub use database::{Database, Settings};
 pub use error::{Error, Result};
 pub use export::{write_csv, write_file};
-pub use history::{Commit, CommitFile, MeasureTotal};
+pub use history::{
+    Commit, CommitFile, MeasureTotal, Signature, Tag, TagOptions, Undo, UndoOptions, Vacuum, VacuumOptions, Version,
+    Versions,
+};
 pub use info::{ColumnInfo, StratumInfo, TableInfo};
 pub use load::{LoadMode, LoadOptions, LoadPart, LoadPlan, Receipt};
 pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
 pub use plot::convergence_svg;
-pub use quantities::{parse_amount, parse_count, parse_duration};
+pub use quantities::{parse_amount, parse_count, parse_duration, parse_retention};
 pub use query::{Explanation, Prepared, Rounds, StratumReport};
 pub use split::{Split, SplitRows};

@@ -61,6 +61,29 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
         .ok_or_else(|| Error::Invalid(format!("{text:?} is not a time above zero, such as 50ms or 2s")))
 }
 
+/// Reads how long something is kept, such as `30d`, `12h` or `0`.
+///
+/// ```
+/// assert_eq!(ciss::parse_retention("2w")?, ciss::parse_retention("336h")?);
+/// # Ok::<(), ciss::Error>(())
+/// ```
+pub fn parse_retention(text: &str) -> Result<Duration> {
+    let duration = |(number, unit): (f64, String)| {
+        let seconds = match unit.as_str() {
+            "" if number == 0.0 => 0.0,
+            "d" | "day" | "days" => 86_400.0,
+            "w" | "week" | "weeks" => 7.0 * 86_400.0,
+            "y" | "year" | "years" => 366.0 * 86_400.0,
+            // Someone who means months must not lose all but minutes.
+            "m" if number != 0.0 => return None,
+            unit => parse_duration(&format!("1{unit}")).ok()?.as_secs_f64(),
+        };
+        Duration::try_from_secs_f64(number * seconds).ok()
+    };
+    let problem = || format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0");
+    number_and_unit(text).and_then(duration).ok_or_else(|| Error::Invalid(problem()))
+}
+
 /// The share that `5%` stands for, if the text is a percentage.
 pub(crate) fn parse_percentage(text: &str) -> Option<f64> {
     number_and_unit(text).filter(|(_, unit)| unit == "%").and_then(|(number, _)| format!("{number}e-2").parse().ok())

@@ -29,7 +29,8 @@ impl Trial {
     /// A trial that can judge the table's order, those of the workload's columns, and one by `others`.
     pub fn new(table: &Table, patterns: &[Pattern], others: &[usize]) -> Result<Option<Self>> {
         let layout = table.layout();
-        let keyed = |column: &usize| table.column(*column).is_ok_and(|summary| summary.keyed);
+        let keyed =
+            |column: &usize| *column < layout.own_columns() && table.column(*column).is_ok_and(|summary| summary.keyed);
         let resolve =
             |(name, share): &(String, f64)| layout.column_named(name).filter(keyed).map(|column| (column, *share));
         let workload: Vec<(Vec<_>, f64)> = patterns

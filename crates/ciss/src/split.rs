@@ -57,7 +57,7 @@ pub struct SplitRows {
 }
 
 /// A catalogue of one table.
-struct Only(Arc<Snapshot>);
+pub(crate) struct Only(pub Arc<Snapshot>);
 
 impl Catalog for Only {
     fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {

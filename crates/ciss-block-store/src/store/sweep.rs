@@ -12,7 +12,7 @@ use crate::{Manifest, Result};
 /// How long a segment that was written without the lock may wait for its commit.
 const STAGED_GRACE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// A query cannot hold a remote file open, so one that a commit replaces stays this long.
-const RETIRED_GRACE: Duration = Duration::from_secs(3600);
+pub(super) const RETIRED_GRACE: Duration = Duration::from_secs(3600);
 
 /// Why a segment may be deleted, if the manifest does not list it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,7 +73,7 @@ impl Listing {
 }
 
 pub(super) fn listed_in(manifest: Option<&Manifest>) -> HashSet<&str> {
-    manifest.iter().flat_map(|manifest| &manifest.segments).map(|segment| segment.file.as_str()).collect()
+    manifest.into_iter().flat_map(Manifest::files).collect()
 }
 
 impl Folder {
@@ -111,7 +111,7 @@ impl Folder {
     /// Deletes what is marked and due, and the marks that no longer hold. Whatever fails is left to the next writer.
     ///
     /// `dead_drafts` are known never to be committed from now on.
-    pub(super) fn sweep(&self, dead_drafts: &[String]) -> Result<()> {
+    pub(super) fn sweep(&self, dead_drafts: &[String], retired_grace: Duration) -> Result<()> {
         let files = self.list()?;
         let manifest = self.manifest()?;
         let listed = listed_in(manifest.as_ref());
@@ -130,13 +130,13 @@ impl Folder {
                 false => continue,
             };
         }
-        let is_due = |(_, age): &(&str, Duration)| *age > RETIRED_GRACE || !self.storage.is_remote();
-        for (name, _) in files.marked(Mark::Retired).filter(is_due) {
+        for (name, age) in files.marked(Mark::Retired) {
+            let has_waited = |grace| age >= grace || !self.storage.is_remote();
             let _ = match listed.contains(name) {
                 // The commit that would have replaced it failed.
-                true => self.unmark(name, Mark::Retired),
-                false if manifest.is_some() => self.discard(name, Mark::Retired),
-                false => continue,
+                true if has_waited(RETIRED_GRACE) => self.unmark(name, Mark::Retired),
+                false if manifest.is_some() && has_waited(retired_grace) => self.discard(name, Mark::Retired),
+                _ => continue,
             };
         }
         Ok(())

@@ -2,11 +2,14 @@
 
 use std::any::Any;
 use std::io::{self, ErrorKind};
+use std::time::Duration;
 
-use super::sweep::{Mark, listed_in};
+use super::sweep::{Mark, RETIRED_GRACE, listed_in};
 use super::{Folder, MANIFEST, USAGE};
 use crate::manifest::seal;
-use crate::{Layout, Manifest, Result, SegmentWriter, StoreError, Table};
+use crate::shared_totals::Leaving;
+use crate::write::write_keeper;
+use crate::{Layout, Manifest, Result, SegmentRef, SegmentWriter, StoreError, Table, UnusedWords};
 
 /// The right to change one table. Unless it commits, the files that it wrote are removed.
 pub struct Transaction {
@@ -17,6 +20,7 @@ pub struct Transaction {
     others_drafts: Vec<String>,
     /// Segments that the manifest does not list, and that the commit is to replace all the same.
     strays_to_replace: Vec<String>,
+    retired_grace: Duration,
     _lock: Box<dyn Any + Send + Sync>,
 }
 
@@ -30,6 +34,7 @@ impl Transaction {
             previous,
             others_drafts: Vec::new(),
             strays_to_replace: Vec::new(),
+            retired_grace: RETIRED_GRACE,
             _lock: lock,
         };
         let readable = transaction.stored().ok().flatten();
@@ -41,14 +46,16 @@ impl Transaction {
 
     /// Once the manifest has been written again, no earlier writer can commit, and its drafts can go.
     fn clear_up(&mut self, manifest: Option<Manifest>) -> Result<()> {
-        let Some(manifest) = manifest.filter(|_| !self.others_drafts.is_empty()) else { return self.folder.sweep(&[]) };
+        let Some(manifest) = manifest.filter(|_| !self.others_drafts.is_empty()) else {
+            return self.folder.sweep(&[], RETIRED_GRACE);
+        };
         let renewed = seal(&manifest)?;
         let outcome = self.publish(&renewed);
         if self.folder.read(MANIFEST, None)?.as_ref() == Some(&renewed) {
             self.previous = Some(renewed);
         }
         outcome.map_err(|error| self.folder.error(MANIFEST, error))?;
-        self.folder.sweep(&std::mem::take(&mut self.others_drafts))
+        self.folder.sweep(&std::mem::take(&mut self.others_drafts), RETIRED_GRACE)
     }
 
     fn publish(&self, manifest: &[u8]) -> io::Result<()> {
@@ -75,7 +82,7 @@ impl Transaction {
 
     /// Opens a state of the table, committed or not.
     pub fn open(&self, manifest: Manifest) -> Result<Table> {
-        Table::open(&self.folder, manifest, &[]).map_err(|error| {
+        Table::open(&self.folder, manifest.checked(&self.folder.describe(MANIFEST))?, &[]).map_err(|error| {
             let is_overtaken = || self.folder.read(MANIFEST, None).is_ok_and(|latest| latest != self.previous);
             if error.is_not_found() && is_overtaken() { StoreError::Busy(self.table.clone()) } else { error }
         })
@@ -84,6 +91,22 @@ impl Transaction {
     /// A writer of new segments. They share the small dictionaries of `beside`, which makes them faster to scan with it.
     pub fn writer(&self, layout: &Layout, beside: Option<&Table>) -> Result<SegmentWriter> {
         SegmentWriter::new(self.folder.clone(), layout, beside)
+    }
+
+    /// Writes a keeper of `table` again without some rows of its bodies, unless subtracting them would lose digits.
+    pub fn keeper_without(
+        &self,
+        table: &Table,
+        keeper: usize,
+        leaving: Leaving<'_>,
+        unused: &UnusedWords,
+    ) -> Result<Option<SegmentRef>> {
+        write_keeper(&self.folder, table, keeper, leaving, unused)
+    }
+
+    /// At its end, deletes the replaced files that have waited this long, even if remote queries may still want them.
+    pub fn spare_replaced_files_for(&mut self, at_most: Duration) {
+        self.retired_grace = RETIRED_GRACE.min(at_most);
     }
 
     /// Makes `manifest` the table's state.
@@ -181,6 +204,6 @@ impl Transaction {
 impl Drop for Transaction {
     fn drop(&mut self) {
         let dead_drafts = self.folder.dead_drafts().clone();
-        let _ = self.folder.sweep(&dead_drafts);
+        let _ = self.folder.sweep(&dead_drafts, self.retired_grace);
     }
 }

@@ -65,8 +65,10 @@ impl Cells {
         self.used.iter().copied().filter(|&place| self.sizes[place] > 0).collect()
     }
 
-    pub fn largest(&self) -> usize {
-        self.used.iter().copied().max_by_key(|&place| self.sizes[place]).unwrap_or_default()
+    /// The largest cell, where those that are to be spared count for an eighth.
+    pub fn largest(&self, is_spared: impl Fn(usize) -> bool) -> usize {
+        let weight = |&place: &usize| self.sizes[place] * if is_spared(place) { 1 } else { 8 };
+        self.used.iter().copied().max_by_key(weight).unwrap_or_default()
     }
 
     /// How many strata have had rows.

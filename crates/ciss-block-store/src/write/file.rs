@@ -58,6 +58,6 @@ impl FileWriter {
         self.flush(self.buffer.len())?;
         let written = self.sink.write(bytemuck::cast_slice(&self.checksums));
         written.and_then(|()| self.sink.finish()).map_err(|error| self.folder.error(&self.name, error))?;
-        Ok(SegmentRef { file: self.name, bytes: self.flushed, salt: self.salt, rows, head })
+        Ok(SegmentRef { file: self.name, bytes: self.flushed, salt: self.salt, rows, head, ..SegmentRef::default() })
     }
 }

@@ -1,13 +1,16 @@
 //! Turns a stream of rows into segment files, in one pass and bounded memory.
 //!
 //! Rows are dealt into *cells*, one for each stratum and level. A cell that grows large is sorted, packed and written
-//! as a piece of the *body* file at once. The thin cells stay in memory to the end, and become the *head* file.
+//! as a piece of a *body* file at once. The thin cells stay in memory to the end, and become the *head* file.
 
 mod cell;
 mod cells;
+mod cuts;
 mod directory;
 mod encoders;
 mod file;
+mod files;
+mod keeper;
 mod keys;
 mod order;
 mod piece;
@@ -19,8 +22,10 @@ use arrow::array::{Array, RecordBatch};
 use ciss_plan::LEVELS;
 
 use self::cells::Cells;
-use self::directory::SegmentBuilder;
+use self::cuts::Cuts;
 use self::encoders::Encoders;
+use self::files::{Files, TotalsGo};
+pub(crate) use self::keeper::write_keeper;
 use self::keys::{Coder, Keyed};
 pub use self::order::clustered_order;
 use self::piece::PieceRows;
@@ -28,7 +33,7 @@ pub(crate) use self::piece::range_of;
 use crate::store::Folder;
 use crate::strata::STRATA;
 use crate::value_totals::totalled_span;
-use crate::{Layout, MAX_TOTALLED_KEYS, Result, SegmentRef, StoreError, Table};
+use crate::{Layout, MAX_TOTALLED_KEYS, Result, SegmentRef, StoreError, Table, UnusedWords};
 
 /// Rows dealt at a time: enough to give most cells several, few enough to stay in the processor's cache.
 const DEAL_ROWS: usize = 1 << 15;
@@ -44,9 +49,6 @@ const HEAD_ROWS: usize = 1 << 16;
 /// Fewer rows than this are not worth a body of their own.
 const LEAST_BODY_ROWS: usize = 1 << 20;
 
-/// A body is ended at this size, since an object store takes only so many parts of one upload.
-const BODY_BYTES: u64 = 128_000_000_000;
-
 /// The level of each row in turn: a [`crate::Draw`] for new rows, or the level that a stored row already has.
 pub trait Levels {
     /// The next row's level.
@@ -61,15 +63,16 @@ impl Levels for std::vec::IntoIter<u8> {
 
 /// Writes rows as new segments: a head, and for many rows a body or several.
 pub struct SegmentWriter {
-    folder: Folder,
     layout: Arc<Layout>,
     coders: Vec<Coder>,
     cells: Cells,
     encoders: Encoders,
-    body: Option<SegmentBuilder>,
-    body_bytes: u64,
-    full_bodies: Vec<SegmentRef>,
-
+    files: Files,
+    cuts: Cuts,
+    /// Whether rows come in the order of their load, so that a body may end at any of them.
+    cuts_anywhere: bool,
+    /// Where totals go, if that does not follow from the cuts.
+    totals_go: Option<TotalsGo>,
     head_rows: usize,
     /// The rows of the table that these will be part of, as far as they are known, and its least number of strata.
     table_rows: u64,
@@ -89,7 +92,7 @@ impl SegmentWriter {
             return Err(StoreError::Invalid("measures must be numeric columns of the table".into()));
         }
         let mut coders = Coder::for_columns(&layout.columns);
-        for (column, coder) in coders.iter_mut().enumerate() {
+        for (column, coder) in coders.iter_mut().enumerate().take(layout.own_columns()) {
             let known =
                 beside.map(|table| table.column(column)).transpose()?.and_then(|summary| summary.dictionary.as_ref());
             if let Some(known) = known.filter(|known| known.values().len() as u64 <= MAX_TOTALLED_KEYS) {
@@ -98,16 +101,15 @@ impl SegmentWriter {
         }
         let layout = Arc::new(layout.clone());
         Ok(Self {
-            folder,
+            files: Files::new(folder, layout.clone()),
             encoders: Encoders::new(layout.clone()),
             cells: Cells::new(coders.len()),
             has_overflowed: vec![false; coders.len()],
             layout,
             coders,
-            body: None,
-            body_bytes: BODY_BYTES,
-            full_bodies: Vec::new(),
-
+            cuts: Cuts::new(),
+            cuts_anywhere: true,
+            totals_go: None,
             head_rows: HEAD_ROWS,
             table_rows: beside.map_or(0, Table::rows),
             table_strata: beside.map_or(0, |table| table.strata().len()),
@@ -122,6 +124,66 @@ impl SegmentWriter {
         }
         // A task cannot know how large the table will be, so it keeps every total.
         Self { head_rows: HEAD_ROWS / 16, table_rows: u64::MAX, ..self }
+    }
+
+    /// A writer that knows how many rows will come, and so can cut them into even bodies.
+    #[must_use]
+    pub fn expecting(mut self, rows: Option<u64>) -> Self {
+        self.cuts.expected = rows;
+        self
+    }
+
+    /// A writer of rows that come from segments, in no order within each. It ends a body only at [`Self::end_of_body`].
+    #[must_use]
+    pub fn for_stored_rows(self, rows: u64) -> Self {
+        Self { cuts_anywhere: false, ..self.expecting(Some(rows)) }
+    }
+
+    /// A writer of what is left of one head.
+    #[must_use]
+    pub fn for_head(self) -> Self {
+        Self { cuts_anywhere: false, ..self }
+    }
+
+    /// A writer of what is left of one body. It writes no head, and no totals if the body has a keeper.
+    #[must_use]
+    pub fn for_body(self, has_keeper: bool) -> Self {
+        let totals_go = Some(if has_keeper { TotalsGo::Nowhere } else { TotalsGo::InTheFile });
+        let totalled_span = if has_keeper { 0 } else { self.totalled_span };
+        Self { cuts_anywhere: false, head_rows: 0, totals_go, totalled_span, ..self }
+    }
+
+    /// A writer whose dictionaries do not begin with these words.
+    #[must_use]
+    pub fn without(mut self, unused: &UnusedWords) -> Self {
+        for (column, coder) in self.coders.iter_mut().enumerate() {
+            let known = std::mem::take(&mut coder.dictionary).values();
+            let used = known.iter().flatten().filter(|word| !unused.has(column, word));
+            used.for_each(|word| _ = coder.dictionary.code(word));
+        }
+        self
+    }
+
+    /// Says that a stored body has been pushed.
+    ///
+    /// Rows that have kept their levels were left out of a head once, so only `redrawn` ones are held for the new one.
+    pub fn end_of_body(&mut self, redrawn: bool) -> Result<()> {
+        if self.cuts.is_due() { self.cut(if redrawn { self.head_rows } else { 0 }) } else { Ok(()) }
+    }
+
+    /// Says that only stored heads are to come, whose rows are from all periods.
+    pub fn end_of_bodies(&mut self, redrawn: bool) -> Result<()> {
+        if self.cuts.are_certain() {
+            self.cut(if redrawn { self.head_rows } else { 0 })?;
+        }
+        self.totals_go = Some(TotalsGo::InTheFile);
+        Ok(())
+    }
+
+    fn cut(&mut self, head_rows: usize) -> Result<()> {
+        let leaving = self.cuts.cut(&self.cells, head_rows);
+        self.write_cells(leaving)?;
+        self.files.end(&self.coders, false, self.totalled_span)
     }
 
     /// Adds rows. Their columns must have the layout's types, except that text may be in any of Arrow's forms.
@@ -143,6 +205,10 @@ impl SegmentWriter {
             let places = self.places(&columns, part.num_rows(), levels);
             self.deal(&columns, &places)?;
             self.coders.iter_mut().zip(columns).for_each(|(coder, column)| coder.recycle(column));
+            self.cuts.count(part.num_rows());
+            if self.cuts_anywhere && self.cuts.is_due() {
+                self.cut(self.head_rows)?;
+            }
         }
         Ok(())
     }
@@ -190,7 +256,7 @@ impl SegmentWriter {
             }
         }
         while self.cells.bytes() > CELL_MEMORY {
-            self.write_cell(self.cells.largest())?;
+            self.write_cell(self.cells.largest(|place| self.cuts.is_held(place)))?;
         }
         Ok(())
     }
@@ -216,22 +282,38 @@ impl SegmentWriter {
     /// Writes the oldest piece in the making to the body, and says whether there was one.
     fn write_next(&mut self) -> Result<bool> {
         let Some(mut piece) = self.encoders.next()? else { return Ok(false) };
-        if let Some(full) = self.body.take_if(|body| body.bytes() >= self.body_bytes) {
-            self.full_bodies.push(full.finish(&self.coders, false, self.totalled_span)?);
+        if self.files.is_full() {
+            self.files.end(&self.coders, false, self.totalled_span)?;
         }
-        let body = match &mut self.body {
-            Some(body) => body,
-            none => none.insert(SegmentBuilder::create(&self.folder, &self.layout)?),
-        };
-        body.add_totals(&mut piece);
-        body.add_blocks(vec![piece]).map(|()| true)
+        let by_cuts = if self.cuts.are_certain() { TotalsGo::InAKeeper } else { TotalsGo::InTheFile };
+        self.files.add_totals(&mut piece, self.totals_go.unwrap_or(by_cuts))?;
+        self.files.add_blocks(vec![piece]).map(|()| true)
     }
 
     /// Writes what is left, and makes the files durable. No rows give no segments.
     pub fn finish(mut self) -> Result<Vec<SegmentRef>> {
         let strata = self.table_strata.max(self.cells.strata());
-        self.totalled_span = totalled_span(self.table_rows, strata, self.coders.len());
+        self.totalled_span = self.totalled_span.min(totalled_span(self.table_rows, strata, self.layout.own_columns()));
 
+        let (thin, thick) = self.thin_and_thick();
+        let (held, thick): (Vec<usize>, Vec<usize>) = thick.into_iter().partition(|&place| self.cuts.is_held(place));
+        let thick_rows: usize = thick.iter().filter_map(|&place| Some(self.cells.get(place)?.rows())).sum();
+        let apart = self.files.is_open() || thick_rows >= LEAST_BODY_ROWS || self.head_rows == 0;
+        let mut with_head = held;
+        if apart {
+            self.write_cells(thick)?;
+            self.files.end(&self.coders, false, self.totalled_span)?;
+        } else {
+            with_head.extend(thick);
+        }
+        self.totals_go = Some(TotalsGo::InTheFile);
+        self.write_cells(with_head)?;
+        self.write_head(&thin)?;
+        self.files.finish(&self.coders, self.totalled_span)
+    }
+
+    /// The deepest cells of each stratum, as many as a head takes, and all the others.
+    fn thin_and_thick(&self) -> (Vec<Vec<usize>>, Vec<usize>) {
         let mut thin = vec![Vec::new(); STRATA];
         let mut thick = Vec::new();
         for (stratum, thin) in thin.iter_mut().enumerate() {
@@ -244,39 +326,34 @@ impl SegmentWriter {
                 if rows <= self.head_rows && plain_bytes <= PIECE_PLAIN_BYTES {
                     thin.push(place)
                 } else {
-                    thick.push((place, cell.rows()))
+                    thick.push(place)
                 }
             }
         }
-        let apart = self.body.is_some() || thick.iter().map(|cell| cell.1).sum::<usize>() >= LEAST_BODY_ROWS;
-        thick.into_iter().try_for_each(|(place, _)| self.write_cell(place))?;
-        while self.write_next()? {}
-
-        let mut segments = std::mem::take(&mut self.full_bodies);
-        if let Some(body) = self.body.take_if(|_| apart) {
-            segments.push(body.finish(&self.coders, false, self.totalled_span)?);
-        }
         thin.retain(|places| !places.is_empty());
-        if self.body.is_some() || !thin.is_empty() {
-            segments.push(self.write_head(&thin)?);
-        }
-        Ok(segments)
+        (thin, thick)
+    }
+
+    /// Writes each of these cells as a piece, and waits for all that are in the making.
+    fn write_cells(&mut self, places: Vec<usize>) -> Result<()> {
+        places.into_iter().try_for_each(|place| self.write_cell(place))?;
+        while self.write_next()? {}
+        Ok(())
     }
 
     /// Writes one piece for each stratum's thin cells, after any thick ones that have no file of their own.
-    fn write_head(&mut self, thin: &[Vec<usize>]) -> Result<SegmentRef> {
-        let mut head = self.body.take().map_or_else(|| SegmentBuilder::create(&self.folder, &self.layout), Ok)?;
+    fn write_head(&mut self, thin: &[Vec<usize>]) -> Result<()> {
         let mut pieces = Vec::new();
         for (index, places) in thin.iter().enumerate() {
             self.encode(places);
             while self.encoders.is_full() || index + 1 == thin.len() {
                 let Some(mut piece) = self.encoders.next()? else { break };
-                head.add_totals(&mut piece);
+                self.files.add_totals(&mut piece, TotalsGo::InTheFile)?;
                 pieces.push(piece);
             }
         }
-        head.add_blocks(pieces)?;
-        head.finish(&self.coders, true, self.totalled_span)
+        self.files.add_blocks(pieces)?;
+        self.files.end(&self.coders, true, self.totalled_span)
     }
 }
 
@@ -296,7 +373,8 @@ mod tests {
             .map(|(name, kind)| Column { name: name.into(), kind });
         let mut manifest = Manifest::new("t", Layout::new(columns.into(), vec![0], 7));
         let transaction = store.begin("t", std::time::Duration::ZERO).unwrap();
-        let mut writer = SegmentWriter { body_bytes: 100_000, ..transaction.writer(&manifest.layout, None).unwrap() };
+        let mut writer = transaction.writer(&manifest.layout, None).unwrap();
+        writer.files.body_bytes = 100_000;
         let amounts: ArrayRef = Arc::new(Int64Array::from_iter_values((0..2_000_000).map(|row| 1024 + row % 1000)));
         // New words keep coming after the first bodies have been ended.
         let shops = Arc::new(StringArray::from_iter_values((0..2_000_000).map(|row| format!("shop {}", row / 10_000))));

@@ -32,7 +32,7 @@ pub struct Load {
     /// The seed of the sample [default: drawn at random]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
-    /// Add to a table that exists
+    /// Add to the table, or create it
     #[arg(long, group = "mode")]
     append: bool,
     /// Take the place of a table that exists
@@ -50,6 +50,9 @@ pub struct Load {
     /// Load a file even if one with the same content has been
     #[arg(long)]
     allow_duplicate: bool,
+    /// Why, for the history
+    #[arg(long, value_name = "TEXT")]
+    message: Option<String>,
     /// Print the receipt, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -64,7 +67,7 @@ impl Load {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let mode = match self.replace_where {
             Some(condition) => LoadMode::ReplaceWhere(condition),
-            None if self.append => LoadMode::Append,
+            None if self.append => LoadMode::CreateOrAppend,
             None if self.replace => LoadMode::Replace,
             None => LoadMode::Create,
         };
@@ -81,6 +84,7 @@ impl Load {
             expect_rows,
             expect_total,
             allow_duplicate,
+            message: self.message,
             dry_run,
             control: terminal::control(),
         };

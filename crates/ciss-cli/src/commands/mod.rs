@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod demo;
 pub mod generate;
+pub mod history;
 pub mod load;
 pub mod query;
 pub mod serve;
@@ -42,6 +43,13 @@ impl Place {
         settings.spill = self.spill.unwrap_or(settings.spill);
         Database::open_with(&self.path, settings)
     }
+}
+
+/// Ends a command that went on after errors: it tells of them all, and fails if there were any.
+fn fail_with_all(mut failures: Vec<ciss::Error>) -> Outcome {
+    let last = failures.pop();
+    failures.iter().for_each(|error| crate::terminal::complain("error", error));
+    last.map_or(Ok(()), |error| Err(error.into()))
 }
 
 /// How a report is printed.

@@ -57,9 +57,7 @@ impl Verify {
             }
             out.flush()?;
         }
-        let last = failures.pop();
-        failures.iter().for_each(|error| terminal::complain("error", error));
-        last.map_or(Ok(()), |error| Err(error.into()))
+        super::fail_with_all(failures)
     }
 }
 
@@ -78,6 +76,9 @@ pub struct Compact {
     /// The new sample's seed [default: drawn at random]
     #[arg(long, value_name = "S", requires = "reshuffle")]
     seed: Option<u64>,
+    /// Why, for the history
+    #[arg(long, value_name = "TEXT")]
+    message: Option<String>,
     /// How the report is printed
     #[arg(long, default_value = "table")]
     format: ReportFormat,
@@ -88,8 +89,13 @@ impl Compact {
         let recluster = self
             .recluster
             .map(|columns| if columns.is_empty() { Recluster::ForQueries } else { Recluster::By(columns) });
-        let options =
-            CompactOptions { recluster, reshuffle: self.reshuffle, seed: self.seed, control: terminal::control() };
+        let options = CompactOptions {
+            recluster,
+            reshuffle: self.reshuffle,
+            seed: self.seed,
+            message: self.message,
+            control: terminal::control(),
+        };
         let compaction = self.place.open()?.compact(&self.table, &options)?;
         let for_queries = options.recluster == Some(Recluster::ForQueries);
         drop(options);
@@ -123,11 +129,15 @@ pub struct Drop {
     place: Place,
     /// The table
     table: String,
+    /// Remove it even if it has tags
+    #[arg(long)]
+    force: bool,
 }
 
 impl Drop {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
-        self.place.open()?.drop_table(&self.table)?;
+        let database = self.place.open()?;
+        if self.force { database.force_drop_table(&self.table) } else { database.drop_table(&self.table) }?;
         Ok(writeln!(out, "Dropped {}", printable(&self.table))?)
     }
 }

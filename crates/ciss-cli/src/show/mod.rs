@@ -1,6 +1,7 @@
 //! Results and reports, in words and columns for people.
 
 mod answers;
+mod history;
 mod inert;
 mod numbers;
 mod reports;
@@ -11,6 +12,7 @@ use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 pub use self::answers::{answer, cell, explanation, footer, live, rows};
+pub use self::history::{tag, undo, vacuum, version, versions};
 pub use self::inert::Inert;
 pub use self::numbers::{duration, grouped};
 pub use self::reports::{compaction, receipt, table};

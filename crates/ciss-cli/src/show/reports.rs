@@ -1,13 +1,13 @@
 //! Receipts and descriptions of tables.
 
 use ciss::ingest::FileReport;
-use ciss::{ColumnInfo, Commit, Compaction, MeasureTotal, Receipt, TableInfo};
+use ciss::{ColumnInfo, Compaction, MeasureTotal, Receipt, TableInfo};
 
 use super::answers::stratum_ends;
 use super::numbers::{bytes, grouped};
 use super::{columns, printable};
 
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
+pub(super) fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| printable(&line).into_owned() + "\n").collect()
 }
 
@@ -15,8 +15,13 @@ fn total(measure: &MeasureTotal) -> &str {
     measure.total.as_deref().unwrap_or("too wide to keep")
 }
 
-fn totals(measures: &[MeasureTotal]) -> String {
+pub(super) fn totals(measures: &[MeasureTotal]) -> String {
     measures.iter().map(|measure| format!("{} {}", measure.column, total(measure))).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn state(label: &str, rows: u64, measures: &[MeasureTotal]) -> String {
+    let comma = if measures.is_empty() { "" } else { ", " };
+    format!("{label}: {} rows{comma}{}", grouped(rows), totals(measures))
 }
 
 fn layout(measures: &[MeasureTotal], cluster_by: &[String], seed: u64) -> Vec<String> {
@@ -81,18 +86,16 @@ pub fn receipt(receipt: &Receipt) -> String {
     if !receipt.removed.is_empty() {
         head.push(format!("Replaced: {} rows, {}", grouped(receipt.rows_removed), totals(&receipt.removed)));
     }
-    let state =
-        |label: &str, commit: &Commit| format!("{label}: {} rows, {}", grouped(commit.rows), totals(&commit.totals));
     if let Some(previous) = &receipt.previous {
-        head.push(state("Table before", previous));
-        head.extend(receipt.commit.iter().map(|commit| state("Table now", commit)));
+        head.push(state("Table before", previous.rows, &previous.totals));
+        head.extend(receipt.commit.iter().map(|commit| state("Table now", commit.rows, &commit.totals)));
     }
     let notes =
         receipt.files.iter().flat_map(file).chain(receipt.warnings.iter().map(|warning| format!("warning: {warning}")));
     [lines(head), column_list(&receipt.columns), lines(notes)].join("\n")
 }
 
-/// A table's size, layout, columns and commits.
+/// A table's size, layout, columns and history.
 pub fn table(info: &TableInfo, with_strata: bool) -> String {
     let size = format!(
         "{} rows, {}, {} strata, {} blocks",
@@ -116,18 +119,7 @@ pub fn table(info: &TableInfo, with_strata: bool) -> String {
             &info.strata.iter().map(row).collect::<Vec<_>>(),
         ));
     }
-    let row = |commit: &Commit| {
-        let files = commit.files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
-        let counts = [commit.rows_added, commit.rows_removed, commit.rows].map(grouped);
-        [commit.version.to_string(), commit.time.clone(), commit.action.clone()]
-            .into_iter()
-            .chain(counts)
-            .chain([totals(&commit.totals), files])
-            .collect()
-    };
-    let headings = ["version", "time", "action", "added", "removed", "rows", "totals", "files"];
-    let headings = headings.map(|heading| (heading, matches!(heading, "version" | "added" | "removed" | "rows")));
-    parts.push(columns(&headings, &info.commits.iter().map(row).collect::<Vec<_>>()));
+    parts.push(super::history::summary(info));
     parts.join("\n")
 }
 

@@ -12,7 +12,7 @@ from ._answer import Answer, Estimate, Plot
 from ._ciss import VERSION
 from ._database import Database, open
 from ._options import Accuracy, ReadOptions
-from ._reports import Compaction, Explanation, Receipt, Report, TableInfo
+from ._reports import Compaction, Explanation, History, Receipt, Report, TableInfo, Tag, Undo, Vacuum, Version
 from .errors import (
     AccuracyWarning,
     ConflictError,
@@ -40,6 +40,7 @@ __all__ = [
     "Error",
     "Estimate",
     "Explanation",
+    "History",
     "InputError",
     "InternalError",
     "LimitError",
@@ -53,7 +54,11 @@ __all__ = [
     "Report",
     "StorageError",
     "TableInfo",
+    "Tag",
     "TimeLimitError",
+    "Undo",
+    "Vacuum",
+    "Version",
     "open",
 ]
 

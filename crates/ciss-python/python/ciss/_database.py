@@ -6,13 +6,14 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
 from functools import partial
 from typing import Any, Protocol, Unpack
 
 from . import _ciss
 from ._answer import Answer
 from ._options import Accuracy, Amount, Names, Path, ReadOptions, accuracy_as_text, read_flags, text_or_none, words
-from ._reports import Compaction, Explanation, Receipt, TableInfo
+from ._reports import Compaction, Explanation, History, Receipt, TableInfo, Tag, Undo, Vacuum, Version
 from .errors import AccuracyWarning, LoadWarning, OptionError
 
 
@@ -22,13 +23,13 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> object: ...
 
 
-def open(path: Path, *, threads: int | None = None, memory: int | str | None = None) -> Database:
+def open(path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None) -> Database:
     """Open the database in a directory or at `s3://bucket/path`. The first load creates it.
 
     `threads` is how many one query may use (default: all), and `memory` the bytes that exact sorts, joins and
-    groups may hold (default: 4 GiB).
+    groups may hold (default: 4 GiB). `user` is whom the history names for each change (default: this account).
     """
-    return Database(path, threads=threads, memory=memory)
+    return Database(path, threads=threads, memory=memory, user=user)
 
 
 def locate(path: Path) -> str:
@@ -40,9 +41,9 @@ def locate(path: Path) -> str:
 class Database:
     """Tables, each seen as of its latest commit. It can be shared between threads, pickled, and used after a fork."""
 
-    def __init__(self, path: Path, *, threads: int | None = None, memory: int | str | None = None) -> None:
+    def __init__(self, path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None) -> None:
         self.path = locate(path)
-        self._settings = (threads, text_or_none(memory))
+        self._settings = (threads, text_or_none(memory), user)
         # A forked process has none of its parent's threads, so it can neither use nor free its parent's handle.
         self._handles = {os.getpid(): _ciss.Database(self.path, *self._settings)}
 
@@ -74,6 +75,7 @@ class Database:
         expect_rows: int | None = None,
         expect_total: Amount | None = None,
         allow_duplicate: bool = False,
+        message: str | None = None,
         dry_run: bool = False,
         **read: Unpack[ReadOptions],
     ) -> Receipt:
@@ -82,7 +84,8 @@ class Database:
         A table that exists needs `append`, `replace`, or `replace_where`: a SQL condition that picks the rows to
         swap for the new ones. `measure` names the columns that will be summed, `cluster_by` those that queries
         filter on, and `bounds` where strata are cut; each is chosen from the data if left out. Nothing is committed
-        unless the source has `expect_rows` rows, and its first measure adds up to `expect_total`.
+        unless the source has `expect_rows` rows, and its first measure adds up to `expect_total`. `message` is
+        recorded in the history.
         """
         loading = {
             "append": append,
@@ -95,6 +98,7 @@ class Database:
             "expect_rows": text_or_none(expect_rows),
             "expect_total": text_or_none(expect_total),
             "allow_duplicate": allow_duplicate,
+            "message": message,
             "dry_run": dry_run,
             "read_flags": read_flags(read),
         }
@@ -145,7 +149,7 @@ class Database:
         self._native.verify(table)
 
     def compact(
-        self, table: str, *, recluster: bool | Names = False, reshuffle: bool = False, seed: int | None = None
+        self, table: str, *, recluster: bool | Names = False, reshuffle: bool = False, seed: int | None = None, message: str | None = None
     ) -> Compaction:
         """Merge a table's appends.
 
@@ -153,15 +157,44 @@ class Database:
         new sample, with `seed` if that is given.
         """
         order = [] if recluster is True else None if recluster is False else words(recluster)
-        return Compaction._of(self._native.compact(table, order, reshuffle, text_or_none(seed)))
+        return Compaction._of(self._native.compact(table, order, reshuffle, text_or_none(seed), message))
 
     def export(self, table: str, path: Path, *, force: bool = False) -> int:
         """Write a table to a `.parquet` or `.csv` file, and return how many rows it has."""
         return self._native.export(table, os.path.expanduser(path), force)
 
-    def drop(self, table: str) -> None:
-        """Remove a table."""
-        self._native.drop(table)
+    def drop(self, table: str, *, force: bool = False) -> None:
+        """Remove a table with all its versions. One that has tags needs `force`."""
+        self._native.drop(table, force)
+
+    def history(self, table: str, *, limit: int | None = None, before: int | None = None) -> History:
+        """List a table's versions, latest first: all, or up to `limit` of those that come `before` one."""
+        return History._of(self._native.history(table, text_or_none(limit), text_or_none(before)))
+
+    def version(self, table: str, version: int) -> Version:
+        """Describe the change that made one version, such as a row's `_version`."""
+        return Version._of(self._native.version(table, str(version)))
+
+    def undo(self, table: str, version: int | None = None, *, message: str | None = None) -> Undo:
+        """Take back the change that made `version`, by default the last, as a new version.
+
+        It raises `ConflictError` if later changes make that ambiguous.
+        """
+        return Undo._of(self._native.undo(table, text_or_none(version), message))
+
+    def tag(self, table: str, name: str, version: int | None = None, *, message: str | None = None) -> Tag:
+        """Name a version, by default the latest, and keep it until the tag is removed."""
+        return Tag._of(self._native.tag(table, name, text_or_none(version), message))
+
+    def untag(self, table: str, name: str) -> Tag:
+        """Remove a tag. Its version stays until a vacuum."""
+        return Tag._of(self._native.untag(table, name))
+
+    def vacuum(self, table: str | None = None, *, keep: str | timedelta = "30d", message: str | None = None) -> list[Vacuum]:
+        """Erase for good what only untagged versions older than `keep` need, in one table or in all."""
+        time = f"{keep.total_seconds()}s" if isinstance(keep, timedelta) else str(keep)
+        tables = self.tables() if table is None else [table]
+        return [Vacuum._of(self._native.vacuum(name, time, message)) for name in tables]
 
 
 def _as_stream(source: object) -> object:

@@ -58,6 +58,68 @@ class TableInfo(Report):
     cluster_by: list[str]
     strata: list[dict[str, Any]]
     commits: list[dict[str, Any]]
+    tags: list[dict[str, Any]]
+    history_rows: int
+    history_bytes: int
+    last_vacuum: dict[str, Any] | None
+
+
+class History(Report):
+    """A table's versions, latest first."""
+
+    table: str
+    version: int
+    more: bool
+    versions: list[dict[str, Any]]
+
+
+class Version(Report):
+    """One version of a table, and the change that made it."""
+
+    version: int
+    time: str
+    user: str | None
+    message: str | None
+    action: str
+    condition: str | None
+    undoes: int | None
+    files: list[dict[str, Any]]
+    rows_added: int
+    rows_removed: int
+    rows_before: int
+    rows: int
+    totals_before: list[dict[str, Any]]
+    totals: list[dict[str, Any]]
+    tags: list[str]
+    kept: bool
+
+
+class Undo(Report):
+    """The change that was taken back, and the new version."""
+
+    table: str
+    undone: dict[str, Any]
+    commit: dict[str, Any]
+
+
+class Tag(Report):
+    """A name for a version."""
+
+    name: str
+    version: int
+    time: str
+    user: str | None
+    message: str | None
+
+
+class Vacuum(Report):
+    """What a vacuum did to one table."""
+
+    table: str
+    rows_erased: int
+    bytes_freed: int
+    history_rows: int
+    history_bytes: int
 
 
 class Explanation(Report):

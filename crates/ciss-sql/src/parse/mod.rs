@@ -1,5 +1,6 @@
 //! SQL text to a syntax tree, within limits.
 
+mod at;
 mod clauses;
 mod grammar;
 mod limits;
@@ -36,6 +37,8 @@ pub struct Parsed {
     pub(crate) statement: Statement,
     pub(crate) names: Names,
     pub(crate) outline: Outline,
+    /// Whether it has an AT clause or the word `_version`.
+    pub(crate) may_use_history: bool,
 }
 
 impl Parsed {
@@ -65,6 +68,8 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     limits::check_brackets(&tokens)?;
     let tokens = long_lists::pack(pivot::write_out(grammar::spell_out(tokens), aggregates, lister)?);
     unsupported::check_tokens(&tokens)?;
+    let may_use_history = at::may_use_history(&tokens);
+    let tokens = if may_use_history { at::write_as_arguments(tokens)? } else { tokens };
 
     let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
     let mut statement = match parser.parse_statements()?.pop() {
@@ -77,7 +82,7 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     };
     let outline = limits::check_tree(&mut statement)?;
     let names = normalize::normalize(&mut statement, aggregates, Copier::for_length(sql.len()))?;
-    Ok(Parsed { statement, clauses, names, outline })
+    Ok(Parsed { statement, clauses, names, outline, may_use_history })
 }
 
 /// The tokens of some SQL, without spaces and comments.

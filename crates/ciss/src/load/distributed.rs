@@ -43,6 +43,7 @@ pub struct LoadPlan {
     bounds: Vec<f64>,
     expect_rows: Option<u64>,
     expect_total: Option<ControlTotal>,
+    message: Option<String>,
     /// The layout of the table that the rows join. A new table's is chosen by the first task that has rows.
     joined: Option<Layout>,
     /// With a task's partition number, the seed and the commit name its random stream.
@@ -64,7 +65,7 @@ pub struct LoadPart {
 
 impl LoadPlan {
     fn options(&self, dry_run: bool, control: &Control) -> LoadOptions {
-        let Self { mode, measures, cluster_by, bounds, seed, expect_rows, expect_total, .. } = self.clone();
+        let Self { mode, measures, cluster_by, bounds, seed, expect_rows, expect_total, message, .. } = self.clone();
         // A task that chooses the layout puts the seed in it. To the commit, a seed means that it may not be overtaken.
         let (seed, control) = ((dry_run || self.seed_was_given).then_some(seed), control.clone());
         LoadOptions {
@@ -75,6 +76,7 @@ impl LoadPlan {
             seed,
             expect_rows,
             expect_total,
+            message,
             dry_run,
             control,
             ..LoadOptions::default()
@@ -122,6 +124,7 @@ impl Database {
             bounds,
             expect_rows,
             expect_total,
+            message: options.message.clone(),
             seed: seed.unwrap_or_else(|| if joins { rand::random() } else { layout.seed }),
             commit: notes.next_commit(),
             seed_was_given: seed.is_some(),
@@ -187,7 +190,7 @@ impl Database {
             }
         }
         let segments: Vec<_> = parts.iter().flat_map(|part| part.segments.clone()).collect();
-        if manifest.segments.iter().any(|listed| segments.contains(listed)) {
+        if segments.iter().any(|segment| job.has_file(&segment.file)) {
             return Err(plan.conflict("this load has been committed already"));
         }
         let new = self.0.store.open_state(Manifest { segments: segments.clone(), ..manifest.clone() })?;

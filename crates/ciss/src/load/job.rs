@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::compute::{filter_record_batch, not};
+use arrow::compute::not;
 use arrow::datatypes::{Field, Schema};
-use ciss_block_store::{Layout, Manifest, Rows, SegmentRef, Table, Transaction};
+use ciss_block_store::{Layout, Manifest, SegmentRef, StoreError, Table, Transaction};
 use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, batch_bytes, conform, refuse_infinite_dates};
 use ciss_sql::RowFilter;
 
 use super::choices::{check_unchanged, new_layout};
 use super::race::Race;
+use super::tally::Tally;
 use super::widening::{column_of, ingest_schema, reads_alike, widen_table};
 use super::{LoadMode, LoadOptions, Receipt, control_totals};
-use crate::history::{Change, Notes, RunningTotal};
+use crate::history::{Change, Notes, REPLACE, Signature};
 use crate::info::{columns_of, names_of};
-use crate::rewrite::Rewrite;
+use crate::rewrite::{Rewrite, live_rows};
 use crate::{Commit, CommitFile, Database, Error, MeasureTotal, Result};
 
 /// A new table's layout is chosen from about this many of its first rows, or as many as take this much memory.
@@ -49,67 +50,70 @@ pub(super) struct Written {
 }
 
 pub(super) struct Job<'a> {
-    database: &'a Database,
+    pub database: &'a Database,
     name: &'a str,
-    options: &'a LoadOptions,
+    pub options: &'a LoadOptions,
     /// None in a dry run.
-    transaction: Option<Transaction>,
+    pub transaction: Option<Transaction>,
     /// The table that the rows join, if they join one.
-    kept: Option<(Table, Notes)>,
-    previous: Option<Commit>,
-}
-
-/// A count of rows, and their sum of each measure.
-struct Tally {
-    rows: u64,
-    totals: Vec<RunningTotal>,
-}
-
-impl Tally {
-    fn new(layout: &Layout) -> Self {
-        Self { rows: 0, totals: vec![RunningTotal::ZERO; layout.measures.len()] }
-    }
-
-    fn add(&mut self, layout: &Layout, batch: &RecordBatch) -> Result<()> {
-        self.rows += batch.num_rows() as u64;
-        self.totals.iter_mut().zip(&layout.measures).try_for_each(|(total, &column)| total.add(batch.column(column)))
-    }
-
-    fn totals(&self, layout: &Layout) -> Vec<MeasureTotal> {
-        self.totals.iter().zip(&layout.measures).map(|(total, &column)| total.of(&layout.columns[column])).collect()
-    }
+    pub kept: Option<(Table, Notes)>,
+    /// The table whose place they take, if they take that of one whose manifest can be read.
+    pub replaced: Option<(Manifest, Notes)>,
 }
 
 impl<'a> Job<'a> {
     pub fn begin(database: &'a Database, name: &'a str, options: &'a LoadOptions) -> Result<Self> {
-        let mut transaction = (!options.dry_run).then(|| database.begin(name, &options.control)).transpose()?;
-        transaction.iter_mut().filter(|_| options.mode == LoadMode::Replace).try_for_each(Transaction::replace_all)?;
-        let existing = match &transaction {
-            Some(transaction) => transaction.manifest().transpose().map(|manifest| transaction.open(manifest?)),
-            None => Some(database.0.store.open(name)),
-        };
-        let existing = match existing
-            .map(|table| Ok::<_, Error>(table?).and_then(|table| Ok((Notes::of(table.manifest())?, table))))
-        {
-            None | Some(Err(Error::NoTable(_))) => None,
-            // Replacing is how a damaged table is mended.
-            Some(Err(Error::Store(
-                ciss_block_store::StoreError::Damaged { .. } | ciss_block_store::StoreError::Io { .. },
-            ))) if options.mode == LoadMode::Replace => None,
-            Some(opened) => Some(opened?),
-        };
-        let previous = existing.as_ref().and_then(|(notes, _)| notes.commits.last().cloned());
-        let kept = match (&options.mode, existing) {
+        Signature::check(options.message.as_deref())?;
+        let transaction = (!options.dry_run).then(|| database.begin(name, &options.control)).transpose()?;
+        let mut job = Self { database, name, options, transaction, kept: None, replaced: None };
+        if options.mode == LoadMode::Replace {
+            job.transaction.iter_mut().try_for_each(Transaction::replace_all)?;
+            job.replaced = match job.stored_manifest() {
+                // Replacing is how a damaged table is mended.
+                Err(error) if error.is_damage() => None,
+                stored => stored?.map(|manifest| Notes::of(&manifest).map(|notes| (manifest, notes))).transpose()?,
+            };
+            return Ok(job);
+        }
+        match (&options.mode, job.stored_table()?) {
             (LoadMode::Create, Some(_)) => {
                 return Err(Error::Conflict(format!(
                     "table {name:?} exists; pass --append, --replace or --replace-where"
                 )));
             }
             (LoadMode::Append | LoadMode::ReplaceWhere(_), None) => return Err(Error::NoTable(name.to_owned())),
-            (LoadMode::Replace, _) | (_, None) => None,
-            (_, Some((notes, table))) => Some((table, notes)),
-        };
-        Ok(Self { database, name, options, transaction, kept, previous })
+            (_, None) => {}
+            (_, Some(table)) => job.kept = Some(Notes::of(table.manifest()).map(|notes| (table, notes))?),
+        }
+        Ok(job)
+    }
+
+    fn stored_manifest(&self) -> Result<Option<Manifest>, StoreError> {
+        match &self.transaction {
+            Some(transaction) => transaction.manifest(),
+            None => Ok(self.stored_table()?.map(|table| table.manifest().clone())),
+        }
+    }
+
+    fn stored_table(&self) -> Result<Option<Table>, StoreError> {
+        match &self.transaction {
+            Some(transaction) => transaction.manifest()?.map(|manifest| transaction.open(manifest)).transpose(),
+            None => match self.database.0.store.open(self.name) {
+                Err(StoreError::NoTable(_)) => Ok(None),
+                opened => opened.map(Some),
+            },
+        }
+    }
+
+    /// The table's state before the load, if it had one.
+    fn before(&self) -> Option<(&Manifest, &Notes)> {
+        let kept = self.kept.as_ref().map(|(table, notes)| (table.manifest(), notes));
+        kept.or(self.replaced.as_ref().map(|(manifest, notes)| (manifest, notes)))
+    }
+
+    /// Whether the table or its history has this file.
+    pub fn has_file(&self, file: &str) -> bool {
+        self.before().is_some_and(|(manifest, _)| manifest.files().any(|listed| listed == file))
     }
 
     pub fn read_options(&self) -> ReadOptions {
@@ -121,12 +125,10 @@ impl<'a> Job<'a> {
         read
     }
 
-    /// The commits whose files must not be loaded again. Restating with the same file twice does no harm.
-    pub fn earlier_commits(&self) -> &[Commit] {
-        match (&self.kept, &self.options.mode) {
-            (Some((_, notes)), LoadMode::Append | LoadMode::CreateOrAppend) => &notes.commits,
-            _ => &[],
-        }
+    /// The history whose files must not be loaded again. Restating with the same file twice does no harm.
+    pub fn notes_to_check(&self) -> Option<&Notes> {
+        let appends = matches!(self.options.mode, LoadMode::Append | LoadMode::CreateOrAppend);
+        self.kept.as_ref().filter(|_| appends).map(|(_, notes)| notes)
     }
 
     /// The table that the rows join, if they join one.
@@ -142,8 +144,8 @@ impl<'a> Job<'a> {
     pub fn run(self, mut incoming: Incoming, batches: Batches<'_>) -> Result<Receipt> {
         let (manifest, notes, sample) = self.design(&mut incoming, batches)?;
         let layout = &manifest.layout;
-        let mut writer =
-            self.transaction.as_ref().map(|transaction| transaction.writer(layout, self.beside(layout))).transpose()?;
+        let writer = self.transaction.as_ref().map(|transaction| transaction.writer(layout, self.beside(layout)));
+        let mut writer = writer.transpose()?.map(|writer| writer.expecting(incoming.rows));
         let mut draw = layout.draw(notes.next_commit(), self.stream());
         let mut added = Tally::new(layout);
         self.admit(layout, &incoming, &mut sample.into_iter().map(Ok).chain(batches), |batch| {
@@ -191,15 +193,17 @@ impl<'a> Job<'a> {
     }
 
     /// Puts the new segments beside the rows that stay, and commits.
-    pub fn conclude(self, mut manifest: Manifest, notes: Notes, incoming: Incoming, new: Written) -> Result<Receipt> {
+    pub fn conclude(
+        self,
+        mut manifest: Manifest,
+        mut notes: Notes,
+        incoming: Incoming,
+        new: Written,
+    ) -> Result<Receipt> {
         control_totals::check(self.options, &manifest.layout, &new)?;
-        manifest.version = self.previous.as_ref().map_or(1, |commit| commit.version + 1);
+        let previous = self.before().and_then(|(_, notes)| notes.log.latest()).cloned();
+        manifest.version = self.before().map_or(1, |(before, _)| before.version + 1);
         let layout = manifest.layout.clone();
-        let condition = self.condition(&layout)?;
-        let removed = self.rewrite_kept(&mut manifest, condition.as_ref().map(|(filter, _)| filter))?;
-        manifest.segments.extend(new.segments);
-
-        let replaced_whole = self.previous.as_ref().filter(|_| self.kept.is_none()).map(|commit| commit.rows);
         let mut receipt = Receipt {
             table: manifest.name.clone(),
             rows: new.rows,
@@ -209,11 +213,16 @@ impl<'a> Job<'a> {
             seed: layout.seed,
             files: incoming.files,
             warnings: incoming.warnings,
-            rows_removed: replaced_whole.unwrap_or(removed.rows),
-            removed: condition.map(|_| removed.totals(&layout)).unwrap_or_default(),
-            previous: self.previous.clone(),
+            rows_removed: previous.as_ref().filter(|_| self.replaced.is_some()).map_or(0, |commit| commit.rows),
+            removed: Vec::new(),
+            previous,
             commit: None,
         };
+        point_out_empty_input(&mut receipt);
+        self.widen_kept(&mut manifest, &mut notes)?;
+        self.restate(&mut manifest, &mut notes, &mut receipt)?;
+        let notes = self.carry_history(notes, &mut receipt)?;
+        manifest.segments.extend(new.segments.into_iter().map(|new| SegmentRef { added: manifest.version, ..new }));
         receipt.commit = self.commit(manifest, notes, &mut receipt, new.merge_bodies)?;
         Ok(receipt)
     }
@@ -249,47 +258,8 @@ impl<'a> Job<'a> {
             sample.push(batch);
         }
         let layout = new_layout(incoming.formats.iter().map(column_of).collect::<Result<_>>()?, &sample, self.options)?;
-        let notes = Notes {
-            formats: incoming.formats.clone(),
-            order_is_fixed: !self.options.cluster_by.is_empty(),
-            commits: Vec::new(),
-        };
+        let notes = Notes::new(incoming.formats.clone(), !self.options.cluster_by.is_empty());
         Ok((Manifest::new(self.name, layout), notes, sample))
-    }
-
-    /// Writes again the segments whose columns have widened or that have rows to drop, and returns those rows' tally.
-    fn rewrite_kept(&self, manifest: &mut Manifest, condition: Option<&RowFilter>) -> Result<Tally> {
-        let layout = manifest.layout.clone();
-        let mut removed = Tally::new(&layout);
-        let Some((table, _)) = &self.kept else { return Ok(removed) };
-        let mut affected = vec![!reads_alike(table.layout(), &layout); table.segments().len()];
-        if let Some(condition) = condition {
-            let (schema, all) =
-                (ingest_schema(&layout.schema()), (0..table.layout().columns.len()).collect::<Vec<_>>());
-            let mut step = self.options.control.stage("finding the rows to replace", Some(table.rows()));
-            let wanted = |column: &usize| condition.columns().contains(column) || layout.measure_of(*column).is_some();
-            let columns: Vec<usize> = all.into_iter().filter(wanted).collect();
-            for run in table.pieces()? {
-                table.read_ahead(&run, &columns)?;
-                table.prefetch([&run].into_iter(), &columns)?;
-                let batch = conform(&Rows(table).batch(&run, &columns)?, &schema)?;
-                table.release(&run)?;
-                let matches = condition.matches(&batch)?;
-                affected[run.segment] |= matches.true_count() > 0;
-                removed.add(&layout, &filter_record_batch(&batch, &matches)?)?;
-                step(matches.len())?;
-            }
-        }
-        let segments: Vec<usize> = (0..affected.len()).filter(|&segment| affected[segment]).collect();
-        if let Some(transaction) = self.transaction.as_ref().filter(|_| !segments.is_empty()) {
-            let mut keep = condition.map(|condition| move |batch: &RecordBatch| Ok(not(&condition.matches(batch)?)?));
-            let rewrite = Rewrite {
-                keep: keep.as_mut().map(|keep| keep as _),
-                ..Rewrite::new(transaction, &self.options.control)
-            };
-            rewrite.run(table, &segments, manifest)?;
-        }
-        Ok(removed)
     }
 
     fn commit(
@@ -300,10 +270,12 @@ impl<'a> Job<'a> {
         bodies: bool,
     ) -> Result<Option<Commit>> {
         let Some(mut transaction) = self.transaction else { return Ok(None) };
-        let action = match (&self.options.mode, self.kept.is_some()) {
-            (LoadMode::ReplaceWhere(condition), _) => format!("replace where {condition}"),
-            (_, true) => "append".to_owned(),
-            _ => if self.previous.is_some() { "replace" } else { "create" }.to_owned(),
+        let condition = if let LoadMode::ReplaceWhere(text) = &self.options.mode { Some(text.clone()) } else { None };
+        let action = match &condition {
+            Some(condition) => format!("replace where {condition}"),
+            None if self.kept.is_some() => "append".to_owned(),
+            None if self.replaced.is_some() => REPLACE.to_owned(),
+            None => "create".to_owned(),
         };
         let file = |file: &FileReport| CommitFile {
             path: file.path.clone(),
@@ -312,6 +284,9 @@ impl<'a> Job<'a> {
         };
         let mut change = Change {
             action,
+            message: self.options.message.clone(),
+            condition,
+            undoes: None,
             files: receipt.files.iter().map(file).collect(),
             rows_added: receipt.rows,
             rows_removed: receipt.rows_removed,
@@ -321,22 +296,37 @@ impl<'a> Job<'a> {
         let commit = loop {
             self.database.tidy(&transaction, &mut manifest, &notes, bodies, &self.options.control)?;
             if let Some(before) = joined.filter(|_| bodies) {
-                let table = transaction.open(manifest.clone())?;
+                let table = live_rows(&transaction, &manifest)?;
                 let outgrown = table.outgrown_segments(before)?;
                 if !outgrown.is_empty() {
-                    Rewrite::new(&transaction, &self.options.control).run(&table, &outgrown, &mut manifest)?;
+                    Rewrite::new(&transaction, &self.options.control, &table)
+                        .merge(&mut manifest.segments, &outgrown)?;
                 }
             }
             self.options.control.stage("committing", None)(0)?;
-            (manifest, notes) = match (notes.commit(&transaction, manifest, change.clone()), &mut race) {
-                (Err(Error::Busy(_)), Some(race)) => race.catch_up(&mut transaction, receipt)?,
+            (manifest, notes) = match (self.database.commit(&transaction, manifest, notes, change.clone()), &mut race) {
+                (Err(Error::Busy(_)), Some(race)) => {
+                    race.catch_up(&mut transaction, receipt, self.database.archive(self.name))?
+                }
                 (outcome, _) => break outcome?,
             };
             change.action = "append".to_owned();
         };
-        self.database.forget_snapshot(self.name);
         Ok(Some(commit))
     }
+}
+
+fn point_out_empty_input(receipt: &mut Receipt) {
+    let empty = receipt.files.iter().filter(|file| file.rows == 0);
+    let mut paths: Vec<&str> = empty.map(|file| file.path.as_str()).collect();
+    if receipt.files.is_empty() && receipt.rows == 0 {
+        paths.push("the input");
+    }
+    receipt.warnings.extend(match &paths[..] {
+        [] => None,
+        [only] => Some(format!("{only} has no rows")),
+        [first, others @ ..] => Some(format!("{first} and {} more of the files have no rows", others.len())),
+    });
 }
 
 /// The incoming row at `row` in words, with its file if it has one.

@@ -5,6 +5,9 @@ mod control_totals;
 mod distributed;
 mod job;
 mod race;
+mod replacing;
+mod restating;
+mod tally;
 mod widening;
 
 use std::collections::HashMap;
@@ -20,6 +23,7 @@ pub(crate) use self::choices::{columns_named, random_seed};
 pub use self::distributed::{LoadPart, LoadPlan};
 use self::job::{Incoming, Job};
 pub(crate) use self::widening::ingest_schema;
+use crate::history::{Archive, Notes};
 use crate::{ColumnInfo, Commit, Control, Database, Error, MeasureTotal, Result};
 
 /// What a load does to a table of its name.
@@ -32,7 +36,7 @@ pub enum LoadMode {
     Append,
     /// Adds to it, or creates it.
     CreateOrAppend,
-    /// Takes its place, if it exists.
+    /// Takes its place, if it exists. Its earlier versions stay.
     Replace,
     /// Swaps its rows that meet this SQL condition for the new ones, which must all meet it.
     ReplaceWhere(String),
@@ -59,6 +63,8 @@ pub struct LoadOptions {
     pub expect_total: Option<ControlTotal>,
     /// Loads a file even if one with the same content has been.
     pub allow_duplicate: bool,
+    /// Why the load is made, for the history.
+    pub message: Option<String>,
     /// Reads and checks everything, and changes nothing.
     pub dry_run: bool,
     /// Progress and cancellation.
@@ -130,7 +136,7 @@ impl Database {
         let input = Input::open(&paths, &job.read_options())?;
         let report = input.report();
         if !options.allow_duplicate {
-            refuse_duplicates(&report.files, job.earlier_commits())?;
+            refuse_duplicates(&report.files, job.notes_to_check(), self.archive(&table))?;
         }
         let (formats, files, warnings) = (report.columns.clone(), report.files.clone(), report.warnings.clone());
         job.run(
@@ -164,7 +170,9 @@ fn default_name(path: Option<&Path>) -> Result<String> {
         .ok_or_else(|| Error::Invalid("the input has no name to give the table; name it with --table".into()))
 }
 
-fn refuse_duplicates(files: &[FileReport], commits: &[Commit]) -> Result<()> {
+fn refuse_duplicates(files: &[FileReport], notes: Option<&Notes>, archive: Archive<'_>) -> Result<()> {
+    let fingerprints: Vec<&str> = files.iter().filter(|file| file.rows > 0).map(|file| &*file.fingerprint).collect();
+    let commits = notes.map_or(Ok(Vec::new()), |notes| notes.log.loads_of(&fingerprints, archive))?;
     let earlier = commits
         .iter()
         .flat_map(|commit| commit.files.iter().map(move |file| (&file.fingerprint, (&file.path, Some(commit)))));

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ciss_block_store::{Layout, Manifest, SegmentRef, Table, Transaction};
 
 use super::{LoadMode, LoadOptions, Receipt, refuse_duplicates};
-use crate::history::Notes;
+use crate::history::{Archive, Notes};
 use crate::{Error, Result};
 
 /// What is needed to put an append's rows on top of a later commit.
@@ -35,7 +35,12 @@ impl<'a> Race<'a> {
     }
 
     /// The latest state of the table with the new rows in it, if they still fit.
-    pub fn catch_up(&mut self, transaction: &mut Transaction, receipt: &mut Receipt) -> Result<(Manifest, Notes)> {
+    pub fn catch_up(
+        &mut self,
+        transaction: &mut Transaction,
+        receipt: &mut Receipt,
+        archive: Archive<'_>,
+    ) -> Result<(Manifest, Notes)> {
         let busy = || Error::Busy(receipt.table.clone());
         if self.started.elapsed() >= self.patience {
             return Err(busy());
@@ -47,11 +52,12 @@ impl<'a> Race<'a> {
         let mut manifest = transaction.manifest()?.filter(|latest| self.fits(&latest.layout)).ok_or_else(busy)?;
         let notes = Notes::of(&manifest)?;
         if !self.options.allow_duplicate {
-            refuse_duplicates(&receipt.files, &notes.commits)?;
+            refuse_duplicates(&receipt.files, Some(&notes), archive)?;
         }
         manifest.version += 1;
-        manifest.segments.extend_from_slice(&self.added);
-        (receipt.previous, receipt.seed) = (notes.commits.last().cloned(), manifest.layout.seed);
+        let restamped = |segment: &SegmentRef| SegmentRef { added: manifest.version, ..segment.clone() };
+        manifest.segments.extend(self.added.iter().map(restamped));
+        (receipt.previous, receipt.seed) = (notes.log.latest().cloned(), manifest.layout.seed);
         Ok((manifest, notes))
     }
 

@@ -1,5 +1,6 @@
 """Writing a DataFrame: each task writes segments that count for nothing until the driver commits them."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -10,7 +11,8 @@ from pyspark.sql.datasource import DataSourceArrowWriter, WriterCommitMessage
 from pyspark.sql.types import StructType
 
 from .. import _ciss
-from ..errors import InternalError, OptionError
+from .._reports import Receipt
+from ..errors import InternalError, LoadWarning, OptionError
 from ._place import Place
 from ._schemas import arrow_schema
 
@@ -29,14 +31,15 @@ class Writer(DataSourceArrowWriter):
     """Made on the driver, and sent to each task."""
 
     def __init__(self, options: Mapping[str, str], schema: StructType, overwrite: bool) -> None:
-        self.place = Place.of(options, *_LISTS, *_NUMBERS, "replace_where")
+        self.place = Place.of(options, *_LISTS, *_NUMBERS, "replace_where", "message")
         condition = options.get("replace_where")
         if condition is not None and not overwrite:
             raise OptionError('replace_where removes rows, so it needs .mode("overwrite")')
         loading = {
-            "create_or_append": not overwrite,
+            "append": not overwrite,
             "replace": overwrite and condition is None,
             "replace_where": condition,
+            "message": options.get("message"),
             **{name: options.get(name) for name in _NUMBERS},
             **{name: options[name].split(",") if name in options else [] for name in _LISTS},
         }
@@ -59,7 +62,8 @@ class Writer(DataSourceArrowWriter):
         parts = [message.json for message in messages if isinstance(message, Part)]
         if len(parts) != len(messages):
             raise InternalError("a partition has no result, so nothing was loaded")
-        _ciss.commit_parts(self.place.open(), self.plan, parts)
+        for warning in Receipt._of(_ciss.commit_parts(self.place.open(), self.plan, parts)).warnings:
+            warnings.warn(warning, LoadWarning, stacklevel=1)
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
         # With every message here, the commit was tried. One sent to a bucket may yet arrive, and need its files.

@@ -1,0 +1,263 @@
+//! Finds what each mention of a table asks of its history, and keeps `_version` out of `*`.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+
+use ciss_sql_generics::VisitMut;
+use datafusion::sql::sqlparser::ast::{
+    ExcludeSelectItem, Expr, FunctionArg, FunctionArgExpr, Ident, JoinConstraint, JoinOperator, ObjectName, Query,
+    Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, Statement, TableAlias, TableFactor, TableWithJoins,
+    VisitorMut, WildcardAdditionalOptions,
+};
+
+use super::{UNITS, VERSION_COLUMN};
+use crate::parse::tree::{flow, text_of};
+use crate::{Result, SqlError};
+
+/// One place where a statement reads a stored table.
+#[derive(Debug)]
+pub(crate) struct Mention {
+    pub table: String,
+    /// The unit and the expression of its AT clause.
+    pub at: Option<(&'static str, Expr)>,
+    pub shows_version: bool,
+}
+
+impl Mention {
+    /// The name that the mention at this place has in the statement from now on.
+    pub fn name_of(place: usize) -> String {
+        format!("#mention {place}")
+    }
+}
+
+/// Gives each mention of a stored table a name of its own. `has_own_column` knows those tables, and whether each has a
+/// column called `_version`.
+pub(crate) fn take_mentions(
+    statement: &mut Statement,
+    has_own_column: &dyn Fn(&str) -> Option<bool>,
+) -> Result<Vec<Mention>> {
+    let mut finder = Finder { has_own_column, mentions: Vec::new(), scopes: Vec::new(), clauses: Vec::new() };
+    statement.visit(&mut finder).break_value().map_or(Ok(finder.mentions), Err)
+}
+
+struct Finder<'a> {
+    has_own_column: &'a dyn Fn(&str) -> Option<bool>,
+    mentions: Vec<Mention>,
+    /// For each open query, what it asks for.
+    scopes: Vec<Scope>,
+    clauses: Vec<Clause>,
+}
+
+#[derive(Default)]
+struct Scope {
+    /// Whether it names the column without a table.
+    has_bare_name: bool,
+    /// The tables that it or its subqueries name the column with.
+    qualifiers: HashSet<String>,
+}
+
+/// A WITH clause of an open query.
+struct Clause {
+    name: String,
+    query: *const Query,
+    /// Whether its name hides a table's yet.
+    is_in_scope: bool,
+}
+
+impl VisitorMut for Finder<'_> {
+    type Break = SqlError;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
+        self.scopes.push(Scope::default());
+        if let Some(with) = &query.with {
+            self.clauses.extend(with.cte_tables.iter().map(|clause| Clause {
+                name: clause.alias.name.value.clone(),
+                query: &raw const *clause.query,
+                is_in_scope: with.recursive && matches!(*clause.query.body, SetExpr::SetOperation { .. }),
+            }));
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
+        match (self.scopes.last_mut(), &*expr) {
+            (Some(scope), Expr::Identifier(name)) => scope.has_bare_name |= name.value == VERSION_COLUMN,
+            (Some(scope), Expr::CompoundIdentifier(parts)) => {
+                if let [.., table, name] = &parts[..]
+                    && name.value == VERSION_COLUMN
+                {
+                    scope.qualifiers.insert(table.value.clone());
+                }
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
+        let scope = self.scopes.pop().unwrap_or_default();
+        flow(self.body(&mut query.body, &scope))?;
+        self.scopes.last_mut().into_iter().for_each(|outer| outer.qualifiers.extend(scope.qualifiers.iter().cloned()));
+        self.clauses.truncate(self.clauses.len() - query.with.as_ref().map_or(0, |with| with.cte_tables.len()));
+        let defined = self.clauses.iter_mut().filter(|clause| std::ptr::eq(clause.query, query));
+        defined.for_each(|clause| clause.is_in_scope = true);
+        ControlFlow::Continue(())
+    }
+}
+
+/// The tables of a FROM clause, and whether any join shares columns between them.
+#[derive(Default)]
+struct Tables<'a> {
+    factors: Vec<&'a mut TableFactor>,
+    has_using: bool,
+    has_natural: bool,
+}
+
+impl<'a> Tables<'a> {
+    fn add(&mut self, tables: &'a mut TableWithJoins) {
+        use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
+        for join in &tables.joins {
+            if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) =
+                &join.join_operator
+            {
+                self.has_using |= matches!(on, JoinConstraint::Using(_));
+                self.has_natural |= matches!(on, JoinConstraint::Natural);
+            }
+        }
+        for factor in
+            std::iter::once(&mut tables.relation).chain(tables.joins.iter_mut().map(|join| &mut join.relation))
+        {
+            match factor {
+                TableFactor::NestedJoin { table_with_joins, .. } => self.add(table_with_joins),
+                factor => self.factors.push(factor),
+            }
+        }
+    }
+}
+
+fn alias_of(factor: &TableFactor) -> Option<Ident> {
+    match factor {
+        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
+            Some(alias.name.clone())
+        }
+        TableFactor::Table { name, .. } => name.0.last()?.as_ident().cloned(),
+        _ => None,
+    }
+}
+
+impl Finder<'_> {
+    fn body(&mut self, body: &mut SetExpr, scope: &Scope) -> Result<()> {
+        match body {
+            SetExpr::Select(select) => self.select(select, scope),
+            SetExpr::SetOperation { left, right, .. } => self.body(left, scope).and_then(|()| self.body(right, scope)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The stored table that a factor names, and whether it has its own `_version`.
+    fn stored(&self, factor: &TableFactor) -> Option<(String, bool)> {
+        let TableFactor::Table { name, .. } = factor else { return None };
+        let parts: Vec<&str> = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
+        let is_clause = |name: &str| self.clauses.iter().any(|clause| clause.is_in_scope && clause.name == name);
+        let table = match parts[..] {
+            [table] if !is_clause(table) => table,
+            ["main", table] => table,
+            _ => return None,
+        };
+        Some((table.to_owned(), (self.has_own_column)(table)?))
+    }
+
+    fn select(&mut self, select: &mut Select, scope: &Scope) -> Result<()> {
+        let mut tables = Tables::default();
+        select.from.iter_mut().for_each(|from| tables.add(from));
+        let aliases: Vec<Ident> = tables.factors.iter().filter_map(|factor| alias_of(factor)).collect();
+        let has_own = tables.factors.iter().any(|factor| self.stored(factor).is_some_and(|(_, has_own)| has_own));
+        let mut showing = Vec::new();
+        for factor in tables.factors {
+            let (stored, own_alias) = (self.stored(factor), alias_of(factor));
+            let (TableFactor::Table { name, alias, args, .. }, Some(own_alias)) = (factor, own_alias) else { continue };
+            let at = args.as_ref().and_then(|arguments| clause_in(&arguments.args));
+            let Some((table, is_own)) = stored else {
+                if at.is_some()
+                    && self.clauses.iter().any(|clause| clause.is_in_scope && name.to_string() == clause.name)
+                {
+                    return Err(SqlError::Invalid(format!("AT follows a stored table, and {name} is a WITH clause")));
+                }
+                // The binder says that there is no such table.
+                args.take_if(|_| at.is_some());
+                continue;
+            };
+            if args.is_some() && at.is_none() {
+                continue;
+            }
+            let alias =
+                alias.get_or_insert(TableAlias { explicit: true, name: own_alias, columns: Vec::new(), at: None });
+            let is_asked_for = scope.has_bare_name && !has_own || scope.qualifiers.contains(&alias.name.value);
+            let shows_version = is_asked_for && !is_own && alias.columns.is_empty();
+            showing.extend(shows_version.then(|| alias.name.clone()));
+            *name = ObjectName::from(Ident::with_quote('"', Mention::name_of(self.mentions.len())));
+            *args = None;
+            self.mentions.push(Mention { table, at, shows_version });
+        }
+        let is_shared = showing.len() + usize::from(has_own) > 1;
+        if is_shared && tables.has_natural {
+            return Err(SqlError::Invalid("a NATURAL join cannot be used with _version; write USING (…)".into()));
+        }
+        if is_shared {
+            write_out_stars(&mut select.projection, &aliases, tables.has_using)?;
+        }
+        select.projection.iter_mut().for_each(|item| leave_out_version(item, &showing));
+        Ok(())
+    }
+}
+
+fn clause_in(arguments: &[FunctionArg]) -> Option<(&'static str, Expr)> {
+    let [FunctionArg::Unnamed(FunctionArgExpr::Expr(unit)), FunctionArg::Unnamed(FunctionArgExpr::Expr(value))] =
+        arguments
+    else {
+        return None;
+    };
+    Some((UNITS.into_iter().find(|known| text_of(unit) == Some(known))?, value.clone()))
+}
+
+/// Turns `*` into a star for each table, since the binder cannot exclude a name that several of them have.
+fn write_out_stars(items: &mut Vec<SelectItem>, aliases: &[Ident], has_using: bool) -> Result<()> {
+    while let Some(place) = items.iter().position(|item| matches!(item, SelectItem::Wildcard(_))) {
+        let has_options = matches!(&items[place], SelectItem::Wildcard(options)
+            if options.opt_exclude.is_some() || options.opt_replace.is_some());
+        if has_using || has_options {
+            let reason = "where several tables give their _version, write a star for each: a.*, b.*";
+            return Err(SqlError::Invalid(reason.into()));
+        }
+        let star = |alias: &Ident| {
+            let table = SelectItemQualifiedWildcardKind::ObjectName(ObjectName::from(alias.clone()));
+            SelectItem::QualifiedWildcard(table, WildcardAdditionalOptions::default())
+        };
+        items.splice(place..=place, aliases.iter().map(star));
+    }
+    Ok(())
+}
+
+fn leave_out_version(item: &mut SelectItem, showing: &[Ident]) {
+    let shows = |table: &ObjectName| {
+        showing
+            .iter()
+            .any(|alias| table.0.last().and_then(|name| name.as_ident()).is_some_and(|name| name.value == alias.value))
+    };
+    let options = match item {
+        SelectItem::Wildcard(options) if !showing.is_empty() => options,
+        SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) if shows(table) => {
+            options
+        }
+        _ => return,
+    };
+    let mut names = match options.opt_exclude.take() {
+        Some(ExcludeSelectItem::Single(name)) => vec![name],
+        Some(ExcludeSelectItem::Multiple(names)) => names,
+        None => Vec::new(),
+    };
+    let version = ObjectName::from(Ident::new(VERSION_COLUMN));
+    names.retain(|name| *name != version);
+    names.push(version);
+    options.opt_exclude = Some(ExcludeSelectItem::Multiple(names));
+}

@@ -1,0 +1,30 @@
+//! What a table remembers: its commits, its tags, and the rows that earlier versions need.
+//!
+//! Rows are kept, not files. Each row is stamped with the version that added it, and a row that a change removes is
+//! *retired* with that version, so an earlier version is a filter. A replacement ends an *era*, whose files stay whole.
+
+mod archive;
+mod commit;
+mod era;
+mod lineage;
+mod log;
+mod notes;
+mod past;
+mod tags;
+mod totals;
+mod undo;
+mod vacuum;
+mod versions;
+
+pub(crate) use self::archive::Archive;
+pub(crate) use self::commit::{Change, REPLACE};
+pub use self::commit::{Commit, CommitFile, Signature};
+pub(crate) use self::era::{Era, retire};
+pub(crate) use self::notes::Notes;
+pub(crate) use self::past::Past;
+pub use self::tags::{Tag, TagOptions};
+pub use self::totals::MeasureTotal;
+pub(crate) use self::totals::{RunningTotal, totals_of};
+pub use self::undo::{Undo, UndoOptions};
+pub use self::vacuum::{Vacuum, VacuumOptions};
+pub use self::versions::{Version, Versions};

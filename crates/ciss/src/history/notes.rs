@@ -1,0 +1,232 @@
+//! The library's part of a manifest.
+
+use std::ops::RangeInclusive;
+
+use chrono::DateTime;
+use ciss_block_store::{Attachment, Manifest, StoreError, Transaction};
+use ciss_ingest::ColumnFormat;
+use serde::{Deserialize, Serialize};
+
+use super::archive::unreadable;
+use super::era::Batch;
+use super::log::Log;
+use super::{Archive, Change, Commit, Era, Signature, Tag, totals_of};
+use crate::{Database, Error, Result};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Notes {
+    /// How each column was written in the files, for reading appends the same way.
+    pub formats: Vec<ColumnFormat>,
+    /// Whether the user chose the order, so that automatic compaction leaves it.
+    pub order_is_fixed: bool,
+    /// How many commits the present era has had.
+    era_commits: u64,
+    /// The rows that those have removed, oldest first.
+    pub retired: Vec<Batch>,
+    earlier_eras: Option<EarlierEras>,
+    #[serde(flatten)]
+    pub log: Log,
+    pub tags: Vec<Tag>,
+    /// The last version that a release without history wrote, or 0.
+    pub upgraded: u64,
+    /// The versions that lack rows, in order.
+    erased: Vec<RangeInclusive<u64>>,
+    pub last_vacuum: Option<Signature>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct EarlierEras {
+    attachment: Attachment,
+    /// Their segments, with the rows and bytes of all.
+    files: Vec<String>,
+    rows: u64,
+    bytes: u64,
+}
+
+impl Notes {
+    pub fn new(formats: Vec<ColumnFormat>, order_is_fixed: bool) -> Self {
+        Self { formats, order_is_fixed, ..Self::default() }
+    }
+
+    pub fn of(manifest: &Manifest) -> Result<Self> {
+        let name = &manifest.name;
+        let mut notes: Self = serde_json::from_str(manifest.notes.get()).map_err(|error| unreadable(name, error))?;
+        if notes.formats.len() != manifest.layout.columns.len() {
+            return Err(unreadable(name, "it describes other columns"));
+        }
+        if notes.era_commits == 0 {
+            notes.era_commits = notes.log.upgrade();
+            notes.upgraded = manifest.version;
+        }
+        Ok(notes)
+    }
+
+    /// The number of the next commit in its era, which keeps its rows' random numbers apart from all earlier ones.
+    pub fn next_commit(&self) -> u64 {
+        self.era_commits + 1
+    }
+
+    /// The era of the manifest that these notes came from.
+    pub fn present_era(&self, manifest: &Manifest) -> Era {
+        Era {
+            first: (manifest.version + 1).saturating_sub(self.era_commits),
+            last: manifest.version,
+            layout: manifest.layout.clone(),
+            formats: self.formats.clone(),
+            order_is_fixed: self.order_is_fixed,
+            segments: manifest.segments.clone(),
+            retired: self.retired.clone(),
+        }
+    }
+
+    pub fn earlier_eras(&self, archive: Archive<'_>) -> Result<Vec<Era>> {
+        self.earlier_eras.as_ref().map_or(Ok(Vec::new()), |eras| archive.content(&eras.attachment))
+    }
+
+    pub fn set_earlier_eras(&mut self, eras: &[Era], transaction: &Transaction) -> Result<()> {
+        let segments = || eras.iter().flat_map(Era::all_segments);
+        self.earlier_eras = match eras {
+            [] => None,
+            eras => Some(EarlierEras {
+                attachment: Archive::write(transaction, "", &eras)?,
+                files: segments().map(|segment| segment.file.clone()).collect(),
+                rows: segments().map(|segment| segment.rows).sum(),
+                bytes: segments().map(|segment| segment.bytes).sum(),
+            }),
+        };
+        Ok(())
+    }
+
+    /// Ends the present era, and keeps it if it is given. The next has the formats and order of `next`.
+    pub fn begin_era(
+        &mut self,
+        ended: Option<Era>,
+        next: Self,
+        transaction: &Transaction,
+        archive: Archive<'_>,
+    ) -> Result<()> {
+        let eras: Vec<Era> = self.earlier_eras(archive)?.into_iter().chain(ended).collect();
+        self.set_earlier_eras(&eras, transaction)?;
+        self.formats = next.formats;
+        self.order_is_fixed = next.order_is_fixed;
+        self.era_commits = 0;
+        self.retired.clear();
+        Ok(())
+    }
+
+    /// Gives up the parts of the history before the present era whose files are damaged or gone, and says if it did.
+    pub fn mend(&mut self, present: &Era, archive: Archive<'_>) -> Result<bool> {
+        let is_lost = |attachment: &Attachment| match archive.line(attachment) {
+            Err(Error::Store(error)) if error.is_damage() => Ok(true),
+            read => read.map(|_| false),
+        };
+        let has_lost_eras = self.earlier_eras.as_ref().map_or(Ok(false), |eras| is_lost(&eras.attachment))?;
+        if has_lost_eras {
+            self.earlier_eras = None;
+            self.erase(0..=present.first.saturating_sub(1));
+        }
+        Ok(self.log.mend(is_lost)? || has_lost_eras)
+    }
+
+    /// The rows and bytes that only earlier versions need.
+    pub fn history_size(&self) -> (u64, u64) {
+        let earlier = self.earlier_eras.as_ref().map_or((0, 0), |eras| (eras.rows, eras.bytes));
+        let retired = self.retired.iter().flat_map(|batch| &batch.segments);
+        retired.fold(earlier, |(rows, bytes), segment| (rows + segment.rows, bytes + segment.bytes))
+    }
+
+    /// Notes that these versions have lost rows.
+    pub fn erase(&mut self, versions: RangeInclusive<u64>) {
+        self.tags.retain(|tag| !versions.contains(&tag.version));
+        let (mut first, mut last) = versions.into_inner();
+        self.erased.retain(|known| {
+            let is_apart = known.end() + 1 < first || last + 1 < *known.start();
+            if !is_apart {
+                (first, last) = (first.min(*known.start()), last.max(*known.end()));
+            }
+            is_apart
+        });
+        let place = self.erased.partition_point(|known| *known.start() < first);
+        self.erased.insert(place, first..=last);
+    }
+
+    /// Why a version cannot be read, if it cannot.
+    pub fn obstacle_to(&self, version: u64, manifest: &Manifest) -> Option<String> {
+        let (name, latest, upgraded) = (&manifest.name, manifest.version, self.upgraded);
+        if !(1..=latest).contains(&version) {
+            Some(format!("table {name:?} has no version {version}; its latest is {latest}"))
+        } else if version < upgraded {
+            Some(format!(
+                "version {version} of table {name:?} is from before the upgrade to a release that keeps history; \
+                 the earliest version that was kept is {upgraded}"
+            ))
+        } else if self.erased.iter().any(|versions| versions.contains(&version)) {
+            Some(format!(
+                "version {version} of table {name:?} is no longer kept: rows of it were erased, as `ciss vacuum` does"
+            ))
+        } else {
+            None
+        }
+    }
+
+    /// Commits the manifest with these notes.
+    pub fn store(&self, transaction: &Transaction, mut manifest: Manifest) -> Result<()> {
+        let retired = self.retired.iter().flat_map(|batch| &batch.segments).map(|segment| &segment.file);
+        let earlier = self.earlier_eras.iter().flat_map(|eras| eras.files.iter().chain([&eras.attachment.file]));
+        manifest.kept = retired.chain(earlier).chain(self.log.files()).cloned().collect();
+        manifest.notes = serde_json::value::to_raw_value(self).map_err(|error| Error::Internal(error.to_string()))?;
+        Ok(transaction.try_commit(&manifest)?)
+    }
+}
+
+impl Database {
+    pub(crate) fn archive<'a>(&'a self, table: &'a str) -> Archive<'a> {
+        Archive { store: &self.0.store, table }
+    }
+
+    /// The state that a transaction changes.
+    pub(crate) fn state_in(&self, transaction: &Transaction, table: &str) -> Result<(Manifest, Notes)> {
+        let manifest = transaction.manifest()?.ok_or_else(|| StoreError::NoTable(table.to_owned()))?;
+        let notes = Notes::of(&manifest)?;
+        Ok((manifest, notes))
+    }
+
+    /// Adds the change to the history, and commits the manifest with it.
+    pub(crate) fn commit(
+        &self,
+        transaction: &Transaction,
+        manifest: Manifest,
+        mut notes: Notes,
+        change: Change,
+    ) -> Result<Commit> {
+        let table = transaction.open(manifest.clone())?;
+        let Change { action, message, condition, undoes, files, rows_added, rows_removed } = change;
+        let Signature { time, user, message } = self.sign(message.as_deref());
+        let before = notes.log.latest().cloned().unwrap_or_default();
+        // A time must lead to one version, even if a clock has been put back.
+        let is_early = DateTime::parse_from_rfc3339(&time).is_ok_and(|now| now.timestamp_micros() < before.micros());
+        let commit = Commit {
+            version: manifest.version,
+            time: if is_early { before.time } else { time },
+            user,
+            message,
+            action,
+            condition,
+            undoes,
+            files,
+            rows_added,
+            rows_removed,
+            rows_before: before.rows,
+            rows: table.rows(),
+            totals_before: before.totals,
+            totals: totals_of(&table)?,
+        };
+        notes.era_commits += 1;
+        notes.log.push(commit.clone(), transaction, self.archive(&manifest.name))?;
+        let name = manifest.name.clone();
+        notes.store(transaction, manifest)?;
+        self.forget_snapshot(&name);
+        Ok(commit)
+    }
+}

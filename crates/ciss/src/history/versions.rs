@@ -1,0 +1,95 @@
+//! Listing and checking a table's versions.
+
+use serde::Serialize;
+
+use super::{Commit, Notes};
+use crate::{Control, Database, Error, Result};
+
+/// Some of a table's versions.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Versions {
+    /// The table.
+    pub table: String,
+    /// Its latest version.
+    pub version: u64,
+    /// Whether there are earlier ones than these.
+    pub more: bool,
+    /// The versions, latest first.
+    pub versions: Vec<Version>,
+}
+
+/// One version of a table.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Version {
+    /// The change that made it.
+    #[serde(flatten)]
+    pub commit: Commit,
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// Whether it can be queried.
+    pub kept: bool,
+}
+
+impl Database {
+    /// Lists up to `limit` versions of a table: the latest, or the latest that come `before` one.
+    pub fn versions(&self, table: &str, limit: Option<usize>, before: Option<u64>) -> Result<Versions> {
+        let limit = limit.unwrap_or(usize::MAX);
+        self.with_past(table, |past| {
+            let (manifest, notes) = (past.present.table().manifest(), &past.notes);
+            let commits = notes.log.before(before.unwrap_or(u64::MAX), limit.saturating_add(1), past.archive())?;
+            let version = |commit: Commit| Version {
+                tags: notes
+                    .tags
+                    .iter()
+                    .filter(|tag| tag.version == commit.version)
+                    .map(|tag| tag.name.clone())
+                    .collect(),
+                kept: notes.obstacle_to(commit.version, manifest).is_none(),
+                commit,
+            };
+            Ok(Versions {
+                table: manifest.name.clone(),
+                version: manifest.version,
+                more: commits.len() > limit,
+                versions: commits.into_iter().rev().take(limit).map(version).collect(),
+            })
+        })
+    }
+
+    /// One version of a table, such as a row's `_version`.
+    pub fn version(&self, table: &str, version: u64) -> Result<Version> {
+        let Versions { table, version: latest, versions, .. } =
+            self.versions(table, Some(1), Some(version.saturating_add(1)))?;
+        let found = versions.into_iter().find(|found| found.commit.version == version);
+        found.ok_or_else(|| {
+            Error::Invalid(format!("table {table:?} has no record of a version {version}; its latest is {latest}"))
+        })
+    }
+
+    /// Reads all of a table and its history, and checks every checksum, and every stored statistic against its rows.
+    pub fn verify(&self, table: &str, control: &Control) -> Result<()> {
+        loop {
+            // A fresh snapshot has checked nothing yet.
+            let stored = self.0.store.open(table)?;
+            let notes = Notes::of(stored.manifest())?;
+            stored.verify(&mut control.stage("checking", Some(stored.rows())))?;
+            match self.verify_history(stored.manifest(), &notes, control) {
+                Err(Error::Store(_)) if !self.0.store.is_current(&stored)? => continue,
+                outcome => outcome?,
+            }
+            self.0.store.check_strays(table)?;
+            return self.0.usage.read(table).map(drop);
+        }
+    }
+
+    fn verify_history(&self, manifest: &ciss_block_store::Manifest, notes: &Notes, control: &Control) -> Result<()> {
+        let archive = self.archive(&manifest.name);
+        notes.log.all(archive)?;
+        let mut eras = notes.earlier_eras(archive)?;
+        eras.push(super::Era { segments: Vec::new(), ..notes.present_era(manifest) });
+        let mut step = control.stage("checking earlier versions", Some(notes.history_size().0));
+        eras.iter().try_for_each(|era| self.0.store.open_state(era.since(&manifest.name, 0))?.verify(&mut step))
+    }
+}

@@ -1,0 +1,28 @@
+//! What a load adds or removes.
+
+use arrow::array::RecordBatch;
+use ciss_block_store::Layout;
+
+use crate::history::RunningTotal;
+use crate::{MeasureTotal, Result};
+
+/// A count of rows, and their sum of each measure.
+pub(super) struct Tally {
+    pub rows: u64,
+    totals: Vec<RunningTotal>,
+}
+
+impl Tally {
+    pub fn new(layout: &Layout) -> Self {
+        Self { rows: 0, totals: vec![RunningTotal::ZERO; layout.measures.len()] }
+    }
+
+    pub fn add(&mut self, layout: &Layout, batch: &RecordBatch) -> Result<()> {
+        self.rows += batch.num_rows() as u64;
+        self.totals.iter_mut().zip(&layout.measures).try_for_each(|(total, &column)| total.add(batch.column(column)))
+    }
+
+    pub fn totals(&self, layout: &Layout) -> Vec<MeasureTotal> {
+        self.totals.iter().zip(&layout.measures).map(|(total, &column)| total.of(&layout.columns[column])).collect()
+    }
+}

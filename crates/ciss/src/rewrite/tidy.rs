@@ -1,0 +1,51 @@
+//! The merges that a change makes without being asked.
+
+use ciss_block_store::{Manifest, Transaction, segments_to_merge};
+
+use super::{Rewrite, live_rows};
+use crate::history::Notes;
+use crate::recluster::Trial;
+use crate::{Control, Database, Result};
+
+/// Automatic compaction changes the order only on this much evidence, and for this much gain.
+const LEAST_QUERIES: f64 = 20.0;
+const LEAST_GAIN: f64 = 1.5;
+
+impl Database {
+    /// Merges small segments until few are left, in the order that the queries so far call for.
+    pub(crate) fn tidy(
+        &self,
+        transaction: &Transaction,
+        manifest: &mut Manifest,
+        notes: &Notes,
+        bodies: bool,
+        control: &Control,
+    ) -> Result<()> {
+        let mut may_reorder = !notes.order_is_fixed;
+        loop {
+            let segments = segments_to_merge(&manifest.segments, bodies);
+            if segments.is_empty() {
+                return Ok(());
+            }
+            let table = live_rows(transaction, manifest)?;
+            // Most merges are tiny, and only one that takes in the largest head is worth choosing an order for.
+            let heads = || manifest.segments.iter().enumerate().filter(|(_, segment)| segment.head);
+            let takes_largest =
+                heads().max_by_key(|(_, segment)| segment.rows).is_some_and(|(index, _)| segments.contains(&index));
+            if takes_largest
+                && std::mem::take(&mut may_reorder)
+                && let Some(trial) = Trial::new(&table, &self.0.usage.read(&manifest.name).unwrap_or_default(), &[])?
+                && trial.queries() >= LEAST_QUERIES
+            {
+                let (best, present) = (trial.best(&manifest.layout.clustering), &mut manifest.layout.clustering);
+                if trial.cost(present) >= LEAST_GAIN * trial.cost(&best) {
+                    *present = best;
+                }
+            }
+            let others_stay = segments.len() < manifest.segments.len();
+            let rewrite =
+                Rewrite { layout: &manifest.layout, others_stay, ..Rewrite::new(transaction, control, &table) };
+            rewrite.merge(&mut manifest.segments, &segments)?;
+        }
+    }
+}
