@@ -154,11 +154,7 @@ impl Rounds {
             let estimable = abouts.iter().zip(columns).filter(|(about, _)| about.estimable);
             estimable.filter_map(|(about, column)| Some(named((about, column?)))).collect()
         });
-        let version = |table: &ciss_block_store::Table| TableVersion {
-            name: table.manifest().name.clone(),
-            version: table.manifest().version,
-            seed: table.layout().seed,
-        };
+        let version = |(name, version, seed)| TableVersion { name, version, seed };
         let effort = self.run.effort();
         let is_exact_unasked = options.allows_estimates() && stop == Some(Stop::Exact);
         Answer {
@@ -174,7 +170,7 @@ impl Rounds {
             blocks_read: effort.blocks_read,
             blocks_skipped: effort.blocks_skipped,
             blocks_total: self.run.scanned_tables().map(|table| table.blocks()).sum(),
-            tables: self.run.query.tables.iter().map(|snapshot| version(snapshot.table())).collect(),
+            tables: self.run.query.versions().into_iter().map(version).collect(),
             elapsed: self.started.elapsed(),
         }
     }
