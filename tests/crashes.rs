@@ -28,7 +28,9 @@ fn state(path: &Path) -> Option<Vec<String>> {
     let mut state = digest("t");
     for Version { commit, tags, kept, .. } in database.versions("t", Some(8), None).unwrap().versions {
         state.push(format!("{} {} {tags:?}", commit.version, commit.action));
-        state.extend(kept.then(|| digest(&format!("t AT (VERSION => {})", commit.version))).unwrap_or_default());
+        if kept {
+            state.extend(digest(&format!("t AT (VERSION => {})", commit.version)));
+        }
     }
     Some(state)
 }

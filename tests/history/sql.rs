@@ -37,7 +37,7 @@ fn a_version_can_stand_wherever_a_table_can() {
     for (sql, rows) in [
         ("SELECT SUM(t.amount) FROM t AT (VERSION => 1)", "21.00"),
         ("select sum(amount) from main.T at (tag => 'Close')", "321.00"),
-        ("FROM t AT (VERSION => 3 - 2) WHERE id = 2", "2|claim|20.00"),
+        ("SELECT * FROM t AT (VERSION => 3 - 2) WHERE id = 2", "2|claim|20.00"),
         (&at_time, "321.00"),
         (&in_zone, "321.00"),
         (&just_before, "21.00"),
@@ -47,7 +47,7 @@ fn a_version_can_stand_wherever_a_table_can() {
         ("SELECT SUM(b.amount) FROM t AS a AT (VERSION => 2) LEFT JOIN t b AT (VERSION => 1) ON a.id = b.id", "21.00"),
         ("SELECT (SELECT SUM(amount) FROM t) - (SELECT SUM(amount) FROM t AT (VERSION => 1))", "305.00"),
         ("SELECT * FROM t AT (VERSION => 2) EXCEPT SELECT * FROM t", "2|claim|20.00"),
-        ("SELECT id FROM t WHERE NOT EXISTS (FROM t AT (VERSION => 1) o WHERE o.id = t.id)", "3"),
+        ("SELECT id FROM t WHERE NOT EXISTS (SELECT 1 FROM t AT (VERSION => 1) o WHERE o.id = t.id)", "3"),
         ("WITH t AS (FROM t AT (VERSION => 1)) SELECT COUNT(*) FROM t", "2"),
         ("SELECT SUM(c) FROM t AT (VERSION => 1) AS x (a, b, c)", "21.00"),
         ("PIVOT (SELECT kind, amount FROM t AT (VERSION => 2)) ON kind USING SUM(amount)", "20.00|301.00"),
@@ -60,7 +60,8 @@ fn a_version_can_stand_wherever_a_table_can() {
             "2|claim|25.00|2|claim|20.00",
         ),
         ("SELECT * FROM own WHERE _version = 77", "1|77"),
-        ("SELECT _version, t._version FROM t JOIN own AT (VERSION => 1) USING (id)", "77|1 88|3"),
+        ("SELECT own._version, t._version FROM t JOIN own AT (VERSION => 1) USING (id)", "77|1 88|3"),
+        ("SELECT _version FROM t JOIN own USING (id)", "77 88"),
         ("SELECT _version FROM own WHERE id = 1 UNION ALL SELECT MAX(_version) FROM t", "3 77"),
     ] {
         assert_eq!(answer(&database, sql).unwrap_or_else(|error| panic!("{sql}: {error}")).join(" "), rows, "{sql}");
@@ -83,6 +84,8 @@ fn what_names_no_version_is_refused_with_the_reason() {
         ("FROM t AT (TIMESTAMP => 'soon')", "takes a time"),
         ("FROM t AT (SNAPSHOT => 1)", "VERSION, TAG or TIMESTAMP"),
         ("FROM t AT (VERSION => 1", "bad SQL"),
+        ("FROM (SELECT * FROM t) AT (VERSION => 1)", "must follow the name"),
+        ("FROM (SELECT * FROM t) s AT (VERSION => 1)", "bad SQL"),
         ("FROM tt AT (VERSION => 1)", "no table \"tt\""),
         ("WITH w AS (FROM t) FROM w AT (VERSION => 1)", "WITH clause"),
         ("SELECT _version FROM (SELECT * FROM t)", "no column \"_version\""),

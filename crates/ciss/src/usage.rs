@@ -73,7 +73,7 @@ impl UsageLog {
         let own = tests
             .chain(keys)
             .map(|(field, share)| (request.fields[field], share))
-            .filter(|(field, _)| field.join.is_none());
+            .filter(|(field, _)| field.join.is_none() && field.column < table.layout().own_columns());
         // The strata already sort the rows by their measure.
         let sortable = own.filter(|(field, _)| table.layout().measures.first() != Some(&field.column));
         let mut columns: Vec<_> =

@@ -42,8 +42,17 @@ impl Cell {
 
     /// About the most memory that the rows take, however well their keys pack.
     pub fn bytes(&self) -> usize {
+        8 * self.columns * self.rows() + self.other_bytes()
+    }
+
+    /// The memory that they take as they are packed now.
+    pub fn packed_bytes(&self) -> usize {
+        8 * self.records.len() * self.rows() + self.other_bytes()
+    }
+
+    fn other_bytes(&self) -> usize {
         let spelled = self.plain.values().map(|plain| 8 * plain.ends.capacity() + plain.bytes.capacity());
-        8 * self.columns * self.rows() + size_of_val(&self.records[..]) + spelled.sum::<usize>()
+        size_of_val(&self.records[..]) + spelled.sum::<usize>()
     }
 
     /// The bytes of the values that have no key.

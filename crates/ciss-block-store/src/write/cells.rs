@@ -24,6 +24,8 @@ pub(super) struct Cells {
     /// The places that have had rows.
     used: Vec<usize>,
     is_used: Vec<bool>,
+    /// The places whose cells have outlasted a cut, and should outlast the body too.
+    is_held: Vec<bool>,
     /// Scratch: a batch's records, its rows in the order of their cells, and how many go to each.
     records: Vec<Vec<u64>>,
     order: Vec<u32>,
@@ -41,6 +43,7 @@ impl Cells {
             ranges,
             used: Vec::new(),
             is_used: vec![false; STRATA * LEVELS],
+            is_held: vec![false; STRATA * LEVELS],
             records: Vec::new(),
             order: Vec::new(),
             counts: vec![0; STRATA * LEVELS],
@@ -65,9 +68,13 @@ impl Cells {
         self.used.iter().copied().filter(|&place| self.sizes[place] > 0).collect()
     }
 
-    /// The largest cell, where those that are to be spared count for an eighth.
-    pub fn largest(&self, is_spared: impl Fn(usize) -> bool) -> usize {
-        let weight = |&place: &usize| self.sizes[place] * if is_spared(place) { 1 } else { 8 };
+    pub fn hold_all(&mut self) {
+        self.places().into_iter().for_each(|place| self.is_held[place] = true);
+    }
+
+    /// The largest cell, where a held one counts for an eighth.
+    pub fn largest(&self) -> usize {
+        let weight = |&place: &usize| self.sizes[place] * if self.is_held[place] { 1 } else { 8 };
         self.used.iter().copied().max_by_key(weight).unwrap_or_default()
     }
 
@@ -94,7 +101,7 @@ impl Cells {
             }
         }
         for &(place, _) in &shares {
-            let size = self.get(place).map_or(0, Cell::bytes);
+            let size = self.get(place).map_or(0, if self.is_held[place] { Cell::packed_bytes } else { Cell::bytes });
             self.bytes = self.bytes + size - std::mem::replace(&mut self.sizes[place], size);
             if !std::mem::replace(&mut self.is_used[place], true) {
                 self.used.push(place);

@@ -22,7 +22,7 @@ use arrow::array::{Array, RecordBatch};
 use ciss_plan::LEVELS;
 
 use self::cells::Cells;
-use self::cuts::Cuts;
+use self::cuts::{Cuts, Tier};
 use self::encoders::Encoders;
 use self::files::{Files, TotalsGo};
 pub(crate) use self::keeper::write_keeper;
@@ -164,25 +164,38 @@ impl SegmentWriter {
         self
     }
 
-    /// Says that a stored body has been pushed.
+    /// Says that a stored body has been pushed, and whether it or the next was cut from others on purpose.
     ///
     /// Rows that have kept their levels were left out of a head once, so only `redrawn` ones are held for the new one.
-    pub fn end_of_body(&mut self, redrawn: bool) -> Result<()> {
-        if self.cuts.is_due() { self.cut(if redrawn { self.head_rows } else { 0 }) } else { Ok(()) }
+    pub fn end_of_body(&mut self, was_cut: bool, redrawn: bool) -> Result<()> {
+        if self.cuts.is_due() || was_cut && self.cuts.are_certain() && self.cuts.rows_since_cut() > 0 {
+            self.cut(if redrawn { self.head_rows } else { 0 })?;
+        }
+        Ok(())
     }
 
     /// Says that only stored heads are to come, whose rows are from all periods.
     pub fn end_of_bodies(&mut self, redrawn: bool) -> Result<()> {
-        if self.cuts.are_certain() {
-            self.cut(if redrawn { self.head_rows } else { 0 })?;
-        }
+        self.end_of_body(true, redrawn)?;
         self.totals_go = Some(TotalsGo::InTheFile);
         Ok(())
     }
 
     fn cut(&mut self, head_rows: usize) -> Result<()> {
-        let leaving = self.cuts.cut(&self.cells, head_rows);
-        self.write_cells(leaving)?;
+        for &tier in self.cuts.cut(&self.cells, head_rows) {
+            self.write_body(self.in_tier(&self.cells.places(), tier))?;
+        }
+        self.cells.hold_all();
+        Ok(())
+    }
+
+    fn in_tier(&self, places: &[usize], tier: Tier) -> Vec<usize> {
+        places.iter().copied().filter(|&place| self.cuts.tier(place) == tier).collect()
+    }
+
+    /// Ends a body with these cells.
+    fn write_body(&mut self, places: Vec<usize>) -> Result<()> {
+        self.write_cells(places)?;
         self.files.end(&self.coders, false, self.totalled_span)
     }
 
@@ -197,18 +210,22 @@ impl SegmentWriter {
         }
         self.table_rows = self.table_rows.saturating_add(batch.num_rows() as u64);
         let step = DEAL_ROWS.min(DEAL_VALUES / self.coders.len().max(1));
-        for start in (0..batch.num_rows()).step_by(step) {
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let mut part = batch.slice(start, step.min(batch.num_rows() - start));
+            match self.cuts.rows_before_cut(&part).filter(|_| self.cuts_anywhere) {
+                Some(0) => self.cut(self.head_rows)?,
+                Some(rows) => part = part.slice(0, rows),
+                None => {}
+            }
             self.write_before_overflow()?;
-            let part = batch.slice(start, step.min(batch.num_rows() - start));
             let columns = self.coders.iter_mut().zip(part.columns()).map(|(coder, array)| coder.keys(array));
             let columns = columns.collect::<Result<Vec<_>>>()?;
             let places = self.places(&columns, part.num_rows(), levels);
             self.deal(&columns, &places)?;
             self.coders.iter_mut().zip(columns).for_each(|(coder, column)| coder.recycle(column));
-            self.cuts.count(part.num_rows());
-            if self.cuts_anywhere && self.cuts.is_due() {
-                self.cut(self.head_rows)?;
-            }
+            self.cuts.count(&part);
+            start += part.num_rows();
         }
         Ok(())
     }
@@ -256,7 +273,7 @@ impl SegmentWriter {
             }
         }
         while self.cells.bytes() > CELL_MEMORY {
-            self.write_cell(self.cells.largest(|place| self.cuts.is_held(place)))?;
+            self.write_cell(self.cells.largest())?;
         }
         Ok(())
     }
@@ -296,15 +313,15 @@ impl SegmentWriter {
         self.totalled_span = self.totalled_span.min(totalled_span(self.table_rows, strata, self.layout.own_columns()));
 
         let (thin, thick) = self.thin_and_thick();
-        let (held, thick): (Vec<usize>, Vec<usize>) = thick.into_iter().partition(|&place| self.cuts.is_held(place));
-        let thick_rows: usize = thick.iter().filter_map(|&place| Some(self.cells.get(place)?.rows())).sum();
-        let apart = self.files.is_open() || thick_rows >= LEAST_BODY_ROWS || self.head_rows == 0;
-        let mut with_head = held;
-        if apart {
-            self.write_cells(thick)?;
-            self.files.end(&self.coders, false, self.totalled_span)?;
-        } else {
-            with_head.extend(thick);
+        let mut with_head = self.in_tier(&thick, Tier::Head);
+        for tier in [Tier::Thick, Tier::Middle] {
+            let places = self.in_tier(&thick, tier);
+            let rows: usize = places.iter().filter_map(|&place| Some(self.cells.get(place)?.rows())).sum();
+            if self.files.is_open() || rows >= LEAST_BODY_ROWS || self.head_rows == 0 {
+                self.write_body(places)?;
+            } else {
+                with_head.extend(places);
+            }
         }
         self.totals_go = Some(TotalsGo::InTheFile);
         self.write_cells(with_head)?;

@@ -26,6 +26,10 @@ pub(super) fn write_as_arguments(mut tokens: Vec<TokenWithSpan>) -> Result<Vec<T
             let place = tokens[at].span.start;
             return Err(SqlError::Invalid(format!("bad SQL: AT takes VERSION, TAG or TIMESTAMP{place}")));
         };
+        if !matches!(tokens[at - 1].token, Token::Word(_)) {
+            let place = tokens[at].span.start;
+            return Err(SqlError::Invalid(format!("bad SQL: AT must follow the name of a stored table{place}")));
+        }
         tokens[at + 2].token = Token::SingleQuotedString(unit.into());
         tokens[at + 3].token = Token::Comma;
         tokens.remove(at);

@@ -84,9 +84,10 @@ impl<'a> Rewrite<'a> {
             Ok::<(), Error>(())
         };
         let redraws = destination.redraws();
-        for &body in &bodies {
+        let has_keeper = |&body: &usize| self.source.manifest().segments[body].keeper.is_some();
+        for (done, &body) in bodies.iter().enumerate() {
             copy(&mut destination, body)?;
-            destination.writer.end_of_body(redraws)?;
+            destination.writer.end_of_body(bodies[done..].iter().take(2).any(has_keeper), redraws)?;
         }
         destination.writer.end_of_bodies(redraws)?;
         heads.iter().try_for_each(|&head| copy(&mut destination, head))?;

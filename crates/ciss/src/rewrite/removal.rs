@@ -35,7 +35,7 @@ impl Rewrite<'_> {
             segments.retain(|segment| segment.file != old.file);
             segments.splice(at..at, staying.into_iter().map(|new| SegmentRef { keeper: old.keeper.clone(), ..new }));
             if let Some(retired) = retired.as_mut().filter(|_| !old.head) {
-                retired.writer.end_of_body(false)?;
+                retired.writer.end_of_body(false, false)?;
             }
         }
         for (old, new) in keepers {
