@@ -93,7 +93,9 @@ class Bench:
         turns = [(append(appended, count - 100 + turn), append(early, 50 + turn)) for turn in range(100)]
         for clock, label in enumerate(("on the clock", "on the processor")):
             medians = [1e3 * statistics.median(turn[table][clock] for turn in turns) for table in (0, 1)]
-            report(f"Median milliseconds {label}: the last hundred of {count:,} appends, and around the 100th", *medians)
+            report(
+                f"Median milliseconds {label}: the last hundred of {count:,} appends, and around the 100th", *medians
+            )
         self.load(whole, source, "--seed", "1")
         firsts = [self.milliseconds(database, "ledger", 1) for database in (appended, whole)]
         report("Milliseconds of a process's first query after them, and on the rows loaded at once", *firsts)

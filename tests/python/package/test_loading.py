@@ -61,7 +61,7 @@ def test_the_modes_change_a_table_as_they_say(empty: ciss.Database) -> None:
 
     assert empty.tables() == []
     with pytest.raises(ciss.NotFoundError):
-        empty.load("t", month(1, 5), append=True)
+        empty.load("t", month(1, 5), replace_where="month = 1")
     empty.load("t", month(1, 5, 7), measure="amount", cluster_by=["month"], bounds=[10, "1K"], seed=3)
     with pytest.raises(ciss.ConflictError, match="exists"):
         empty.load("t", month(2, 1))

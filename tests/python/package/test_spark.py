@@ -120,10 +120,15 @@ def test_a_failed_job_changes_nothing_and_the_modes_work(
     assert (totals(), sorted(os.listdir(Path(empty.path, "ledger")))) == ([[1, 3], [2, 5050]], files)
     with pytest.raises(Exception, match="did you mean 'replace_where'"):
         save(month(2, 3), empty, "overwrite", replaceWhere="month = 2")
-    save(month(2, 3), empty, "overwrite", replace_where="month = 2")
+    save(month(2, 3), empty, "overwrite", replace_where="month = 2", message="final")
     assert totals() == [[1, 3], [2, 6]]
     save(month(4, 0), empty, "overwrite")
     assert (totals(), load(spark, empty).count()) == ([], 0)
+    stamps = empty.query("SELECT month, _version, COUNT(*) FROM ledger AT (VERSION => 3) GROUP BY ALL ORDER BY 1")
+    assert (stamps.to_dict()["rows"], empty.version("ledger", 3).message) == ([[1, 1, 2], [2, 3, 3]], "final")
+    empty.undo("ledger")
+    empty.undo("ledger", 3)
+    assert totals() == [[1, 3], [2, 5050]]
 
 
 def test_a_table_is_read_in_parallel_and_a_filter_is_not_remembered(

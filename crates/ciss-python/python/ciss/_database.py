@@ -23,7 +23,9 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> object: ...
 
 
-def open(path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None) -> Database:
+def open(
+    path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None
+) -> Database:
     """Open the database in a directory or at `s3://bucket/path`. The first load creates it.
 
     `threads` is how many one query may use (default: all), and `memory` the bytes that exact sorts, joins and
@@ -41,7 +43,9 @@ def locate(path: Path) -> str:
 class Database:
     """Tables, each seen as of its latest commit. It can be shared between threads, pickled, and used after a fork."""
 
-    def __init__(self, path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None) -> None:
+    def __init__(
+        self, path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None
+    ) -> None:
         self.path = locate(path)
         self._settings = (threads, text_or_none(memory), user)
         # A forked process has none of its parent's threads, so it can neither use nor free its parent's handle.
@@ -149,7 +153,13 @@ class Database:
         self._native.verify(table)
 
     def compact(
-        self, table: str, *, recluster: bool | Names = False, reshuffle: bool = False, seed: int | None = None, message: str | None = None
+        self,
+        table: str,
+        *,
+        recluster: bool | Names = False,
+        reshuffle: bool = False,
+        seed: int | None = None,
+        message: str | None = None,
     ) -> Compaction:
         """Merge a table's appends.
 
@@ -190,7 +200,9 @@ class Database:
         """Remove a tag. Its version stays until a vacuum."""
         return Tag._of(self._native.untag(table, name))
 
-    def vacuum(self, table: str | None = None, *, keep: str | timedelta = "30d", message: str | None = None) -> list[Vacuum]:
+    def vacuum(
+        self, table: str | None = None, *, keep: str | timedelta = "30d", message: str | None = None
+    ) -> list[Vacuum]:
         """Erase for good what only untagged versions older than `keep` need, in one table or in all."""
         time = f"{keep.total_seconds()}s" if isinstance(keep, timedelta) else str(keep)
         tables = self.tables() if table is None else [table]
