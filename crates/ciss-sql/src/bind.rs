@@ -1,5 +1,7 @@
 //! Resolves a statement's names against the database.
 
+mod history;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -7,7 +9,7 @@ use arrow::datatypes::{DataType, SchemaRef};
 use ciss_block_store::StoreError;
 use ciss_plan::ColumnType;
 use ciss_scan::Snapshot;
-use datafusion::common::{DFSchema, DataFusionError, ScalarValue, TableReference, plan_err};
+use datafusion::common::{DataFusionError, TableReference, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
@@ -15,15 +17,12 @@ use datafusion::execution::SessionStateDefaults;
 use datafusion::functions::datetime::to_timestamp_micros;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
-use datafusion::sql::sqlparser::ast::{self, SelectItem, SetExpr, Statement};
-use datafusion::sql::sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::ast::Statement;
 
-use crate::compile::Compiler;
 use crate::error::no_such;
 use crate::general::lower_case_schema;
-use crate::parse::Grammar;
 use crate::statement::Declared;
-use crate::versions::{Mention, VERSION_COLUMN, take_mentions};
+use crate::versions::{VERSION_COLUMN, take_mentions};
 use crate::{Dated, Moment, Result, SqlError, dialect};
 
 /// The tables that statements can name.
@@ -149,44 +148,6 @@ impl Vocabulary {
             _ => error.into(),
         })?;
         Ok(Bound { plan, snapshots: tables.snapshots, versions: tables.versions })
-    }
-
-    /// Adds a source for each mention of one table. If any asks of its history, all go through that, to share a sample.
-    fn add_mentions(
-        &self,
-        name: &str,
-        present: Arc<Snapshot>,
-        mentions: &[Mention],
-        catalog: &dyn Catalog,
-        tables: &mut Tables,
-    ) -> Result<()> {
-        let own = || mentions.iter().enumerate().filter(|(_, mention)| mention.table == name);
-        if own().all(|(_, mention)| mention.at.is_none() && !mention.shows_version) {
-            own().for_each(|(place, _)| tables.add_present(Mention::name_of(place), name, present.clone()));
-            return Ok(());
-        }
-        let moment = |(_, mention): (usize, &Mention)| match &mention.at {
-            Some((unit, expr)) => Moment::new(unit, self.constant(expr)),
-            None => Ok(Moment::Latest),
-        };
-        let moments = own().map(moment).collect::<Result<Vec<_>>>()?;
-        for ((number, mention), dated) in own().zip(catalog.versions(name, &moments)?) {
-            let place = tables.place_of(name, &dated.snapshot);
-            tables.sources.push((Mention::name_of(number), dated.view(place, mention.shows_version)?));
-            tables.versions.push((place, dated.version));
-        }
-        Ok(())
-    }
-
-    /// The value of an expression, if it has one without any table.
-    fn constant(&self, expr: &ast::Expr) -> Option<ScalarValue> {
-        let mut statement = Parser::parse_sql(&Grammar, "SELECT 0").ok()?.pop()?;
-        let Statement::Query(query) = &mut statement else { return None };
-        let SetExpr::Select(select) = &mut *query.body else { return None };
-        select.projection = vec![SelectItem::UnnamedExpr(expr.clone())];
-        let binder = Binder { vocabulary: self, sources: Vec::new(), options: self.options.clone() };
-        let bound = ciss_sql_generics::bind(statement, &binder).ok()?.expressions().pop()?.unalias();
-        Compiler::new(self.options.clone()).constant(&dialect::coerce(bound, &DFSchema::empty()).ok()?)
     }
 
     fn options_in(&self, zone: &str) -> Arc<ConfigOptions> {

@@ -3,11 +3,13 @@
 //! Rows are dealt into *cells*, one for each stratum and level. A cell that grows large is sorted, packed and written
 //! as a piece of a *body* file at once. The thin cells stay in memory to the end, and become the *head* file.
 
+mod bodies;
 mod cell;
 mod cells;
 mod cuts;
 mod directory;
 mod encoders;
+mod ending;
 mod file;
 mod files;
 mod keeper;
@@ -22,7 +24,7 @@ use arrow::array::{Array, RecordBatch};
 use ciss_plan::LEVELS;
 
 use self::cells::Cells;
-use self::cuts::{Cuts, Tier};
+use self::cuts::Cuts;
 use self::encoders::Encoders;
 use self::files::{Files, TotalsGo};
 pub(crate) use self::keeper::write_keeper;
@@ -31,9 +33,7 @@ pub use self::order::clustered_order;
 use self::piece::PieceRows;
 pub(crate) use self::piece::range_of;
 use crate::store::Folder;
-use crate::strata::STRATA;
-use crate::value_totals::totalled_span;
-use crate::{Layout, MAX_TOTALLED_KEYS, Result, SegmentRef, StoreError, Table, UnusedWords};
+use crate::{Layout, MAX_TOTALLED_KEYS, Result, StoreError, Table, UnusedWords};
 
 /// Rows dealt at a time: enough to give most cells several, few enough to stay in the processor's cache.
 const DEAL_ROWS: usize = 1 << 15;
@@ -46,8 +46,6 @@ const PIECE_PLAIN_BYTES: usize = 32 << 20;
 const CELL_MEMORY: usize = 512 << 20;
 /// A head holds about this many of each stratum's deepest rows.
 const HEAD_ROWS: usize = 1 << 16;
-/// Fewer rows than this are not worth a body of their own.
-const LEAST_BODY_ROWS: usize = 1 << 20;
 
 /// The level of each row in turn: a [`crate::Draw`] for new rows, or the level that a stored row already has.
 pub trait Levels {
@@ -126,33 +124,6 @@ impl SegmentWriter {
         Self { head_rows: HEAD_ROWS / 16, table_rows: u64::MAX, ..self }
     }
 
-    /// A writer that knows how many rows will come, and so can cut them into even bodies.
-    #[must_use]
-    pub fn expecting(mut self, rows: Option<u64>) -> Self {
-        self.cuts.expected = rows;
-        self
-    }
-
-    /// A writer of rows that come from segments, in no order within each. It ends a body only at [`Self::end_of_body`].
-    #[must_use]
-    pub fn for_stored_rows(self, rows: u64) -> Self {
-        Self { cuts_anywhere: false, ..self.expecting(Some(rows)) }
-    }
-
-    /// A writer of what is left of one head.
-    #[must_use]
-    pub fn for_head(self) -> Self {
-        Self { cuts_anywhere: false, ..self }
-    }
-
-    /// A writer of what is left of one body. It writes no head, and no totals if the body has a keeper.
-    #[must_use]
-    pub fn for_body(self, has_keeper: bool) -> Self {
-        let totals_go = Some(if has_keeper { TotalsGo::Nowhere } else { TotalsGo::InTheFile });
-        let totalled_span = if has_keeper { 0 } else { self.totalled_span };
-        Self { cuts_anywhere: false, head_rows: 0, totals_go, totalled_span, ..self }
-    }
-
     /// A writer whose dictionaries do not begin with these words.
     #[must_use]
     pub fn without(mut self, unused: &UnusedWords) -> Self {
@@ -162,41 +133,6 @@ impl SegmentWriter {
             used.for_each(|word| _ = coder.dictionary.code(word));
         }
         self
-    }
-
-    /// Says that a stored body has been pushed, and whether it or the next was cut from others on purpose.
-    ///
-    /// Rows that have kept their levels were left out of a head once, so only `redrawn` ones are held for the new one.
-    pub fn end_of_body(&mut self, was_cut: bool, redrawn: bool) -> Result<()> {
-        if self.cuts.is_due() || was_cut && self.cuts.are_certain() && self.cuts.rows_since_cut() > 0 {
-            self.cut(if redrawn { self.head_rows } else { 0 })?;
-        }
-        Ok(())
-    }
-
-    /// Says that only stored heads are to come, whose rows are from all periods.
-    pub fn end_of_bodies(&mut self, redrawn: bool) -> Result<()> {
-        self.end_of_body(true, redrawn)?;
-        self.totals_go = Some(TotalsGo::InTheFile);
-        Ok(())
-    }
-
-    fn cut(&mut self, head_rows: usize) -> Result<()> {
-        for &tier in self.cuts.cut(&self.cells, head_rows) {
-            self.write_body(self.in_tier(&self.cells.places(), tier))?;
-        }
-        self.cells.hold_all();
-        Ok(())
-    }
-
-    fn in_tier(&self, places: &[usize], tier: Tier) -> Vec<usize> {
-        places.iter().copied().filter(|&place| self.cuts.tier(place) == tier).collect()
-    }
-
-    /// Ends a body with these cells.
-    fn write_body(&mut self, places: Vec<usize>) -> Result<()> {
-        self.write_cells(places)?;
-        self.files.end(&self.coders, false, self.totalled_span)
     }
 
     /// Adds rows. Their columns must have the layout's types, except that text may be in any of Arrow's forms.
@@ -307,70 +243,11 @@ impl SegmentWriter {
         self.files.add_blocks(vec![piece]).map(|()| true)
     }
 
-    /// Writes what is left, and makes the files durable. No rows give no segments.
-    pub fn finish(mut self) -> Result<Vec<SegmentRef>> {
-        let strata = self.table_strata.max(self.cells.strata());
-        self.totalled_span = self.totalled_span.min(totalled_span(self.table_rows, strata, self.layout.own_columns()));
-
-        let (thin, thick) = self.thin_and_thick();
-        let mut with_head = self.in_tier(&thick, Tier::Head);
-        for tier in [Tier::Thick, Tier::Middle] {
-            let places = self.in_tier(&thick, tier);
-            let rows: usize = places.iter().filter_map(|&place| Some(self.cells.get(place)?.rows())).sum();
-            if self.files.is_open() || rows >= LEAST_BODY_ROWS || self.head_rows == 0 {
-                self.write_body(places)?;
-            } else {
-                with_head.extend(places);
-            }
-        }
-        self.totals_go = Some(TotalsGo::InTheFile);
-        self.write_cells(with_head)?;
-        self.write_head(&thin)?;
-        self.files.finish(&self.coders, self.totalled_span)
-    }
-
-    /// The deepest cells of each stratum, as many as a head takes, and all the others.
-    fn thin_and_thick(&self) -> (Vec<Vec<usize>>, Vec<usize>) {
-        let mut thin = vec![Vec::new(); STRATA];
-        let mut thick = Vec::new();
-        for (stratum, thin) in thin.iter_mut().enumerate() {
-            let mut rows = 0;
-            let mut plain_bytes = 0;
-            for place in (stratum * LEVELS..(stratum + 1) * LEVELS).rev() {
-                let Some(cell) = self.cells.get(place) else { continue };
-                rows += cell.rows();
-                plain_bytes += cell.plain_bytes();
-                if rows <= self.head_rows && plain_bytes <= PIECE_PLAIN_BYTES {
-                    thin.push(place)
-                } else {
-                    thick.push(place)
-                }
-            }
-        }
-        thin.retain(|places| !places.is_empty());
-        (thin, thick)
-    }
-
     /// Writes each of these cells as a piece, and waits for all that are in the making.
     fn write_cells(&mut self, places: Vec<usize>) -> Result<()> {
         places.into_iter().try_for_each(|place| self.write_cell(place))?;
         while self.write_next()? {}
         Ok(())
-    }
-
-    /// Writes one piece for each stratum's thin cells, after any thick ones that have no file of their own.
-    fn write_head(&mut self, thin: &[Vec<usize>]) -> Result<()> {
-        let mut pieces = Vec::new();
-        for (index, places) in thin.iter().enumerate() {
-            self.encode(places);
-            while self.encoders.is_full() || index + 1 == thin.len() {
-                let Some(mut piece) = self.encoders.next()? else { break };
-                self.files.add_totals(&mut piece, TotalsGo::InTheFile)?;
-                pieces.push(piece);
-            }
-        }
-        self.files.add_blocks(pieces)?;
-        self.files.end(&self.coders, true, self.totalled_span)
     }
 }
 

@@ -1,15 +1,15 @@
-//! Finds what each mention of a table asks of its history, and keeps `_version` out of `*`.
+//! Finds what each mention of a table asks of its history.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    ExcludeSelectItem, Expr, FunctionArg, FunctionArgExpr, Ident, JoinConstraint, JoinOperator, ObjectName, Query,
-    Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, Statement, TableAlias, TableFactor, TableWithJoins,
-    VisitorMut, WildcardAdditionalOptions,
+    Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableAlias, TableFactor,
+    VisitorMut,
 };
 
+use super::stars::{Tables, alias_of, leave_out_version, write_out_stars};
 use super::{UNITS, VERSION_COLUMN};
 use crate::parse::tree::{flow, text_of};
 use crate::{Result, SqlError};
@@ -105,46 +105,6 @@ impl VisitorMut for Finder<'_> {
     }
 }
 
-/// The tables of a FROM clause, and whether any join shares columns between them.
-#[derive(Default)]
-struct Tables<'a> {
-    factors: Vec<&'a mut TableFactor>,
-    has_using: bool,
-    has_natural: bool,
-}
-
-impl<'a> Tables<'a> {
-    fn add(&mut self, tables: &'a mut TableWithJoins) {
-        use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
-        for join in &tables.joins {
-            if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) =
-                &join.join_operator
-            {
-                self.has_using |= matches!(on, JoinConstraint::Using(_));
-                self.has_natural |= matches!(on, JoinConstraint::Natural);
-            }
-        }
-        for factor in
-            std::iter::once(&mut tables.relation).chain(tables.joins.iter_mut().map(|join| &mut join.relation))
-        {
-            match factor {
-                TableFactor::NestedJoin { table_with_joins, .. } => self.add(table_with_joins),
-                factor => self.factors.push(factor),
-            }
-        }
-    }
-}
-
-fn alias_of(factor: &TableFactor) -> Option<Ident> {
-    match factor {
-        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
-            Some(alias.name.clone())
-        }
-        TableFactor::Table { name, .. } => name.0.last()?.as_ident().cloned(),
-        _ => None,
-    }
-}
-
 impl Finder<'_> {
     fn body(&mut self, body: &mut SetExpr, scope: &Scope) -> Result<()> {
         match body {
@@ -218,46 +178,4 @@ fn clause_in(arguments: &[FunctionArg]) -> Option<(&'static str, Expr)> {
         return None;
     };
     Some((UNITS.into_iter().find(|known| text_of(unit) == Some(known))?, value.clone()))
-}
-
-/// Turns `*` into a star for each table, since the binder cannot exclude a name that several of them have.
-fn write_out_stars(items: &mut Vec<SelectItem>, aliases: &[Ident], has_using: bool) -> Result<()> {
-    while let Some(place) = items.iter().position(|item| matches!(item, SelectItem::Wildcard(_))) {
-        let has_options = matches!(&items[place], SelectItem::Wildcard(options)
-            if options.opt_exclude.is_some() || options.opt_replace.is_some());
-        if has_using || has_options {
-            let reason = "where several tables give their _version, write a star for each: a.*, b.*";
-            return Err(SqlError::Invalid(reason.into()));
-        }
-        let star = |alias: &Ident| {
-            let table = SelectItemQualifiedWildcardKind::ObjectName(ObjectName::from(alias.clone()));
-            SelectItem::QualifiedWildcard(table, WildcardAdditionalOptions::default())
-        };
-        items.splice(place..=place, aliases.iter().map(star));
-    }
-    Ok(())
-}
-
-fn leave_out_version(item: &mut SelectItem, showing: &[Ident]) {
-    let shows = |table: &ObjectName| {
-        showing
-            .iter()
-            .any(|alias| table.0.last().and_then(|name| name.as_ident()).is_some_and(|name| name.value == alias.value))
-    };
-    let options = match item {
-        SelectItem::Wildcard(options) if !showing.is_empty() => options,
-        SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) if shows(table) => {
-            options
-        }
-        _ => return,
-    };
-    let mut names = match options.opt_exclude.take() {
-        Some(ExcludeSelectItem::Single(name)) => vec![name],
-        Some(ExcludeSelectItem::Multiple(names)) => names,
-        None => Vec::new(),
-    };
-    let version = ObjectName::from(Ident::new(VERSION_COLUMN));
-    names.retain(|name| *name != version);
-    names.push(version);
-    options.opt_exclude = Some(ExcludeSelectItem::Multiple(names));
 }

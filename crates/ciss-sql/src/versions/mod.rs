@@ -5,6 +5,7 @@
 
 mod mentions;
 mod moment;
+mod stars;
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -2,16 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use chrono::DateTime;
-use ciss_block_store::{Attachment, Manifest, StoreError, Transaction};
+use ciss_block_store::{Attachment, Manifest, Transaction};
 use ciss_ingest::ColumnFormat;
 use serde::{Deserialize, Serialize};
 
 use super::archive::unreadable;
 use super::era::Batch;
 use super::log::Log;
-use super::{Archive, Change, Commit, Era, Signature, Tag, totals_of};
-use crate::{Database, Error, Result};
+use super::{Archive, Era, Signature, Tag};
+use crate::{Error, Result};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,7 +20,7 @@ pub(crate) struct Notes {
     /// Whether the user chose the order, so that automatic compaction leaves it.
     pub order_is_fixed: bool,
     /// How many commits the present era has had.
-    era_commits: u64,
+    pub(super) era_commits: u64,
     /// The rows that those have removed, oldest first.
     pub retired: Vec<Batch>,
     earlier_eras: Option<EarlierEras>,
@@ -177,56 +176,5 @@ impl Notes {
         manifest.kept = retired.chain(earlier).chain(self.log.files()).cloned().collect();
         manifest.notes = serde_json::value::to_raw_value(self).map_err(|error| Error::Internal(error.to_string()))?;
         Ok(transaction.try_commit(&manifest)?)
-    }
-}
-
-impl Database {
-    pub(crate) fn archive<'a>(&'a self, table: &'a str) -> Archive<'a> {
-        Archive { store: &self.0.store, table }
-    }
-
-    /// The state that a transaction changes.
-    pub(crate) fn state_in(&self, transaction: &Transaction, table: &str) -> Result<(Manifest, Notes)> {
-        let manifest = transaction.manifest()?.ok_or_else(|| StoreError::NoTable(table.to_owned()))?;
-        let notes = Notes::of(&manifest)?;
-        Ok((manifest, notes))
-    }
-
-    /// Adds the change to the history, and commits the manifest with it.
-    pub(crate) fn commit(
-        &self,
-        transaction: &Transaction,
-        manifest: Manifest,
-        mut notes: Notes,
-        change: Change,
-    ) -> Result<Commit> {
-        let table = transaction.open(manifest.clone())?;
-        let Change { action, message, condition, undoes, files, rows_added, rows_removed } = change;
-        let Signature { time, user, message } = self.sign(message.as_deref());
-        let before = notes.log.latest().cloned().unwrap_or_default();
-        // A time must lead to one version, even if a clock has been put back.
-        let is_early = DateTime::parse_from_rfc3339(&time).is_ok_and(|now| now.timestamp_micros() < before.micros());
-        let commit = Commit {
-            version: manifest.version,
-            time: if is_early { before.time } else { time },
-            user,
-            message,
-            action,
-            condition,
-            undoes,
-            files,
-            rows_added,
-            rows_removed,
-            rows_before: before.rows,
-            rows: table.rows(),
-            totals_before: before.totals,
-            totals: totals_of(&table)?,
-        };
-        notes.era_commits += 1;
-        notes.log.push(commit.clone(), transaction, self.archive(&manifest.name))?;
-        let name = manifest.name.clone();
-        notes.store(transaction, manifest)?;
-        self.forget_snapshot(&name);
-        Ok(commit)
     }
 }

@@ -10,14 +10,12 @@ use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, batch_bytes, conform, r
 use ciss_sql::RowFilter;
 
 use super::choices::{check_unchanged, new_layout};
-use super::race::Race;
 use super::tally::Tally;
 use super::widening::{column_of, ingest_schema, reads_alike, widen_table};
-use super::{LoadMode, LoadOptions, Receipt, control_totals};
-use crate::history::{Change, Notes, REPLACE, Signature};
-use crate::info::{columns_of, names_of};
-use crate::rewrite::{Rewrite, live_rows};
-use crate::{Commit, CommitFile, Database, Error, MeasureTotal, Result};
+use super::{LoadMode, LoadOptions, Receipt};
+use crate::history::{Notes, Signature};
+use crate::info::names_of;
+use crate::{Database, Error, MeasureTotal, Result};
 
 /// A new table's layout is chosen from about this many of its first rows, or as many as take this much memory.
 const SAMPLE_ROWS: usize = 1 << 17;
@@ -51,7 +49,7 @@ pub(super) struct Written {
 
 pub(super) struct Job<'a> {
     pub database: &'a Database,
-    name: &'a str,
+    pub name: &'a str,
     pub options: &'a LoadOptions,
     /// None in a dry run.
     pub transaction: Option<Transaction>,
@@ -106,7 +104,7 @@ impl<'a> Job<'a> {
     }
 
     /// The table's state before the load, if it had one.
-    fn before(&self) -> Option<(&Manifest, &Notes)> {
+    pub fn before(&self) -> Option<(&Manifest, &Notes)> {
         let kept = self.kept.as_ref().map(|(table, notes)| (table.manifest(), notes));
         kept.or(self.replaced.as_ref().map(|(manifest, notes)| (manifest, notes)))
     }
@@ -192,41 +190,6 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Puts the new segments beside the rows that stay, and commits.
-    pub fn conclude(
-        self,
-        mut manifest: Manifest,
-        mut notes: Notes,
-        incoming: Incoming,
-        new: Written,
-    ) -> Result<Receipt> {
-        control_totals::check(self.options, &manifest.layout, &new)?;
-        let previous = self.before().and_then(|(_, notes)| notes.log.latest()).cloned();
-        manifest.version = self.before().map_or(1, |(before, _)| before.version + 1);
-        let layout = manifest.layout.clone();
-        let mut receipt = Receipt {
-            table: manifest.name.clone(),
-            rows: new.rows,
-            measures: new.totals,
-            columns: columns_of(&layout, &notes),
-            cluster_by: names_of(&layout, &layout.clustering.columns),
-            seed: layout.seed,
-            files: incoming.files,
-            warnings: incoming.warnings,
-            rows_removed: previous.as_ref().filter(|_| self.replaced.is_some()).map_or(0, |commit| commit.rows),
-            removed: Vec::new(),
-            previous,
-            commit: None,
-        };
-        point_out_empty_input(&mut receipt);
-        self.widen_kept(&mut manifest, &mut notes)?;
-        self.restate(&mut manifest, &mut notes, &mut receipt)?;
-        let notes = self.carry_history(notes, &mut receipt)?;
-        manifest.segments.extend(new.segments.into_iter().map(|new| SegmentRef { added: manifest.version, ..new }));
-        receipt.commit = self.commit(manifest, notes, &mut receipt, new.merge_bodies)?;
-        Ok(receipt)
-    }
-
     /// What sets the rows' random numbers apart, besides the table's seed and the commit's number.
     fn stream(&self) -> u64 {
         match self.options.seed {
@@ -261,72 +224,6 @@ impl<'a> Job<'a> {
         let notes = Notes::new(incoming.formats.clone(), !self.options.cluster_by.is_empty());
         Ok((Manifest::new(self.name, layout), notes, sample))
     }
-
-    fn commit(
-        self,
-        mut manifest: Manifest,
-        mut notes: Notes,
-        receipt: &mut Receipt,
-        bodies: bool,
-    ) -> Result<Option<Commit>> {
-        let Some(mut transaction) = self.transaction else { return Ok(None) };
-        let condition = if let LoadMode::ReplaceWhere(text) = &self.options.mode { Some(text.clone()) } else { None };
-        let action = match &condition {
-            Some(condition) => format!("replace where {condition}"),
-            None if self.kept.is_some() => "append".to_owned(),
-            None if self.replaced.is_some() => REPLACE.to_owned(),
-            None => "create".to_owned(),
-        };
-        let file = |file: &FileReport| CommitFile {
-            path: file.path.clone(),
-            rows: file.rows,
-            fingerprint: file.fingerprint.clone(),
-        };
-        let mut change = Change {
-            action,
-            message: self.options.message.clone(),
-            condition,
-            undoes: None,
-            files: receipt.files.iter().map(file).collect(),
-            rows_added: receipt.rows,
-            rows_removed: receipt.rows_removed,
-        };
-        let joined = self.kept.as_ref().map(|(table, _)| table);
-        let mut race = Race::new(self.options, joined, &manifest, self.database.0.settings.writer_patience);
-        let commit = loop {
-            self.database.tidy(&transaction, &mut manifest, &notes, bodies, &self.options.control)?;
-            if let Some(before) = joined.filter(|_| bodies) {
-                let table = live_rows(&transaction, &manifest)?;
-                let outgrown = table.outgrown_segments(before)?;
-                if !outgrown.is_empty() {
-                    Rewrite::new(&transaction, &self.options.control, &table)
-                        .merge(&mut manifest.segments, &outgrown)?;
-                }
-            }
-            self.options.control.stage("committing", None)(0)?;
-            (manifest, notes) = match (self.database.commit(&transaction, manifest, notes, change.clone()), &mut race) {
-                (Err(Error::Busy(_)), Some(race)) => {
-                    race.catch_up(&mut transaction, receipt, self.database.archive(self.name))?
-                }
-                (outcome, _) => break outcome?,
-            };
-            change.action = "append".to_owned();
-        };
-        Ok(Some(commit))
-    }
-}
-
-fn point_out_empty_input(receipt: &mut Receipt) {
-    let empty = receipt.files.iter().filter(|file| file.rows == 0);
-    let mut paths: Vec<&str> = empty.map(|file| file.path.as_str()).collect();
-    if receipt.files.is_empty() && receipt.rows == 0 {
-        paths.push("the input");
-    }
-    receipt.warnings.extend(match &paths[..] {
-        [] => None,
-        [only] => Some(format!("{only} has no rows")),
-        [first, others @ ..] => Some(format!("{first} and {} more of the files have no rows", others.len())),
-    });
 }
 
 /// The incoming row at `row` in words, with its file if it has one.

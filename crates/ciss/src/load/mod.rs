@@ -1,6 +1,7 @@
 //! Loading rows into a table.
 
 mod choices;
+mod committing;
 mod control_totals;
 mod distributed;
 mod job;

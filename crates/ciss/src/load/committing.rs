@@ -1,0 +1,115 @@
+//! The end of a load, once its rows are in files.
+
+use ciss_block_store::{Manifest, SegmentRef};
+use ciss_ingest::FileReport;
+
+use super::job::{Incoming, Job, Written};
+use super::race::Race;
+use super::{LoadMode, Receipt, control_totals};
+use crate::history::{Change, Notes, REPLACE};
+use crate::info::{columns_of, names_of};
+use crate::rewrite::{Rewrite, live_rows};
+use crate::{Commit, CommitFile, Error, Result};
+
+impl Job<'_> {
+    /// Puts the new segments beside the rows that stay, and commits.
+    pub fn conclude(
+        self,
+        mut manifest: Manifest,
+        mut notes: Notes,
+        incoming: Incoming,
+        new: Written,
+    ) -> Result<Receipt> {
+        control_totals::check(self.options, &manifest.layout, &new)?;
+        let previous = self.before().and_then(|(_, notes)| notes.log.latest()).cloned();
+        manifest.version = self.before().map_or(1, |(before, _)| before.version + 1);
+        let layout = manifest.layout.clone();
+        let mut receipt = Receipt {
+            table: manifest.name.clone(),
+            rows: new.rows,
+            measures: new.totals,
+            columns: columns_of(&layout, &notes),
+            cluster_by: names_of(&layout, &layout.clustering.columns),
+            seed: layout.seed,
+            files: incoming.files,
+            warnings: incoming.warnings,
+            rows_removed: previous.as_ref().filter(|_| self.replaced.is_some()).map_or(0, |commit| commit.rows),
+            removed: Vec::new(),
+            previous,
+            commit: None,
+        };
+        point_out_empty_input(&mut receipt);
+        self.widen_kept(&mut manifest, &mut notes)?;
+        self.restate(&mut manifest, &mut notes, &mut receipt)?;
+        let notes = self.carry_history(notes, &mut receipt)?;
+        manifest.segments.extend(new.segments.into_iter().map(|new| SegmentRef { added: manifest.version, ..new }));
+        receipt.commit = self.commit(manifest, notes, &mut receipt, new.merge_bodies)?;
+        Ok(receipt)
+    }
+
+    fn commit(
+        self,
+        mut manifest: Manifest,
+        mut notes: Notes,
+        receipt: &mut Receipt,
+        bodies: bool,
+    ) -> Result<Option<Commit>> {
+        let Some(mut transaction) = self.transaction else { return Ok(None) };
+        let condition = if let LoadMode::ReplaceWhere(text) = &self.options.mode { Some(text.clone()) } else { None };
+        let action = match &condition {
+            Some(condition) => format!("replace where {condition}"),
+            None if self.kept.is_some() => "append".to_owned(),
+            None if self.replaced.is_some() => REPLACE.to_owned(),
+            None => "create".to_owned(),
+        };
+        let file = |file: &FileReport| CommitFile {
+            path: file.path.clone(),
+            rows: file.rows,
+            fingerprint: file.fingerprint.clone(),
+        };
+        let mut change = Change {
+            action,
+            message: self.options.message.clone(),
+            condition,
+            undoes: None,
+            files: receipt.files.iter().map(file).collect(),
+            rows_added: receipt.rows,
+            rows_removed: receipt.rows_removed,
+        };
+        let joined = self.kept.as_ref().map(|(table, _)| table);
+        let mut race = Race::new(self.options, joined, &manifest, self.database.0.settings.writer_patience);
+        let commit = loop {
+            self.database.tidy(&transaction, &mut manifest, &notes, bodies, &self.options.control)?;
+            if let Some(before) = joined.filter(|_| bodies) {
+                let table = live_rows(&transaction, &manifest)?;
+                let outgrown = table.outgrown_segments(before)?;
+                if !outgrown.is_empty() {
+                    Rewrite::new(&transaction, &self.options.control, &table)
+                        .merge(&mut manifest.segments, &outgrown)?;
+                }
+            }
+            self.options.control.stage("committing", None)(0)?;
+            (manifest, notes) = match (self.database.commit(&transaction, manifest, notes, change.clone()), &mut race) {
+                (Err(Error::Busy(_)), Some(race)) => {
+                    race.catch_up(&mut transaction, receipt, self.database.archive(self.name))?
+                }
+                (outcome, _) => break outcome?,
+            };
+            change.action = "append".to_owned();
+        };
+        Ok(Some(commit))
+    }
+}
+
+fn point_out_empty_input(receipt: &mut Receipt) {
+    let empty = receipt.files.iter().filter(|file| file.rows == 0);
+    let mut paths: Vec<&str> = empty.map(|file| file.path.as_str()).collect();
+    if receipt.files.is_empty() && receipt.rows == 0 {
+        paths.push("the input");
+    }
+    receipt.warnings.extend(match &paths[..] {
+        [] => None,
+        [only] => Some(format!("{only} has no rows")),
+        [first, others @ ..] => Some(format!("{first} and {} more of the files have no rows", others.len())),
+    });
+}
