@@ -50,6 +50,11 @@ impl Cells {
         }
     }
 
+    /// Has the records hold these keys too, from the next rows on.
+    pub fn make_room(&mut self, column: usize, keys: KeyRange) {
+        self.ranges[column] = self.ranges[column].union(keys);
+    }
+
     pub fn get(&self, place: usize) -> Option<&Cell> {
         self.cells[place].as_deref()
     }

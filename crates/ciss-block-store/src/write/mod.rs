@@ -33,7 +33,7 @@ pub use self::order::clustered_order;
 use self::piece::PieceRows;
 pub(crate) use self::piece::range_of;
 use crate::store::Folder;
-use crate::{Layout, MAX_TOTALLED_KEYS, Result, StoreError, Table, UnusedWords};
+use crate::{Layout, MAX_TOTALLED_KEYS, Result, Stamp, StoreError, Table, UnusedWords};
 
 /// Rows dealt at a time: enough to give most cells several, few enough to stay in the processor's cache.
 const DEAL_ROWS: usize = 1 << 15;
@@ -122,6 +122,18 @@ impl SegmentWriter {
         }
         // A task cannot know how large the table will be, so it keeps every total.
         Self { head_rows: HEAD_ROWS / 16, table_rows: u64::MAX, ..self }
+    }
+
+    /// A writer of rows from this table. They come stratum by stratum, so their records would otherwise keep growing.
+    pub fn with_room_for(mut self, source: &Table) -> Result<Self> {
+        for column in 0..self.coders.len() {
+            let summary = source.column(column)?;
+            // That a live row is never removed says nothing of the versions that removed others.
+            if summary.keyed && column != self.layout.column_of(Stamp::Removed) {
+                self.cells.make_room(column, summary.range);
+            }
+        }
+        Ok(self)
     }
 
     /// A writer whose dictionaries do not begin with these words.

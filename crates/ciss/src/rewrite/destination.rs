@@ -57,8 +57,9 @@ impl Destination {
         let own = source.layout().own_columns();
         let is_widened = layout.columns[..layout.own_columns()] != source.layout().columns[..own];
         let beside = (rewrite.others_stay && !is_widened).then_some(source);
+        let writer = rewrite.transaction.writer(&layout, beside)?.without(&rewrite.unused);
         Ok(Self {
-            writer: rewrite.transaction.writer(&layout, beside)?.without(&rewrite.unused),
+            writer: if is_widened { writer } else { writer.with_room_for(source)? },
             columns: (0..own + stored).collect(),
             widened: is_widened.then(|| ingest_schema(&layout.schema())),
             draw,

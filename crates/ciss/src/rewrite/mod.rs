@@ -1,14 +1,15 @@
 //! Writing stored rows again: to merge, re-sort, widen, redraw, retire or revive some.
 
 mod destination;
+mod reader;
 mod removal;
 mod selection;
 mod tidy;
 
-use arrow::array::RecordBatch;
-use ciss_block_store::{Draw, Layout, Manifest, Rows, Run, SegmentRef, Table, Transaction, UnusedWords};
+use ciss_block_store::{Draw, Layout, Manifest, SegmentRef, Table, Transaction, UnusedWords};
 
 use self::destination::{Destination, Fate};
+use self::reader::PieceReader;
 pub(crate) use self::selection::Selection;
 use crate::{Control, Error, Result};
 
@@ -72,12 +73,13 @@ impl<'a> Rewrite<'a> {
         let destination = Destination::new(self, &[&bodies[..], &heads].concat(), fate)?;
         let mut destination = destination.with(|writer| writer.for_stored_rows(rows));
         let mut step = self.control.stage("compacting", Some(rows));
+        let reader = PieceReader::new(self.source, destination.columns.len())?;
         let mut copy = |destination: &mut Destination, segment: usize| {
             let reference = &self.source.manifest().segments[segment];
             for (run, levels) in self.source.levelled_pieces(segment)? {
                 let bits = only.and_then(|rows| rows.bits(reference, run.piece));
                 if only.is_none() || bits.is_some() {
-                    destination.push(&self.read(&run, &destination.columns)?, &levels, bits)?;
+                    destination.push(&reader.read(&run)?, &levels, bits)?;
                     step(bits.map_or(levels.len(), |bits| bits.count_set_bits()))?;
                 }
             }
@@ -109,13 +111,5 @@ impl<'a> Rewrite<'a> {
     fn place_of(&self, segment: &SegmentRef) -> Result<usize> {
         let place = self.source.segment_named(&segment.file);
         place.ok_or_else(|| Error::Internal(format!("{} is not among the segments to write again", segment.file)))
-    }
-
-    fn read(&self, run: &Run, columns: &[usize]) -> Result<RecordBatch> {
-        self.source.read_ahead(run, columns)?;
-        self.source.prefetch([run].into_iter(), columns)?;
-        let batch = Rows(self.source).batch(run, columns)?;
-        self.source.release(run)?;
-        Ok(batch)
     }
 }

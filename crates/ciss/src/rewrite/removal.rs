@@ -2,7 +2,7 @@
 
 use ciss_block_store::{Manifest, SegmentRef};
 
-use super::{Destination, Fate, Rewrite, Selection};
+use super::{Destination, Fate, PieceReader, Rewrite, Selection};
 use crate::Result;
 
 impl Rewrite<'_> {
@@ -60,9 +60,9 @@ impl Rewrite<'_> {
         let mut staying = Destination::new(self, &[place], Fate::Unchanged)?
             .with(|writer| if old.head { writer.for_head() } else { writer.for_body(old.keeper.is_some()) });
         let width = retired.iter().map(|retired| retired.columns.len()).fold(staying.columns.len(), usize::max);
-        let columns: Vec<usize> = (0..width).collect();
+        let reader = PieceReader::new(self.source, width)?;
         for (run, levels) in self.source.levelled_pieces(place)? {
-            let batch = self.read(&run, &columns)?;
+            let batch = reader.read(&run)?;
             let leaving = rows.bits(old, run.piece);
             staying.push(&batch, &levels, leaving.map(|bits| !bits).as_ref())?;
             if let (Some(retired), Some(_)) = (&mut retired, leaving) {
