@@ -45,6 +45,11 @@ impl<'a> Chunk<'a> {
         bytemuck::try_cast_slice(bytes).map_err(|_| self.file.damaged("a section is misaligned"))
     }
 
+    /// One whose blocks each have a single key, and so no bytes.
+    pub(super) fn constant(file: &'a CheckedFile, rows: usize, entries: &'a [BlockEntry]) -> Self {
+        Self { file, span: Span::default(), bytes: &[], rows, entries, measure: false }
+    }
+
     /// Starts bringing these blocks in from the disk.
     pub fn prefetch(&self, blocks: Range<usize>) -> Result<()> {
         let chunk = self.file.range(self.span)?;
@@ -109,6 +114,9 @@ impl<'a> Chunk<'a> {
     fn data(&self, block: usize, bytes: usize) -> Result<(Option<&'a [u16; VECTORS]>, &'a [u8])> {
         let entry = &self.entries[block];
         let validity = if entry.nulls > 0 { BLOCK_ROWS / 8 } else { 0 };
+        if validity + bytes == 0 {
+            return Ok((None, bytemuck::cast_slice::<u64, u8>(&[])));
+        }
         let data: &[u8] = self.records(entry.offset as usize, validity + bytes)?;
         if !data.as_ptr().cast::<u64>().is_aligned() {
             return Err(self.file.damaged("a block is misaligned"));

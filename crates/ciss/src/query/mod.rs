@@ -151,11 +151,7 @@ impl Rounds {
         let mut unlisted_groups =
             cells.unlisted.map(|columns| named_columns(abouts, columns, options.tolerance)).transpose()?;
         unlisted_groups.iter_mut().for_each(|columns| columns.retain(|column| column.estimable));
-        let version = |table: &ciss_block_store::Table| TableVersion {
-            name: table.manifest().name.clone(),
-            version: table.manifest().version,
-            seed: table.layout().seed,
-        };
+        let version = |(name, version, seed)| TableVersion { name, version, seed };
         let effort = self.run.effort();
         let is_exact_unasked = options.allows_estimates() && stop == Some(Stop::Exact);
         Ok(Answer {
@@ -171,7 +167,7 @@ impl Rounds {
             blocks_read: effort.blocks_read,
             blocks_skipped: effort.blocks_skipped,
             blocks_total: self.run.scanned_tables().map(|table| table.blocks()).sum(),
-            tables: self.run.query.tables.iter().map(|snapshot| version(snapshot.table())).collect(),
+            tables: self.run.query.versions().into_iter().map(version).collect(),
             elapsed: self.started.elapsed(),
         })
     }
