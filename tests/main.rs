@@ -12,6 +12,7 @@ mod exporting;
 mod format;
 mod groups;
 mod history;
+mod indexes;
 mod keeping;
 mod kernels;
 mod library;

@@ -95,6 +95,7 @@ def load_tables(engines: Engines, random: Random, rows: int, extreme: bool) -> N
     measures = random.choice([["amount"]] * 3 + [["amount", "cost"], ["cost", "n", "amount"], ["x"], ["n"]])
     options = [f"--measure={measure}" for measure in measures] + [f"--seed={random.randrange(2**32)}"]
     options += random.choice([[], [], ["--cluster-by=posted"], ["--cluster-by=k,x"], ["--cluster-by=flag,kind,n"]])
+    options += random.choice([[], ["--index=id", "--index=n", "--index=Long Note", "--index=code"]])
     cuts = sorted(random.randint(0, rows) for _ in range(random.choice([0, 0, 1, 3])))
     for start, end in zip([0, *cuts], [*cuts, rows], strict=True):
         write(engines, random, "f", end - start, fact_columns(random, start, extreme, engines.zone), *options)

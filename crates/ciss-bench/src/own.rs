@@ -106,13 +106,8 @@ pub(crate) fn measure(job: &Job<'_>, path: &Path, sql: &str) -> Result<(Vec<Tria
         if copy.table_info(&table.name)?.version != table.version {
             return Err(invalid("the table changed while the benchmark ran; run it again"));
         }
-        let reshuffle = CompactOptions {
-            message: None,
-            reshuffle: true,
-            seed: Some(seed),
-            control: job.control(),
-            recluster: None,
-        };
+        let reshuffle =
+            CompactOptions { reshuffle: true, seed: Some(seed), control: job.control(), ..CompactOptions::default() };
         copy.compact(&table.name, &reshuffle)?;
         Ok(copy)
     })?;

@@ -105,16 +105,26 @@ impl Database {
         py: Python<'_>,
         table: &str,
         recluster: Option<Vec<String>>,
+        indexes: [Vec<String>; 2],
         reshuffle: bool,
         seed: Option<String>,
         message: Option<String>,
     ) -> PyResult<Report> {
         let recluster = recluster.map(|by| if by.is_empty() { Recluster::ForQueries } else { Recluster::By(by) });
+        let [indexes, dropped_indexes] = indexes;
         let for_queries = recluster == Some(Recluster::ForQueries);
         let done = interruptible(py, || {
             self.0.compact(
                 table,
-                &CompactOptions { recluster, reshuffle, seed: options::seed(seed)?, message, control: control() },
+                &CompactOptions {
+                    recluster,
+                    indexes,
+                    dropped_indexes,
+                    reshuffle,
+                    seed: options::seed(seed)?,
+                    message,
+                    control: control(),
+                },
             )
         })?;
         Ok((to_json(&done)?, show::compaction(&done, for_queries)))

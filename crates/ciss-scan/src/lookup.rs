@@ -51,6 +51,7 @@ impl Lookup {
             }
         }
         if let Some(SoughtTexts { column, texts }) = &request.sought_texts
+            && indexes.contains(column)
             && blocks_for(texts.len() as u64, 1) <= most_blocks
         {
             best = Some((*column, Sought { keys: keys_of(table, *column, texts)?, texts: texts.clone() }));

@@ -128,6 +128,7 @@ pub(crate) mod shapes {
         columns: Vec<Column>,
         measures: Vec<Total>,
         cluster_by: Vec<String>,
+        indexes: Vec<String>,
         #[schema(value_type = Vec<Object>)]
         strata: Vec<Value>,
         /// The latest twenty, oldest first.

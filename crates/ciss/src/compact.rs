@@ -8,13 +8,17 @@ use crate::info::names_of;
 use crate::load::{columns_named, random_seed};
 use crate::recluster::Trial;
 use crate::rewrite::{Rewrite, live_rows};
-use crate::{Commit, Control, Database, Result};
+use crate::{Commit, Control, Database, Result, indexes};
 
 /// What a compaction does besides merging.
 #[derive(Debug, Clone, Default)]
 pub struct CompactOptions {
     /// Sorts the layers anew. The sample stays the same.
     pub recluster: Option<Recluster>,
+    /// Columns that are to have an index from now on.
+    pub indexes: Vec<String>,
+    /// Columns that are to have none.
+    pub dropped_indexes: Vec<String>,
     /// Draws a new sample.
     pub reshuffle: bool,
     /// The new sample's seed; drawn at random if not given.
@@ -48,6 +52,10 @@ pub struct Compaction {
     pub cluster_by: Vec<String>,
     /// Whether those take turns, so that a filter on any one of them skips blocks.
     pub interleaved: bool,
+    /// The columns that now have an index.
+    pub indexes: Vec<String>,
+    /// If it was re-sorted: the columns that queries look up, and that an index would serve better than the order does.
+    pub proposed_indexes: Vec<String>,
     /// How many times fewer blocks the queries asked so far are expected to read, if it was re-sorted and there are any.
     pub expected_gain: Option<f64>,
     /// The seed of its sample.
@@ -66,10 +74,17 @@ impl Database {
         let era = notes.present_era(&manifest);
         let (mut actions, mut expected_gain) = (vec!["compact"], None);
 
+        let dropped = columns_named(&manifest.layout, &options.dropped_indexes)?;
+        let indexed = [names_of(&manifest.layout, &manifest.layout.indexes), options.indexes.clone()].concat();
+        manifest.layout.indexes = columns_named(&manifest.layout, &indexed)?;
+        manifest.layout.indexes.retain(|column| !dropped.contains(column));
+        let mut proposed = Vec::new();
         if let Some(recluster) = &options.recluster {
+            let mut patterns = self.0.usage.read(table)?;
+            patterns.retain(|pattern| !indexes::is_served(&manifest.layout, pattern));
             let given =
                 if let Recluster::By(names) = recluster { Some(columns_named(&manifest.layout, names)?) } else { None };
-            let trial = Trial::new(&stored, &self.0.usage.read(table)?, given.as_deref().unwrap_or_default())?;
+            let trial = Trial::new(&stored, &patterns, given.as_deref().unwrap_or_default())?;
             notes.order_is_fixed = given.is_some();
             let present = &manifest.layout.clustering;
             let chosen = match (given, &trial) {
@@ -80,6 +95,7 @@ impl Database {
             expected_gain =
                 trial.map(|trial| trial.cost(present) / trial.cost(&chosen)).filter(|gain| gain.is_finite());
             manifest.layout.clustering = chosen;
+            proposed = indexes::proposed(&manifest.layout, &patterns);
             actions.push("recluster");
         }
         if options.reshuffle {
@@ -111,6 +127,8 @@ impl Database {
             segments,
             cluster_by,
             interleaved,
+            indexes: names_of(&layout, &layout.indexes),
+            proposed_indexes: names_of(&layout, &proposed),
             expected_gain,
             seed: layout.seed,
             commit,

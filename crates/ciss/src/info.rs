@@ -36,6 +36,8 @@ pub struct TableInfo {
     pub measures: Vec<MeasureTotal>,
     /// The columns that each layer is sorted by.
     pub cluster_by: Vec<String>,
+    /// The columns that have an index.
+    pub indexes: Vec<String>,
     /// Its strata, from the most negative up.
     pub strata: Vec<StratumInfo>,
     /// Its latest twenty commits, oldest first. [`Database::versions`] lists them all.
@@ -140,6 +142,7 @@ impl TableInfo {
             columns: columns_of(layout, notes),
             measures: totals_of(table)?,
             cluster_by: names_of(layout, &layout.clustering.columns),
+            indexes: names_of(layout, &layout.indexes),
             strata: StratumInfo::all_of(table)?,
             commits: notes.log.before(u64::MAX, LATEST_COMMITS, past.archive())?,
             tags: notes.tags.clone(),

@@ -32,6 +32,7 @@ mod database;
 mod error;
 mod export;
 mod history;
+mod indexes;
 mod info;
 mod load;
 mod method;

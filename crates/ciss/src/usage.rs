@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use ciss_block_store::{Store, StoreError};
-use ciss_plan::{GroupKey, Predicate};
+use ciss_plan::{Field, GroupKey, Predicate};
 use ciss_scan::Scan;
 use serde::{Deserialize, Serialize};
 
@@ -62,17 +62,20 @@ impl UsageLog {
         let tests = request.filter.conjuncts().iter().filter_map(|part| match part {
             Predicate::Test(field, keys) => {
                 let range = scan.range(*field);
-                let passing: f64 = keys.clipped(range).map(|(low, high)| high.abs_diff(low) as f64 + 1.0).sum();
-                Some((*field, passing / range.span().max(1) as f64))
+                Some((*field, keys.count_in(range) as f64 / range.span().max(1) as f64))
             }
             _ => None,
         });
         let keys = request.groups.iter().filter_map(|key| {
             if let GroupKey::Coded { field, .. } = key { Some((*field, GROUPING_SHARE)) } else { None }
         });
+        let texts = request.sought_texts.iter().map(|sought| {
+            (Field { join: None, column: sought.column }, sought.texts.len() as f64 / table.rows() as f64)
+        });
         let own = tests
             .chain(keys)
             .map(|(field, share)| (request.fields[field], share))
+            .chain(texts)
             .filter(|(field, _)| field.join.is_none() && field.column < table.layout().own_columns());
         // The strata already sort the rows by their measure.
         let sortable = own.filter(|(field, _)| table.layout().measures.first() != Some(&field.column));

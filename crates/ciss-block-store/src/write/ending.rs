@@ -68,7 +68,7 @@ impl SegmentWriter {
                 pieces.push(piece);
             }
         }
-        self.files.add_blocks(pieces)?;
+        self.files.add_head(pieces)?;
         self.files.end(&self.coders, true, self.totalled_span)
     }
 }

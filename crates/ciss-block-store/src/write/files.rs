@@ -1,5 +1,6 @@
 //! The files of one writer, as its pieces arrive.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::directory::SegmentBuilder;
@@ -10,6 +11,9 @@ use crate::{Layout, Result, SegmentRef};
 
 /// A body is ended at this size, since an object store takes only so many parts of one upload.
 const BODY_BYTES: u64 = 128_000_000_000;
+
+/// A body's pieces are written in batches of about this size.
+const BATCH_BYTES: usize = 48 << 20;
 
 /// Where the totals by value of the pieces that come next are stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +31,9 @@ pub(super) struct Files {
     /// The file that is being written, with where its totals go.
     open: Option<(SegmentBuilder, TotalsGo)>,
     pub body_bytes: u64,
+    /// The pieces that it has yet to be given, and their size.
+    batch: Vec<Piece>,
+    batch_bytes: usize,
     keeper: Option<SegmentBuilder>,
     /// The files that are complete, each with whether the keeper has its totals.
     done: Vec<(SegmentRef, bool)>,
@@ -34,7 +41,16 @@ pub(super) struct Files {
 
 impl Files {
     pub fn new(folder: Folder, layout: Arc<Layout>) -> Self {
-        Self { folder, layout, open: None, body_bytes: BODY_BYTES, keeper: None, done: Vec::new() }
+        Self {
+            folder,
+            layout,
+            open: None,
+            body_bytes: BODY_BYTES,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            keeper: None,
+            done: Vec::new(),
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -42,7 +58,7 @@ impl Files {
     }
 
     pub fn is_full(&self) -> bool {
-        self.open.as_ref().is_some_and(|(file, _)| file.bytes() >= self.body_bytes)
+        self.open.as_ref().is_some_and(|(file, _)| file.bytes() + self.batch_bytes as u64 >= self.body_bytes)
     }
 
     /// Takes a piece's totals, and begins a file if none is open. Its blocks must follow.
@@ -64,12 +80,29 @@ impl Files {
         Ok(())
     }
 
-    pub fn add_blocks(&mut self, pieces: Vec<Piece>) -> Result<()> {
+    pub fn add_to_body(&mut self, piece: Piece) -> Result<()> {
+        self.batch_bytes += piece.bytes();
+        self.batch.push(piece);
+        if self.batch_bytes < BATCH_BYTES { Ok(()) } else { self.write_batch() }
+    }
+
+    /// A sum samples a stratum at a rate that goes with its size, which doubles with every second stratum as a rate
+    /// does with every second level. So in this order the pieces that a query reads lie together in each column.
+    fn write_batch(&mut self) -> Result<()> {
+        let mut pieces = std::mem::take(&mut self.batch);
+        pieces.sort_by_key(|piece| Reverse(piece.stratum + piece.slices.first().map_or(0, |slice| u32::from(slice.0))));
+        self.batch_bytes = 0;
+        self.open.as_mut().map_or(Ok(()), |(file, _)| file.add_blocks(pieces))
+    }
+
+    pub fn add_head(&mut self, pieces: Vec<Piece>) -> Result<()> {
+        self.write_batch()?;
         self.open.as_mut().map_or(Ok(()), |(file, _)| file.add_blocks(pieces))
     }
 
     /// Ends the open file, if there is one.
     pub fn end(&mut self, coders: &[Coder], head: bool, totalled_span: u64) -> Result<()> {
+        self.write_batch()?;
         if let Some((file, totals)) = self.open.take() {
             self.done.push((file.finish(coders, head, totalled_span)?, totals == TotalsGo::InAKeeper));
         }

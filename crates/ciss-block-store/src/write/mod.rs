@@ -252,7 +252,7 @@ impl SegmentWriter {
         }
         let by_cuts = if self.cuts.are_certain() { TotalsGo::InAKeeper } else { TotalsGo::InTheFile };
         self.files.add_totals(&mut piece, self.totals_go.unwrap_or(by_cuts))?;
-        self.files.add_blocks(vec![piece]).map(|()| true)
+        self.files.add_to_body(piece).map(|()| true)
     }
 
     /// Writes each of these cells as a piece, and waits for all that are in the making.

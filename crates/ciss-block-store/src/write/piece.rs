@@ -24,6 +24,12 @@ pub(super) struct Piece {
     pub columns: Vec<PieceColumn>,
 }
 
+impl Piece {
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().map(|column| column.chunk.len() + column.hashes.as_ref().map_or(0, |_| 4 * self.rows)).sum()
+    }
+}
+
 pub(super) struct PieceColumn {
     pub chunk: Vec<u8>,
     pub keyed: bool,

@@ -26,6 +26,9 @@ pub struct Load {
     /// The columns that queries filter on most [default: few-valued ones, then a date]
     #[arg(long, value_name = "COL,COL", value_delimiter = ',')]
     cluster_by: Vec<String>,
+    /// A column that queries look up by = or IN, such as an id (repeatable)
+    #[arg(long = "index", value_name = "COL")]
+    indexes: Vec<String>,
     /// Where strata are cut besides zero, such as 100,10K,1M [default: at powers of two]
     #[arg(long, value_name = "X,Y", value_delimiter = ',', allow_hyphen_values = true, value_parser = ciss::parse_amount)]
     bounds: Vec<f64>,
@@ -72,12 +75,23 @@ impl Load {
             None => LoadMode::Create,
         };
         let Self {
-            measures, cluster_by, bounds, seed, read, expect_rows, expect_total, allow_duplicate, dry_run, ..
+            measures,
+            cluster_by,
+            indexes,
+            bounds,
+            seed,
+            read,
+            expect_rows,
+            expect_total,
+            allow_duplicate,
+            dry_run,
+            ..
         } = self;
         let options = LoadOptions {
             mode,
             measures,
             cluster_by,
+            indexes,
             bounds,
             seed,
             read,

@@ -70,6 +70,12 @@ pub struct Compact {
     /// Re-sort for the queries asked so far, or by these columns
     #[arg(long, value_name = "COL,COL", value_delimiter = ',', num_args = 0..=1)]
     recluster: Option<Vec<String>>,
+    /// Keep an index of a column from now on (repeatable)
+    #[arg(long = "index", value_name = "COL")]
+    indexes: Vec<String>,
+    /// Keep none of a column (repeatable)
+    #[arg(long = "drop-index", value_name = "COL")]
+    dropped_indexes: Vec<String>,
     /// Draw a new sample
     #[arg(long)]
     reshuffle: bool,
@@ -91,6 +97,8 @@ impl Compact {
             .map(|columns| if columns.is_empty() { Recluster::ForQueries } else { Recluster::By(columns) });
         let options = CompactOptions {
             recluster,
+            indexes: self.indexes,
+            dropped_indexes: self.dropped_indexes,
             reshuffle: self.reshuffle,
             seed: self.seed,
             message: self.message,

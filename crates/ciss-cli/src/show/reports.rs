@@ -24,14 +24,20 @@ pub(super) fn state(label: &str, rows: u64, measures: &[MeasureTotal]) -> String
     format!("{label}: {} rows{comma}{}", grouped(rows), totals(measures))
 }
 
-fn layout(measures: &[MeasureTotal], cluster_by: &[String], seed: u64) -> Vec<String> {
+fn layout(measures: &[MeasureTotal], cluster_by: &[String], indexes: &[String], seed: u64) -> Vec<String> {
     let mut lines: Vec<_> =
         measures.iter().map(|measure| format!("Measure: {}, total {}", measure.column, total(measure))).collect();
     if lines.is_empty() {
         lines.push("Measure: none; a money column can be named with --measure".to_owned());
     }
-    lines.extend([format!("Clustered by: {}", order(cluster_by)), format!("Seed: {seed}")]);
+    lines.push(format!("Clustered by: {}", order(cluster_by)));
+    lines.extend(indexed(indexes));
+    lines.push(format!("Seed: {seed}"));
     lines
+}
+
+fn indexed(indexes: &[String]) -> Option<String> {
+    (!indexes.is_empty()).then(|| format!("Indexed: {}", indexes.join(", ")))
 }
 
 fn order(cluster_by: &[String]) -> String {
@@ -82,7 +88,7 @@ pub fn receipt(receipt: &Receipt) -> String {
         Some(commit) => format!("Loaded {rows} (version {})", commit.version),
         None => format!("Would load {rows}; nothing was changed"),
     }];
-    head.extend(layout(&receipt.measures, &receipt.cluster_by, receipt.seed));
+    head.extend(layout(&receipt.measures, &receipt.cluster_by, &receipt.indexes, receipt.seed));
     if !receipt.removed.is_empty() {
         head.push(format!("Replaced: {} rows, {}", grouped(receipt.rows_removed), totals(&receipt.removed)));
     }
@@ -106,7 +112,7 @@ pub fn table(info: &TableInfo, with_strata: bool) -> String {
     );
     let head = [format!("{} (version {}): {size}, {} segments", info.name, info.version, info.segments)];
     let mut parts = vec![
-        lines(head.into_iter().chain(layout(&info.measures, &info.cluster_by, info.seed))),
+        lines(head.into_iter().chain(layout(&info.measures, &info.cluster_by, &info.indexes, info.seed))),
         column_list(&info.columns),
     ];
     if with_strata {
@@ -138,5 +144,9 @@ pub fn compaction(done: &Compaction, for_queries: bool) -> String {
         format!("Clustered by: {}{interleaved}", order(&done.cluster_by)),
         format!("Seed: {}", done.seed),
     ];
-    lines(summary.into_iter().chain(gain))
+    let proposal =
+        |column: &String| format!("Queries look up {column}; compact with `--index {column}` to speed them up");
+    lines(
+        summary.into_iter().chain(indexed(&done.indexes)).chain(gain).chain(done.proposed_indexes.iter().map(proposal)),
+    )
 }

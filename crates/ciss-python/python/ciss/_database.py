@@ -74,6 +74,7 @@ class Database:
         replace_where: str | None = None,
         measure: Names | None = None,
         cluster_by: Names | None = None,
+        index: Names | None = None,
         bounds: Iterable[Amount] | None = None,
         seed: int | None = None,
         expect_rows: int | None = None,
@@ -89,7 +90,7 @@ class Database:
         swap for the new ones. `measure` names the columns that will be summed, `cluster_by` those that queries
         filter on, and `bounds` where strata are cut; each is chosen from the data if left out. Nothing is committed
         unless the source has `expect_rows` rows, and its first measure adds up to `expect_total`. `message` is
-        recorded in the history.
+        recorded in the history. `index` names the columns that queries look up, such as an id.
         """
         loading = {
             "append": append,
@@ -97,6 +98,7 @@ class Database:
             "replace_where": replace_where,
             "measure": words(measure),
             "cluster_by": words(cluster_by),
+            "index": words(index),
             "bounds": words(bounds),
             "seed": text_or_none(seed),
             "expect_rows": text_or_none(expect_rows),
@@ -157,6 +159,8 @@ class Database:
         table: str,
         *,
         recluster: bool | Names = False,
+        index: Names | None = None,
+        drop_index: Names | None = None,
         reshuffle: bool = False,
         seed: int | None = None,
         message: str | None = None,
@@ -164,10 +168,11 @@ class Database:
         """Merge a table's appends.
 
         `recluster` re-sorts it by the columns named, or if `True` for the queries asked so far. `reshuffle` draws a
-        new sample, with `seed` if that is given.
+        new sample, with `seed` if that is given. `index` and `drop_index` name columns that gain or lose an index.
         """
         order = [] if recluster is True else None if recluster is False else words(recluster)
-        return Compaction._of(self._native.compact(table, order, reshuffle, text_or_none(seed), message))
+        indexes = [words(index), words(drop_index)]
+        return Compaction._of(self._native.compact(table, order, indexes, reshuffle, text_or_none(seed), message))
 
     def export(self, table: str, path: Path, *, force: bool = False) -> int:
         """Write a table to a `.parquet` or `.csv` file, and return how many rows it has."""

@@ -33,6 +33,7 @@ class Receipt(Report):
     measures: list[dict[str, Any]]
     columns: list[dict[str, str]]
     cluster_by: list[str]
+    indexes: list[str]
     seed: int
     files: list[dict[str, Any]]
     warnings: list[str]
@@ -56,6 +57,7 @@ class TableInfo(Report):
     columns: list[dict[str, str]]
     measures: list[dict[str, Any]]
     cluster_by: list[str]
+    indexes: list[str]
     strata: list[dict[str, Any]]
     commits: list[dict[str, Any]]
     tags: list[dict[str, Any]]
@@ -139,7 +141,9 @@ class Compaction(Report):
     segments_before: int
     segments: int
     cluster_by: list[str]
+    indexes: list[str]
     interleaved: bool
+    proposed_indexes: list[str]
     expected_gain: float | None
     seed: int
     commit: dict[str, Any]

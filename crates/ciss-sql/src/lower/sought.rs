@@ -10,10 +10,6 @@ use crate::dialect::members_of;
 
 impl Lowering {
     pub(super) fn sought_texts(&self, condition: &Expr) -> Option<SoughtTexts> {
-        let table = &self.sources.fact;
-        if table.layout().indexes.is_empty() {
-            return None;
-        }
         let text_of = |item: &Expr| Some(item.as_literal()?.try_as_str()??.to_owned());
         let (tested, texts) = match condition {
             Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) => [(left, right), (right, left)]
@@ -29,8 +25,8 @@ impl Lowering {
             _ => return None,
         };
         let field = self.origins[self.schema.maybe_index_of_column(tested.try_as_col()?)?];
-        let is_indexed = field.join.is_none() && table.layout().indexes.contains(&field.column);
+
         let is_plain = self.sources.column(field).kind == ColumnType::Text && !self.sources.summary(field).ok()?.keyed;
-        (is_indexed && is_plain).then_some(SoughtTexts { column: field.column, texts })
+        (field.join.is_none() && is_plain).then_some(SoughtTexts { column: field.column, texts })
     }
 }

@@ -61,6 +61,7 @@ pub(super) fn new_layout(columns: Vec<Column>, sample: &[RecordBatch], options: 
         [] => pick_order(&layout, sample)?,
         names => columns_named(&layout, names)?,
     };
+    layout.indexes = columns_named(&layout, &options.indexes)?;
     Ok(layout)
 }
 
@@ -79,6 +80,9 @@ pub(super) fn check_unchanged(layout: &Layout, options: &LoadOptions) -> Result<
         () if other_bounds => ("other bounds", "--replace"),
         () if differ(&options.cluster_by, &layout.clustering.columns)? => {
             ("another order", "`ciss compact --recluster`")
+        }
+        () if columns_named(layout, &options.indexes)?.iter().any(|column| !layout.indexes.contains(column)) => {
+            ("other indexes", "`ciss compact --index`")
         }
         () => return Ok(()),
     };

@@ -30,6 +30,7 @@ impl Job<'_> {
             measures: new.totals,
             columns: columns_of(&layout, &notes),
             cluster_by: names_of(&layout, &layout.clustering.columns),
+            indexes: names_of(&layout, &layout.indexes),
             seed: layout.seed,
             files: incoming.files,
             warnings: incoming.warnings,

@@ -40,6 +40,7 @@ pub struct LoadPlan {
     mode: LoadMode,
     measures: Vec<String>,
     cluster_by: Vec<String>,
+    indexes: Vec<String>,
     bounds: Vec<f64>,
     expect_rows: Option<u64>,
     expect_total: Option<ControlTotal>,
@@ -65,13 +66,15 @@ pub struct LoadPart {
 
 impl LoadPlan {
     fn options(&self, dry_run: bool, control: &Control) -> LoadOptions {
-        let Self { mode, measures, cluster_by, bounds, seed, expect_rows, expect_total, message, .. } = self.clone();
+        let Self { mode, measures, cluster_by, indexes, bounds, seed, expect_rows, expect_total, message, .. } =
+            self.clone();
         // A task that chooses the layout puts the seed in it. To the commit, a seed means that it may not be overtaken.
         let (seed, control) = ((dry_run || self.seed_was_given).then_some(seed), control.clone());
         LoadOptions {
             mode,
             measures,
             cluster_by,
+            indexes,
             bounds,
             seed,
             expect_rows,
@@ -113,7 +116,8 @@ impl Database {
             job.design(&mut Incoming::typed(formats.clone()), &mut std::iter::empty())?;
         job.condition(&layout)?;
         let joins = job.joined().is_some();
-        let LoadOptions { mode, measures, cluster_by, bounds, seed, expect_rows, expect_total, .. } = options.clone();
+        let LoadOptions { mode, measures, cluster_by, indexes, bounds, seed, expect_rows, expect_total, .. } =
+            options.clone();
         Ok(LoadPlan {
             table: table.to_owned(),
             job: rand::random(),
@@ -121,6 +125,7 @@ impl Database {
             mode,
             measures,
             cluster_by,
+            indexes,
             bounds,
             expect_rows,
             expect_total,

@@ -52,6 +52,8 @@ pub struct LoadOptions {
     pub measures: Vec<String>,
     /// The columns that layers are sorted by. Without any, few-valued ones and a date are picked.
     pub cluster_by: Vec<String>,
+    /// The columns that get an index, for `=` and `IN` on those that layers are not sorted by.
+    pub indexes: Vec<String>,
     /// The values at which strata are cut, besides zero. Without any, the powers of two.
     pub bounds: Vec<f64>,
     /// The seed of the sample; drawn at random if not given.
@@ -93,6 +95,8 @@ pub struct Receipt {
     pub columns: Vec<ColumnInfo>,
     /// The columns that its layers are sorted by.
     pub cluster_by: Vec<String>,
+    /// The columns that have an index.
+    pub indexes: Vec<String>,
     /// The seed of its sample.
     pub seed: u64,
     /// Each file, with the lines left out and its own totals.

@@ -16,7 +16,7 @@ from ..errors import InternalError, LoadWarning, OptionError
 from ._place import Place
 from ._schemas import arrow_schema
 
-_LISTS = ("measure", "cluster_by", "bounds")
+_LISTS = ("measure", "cluster_by", "index", "bounds")
 _NUMBERS = ("seed", "expect_rows", "expect_total")
 
 
