@@ -45,15 +45,19 @@ class Bench:
         shutil.rmtree(self.folder / name, ignore_errors=True)
         return self.folder / name
 
-    def milliseconds(self, database: Path, table: str, repeats: int) -> float:
-        """The geometric mean over the queries, at 1%, of the best of five processes' best times."""
+    def milliseconds(self, tables: list[tuple[Path, str]], repeats: int) -> list[float]:
+        """For each table, the geometric mean over the queries of the best time at 1%. The tables take turns."""
 
-        def best(sql: str) -> float:
+        def best(sql: str, database: Path, table: str) -> float:
             script = f"{sql.format(table)};" * repeats
             answers = self.ciss("query", database, "--file", "-", "--within", "1%", "--format", "json", text=script)
             return float(min(json.loads(line)["elapsed_ms"] for line in answers.splitlines()))
 
-        return statistics.geometric_mean(min(best(sql) for _ in range(5)) for sql in QUERIES)
+        turns = {sql: [[best(sql, *table) for table in tables] for _ in range(15)] for sql in QUERIES}
+        return [
+            statistics.geometric_mean(min(turn[place] for turn in turns[sql]) for sql in QUERIES)
+            for place in range(len(tables))
+        ]
 
     def restatement(self, source: Path) -> None:
         database, day = self.fresh("restated"), self.folder / "day.csv"
@@ -71,7 +75,7 @@ class Bench:
         shutil.rmtree(database)
 
     def compare_versions(self, database: Path, label: str) -> None:
-        times = [self.milliseconds(database, table, 15) for table in ("ledger AT (VERSION => 1)", "ledger")]
+        times = self.milliseconds([(database, "ledger AT (VERSION => 1)"), (database, "ledger")], 15)
         report(f"Milliseconds at ±1%: {label}, and the present", *times)
 
     def appends(self, count: int, rows: int) -> None:
@@ -97,7 +101,7 @@ class Bench:
                 f"Median milliseconds {label}: the last hundred of {count:,} appends, and around the 100th", *medians
             )
         self.load(whole, source, "--seed", "1")
-        firsts = [self.milliseconds(database, "ledger", 1) for database in (appended, whole)]
+        firsts = self.milliseconds([(appended, "ledger"), (whole, "ledger")], 1)
         report("Milliseconds of a process's first query after them, and on the rows loaded at once", *firsts)
         report("MB of those tables", *(sum(sizes(database).values()) / 1e6 for database in (appended, whole)))
 

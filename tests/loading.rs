@@ -84,6 +84,7 @@ fn replace_and_drop_remove_only_what_ciss_wrote() {
     own.iter().for_each(|name| std::fs::write(table.join(name), "mine").unwrap());
     succeed(folder.path(), &["load", "db", "other.csv", "--table", "t", "--replace"]);
     assert_eq!(answer_in(folder.path(), "SELECT * FROM t"), ["1|2.00"]);
+    succeed(folder.path(), &["vacuum", "db", "--keep", "0"]);
     assert_eq!(names_in(&table).len(), own.len() + 2);
     succeed(folder.path(), &["drop", "db", "t"]);
     assert_eq!(names_in(&table), own);
