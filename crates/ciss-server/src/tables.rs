@@ -82,7 +82,8 @@ pub(crate) struct Page {
     #[param(minimum = 1, maximum = 10_000)]
     limit: Option<usize>,
     /// Lists only the versions before this one.
-    before: Option<u64>,
+    #[param(minimum = 0)]
+    before: Option<i64>,
 }
 
 /// Lists a table's versions, latest first. Those that are kept can be queried with `AT (VERSION => n)`.
@@ -102,7 +103,10 @@ pub(crate) async fn versions(
     if !(1..=MOST_VERSIONS).contains(&limit) {
         return Err(Refusal::new(Code::BadRequest, format!("`limit` is from 1 to {MOST_VERSIONS}")));
     }
-    let list = move || service.database.versions(&name, Some(limit), page.before);
+    // OpenAPI has no unsigned 64-bit number.
+    let before = page.before.map(u64::try_from).transpose();
+    let before = before.map_err(|_| Refusal::new(Code::BadRequest, "`before` is a version's number"))?;
+    let list = move || service.database.versions(&name, Some(limit), before);
     Ok(Json(spawn_blocking(list).await.map_err(Refusal::internal)??))
 }
 
