@@ -6,6 +6,7 @@ mod fuzz;
 mod reports;
 mod rows;
 mod samples;
+mod summaries;
 mod typed;
 mod values;
 mod workbooks;

@@ -24,6 +24,8 @@ pub(super) enum RowKind {
     Units,
     RepeatedHeader,
     Skipped,
+    /// It has the name of the file's rows that add up.
+    NamedAsSum,
     /// It may be a total, a note or a broken row; the review decides.
     Odd(Shape),
 }
@@ -137,6 +139,9 @@ impl Layout {
         }
         if self.is_header(row) {
             return Ok(RowKind::RepeatedHeader);
+        }
+        if self.sum_name.as_ref().is_some_and(|name| name.is_on(row)) {
+            return Ok(RowKind::NamedAsSum);
         }
         let is_empty = |column: &&usize| row.is_gap(**column);
         let gaps = self.watched.iter().filter(is_empty).count();

@@ -25,6 +25,12 @@ pub(super) enum Cause {
     Stray,
     /// It is the first or last row, and lacks the date that the others have.
     Undated,
+    /// It is the first or last row, lacks a field that the others have, and is far larger than they are.
+    Outsize,
+    /// It stands under a total, and no total counts it.
+    UnderTotal,
+    /// It has the name of rows that are sums of their neighbours.
+    NamedAsSum,
 }
 
 impl Cause {
@@ -216,6 +222,9 @@ fn message(first: &Doubt, lines: &[String]) -> String {
         }
         Cause::Stray => "has a figure but does not look like the rows above, so it may be a total".to_owned(),
         Cause::Undated => "lacks the date that the other rows have, so it may be a balance or a total".to_owned(),
+        Cause::Outsize => "lacks a field and dwarfs the other rows, so it may be a balance or a total".to_owned(),
+        Cause::UnderTotal => "stands under a total and no total counts it, so it may be a summary".to_owned(),
+        Cause::NamedAsSum => "is named like rows that are sums of their neighbours, so it may be a total".to_owned(),
         Cause::CountedTwice(sum) => {
             return format!(
                 "{text} looks like a total, but its rows add up to {sum}, so some of them are probably subtotals; \

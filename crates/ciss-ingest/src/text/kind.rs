@@ -121,6 +121,10 @@ impl<'a> Spread<'a> {
             return Ok(Kind::Text);
         }
         let mut fixes = vec!["correct it".to_owned()];
+        let is_float = part.column.profile.first(Class::NonFinite).is_some_and(|first| first.line == spot.line);
+        if kind == Kind::Number && is_float && intent.inherited.is_none() {
+            fixes.push(format!("pass --type {} to load the column as floats", shell_word(&format!("{name}=float"))));
+        }
         if is_word {
             fixes.push(format!("pass --null {} to load it as NULL", shell_word(&spot.text)));
         }

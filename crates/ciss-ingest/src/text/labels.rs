@@ -15,7 +15,7 @@ const COMPANIONS: &str = "grand sub sous net overall general général général
     at on amount value spend expenditure expenses payments paid cost costs income month period year page report k due";
 
 /// How labels begin and end.
-const FIRST: [&[u8; 4]; 48] = [
+const FIRST: [&[u8; 4]; 49] = [
     b"tota",
     b"subt",
     b"sub-",
@@ -64,6 +64,7 @@ const FIRST: [&[u8; 4]; 48] = [
     b"repo",
     b"\xc3\x9cbe",
     b"bal.",
+    b"amou",
 ];
 const LAST: [&[u8; 4]; 8] = [b"otal", b"tals", b"tal:", b"taal", b"umme", b"umma", b"sult", b"bnis"];
 /// The same, hashed. Other cells seldom have their bits set.
@@ -140,6 +141,8 @@ impl Label {
             } else {
                 Self::NamedBalance
             })
+        } else if is_short_for_balance(&words) {
+            Some(Self::NamedBalance)
         } else if cell.bytes().all(|byte| byte == b'*')
             || matches!(words[..], ["net" | "gross", "income" | "profit" | "loss" | "movement"])
         {
@@ -160,13 +163,23 @@ impl Label {
     }
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.contains(char::is_alphabetic))
 }
 
 /// Whether any word of a cell means "balance".
 pub(super) fn mentions_balance(cell: &str) -> bool {
     words(&cell.to_lowercase()).any(|word| listed(BALANCE_WORDS, word))
+}
+
+/// Whether the words name a balance without saying "balance", as `Opening` and `Amount due` do.
+fn is_short_for_balance(words: &[&str]) -> bool {
+    let (rest, allowed) = match words {
+        ["opening" | "closing" | "beginning" | "ending", rest @ ..] => (rest, "amount position figure as at on"),
+        ["amount", rest @ ..] if !rest.is_empty() => (rest, "due payable owed owing outstanding to pay now as at on"),
+        _ => return false,
+    };
+    rest.iter().all(|word| listed(allowed, word) || month_named(word).is_some())
 }
 
 /// The words that follow the name of a balance, if they start with one.

@@ -11,6 +11,7 @@ use super::{
     profile::Profile,
     rows::{Row, Rows, is_gap},
     subtotals::{Entry, Suspicion, sums_of_earlier},
+    sum_rows::SumName,
     totals::Amount,
 };
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
     value::number::{self, habit},
 };
 
-const HEAD_ROWS: usize = 1000;
+pub(super) const HEAD_ROWS: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct Layout {
@@ -57,6 +58,9 @@ pub(super) struct Layout {
     pub value_places: Vec<usize>,
     /// For each column, the value that most of the first rows share, if they do.
     pub constants: Vec<Option<String>>,
+    /// The file is short, and some of its rows add up to all the others, if only by chance.
+    pub may_count_twice: bool,
+    pub sum_name: Option<SumName>,
 }
 
 impl Layout {
@@ -104,6 +108,7 @@ impl Layout {
         layout.find_amounts(&data);
         layout.drop_subtotals(&mut data);
         layout.find_subjects(&data);
+        layout.find_sum_rows(&Vec::from_iter(head.iter().filter(|row| row.line > header_line).take(HEAD_ROWS)));
         layout.units_line = body.first().filter(|row| header.is_some() && layout.is_units(**row)).map(|row| row.line);
         Ok(layout)
     }

@@ -28,6 +28,7 @@ mod rows;
 mod separator;
 mod settle;
 mod subtotals;
+mod sum_rows;
 mod survey;
 mod tally;
 mod totals;

@@ -93,6 +93,16 @@ pub(super) fn splits(entries: &[Entry], fewest_rows: usize) -> impl Iterator<Ite
     })
 }
 
+/// The ways to take some rows as totals that count all the others over again.
+pub(super) fn doubling_splits(entries: &[Entry]) -> impl Iterator<Item = Split> {
+    [2, 1].into_iter().flat_map(|rows| splits(entries, rows)).filter(|split| {
+        let is_exact = split.total_lines.len() > 1 || split.totals_sum == split.others_sum;
+        // As many totals as rows would be mere pairs, such as the two sides of a journal.
+        let has_groups = split.total_lines.len() < split.other_rows;
+        is_multiple(split.totals_sum, split.others_sum) && is_exact && has_groups
+    })
+}
+
 /// Whether `sum` is `part` counted once or a few times, as it is when each level of totals is added in.
 pub(super) fn is_multiple(sum: i128, part: i128) -> bool {
     part != 0 && (1..=4).any(|times| part.checked_mul(times) == Some(sum))

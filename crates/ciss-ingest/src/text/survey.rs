@@ -63,8 +63,9 @@ pub(super) fn survey(
         }
         found.merge(piece, &columns);
     }
-    let may_have_totals =
-        |layout: &Layout| found.has_odd_rows || layout.has_only_names() && found.rows <= MAX_REPORT_ROWS;
+    let may_have_totals = |layout: &Layout| {
+        found.has_odd_rows || layout.may_count_twice || layout.has_only_names() && found.rows <= MAX_REPORT_ROWS
+    };
     if let Some(layout) = layout.as_ref().filter(|layout| may_have_totals(layout)) {
         found = review(&content, layout, &found)?;
     }
@@ -173,7 +174,7 @@ fn survey_piece(rows: &Rows, layout: Option<&Layout>, options: &ReadOptions, has
             RowKind::Units => found.leave_out(row, "units under the header"),
             RowKind::RepeatedHeader => found.leave_out(row, "repeated header"),
             RowKind::Skipped => found.leave_out(row, "named by --skip-lines"),
-            RowKind::Odd(_) => {
+            RowKind::Odd(_) | RowKind::NamedAsSum => {
                 found.has_odd_rows = true;
                 for &column in layout.iter().flat_map(|layout| &layout.amounts) {
                     found.odd_profiles[column].see(&[row], column, &intents[column], &options.null_words);

@@ -34,8 +34,7 @@ impl Review<'_> {
     pub(super) fn total_label(&self, held: &Held) -> Option<Label> {
         let shape = held.shape;
         let label = shape.label.filter(|_| shape.has_number)?;
-        let names_group =
-            || held.row().filled().any(|(_, cell)| Label::of(cell).is_some() && self.tally.has_group_for(cell));
+        let names_group = || self.names_group(held.row());
         let lacks_fields = shape.lacks_some || shape.lacks_most || self.layout.labels.len() <= 1;
         match label {
             Label::Unmistakable => Some(label),
@@ -47,20 +46,29 @@ impl Review<'_> {
         }
     }
 
+    /// Whether the row is called the total of a heading or of the latest row's group.
+    pub(super) fn names_group(&self, row: Row<'_>) -> bool {
+        row.filled().any(|(_, cell)| Label::of(cell).is_some() && self.tally.has_group_for(cell))
+    }
+
     /// The sums of the rows above that the row's amounts are a total of.
     pub(super) fn covered_rows(&self, held: &Held, label: Option<Label>, stated: &[Option<Amount>]) -> Option<Sums> {
         if stated.iter().all(Option::is_none) {
             return None;
         }
+        // A margin may stand between one total and the rows of the next.
+        let under_total = self.edges.rows_under_total();
+        let past_margin = || self.tally.last_rows().nth(under_total.checked_sub(2)?).filter(|sums| sums.rows > 1);
+        let groups = || self.tally.groups().chain(held.shape.label.and_then(|_| past_margin()));
         if label.is_none() {
             let fewest_rows = self.fewest_rows.get(&held.shape.pattern).copied().unwrap_or(2);
-            return self.tally.groups().find(|sums| sums.rows >= fewest_rows && sums.fit(stated));
+            return groups().find(|sums| sums.rows >= fewest_rows && sums.fit(stated));
         }
         // A total with a name may begin at any row, such as that of a customer whose jobs follow.
         let is_named = held.shape.label.is_some_and(|label| !label.is_plain());
-        let groups = || self.tally.groups().chain(self.tally.last_rows().take_while(move |_| is_named));
+        let mut groups = groups().chain(self.tally.last_rows().take_while(move |_| is_named));
         let fits = |sums: &Sums| sums.rows > 0 && self.disagreement(stated, sums).is_none();
-        groups().find(fits).or_else(|| fits(&self.tally.with_totals).then(|| self.tally.all.clone()))
+        groups.find(fits).or_else(|| fits(&self.tally.with_totals).then(|| self.tally.all.clone()))
     }
 
     /// The first of a row's main amounts that is not the sum of its column.

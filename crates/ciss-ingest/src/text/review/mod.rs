@@ -6,11 +6,12 @@ mod unlabelled;
 
 use std::{collections::HashMap, sync::Arc};
 
-use self::edges::Edges;
+use self::edges::{Edges, Lacks};
 use super::{
     classify::{Held, Pattern, RowKind},
     doubts::{Cause, Doubt, Doubts, Fit},
     findings::Findings,
+    labels::Label,
     layout::Layout,
     notes::{Neighbour, Notes},
     pieces::Content,
@@ -46,6 +47,7 @@ struct Review<'a> {
     /// The rows that are in doubt unless a complete row follows them.
     foot: Vec<Doubt>,
     edges: Edges,
+    totals_stand_above: bool,
     /// Rows with names like those of balances, which are in doubt if the file has a balance.
     named_balances: Vec<Doubt>,
     /// How many data rows there were after the last one with a gap.
@@ -72,7 +74,8 @@ pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Finding
             top_total: None,
             opening: None,
             foot: Vec::new(),
-            edges: Edges::default(),
+            edges: Edges::new(!layout.dates.is_empty()),
+            totals_stand_above: false,
             named_balances: Vec::new(),
             rows_at_last_gap: 0,
         };
@@ -114,7 +117,12 @@ impl Review<'_> {
                     RowKind::Odd(shape) => self.odd_row(Held { rows: rows.clone(), index, shape })?,
                     RowKind::RepeatedHeader => self.end_table()?,
                     RowKind::Header | RowKind::Units => self.previous = Neighbour::Edge,
-                    RowKind::Blank | RowKind::Title | RowKind::Skipped => self.gap()?,
+                    RowKind::Blank | RowKind::Title => self.gap()?,
+                    RowKind::Skipped => self.skipped_row(rows.row(index))?,
+                    RowKind::NamedAsSum => {
+                        self.doubts.raise(Doubt::new(rows.row(index), Cause::NamedAsSum));
+                        self.gap()?;
+                    }
                 }
             }
         }
@@ -138,21 +146,42 @@ impl Review<'_> {
             .collect()
     }
 
+    fn is_kept(&self, row: Row<'_>) -> bool {
+        LineRange::any_holds(&self.layout.options.keep_lines, row.line)
+    }
+
     fn complete_row(&mut self, row: Row<'_>) -> Result<()> {
         self.after_total = false;
         self.foot.clear();
-        self.edges.see_dated();
-        let is_kept = LineRange::any_holds(&self.layout.options.keep_lines, row.line);
-        let has_nothing_to_lack = self.layout.has_only_names() && !is_kept;
-        self.count_row(row, if has_nothing_to_lack { Suspicion::Open } else { Suspicion::None })
+        let is_kept = self.is_kept(row);
+        self.count_row(row, Lacks::default(), if is_kept { Suspicion::None } else { Suspicion::Open })
     }
 
-    fn count_row(&mut self, row: Row<'_>, suspicion: Suspicion) -> Result<()> {
+    /// Skipping a total, as a message advises, does not clear the rows under it.
+    fn skipped_row(&mut self, row: Row<'_>) -> Result<()> {
+        let is_total = |label| !matches!(label, Label::Balance | Label::NamedBalance);
+        if row.filled().filter_map(|(_, cell)| Label::of(cell)).any(is_total) {
+            self.edges.see_unchecked_total();
+            self.see_total();
+        }
+        self.gap()
+    }
+
+    fn see_total(&mut self) {
+        self.totals_stand_above |= self.tally.all.rows == 0;
+        if !self.totals_stand_above {
+            self.edges.see_total();
+        }
+    }
+
+    fn count_row(&mut self, row: Row<'_>, lacks: Lacks, suspicion: Suspicion) -> Result<()> {
         self.settle_notes(Neighbour::Data)?;
         let amounts = self.amounts(row);
-        if amounts.iter().flatten().all(|amount| amount.units == 0) {
+        let size = amounts.iter().flatten().map(|amount| amount.units.unsigned_abs()).max().unwrap_or(0);
+        if size == 0 {
             self.tally.mark_heading(row);
         }
+        self.edges.see(row, lacks, if self.is_kept(row) { 0 } else { size }, self.tally.all.rows);
         self.tally.add(row, &self.layout.subjects, amounts, suspicion);
         self.previous = Neighbour::Data;
         self.last_line = row.line;
@@ -172,8 +201,8 @@ impl Review<'_> {
         self.previous = Neighbour::Edge;
         self.after_total = false;
         self.doubts.end_table(self.last_line);
-        let undated = std::mem::take(&mut self.edges).into_doubts();
-        self.foot.drain(..).chain(undated).for_each(|doubt| self.doubts.raise(doubt));
+        let edges = std::mem::replace(&mut self.edges, Edges::new(!self.layout.dates.is_empty()));
+        self.foot.drain(..).chain(edges.into_doubts()).for_each(|doubt| self.doubts.raise(doubt));
         Ok(())
     }
 
@@ -204,14 +233,17 @@ impl Review<'_> {
             (Some(label), None) if self.must_add_up(label, shape) => {
                 if self.tally.all.rows == 0 && self.top_total.is_none() {
                     self.top_total = Some(held);
+                    self.see_total();
                     return self.gap();
                 }
+                self.edges.see_unchecked_total();
                 self.wrong_total(row, &self.tally.latest());
             }
             (_, None) => return self.incomplete_row(&held, &stated),
         }
         self.last_line = row.line;
         self.after_total = true;
+        self.see_total();
         self.gap()
     }
 

@@ -1,6 +1,6 @@
 //! Rows that are not called totals, but have gaps or add up as totals do.
 
-use super::Review;
+use super::{Review, edges::Lacks};
 use crate::{
     error::Result,
     text::{
@@ -9,7 +9,7 @@ use crate::{
         header::Look,
         labels::{Label, mentions_balance},
         rows::{Row, is_gap},
-        subtotals::{self, Split, Suspicion},
+        subtotals::{self, Entry, Split, Suspicion, doubling_splits},
         totals::{Amount, Sums, is_distinctive},
     },
 };
@@ -20,9 +20,10 @@ impl Review<'_> {
         let row = held.row();
         let shape = held.shape;
         let is_dated_entry = shape.is_slight() && !self.layout.dates.is_empty();
-        let beyond_chance = sums.rows >= 4 || sums.amounts.iter().any(|sum| is_distinctive(sum.units));
-        let stands_out =
-            shape.lacks_most && !self.has_own_value(row) || shape.label.is_some() && self.layout.has_only_names();
+        let is_nobody = shape.nameless || shape.misplaced_word && !self.has_own_value(row);
+        let says_total = shape.label.is_some_and(|label| label != Label::NamedBalance)
+            && self.layout.has_only_names()
+            && sums.amounts.iter().any(|sum| is_distinctive(sum.units));
         let closes_account = sums.rows == self.tally.all.rows && self.has_own_value(row);
         let mut fit = self.fit(held, stated, sums.rows);
         if let Some(opening) = self.opening.take_if(|first| closes_account && first.shape.pattern == shape.pattern) {
@@ -36,8 +37,9 @@ impl Review<'_> {
             pattern: shape.pattern,
             rows_before: self.tally.all.rows - sums.rows,
             has_own_label: self.has_own_word(row) && !is_dated_entry,
-            may_end_table: sums.rows > 1 && stands_out && (shape.nameless || shape.misplaced_word || beyond_chance),
+            may_end_table: sums.rows > 1 && (is_nobody || says_total),
         });
+        self.edges.count_from(self.tally.all.rows - sums.rows);
         self.tally.close(sums.rows);
         self.tally.with_candidates.add(stated);
         self.leave_total(row, sums);
@@ -45,7 +47,10 @@ impl Review<'_> {
 
     /// How much it tells that a row has the sum of the `rows` above it.
     fn fit(&self, held: &Held, stated: &[Option<Amount>], rows: u64) -> Fit {
-        let is_slight = held.shape.is_slight();
+        let shape = held.shape;
+        let is_dated_entry = !shape.lacks_some && !self.layout.dates.is_empty();
+        let is_payee = shape.label == Some(Label::Leading) && is_dated_entry && !self.names_group(held.row());
+        let is_slight = shape.is_slight() || is_payee;
         let is_named = self.has_own_word(held.row());
         if rows == 1 {
             return if is_slight && is_named { Fit::CommonEcho } else { Fit::Echo };
@@ -69,18 +74,14 @@ impl Review<'_> {
         } else if has_amount {
             self.doubts.see_miss(shape.pattern, || Doubt::new(row, Cause::AmongTotals(above.text_of(stated))));
         }
-        if !shape.lacks_date {
-            self.edges.see_dated();
-        } else if has_amount {
-            self.edges.see_undated(self.tally.all.rows, || Doubt::new(row, Cause::Undated));
-        }
         self.note_doubts(held, stated, &above);
         if self.tally.all.rows == 0 {
             self.opening = Some(held.clone());
         }
         let is_marked = shape.lacks_some || shape.label.is_some() || self.layout.has_only_names();
         let is_data = self.fewest_rows.get(&shape.pattern) == Some(&u64::MAX);
-        self.count_row(row, if is_marked && !is_data { Suspicion::Marked } else { Suspicion::None })?;
+        let lacks = Lacks { date: shape.lacks_date, field: shape.lacks_some || shape.lacks_most };
+        self.count_row(row, lacks, if is_marked && !is_data { Suspicion::Marked } else { Suspicion::None })?;
         self.rows_at_last_gap = self.tally.all.rows;
         if is_echo && above.rows == 1 {
             self.tally.mark_break();
@@ -100,6 +101,7 @@ impl Review<'_> {
         if shape.misplaced_word && shape.lacks_most && shape.has_number && !shape.short {
             self.doubts.raise(Doubt::new(row, Cause::Stray));
         } else if self.could_be_wrong_total(held, stated, above) {
+            self.edges.see_unchecked_total();
             let doubt = Doubt::new(row, Cause::DoesNotAddUp(above.text_of(stated)));
             if shape.label.is_some() && has_gap { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
         } else if shape.label == Some(Label::NamedBalance) || hints_at_balance && has_amount(stated) {
@@ -107,6 +109,7 @@ impl Review<'_> {
             self.named_balances.extend(shape.label.map(|_| doubt.clone()));
             if self.tally.all.rows == 0 { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
         } else if self.after_total && has_gap && !shape.is_slight() && has_amount(stated) {
+            // Tax under a subtotal is no entry, even if a later total counts it.
             self.foot.push(Doubt::new(row, Cause::Stray));
         } else if shape.nameless && has_amount(stated) {
             self.findings.warn(row, "has an amount and nothing else, but is not a total of the rows above");
@@ -146,17 +149,21 @@ impl Review<'_> {
     pub(super) fn find_rows_counted_twice(&mut self) {
         let entries = self.tally.entries(self.tally.all.rows, 0);
         subtotals::heads_of_groups(&entries).into_iter().for_each(|line| self.doubts.raise(Doubt::subtotal(line)));
-        let beyond_chance = |split: &Split| match self.layout.has_only_names() {
-            true if split.total_lines.len() == 1 && split.other_rows >= 4 => true,
-            true => split.other_rows >= 3 && is_distinctive(split.others_sum),
-            false => split.other_rows >= 2,
+        let has_only_names = self.layout.has_only_names();
+        let if_marked = |entry: &Entry| match entry.suspicion {
+            Suspicion::Open => Entry { suspicion: Suspicion::None, ..*entry },
+            _ => *entry,
         };
-        let is_double = |split: &Split| subtotals::is_multiple(split.totals_sum, split.others_sum);
-        let is_exact = |split: &Split| split.total_lines.len() > 1 || split.totals_sum == split.others_sum;
-        // As many totals as rows would be mere pairs, such as the two sides of a journal.
-        let has_groups = |split: &Split| split.total_lines.len() < split.other_rows;
-        let mut splits = [2, 1].into_iter().flat_map(|rows| subtotals::splits(&entries, rows)).filter(has_groups);
-        if let Some(split) = splits.find(|split| is_double(split) && is_exact(split) && beyond_chance(split)) {
+        let marked: Vec<Entry> = entries.iter().filter(|_| !has_only_names).map(if_marked).collect();
+        // Complete rows take more to tell from chance.
+        let beyond_chance = |split: &Split| {
+            split.total_lines.len() == 1 && split.other_rows >= 4
+                || split.other_rows >= 3 && is_distinctive(split.others_sum)
+        };
+        let among_all =
+            || doubling_splits(&entries).filter(|_| has_only_names || self.layout.may_count_twice).find(beyond_chance);
+        let found = doubling_splits(&marked).next().or_else(among_all);
+        if let Some(split) = found {
             split.total_lines.into_iter().for_each(|line| self.doubts.raise(Doubt::subtotal(line)));
         }
     }
