@@ -1,54 +1,67 @@
-"""Headless Chromium. Run as a script, it takes the README's picture of the page.
+"""Headless Chromium and Firefox, and the page as a user works it."""
 
-    python -m scripts.service.browser docs/images/page.png DB
-
-DB holds `ledger` and `policies`, as `ciss generate --policies` writes them.
-"""
-
+import json
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from urllib.parse import urlencode
 
-from PIL import Image
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
-from .served import serve
-
-PICTURED = """SELECT kind, SUM(amount) AS total
-FROM ledger
-WHERE kind IN ('premium', 'claim', 'expense', 'commission', 'recovery') AND reconciled AND policy_id % 10 < 7
-GROUP BY kind ORDER BY total DESC"""
+BROWSERS = ["chromium", "firefox"]
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def launch(name: str = "chromium") -> Iterator[Browser]:
+    """The system's own browser. Playwright drives a stock Firefox by WebDriver BiDi."""
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        if name == "chromium":
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        else:
+            program = shutil.which("firefox-esr") or shutil.which("firefox")
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
 
 
-def run(page: Page, sql: str, within: str) -> None:
-    """Types a query into the page, and waits for its end."""
-    page.get_by_label("SQL").fill(sql)
+def address(url: str, **state: object) -> str:
+    texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in state.items()}
+    return f"{url}/#{urlencode(texts)}"
+
+
+def button(within: Page | Locator, name: str) -> Locator:
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def view(page: Page, title: str) -> Locator:
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def settle(page: Page) -> None:
+    """Waits until every view of the explorer has its last answer."""
+    expect(page.locator(".view:is(.total, .totals)")).to_have_attribute("data-state", "exact")
+    expect(page.locator(".view:not([data-state=exact], [data-state=tolerance])")).to_have_count(0)
+
+
+def slot_point(card: Locator, slot: int) -> tuple[float, float]:
+    """The middle of one slot of a chart that can be brushed."""
+    plot = card.get_by_role("slider")
+    plot.scroll_into_view_if_needed()
+    count = int(plot.get_attribute("aria-valuemax") or 0) + 1
+    box = plot.bounding_box()
+    assert box
+    return box["x"] + box["width"] * (slot + 0.5) / count, box["y"] + box["height"] / 2
+
+
+def brush(card: Locator, first: int, last: int) -> None:
+    """Drags across a chart, and keeps the button down."""
+    card.page.mouse.move(*slot_point(card, first))
+    card.page.mouse.down()
+    card.page.mouse.move(*slot_point(card, last), steps=4)
+
+
+def run(page: Page, sql: str, within: str = "") -> None:
+    """Types a query into the SQL tab, and waits for its end."""
+    page.get_by_role("textbox", name="SQL").fill(sql)
     page.get_by_label("Within").fill(within)
     page.get_by_role("button", name="Run").click()
-    expect(page.get_by_role("button", name="Stop")).to_be_disabled()
-
-
-def main() -> None:
-    picture, database = map(Path, sys.argv[1:])
-    with serve(database) as served, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 720}, device_scale_factor=1.5)
-        page.goto(served.url)
-        # The first run maps the table's pages.
-        for _ in range(3):
-            run(page, PICTURED, "1%")
-        page.mouse.move(0, 0)
-        page.screenshot(path=picture, full_page=True)
-    Image.open(picture).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(picture, optimize=True)
-
-
-if __name__ == "__main__":
-    main()
+    expect(button(page, "Stop")).to_be_disabled()

@@ -1,7 +1,8 @@
 // Calls to the service.
 
-import { Digits } from "./numbers.js";
+import { parseAnswer } from "./answer.js";
 
+/** The server said no. */
 export class Refusal extends Error {
   constructor({ error, code }) {
     super(error);
@@ -9,39 +10,83 @@ export class Refusal extends Error {
   }
 }
 
-export const useToken = (token) => sessionStorage.setItem("token", token);
+/** The server is away, or wants its token. That is no fault of the one request, so `onOutage` tells of it. */
+export class Outage extends Refusal {}
+
+let reportOutage = () => {};
+
+export const onOutage = (listener) => (reportOutage = listener);
+
+function outage(code) {
+  const error = new Outage({ error: "The server did not answer.", code });
+  reportOutage(error);
+  return error;
+}
+
+/** Waits for the network, whose failures browsers word in their own ways. */
+const received = (promise, signal) =>
+  promise.catch(() => {
+    signal?.throwIfAborted();
+    throw outage("unreachable");
+  });
 
 async function call(path, { headers, ...options } = {}) {
   const token = sessionStorage.getItem("token");
-  const response = await fetch(path, { ...options, headers: { ...headers, ...(token && { Authorization: `Bearer ${token}` }) } });
+  const authorization = token && { Authorization: `Bearer ${token}` };
+  const response = await received(fetch(path, { ...options, headers: { ...headers, ...authorization } }), options.signal);
   if (response.ok) return response;
-  throw new Refusal(await response.json().catch(() => ({ error: `the server answered ${response.status}` })));
+  if (response.status === 401) throw outage("unauthorized");
+  // These come from a proxy whose server is away.
+  if (response.status >= 502) throw outage("unreachable");
+  throw new Refusal(await response.json().catch(() => ({ error: `The server answered ${response.status}.` })));
 }
 
-export const listTables = async () => (await call("tables")).json();
+const get = async (path) => received((await call(path)).json());
 
-/** Keeps the text of each number in a cell, since a sum can have more digits than a JavaScript number. */
-function keepDigits(key, value, context) {
-  const inCell = Array.isArray(this) || key === "estimate" || key === "low" || key === "high";
-  return inCell && typeof value === "number" ? new Digits(context.source) : value;
+export const listTables = () => get("tables");
+
+export const listVersions = async (table) => (await get(`tables/${encodeURIComponent(table)}/versions?limit=500`)).versions;
+
+const post = (request, accept, signal) =>
+  call("query", {
+    method: "POST",
+    headers: { Accept: accept, "Content-Type": "application/json" },
+    body: JSON.stringify({ ...request, explain: true }),
+    signal,
+  });
+
+/** The last answer alone. */
+export async function ask(request, signal) {
+  const response = await post(request, "application/json", signal);
+  return parseAnswer(await received(response.text(), signal));
+}
+
+async function* lines(response, signal) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let line = "";
+  for (let chunk; !(chunk = await received(reader.read(), signal)).done; ) {
+    const [rest, ...begun] = chunk.value.split("\n");
+    line += rest;
+    for (const start of begun) {
+      yield line;
+      line = start;
+    }
+  }
 }
 
 /** The answer of each round, as it arrives. */
 export async function* rounds(request, signal) {
-  const headers = { Accept: "text/event-stream", "Content-Type": "application/json" };
-  const response = await call("query", { method: "POST", headers, body: JSON.stringify(request), signal });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let line = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    for (const [index, piece] of chunk.value.split("\n").entries()) {
-      if (index > 0 && line.startsWith("data: ")) {
-        const event = JSON.parse(line.slice("data: ".length), keepDigits);
-        if (event.error) throw new Refusal(event);
-        yield event;
-        if (event.stop) return;
-      }
-      line = index > 0 ? piece : line + piece;
-    }
+  let isFailure = false;
+  let isFinished = false;
+  for await (const line of lines(await post(request, "text/event-stream", signal), signal)) {
+    signal.throwIfAborted();
+    isFailure ||= line === "event: error";
+    if (!line.startsWith("data: ")) continue;
+    const json = line.slice("data: ".length);
+    if (isFailure) throw new Refusal(JSON.parse(json));
+    const answer = parseAnswer(json);
+    isFinished = answer.stop !== null;
+    yield answer;
   }
-  throw new Error("the connection ended before the answer did");
+  if (!isFinished) throw outage("unreachable");
 }

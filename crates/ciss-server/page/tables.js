@@ -1,46 +1,49 @@
-// The list of tables and columns.
+// The list of tables and columns, and what to do when there are none.
 
-import { html } from "./dom.js";
+import { button, byId, classes, draw, html } from "./dom.js";
 import { compact } from "./numbers.js";
 
-const RESERVED = new Set(
-  `all and as asc between by case cast current_date current_time current_timestamp default desc distinct else end except
-   exists false for from full group having in inner intersect interval into is join left like limit not null offset on or
-   order outer right select table then top true union user using values when where window with`.split(/\s+/),
-);
+/** The tables that the user has unfolded or folded. Any other is open if it is the chosen one. */
+const unfolded = new Map();
 
-const quoted = (name) =>
-  /^[a-z_]\w*$/i.test(name) && !RESERVED.has(name.toLowerCase()) ? name : `"${name.replaceAll('"', '""')}"`;
-
-/** A first query that suits a table. */
-export function suggestion({ name, columns, measures }) {
-  const first = (type) => columns.filter((column) => column.type === type).map((column) => quoted(column.name))[0];
-  const [key, date] = [first("text"), first("date")];
-  const total = measures.length ? `SUM(${quoted(measures[0])})` : "COUNT(*)";
-  const lines = [
-    `SELECT ${key ? `${key}, ` : ""}${total} AS total`,
-    `FROM ${quoted(name)}`,
-    date && `WHERE EXTRACT(month FROM ${date}) <= 6`,
-    key && `GROUP BY ${key} ORDER BY ${key}`,
-  ];
-  return lines.filter(Boolean).join("\n");
+/** Shows the tables. Clicks go to `chooseTable` and `chooseColumn`. */
+export function showTables(listing, chosen, actions) {
+  const entry = (table) => {
+    const isChosen = table === chosen;
+    const isOpen = unfolded.get(table.name) ?? isChosen;
+    const fold = () => {
+      unfolded.set(table.name, !isOpen);
+      showTables(listing, chosen, actions);
+    };
+    const column = (one) =>
+      button([html("span", {}, one.name), html("small", {}, one.type)], () => actions.chooseColumn(table, one), {
+        class: classes({ column: true, measure: table.measures.includes(one.name) }),
+      });
+    const name = [html("span", {}, table.name), html("small", {}, `${compact(table.rows)} rows`)];
+    return html(
+      "li",
+      {},
+      button("", fold, { class: "fold", "aria-expanded": String(isOpen), "aria-label": `Columns of ${table.name}` }),
+      button(name, () => actions.chooseTable(table), { class: "table", "aria-current": isChosen }),
+      isOpen && html("div", { class: "columns" }, table.columns.map(column)),
+    );
+  };
+  const unreadable = listing.unreadable.map((name) => html("p", {}, `${name} cannot be read; run ciss verify.`));
+  draw(byId("tables"), listing.tables.length ? html("ul", {}, listing.tables.map(entry)) : html("p", {}, "None yet."), unreadable);
 }
 
-/** Shows the tables in `place`. Clicking a column hands its name, as SQL, to `insert`. */
-export function showTables(place, { tables, unreadable }, insert) {
-  const opened = new Map([...place.querySelectorAll("details")].map((entry) => [entry.dataset.name, entry.open]));
-  const entries = tables.map((table, index) => {
-    const columns = table.columns.map(({ name, type }) => {
-      const kind = table.measures.includes(name) ? "measure" : "";
-      const button = html("button", { class: kind, title: name }, html("span", {}, name), html("small", {}, type));
-      button.onclick = () => insert(quoted(name));
-      return button;
-    });
-    const heading = html("summary", {}, html("span", {}, table.name), html("small", {}, `${compact(table.rows)} rows`));
-    const entry = html("details", { "data-name": table.name }, heading, ...columns);
-    entry.open = opened.get(table.name) ?? index < 2;
-    return entry;
-  });
-  entries.push(...unreadable.map((name) => html("p", {}, `${name} cannot be read; run ciss verify.`)));
-  place.replaceChildren(...(entries.length ? entries : [html("p", {}, "None yet. Add one with ciss load.")]));
+/** A path as one word of a shell's command. */
+const shellWord = (path) => (/^[\w/.:-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+
+/** Shows the commands that fill an empty database. */
+export function showFirstSteps({ location }) {
+  const commands = `ciss generate ledger.parquet --rows 1M\nciss load ${location ? shellWord(location) : "DB"} ledger.parquet`;
+  draw(
+    byId("empty"),
+    html("h2", {}, "This database has no tables yet"),
+    html("p", {}, "These commands make up a ledger and load it. Your own CSV, Parquet or Excel file loads in the same way."),
+    html("pre", {}, commands),
+    !location && html("p", {}, "Run them on the server's machine. DB is the database that ciss serve was given."),
+    html("p", {}, "The table will appear here by itself."),
+  );
 }

@@ -22,6 +22,15 @@ pub struct Config {
     ///
     /// Without it they run in this one, and a greedy statement can end it.
     pub worker: Option<WorkerCommand>,
+    /// Where the database is, so that the page can show the command that loads a first table.
+    pub location: Option<String>,
+}
+
+impl Config {
+    /// The location, unless clients may be on other machines.
+    pub(crate) fn location_for_clients(&self) -> Option<String> {
+        self.location.clone().filter(|_| self.listen.ip().is_loopback() && self.hosts.is_empty())
+    }
 }
 
 /// A program that opens the served database and calls [`crate::work`] on it.
@@ -36,7 +45,15 @@ pub struct WorkerCommand {
 impl Default for Config {
     fn default() -> Self {
         let listen = (Ipv4Addr::LOCALHOST, 7878).into();
-        Self { listen, token: None, hosts: Vec::new(), allow_writes: false, limits: Limits::default(), worker: None }
+        Self {
+            listen,
+            token: None,
+            hosts: Vec::new(),
+            allow_writes: false,
+            limits: Limits::default(),
+            worker: None,
+            location: None,
+        }
     }
 }
 

@@ -94,12 +94,17 @@ pub(crate) mod shapes {
         sampled: bool,
         reason: String,
         rounds: u64,
+        /// The tolerance in force, such as `1%`, whether the request or its SQL set it.
+        tolerance: Option<String>,
+        row_count: u64,
         /// Each stratum's range, rows, sampling `rate`, posterior and blocks.
         #[schema(value_type = Vec<Object>)]
         strata: Vec<Value>,
         /// For each column, whether it was allowed to be an estimate.
         estimable: Vec<bool>,
-        /// For each of the first 500 rows, then each column: the `estimate` and `margin` to show, or null.
+        /// For each column, whether its numbers are shown with their thousands set apart.
+        amounts: Vec<bool>,
+        /// For each of the first 500 rows, then each column: the `estimate`, `margin` and `percent` to show, or null.
         #[schema(value_type = Vec<Vec<Value>>)]
         margins: Vec<Vec<Value>>,
     }

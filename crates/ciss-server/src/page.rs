@@ -9,31 +9,68 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 
 pub(crate) struct File {
     pub path: &'static str,
-    kind: &'static str,
     text: &'static str,
 }
 
 macro_rules! file {
-    ($name:literal, $kind:literal) => {
-        File { path: concat!("/page/", $name), kind: $kind, text: include_str!(concat!("../page/", $name)) }
+    ($name:literal) => {
+        File { path: concat!("/page/", $name), text: include_str!(concat!("../page/", $name)) }
     };
 }
 
-pub(crate) static FILES: [File; 10] = [
-    File { path: "/", ..file!("index.html", "text/html; charset=utf-8") },
-    file!("icon.svg", "image/svg+xml"),
-    file!("style.css", "text/css; charset=utf-8"),
-    file!("api.js", "text/javascript"),
-    file!("charts.js", "text/javascript"),
-    file!("dom.js", "text/javascript"),
-    file!("main.js", "text/javascript"),
-    file!("numbers.js", "text/javascript"),
-    file!("results.js", "text/javascript"),
-    file!("tables.js", "text/javascript"),
+pub(crate) static FILES: &[File] = &[
+    File { path: "/", ..file!("index.html") },
+    file!("address.js"),
+    file!("answer.js"),
+    file!("api.js"),
+    file!("connection.js"),
+    file!("csv.js"),
+    file!("dom.js"),
+    file!("grid.js"),
+    file!("icon.svg"),
+    file!("main.js"),
+    file!("marks.js"),
+    file!("numbers.js"),
+    file!("quote.js"),
+    file!("tables.js"),
+    file!("explore/bars.js"),
+    file!("explore/brush.js"),
+    file!("explore/calendar.js"),
+    file!("explore/card.js"),
+    file!("explore/changes.js"),
+    file!("explore/columns.js"),
+    file!("explore/comparison.js"),
+    file!("explore/dashboard.js"),
+    file!("explore/drill.js"),
+    file!("explore/entries.js"),
+    file!("explore/explorer.js"),
+    file!("explore/feed.js"),
+    file!("explore/filters.js"),
+    file!("explore/profile.js"),
+    file!("explore/scene.js"),
+    file!("explore/spread.js"),
+    file!("explore/timeline.js"),
+    file!("explore/toolbar.js"),
+    file!("explore/total.js"),
+    file!("sql/charts.js"),
+    file!("sql/editor.js"),
+    file!("sql/report.js"),
+    file!("sql/run.js"),
+    file!("style/base.css"),
+    file!("style/explorer.css"),
+    file!("style/figures.css"),
+    file!("style/frame.css"),
+    file!("style/sql.css"),
 ];
 
 impl File {
     pub fn response(&self) -> Response {
-        ([(header::CONTENT_TYPE, self.kind), (header::CONTENT_SECURITY_POLICY, POLICY)], self.text).into_response()
+        let kind = match self.path.rsplit_once('.') {
+            Some((_, "js")) => "text/javascript; charset=utf-8",
+            Some((_, "css")) => "text/css; charset=utf-8",
+            Some((_, "svg")) => "image/svg+xml",
+            _ => "text/html; charset=utf-8",
+        };
+        ([(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)], self.text).into_response()
     }
 }

@@ -20,6 +20,9 @@ pub(crate) struct Listing {
     tables: Vec<Summary>,
     /// The tables whose files are damaged or cannot be opened.
     unreadable: Vec<String>,
+    /// Where to load a first table. Given only while there is none, and only by a server for this machine alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -36,7 +39,9 @@ struct Summary {
 /// Lists the tables and their columns.
 #[utoipa::path(get, path = "/tables", responses((status = 200, description = "The tables", body = Listing)))]
 pub(crate) async fn list(State(service): Shared) -> Result<Json<Listing>, Refusal> {
-    Ok(Json(spawn_blocking(move || listing(&service.database)).await.map_err(Refusal::internal)??))
+    let location = service.config.location_for_clients();
+    let listing = spawn_blocking(move || listing(&service.database)).await.map_err(Refusal::internal)??;
+    Ok(Json(Listing { location: location.filter(|_| listing.tables.is_empty()), ..listing }))
 }
 
 fn listing(database: &Database) -> ciss::Result<Listing> {

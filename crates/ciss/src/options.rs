@@ -80,7 +80,7 @@ impl FromStr for Tolerance {
         match parse_amount(text) {
             Ok(amount) if amount > 0.0 && amount <= 1.0 => Err(Error::Invalid(format!(
                 "a tolerance of {text} is unclear: write {}% for a share, or give a width of {} for an amount",
-                format!("{amount}e2").parse().unwrap_or(amount),
+                if amount < 1.0 { percent(amount) } else { amount },
                 2.0 * amount
             ))),
             Ok(amount) => Self::absolute(amount),

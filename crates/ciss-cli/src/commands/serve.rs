@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::Path;
 use std::time::Duration;
 
 use ciss_server::{Config, Limits, Server, WorkerCommand};
@@ -67,6 +68,14 @@ fn size(text: &str) -> Outcome<usize> {
     }
 }
 
+/// The database's name, as a command in any directory would give it.
+fn location(path: &Path) -> Option<String> {
+    match path.to_str()? {
+        url if url.contains("://") => Some(url.to_owned()),
+        _ => std::path::absolute(path).ok()?.to_str().map(str::to_owned),
+    }
+}
+
 impl Serve {
     /// `itself` starts this program again.
     pub fn run(self, mut itself: WorkerCommand, out: &mut dyn Write) -> Outcome {
@@ -87,7 +96,8 @@ impl Serve {
         let threads = format!("--threads={}", settings.threads);
         itself.arguments.extend(["worker", &memory, &spill, &threads, "--"].map(Into::into));
         itself.arguments.push(place.path.clone().into());
-        let config = Config { listen, token, hosts, allow_writes, limits, worker: Some(itself) };
+        let location = location(&place.path);
+        let config = Config { listen, token, hosts, allow_writes, limits, worker: Some(itself), location };
         let server = Server::bind(database.clone(), config)?;
         let _log = Log::start(log)?;
         if let Err(cause) = database.table_names() {

@@ -9,10 +9,7 @@ use super::{columns, printable};
 pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
     match column.cell(row) {
         Cell::Null => "NULL".to_owned(),
-        // Years and identifiers are numbers too, but only amounts read better with separators.
-        Cell::Exact(text) if separators && (column.estimable || column.values.data_type().is_decimal()) => {
-            grouped(text)
-        }
+        Cell::Exact(text) if separators && column.holds_amounts() => grouped(text),
         Cell::Exact(text) => text,
         Cell::Estimated { low, high, .. } => match (column.margin(row), low.zip(high)) {
             (Some(shown), _) => format!("{} ± {}", grouped(shown.estimate), grouped(shown.margin)),

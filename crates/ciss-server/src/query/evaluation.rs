@@ -75,7 +75,10 @@ impl Evaluation {
             return rounds.finish().map(Reply::plain);
         }
         while let Some(answer) = rounds.next().transpose()? {
-            let reply = if self.request.explain { rounds.explain(answer)?.into() } else { Reply::plain(answer) };
+            let reply = match self.request.explain {
+                true => Reply::explained(rounds.explain(answer)?, rounds.options().tolerance),
+                false => Reply::plain(answer),
+            };
             if reply.answer.stop.is_some() {
                 return Ok(reply);
             }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use ciss::{Answer, Margin, StratumReport};
+use ciss::{Answer, AnswerColumn, Margin, StratumReport, Tolerance};
 use serde::Serialize;
 
 use crate::refusal::{Code, Refusal};
@@ -23,22 +23,34 @@ struct Explanation {
     sampled: bool,
     reason: String,
     rounds: usize,
+    /// The one in force, which the SQL may have set.
+    tolerance: Option<String>,
+    row_count: usize,
     strata: Vec<StratumReport>,
     estimable: Vec<bool>,
+    amounts: Vec<bool>,
     /// For each of the first rows, then each column: how to show the cell, if it is an estimate.
     margins: Vec<Vec<Option<Margin>>>,
 }
 
-impl From<ciss::Explanation> for Reply {
-    fn from(ciss::Explanation { sampled, reason, rounds, strata, answer, .. }: ciss::Explanation) -> Self {
-        let estimable = answer.columns.iter().map(|column| answer.estimates_allowed && column.estimable).collect();
-        let margins_in = |row: usize| answer.columns.iter().map(|column| column.margin(row)).collect();
-        let margins = (0..answer.row_count().min(ROWS_WITH_MARGINS)).map(margins_in).collect();
-        Self { answer, explanation: Some(Explanation { sampled, reason, rounds, strata, estimable, margins }) }
-    }
-}
-
 impl Reply {
+    pub fn explained(explanation: ciss::Explanation, tolerance: Option<Tolerance>) -> Self {
+        let ciss::Explanation { sampled, reason, rounds, strata, answer, .. } = explanation;
+        let margins_in = |row: usize| answer.columns.iter().map(|column| column.margin(row)).collect();
+        let explanation = Explanation {
+            sampled,
+            reason,
+            rounds,
+            tolerance: tolerance.map(|tolerance| tolerance.to_string()),
+            row_count: answer.row_count(),
+            strata,
+            estimable: answer.columns.iter().map(|column| answer.estimates_allowed && column.estimable).collect(),
+            amounts: answer.columns.iter().map(AnswerColumn::holds_amounts).collect(),
+            margins: (0..answer.row_count().min(ROWS_WITH_MARGINS)).map(margins_in).collect(),
+        };
+        Self { answer, explanation: Some(explanation) }
+    }
+
     pub fn plain(answer: Answer) -> Self {
         Self { answer, explanation: None }
     }

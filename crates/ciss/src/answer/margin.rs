@@ -12,9 +12,16 @@ pub struct Margin {
     pub estimate: String,
     /// The margin, rounded up to two digits, or to as many more as it takes to stay within the tolerance.
     pub margin: String,
+    /// The margin as a percentage of the estimate, rounded in the same way, if it is the smaller of the two.
+    pub percent: Option<String>,
 }
 
 impl AnswerColumn {
+    /// Whether its numbers read better with their thousands set apart, as years and identifiers do not.
+    pub fn holds_amounts(&self) -> bool {
+        self.estimable || matches!(self.values.data_type(), DataType::Decimal128(_, 1..))
+    }
+
     /// The cell in a row for showing, if it is an estimate with finite bounds.
     pub fn margin(&self, row: usize) -> Option<Margin> {
         let estimate = self.estimate(row).filter(|_| self.bounds_at(row).is_some())?;
@@ -23,12 +30,25 @@ impl AnswerColumn {
             ref kind => kind.is_integer().then_some(0),
         };
         let least_size = 0f64.max(estimate.low).min(estimate.high);
-        margin(estimate, places, self.tolerance.map_or(0.0, |tolerance| tolerance.allowed_error(least_size)))
+        let allowed = self.tolerance.map_or(0.0, |tolerance| tolerance.allowed_error(least_size));
+        let [estimate, margin] = rounded(estimate, places, allowed)?;
+        let percent = percent(margin.parse().ok()?, estimate.parse().ok()?, allowed);
+        Some(Margin { estimate, margin, percent })
     }
 }
 
-/// No digit is finer than `places` decimals. A margin that is within `allowed` is not rounded up past it.
-fn margin(Estimate { value, low, high }: Estimate, places: Option<i32>, allowed: f64) -> Option<Margin> {
+fn percent(margin: f64, estimate: f64, allowed: f64) -> Option<String> {
+    let [reach, allowed] = [margin, allowed].map(|error| 100.0 * error / estimate.abs());
+    if !(reach > 0.0 && reach < 100.0) {
+        return None;
+    }
+    let [_, percent] = rounded(Estimate { value: 0.0, low: -reach, high: reach }, None, allowed)?;
+    Some(percent)
+}
+
+/// The estimate and its margin, with no digit finer than `places` decimals. A margin that is within `allowed` is not
+/// rounded up past it.
+fn rounded(Estimate { value, low, high }: Estimate, places: Option<i32>, allowed: f64) -> Option<[String; 2]> {
     let margin = (value - low).max(high - value);
     if !(margin.is_finite() && value.is_finite()) {
         return None;
@@ -51,9 +71,9 @@ fn margin(Estimate { value, low, high }: Estimate, places: Option<i32>, allowed:
     };
     let (shown, margin) = in_units(power);
     if margin == 0.0 && places.is_none() {
-        return Some(Margin { estimate: value.to_string(), margin: "0".into() });
+        return Some([value.to_string(), "0".into()]);
     }
-    Some(Margin { estimate: text(shown), margin: text(margin) })
+    Some([text(shown), text(margin)])
 }
 
 #[cfg(test)]
@@ -63,8 +83,15 @@ mod tests {
     use super::*;
 
     fn show(value: f64, low: f64, high: f64, places: Option<i32>, allowed: f64) -> [String; 2] {
-        let shown = margin(Estimate { value, low, high }, places, allowed).unwrap();
-        [shown.estimate, shown.margin]
+        rounded(Estimate { value, low, high }, places, allowed).unwrap()
+    }
+
+    #[test]
+    fn a_percentage_is_rounded_up_but_not_past_the_tolerance() {
+        assert_eq!(percent(260e6, -31_410e6, 0.0).unwrap(), "0.83");
+        assert_eq!(percent(1_210.0, 100_000.0, 0.0).unwrap(), "1.3");
+        assert_eq!(percent(1_210.0, 100_000.0, 1_250.0).unwrap(), "1.21");
+        assert_eq!([percent(5.0, 0.0, 0.0), percent(5.0, 4.0, 0.0), percent(0.0, 4.0, 0.0)], [None, None, None]);
     }
 
     #[test]

@@ -1,36 +1,25 @@
 // The convergence plot and the chart of strata. Both are drawn in a 520 by 232 box.
 
-import { svg } from "./dom.js";
-import { compact, duration, grouped, percent, relativeMargin } from "./numbers.js";
+import { svg } from "../dom.js";
+import { linear, ticks } from "../marks.js";
+import { compact, duration, grouped, percent } from "../numbers.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [54, 516, 18, 194];
 /** The plot shows every estimate, but cuts intervals at this many times the last one's width, or they would flatten it. */
 const MOST_ZOOM = 16;
 const LABEL_WIDTH = 64;
 
-const linear = (from, to, start, end) => (value) =>
-  from === to ? (start + end) / 2 : start + ((value - from) / (to - from)) * (end - start);
-
 const label = (x, y, text, anchor = "middle", kind = "") => svg("text", { x, y, "text-anchor": anchor, class: kind }, text);
 
 const gridLine = (y, text) => [svg("line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y, y2: y }), label(LEFT - 8, y + 4, text, "end")];
-
-/** About four round numbers between `low` and `high`, each with just enough digits. */
-function ticks(low, high) {
-  const power = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= (high - low) / 5);
-  const digits = Math.floor(Math.log10(Math.max(-low, high))) - Math.floor(Math.log10(step)) + 1;
-  const values = Array.from({ length: 6 }, (_, index) => (Math.ceil(low / step) + index) * step);
-  return values.filter((value) => value <= high).map((value) => [value, compact(value, Math.min(Math.max(digits, 1), 15))]);
-}
 
 /** Those of `points`, from the last backwards, whose labels do not run into each other. */
 function spaced(points, at) {
   return points.reduceRight((kept, point) => (!kept.length || at(kept[0]) - at(point) >= LABEL_WIDTH ? [point, ...kept] : kept), []);
 }
 
-/** Draws `points`, each a round's `{value, low, high, rows, ms}`, against the rows read on a logarithmic scale. */
-export function drawConvergence(chart, points) {
+/** Plots `points`, each a round's figure with its `rows` and `ms`, against the rows read on a logarithmic scale. */
+export function convergence(points) {
   const last = points.at(-1);
   const ends = points.flatMap(({ value, low, high }) => [value, low, high]).filter(Number.isFinite);
   const narrowest = points.findLast(({ low, high }) => low < high);
@@ -40,8 +29,7 @@ export function drawConvergence(chart, points) {
   const room = Math.max((most - least) / 20, Math.abs(last.value) * 1e-12) || 1;
   [least, most] = [least - room, most + room];
 
-  const height = linear(least, most, BOTTOM, TOP);
-  const y = (value) => height(Math.min(Math.max(value, least), most));
+  const y = linear(least, most, BOTTOM, TOP);
   const width = linear(Math.log1p(points[0].rows), Math.log1p(last.rows), LEFT + 34, RIGHT - 34);
   const x = (point) => width(Math.log1p(point.rows));
   const path = (list, part) => list.map((point) => `${x(point)},${y(point[part])}`).join(" ");
@@ -49,20 +37,20 @@ export function drawConvergence(chart, points) {
   const marks = spaced(points, x).flatMap((point) => [
     svg("line", { class: "range", x1: x(point), x2: x(point), y1: y(point.low), y2: y(point.high) }),
     svg("circle", { class: "dot", cx: x(point), cy: y(point.value), r: 3.5 }),
-    label(x(point), y(point.high) - 8, point.low < point.high ? relativeMargin(point) : "exact", "middle", "strong"),
+    label(x(point), y(point.high) - 8, point.low < point.high ? point.percent : "exact", "middle", "strong"),
     label(x(point), BOTTOM + 18, `${compact(point.rows)} rows`),
     label(x(point), BOTTOM + 32, duration(point.ms)),
   ]);
-  chart.replaceChildren(
+  return [
     ...ticks(least, most).flatMap(([value, text]) => gridLine(y(value), text)),
     svg("polygon", { class: "band", points: `${path(points, "high")} ${path(points.toReversed(), "low")}` }),
     svg("polyline", { class: "trace", points: path(points, "value") }),
     ...marks,
-  );
+  ];
 }
 
-/** Draws a bar for each stratum, from the most negative up, on a logarithmic scale. */
-export function drawStrata(chart, strata) {
+/** A bar for each stratum, from the most negative up, on a logarithmic scale. */
+export function strataRead(strata) {
   const lowest = Math.min(-2, ...strata.filter(({ rate }) => rate > 0).map(({ rate }) => Math.ceil(Math.log10(rate)) - 1));
   const y = linear(lowest, 0, BOTTOM, TOP);
   const slot = (RIGHT - LEFT) / strata.length;
@@ -76,10 +64,10 @@ export function drawStrata(chart, strata) {
   });
   const labelled = spaced(placed.filter(({ x, low }) => low !== null && x < RIGHT - 16), ({ x }) => x);
   const powers = Array.from({ length: 1 - lowest }, (_, index) => -index);
-  chart.replaceChildren(
+  return [
     ...powers.flatMap((power) => gridLine(y(power), percent(10 ** power))),
     ...bars,
     ...labelled.map(({ x, low, high }) => label(x, BOTTOM + 18, compact(high < 0 ? +high : +low, 2))),
     label((LEFT + RIGHT) / 2, BOTTOM + 32, "strata, by the size of their values"),
-  );
+  ];
 }

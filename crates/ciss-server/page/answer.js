@@ -1,0 +1,73 @@
+// Reading the service's answers.
+
+import { grouped } from "./numbers.js";
+
+/** The service gives margins for as many. */
+const MOST_ROWS_SHOWN = 500;
+/** One row: brackets around anything but brackets, except within strings. */
+const ROW = /\[[^"\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"\]]*)*\]/gs;
+
+/** A number as the server wrote it, since a sum can have more digits than a JavaScript number. */
+class Digits {
+  constructor(text) {
+    this.text = text;
+  }
+  valueOf() {
+    return Number(this.text);
+  }
+  toString() {
+    return this.text;
+  }
+}
+
+function keepDigits(key, value, context) {
+  const inCell = Array.isArray(this) || key === "estimate" || key === "low" || key === "high";
+  return inCell && typeof value === "number" ? new Digits(context?.source ?? String(value)) : value;
+}
+
+/** An answer with its first `rows`. The rest stay as text until `allRows()` is read, since parsing them takes seconds. */
+export function parseAnswer(json) {
+  // Neither mark can stand in a string, whose quotes are escaped.
+  const start = json.indexOf('],"rows":[') + '],"rows":['.length;
+  const end = json.lastIndexOf('],"stop":');
+  function* allRows() {
+    for (const [row] of json.slice(start, end).matchAll(ROW)) yield JSON.parse(row, keepDigits);
+  }
+  const rows = [];
+  for (const row of allRows()) if (rows.push(row) === MOST_ROWS_SHOWN) break;
+  return { ...JSON.parse(json.slice(0, start) + json.slice(end), keepDigits), rows, allRows };
+}
+
+export const isEstimate = (cell) => cell !== null && typeof cell === "object" && "low" in cell;
+
+export const isNumeric = ({ type }) => /^(integer|float|decimal)/.test(type);
+
+export const isUnfinished = ({ stop }) => stop !== "exact" && stop !== "tolerance";
+
+/** What is known of a number that has bounds and no estimate. */
+export function boundedFigure({ low, high }) {
+  const text = low && high ? `${grouped(low)} to ${grouped(high)}` : "unknown";
+  return { value: NaN, low: +(low ?? -Infinity), high: +(high ?? Infinity), text, margin: "", percent: "" };
+}
+
+/**
+ * A numeric cell: `value`, `low` and `high` to draw, and `text`, `margin` and `percent` to write.
+ * The service has done all the rounding, by the rule of the command line.
+ */
+export function figureAt({ rows, stop, explanation }, row, column) {
+  const cell = rows[row][column];
+  if (!isEstimate(cell)) {
+    const value = cell === null ? NaN : +cell;
+    return { value, low: value, high: value, text: grouped(cell ?? "NULL"), margin: stop === "exact" ? "" : "exact", percent: "" };
+  }
+  const shown = explanation.margins[row][column];
+  const bounds = { ...boundedFigure(cell), value: +(cell.estimate ?? NaN) };
+  if (!shown) return bounds;
+  const percent = shown.percent ? `±${shown.percent}%` : "";
+  return { ...bounds, text: grouped(shown.estimate), margin: `± ${grouped(shown.margin)}`, percent };
+}
+
+/** What bounds any group that the sample has not shown, if there may be one. */
+export function unlistedFigure({ unlisted_groups: unlisted, columns }, column) {
+  return unlisted && boundedFigure(unlisted[columns[column].name] ?? {});
+}

@@ -1,0 +1,69 @@
+// Picking a run of a chart's slots, by pointer or by keys. A run is `[first, last]`.
+
+/** For each chart's element, the drag in progress. */
+const drags = new WeakMap();
+
+const between = (a, b) => [Math.min(a, b), Math.max(a, b)];
+const clamped = (value, least, most) => Math.min(Math.max(value, least), most);
+
+/**
+ * The handlers of a chart with `count` slots, of which the run `picked` is selected and the one at `cursor` is pointed at.
+ * They call `point` with a slot, `drag` with a run that may still change, and `pick` with the final run or null.
+ */
+export function brushing({ count, picked, cursor }, { point, drag, pick }) {
+  function slotUnder({ currentTarget, clientX }) {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    return clamped(Math.floor(((clientX - left) / width) * count), 0, count - 1);
+  }
+
+  /** A drag that begins inside the selection slides it. Any other stretches a new one. */
+  function runTo(slot, { anchor, held }) {
+    if (!held) return between(anchor, slot);
+    const shift = clamped(slot - anchor, -held[0], count - 1 - held[1]);
+    return held.map((end) => end + shift);
+  }
+
+  const toggle = (slot) => pick(picked?.every((end) => end === slot) ? null : [slot, slot]);
+
+  function onpointerdown(event) {
+    if (event.button !== 0) return;
+    const anchor = slotUnder(event);
+    const isInside = picked && picked[0] <= anchor && anchor <= picked[1] && picked[1] - picked[0] < count - 1;
+    drags.set(event.currentTarget, { anchor, slot: anchor, held: isInside && picked, run: null });
+    event.currentTarget.setPointerCapture(event.pointerId);
+  }
+
+  function onpointermove(event) {
+    const slot = slotUnder(event);
+    const own = drags.get(event.currentTarget);
+    if (!own) return slot === cursor || point(slot);
+    if (slot === own.slot) return;
+    own.slot = slot;
+    own.run = runTo(slot, own);
+    drag(own.run);
+  }
+
+  function onpointerup(event) {
+    const own = drags.get(event.currentTarget);
+    drags.delete(event.currentTarget);
+    if (own?.run) pick(own.run);
+    else if (own && event.type === "pointerup") toggle(own.anchor);
+  }
+
+  function onkeydown(event) {
+    const from = cursor ?? picked?.[1] ?? 0;
+    const target = { ArrowLeft: from - 1, ArrowRight: from + 1, Home: 0, End: count - 1 }[event.key];
+    if (target !== undefined) {
+      const slot = clamped(target, 0, count - 1);
+      const anchor = picked?.includes(from) ? picked[0] + picked[1] - from : from;
+      point(slot);
+      if (event.shiftKey) pick(between(anchor, slot));
+    } else if (event.key === "Enter" || event.key === " ") toggle(from);
+    else if (event.key === "Escape") pick(null);
+    else return;
+    event.preventDefault();
+  }
+
+  const leave = () => point(null);
+  return { onpointerdown, onpointermove, onpointerup, onpointercancel: onpointerup, onpointerleave: leave, onblur: leave, onkeydown };
+}

@@ -1,0 +1,62 @@
+// Days, as text such as "2024-03-01", and the periods that they fall in.
+
+const UNITS = { day: { days: 1 }, week: { days: 7 }, month: { months: 1 }, quarter: { months: 3 }, year: { months: 12 } };
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+/** More columns than this are too thin to point at. */
+const MOST_PERIODS = 130;
+
+const dateOf = (day) => new Date(`${day}T00:00:00Z`);
+const dayOf = (date) => date.toISOString().split("T")[0];
+
+export const isDay = (text) => typeof text === "string" && /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(+dateOf(text));
+
+function moved(day, { days = 0, months = 0 }, times = 1) {
+  const date = dateOf(day);
+  date.setUTCMonth(date.getUTCMonth() + months * times, date.getUTCDate() + days * times);
+  return dayOf(date);
+}
+
+/** The first and last day of the period that holds `day`. Weeks begin on Monday, as in `date_trunc`. */
+export function periodOf(day, unit) {
+  const date = dateOf(day);
+  const { months } = UNITS[unit];
+  if (months) date.setUTCMonth(date.getUTCMonth() - (date.getUTCMonth() % months), 1);
+  if (unit === "week") date.setUTCDate(date.getUTCDate() - ((date.getUTCDay() + 6) % 7));
+  const from = dayOf(date);
+  return { from, to: moved(moved(from, UNITS[unit]), UNITS.day, -1) };
+}
+
+const periodBefore = ({ from }, unit) => periodOf(moved(from, UNITS.day, -1), unit);
+
+/** The finest unit whose periods from `first` to `last` fit a chart, with those periods. Null if not even years do. */
+export function periodsBetween(first, last) {
+  for (const unit of Object.keys(UNITS)) {
+    const periods = [periodOf(last, unit)];
+    while (periods[0].from > first && periods.length <= MOST_PERIODS) periods.unshift(periodBefore(periods[0], unit));
+    if (periods.length <= MOST_PERIODS) return { unit, periods };
+  }
+  return null;
+}
+
+/** For each unit from the longest down, the latest two whole periods from `first` to `last`, if there are two. */
+export function latestPairs(first, last) {
+  const pairs = Object.keys(UNITS).map((unit) => {
+    const latest = periodOf(last, unit);
+    const later = latest.to === last ? latest : periodBefore(latest, unit);
+    return { unit, earlier: periodBefore(later, unit), later };
+  });
+  return pairs.filter(({ earlier }) => earlier.from >= first).reverse();
+}
+
+export function periodName(day, unit) {
+  const [year, month, date] = day.split("-").map(Number);
+  const names = { year, quarter: `Q${Math.ceil(month / 3)} ${year}`, month: `${MONTHS[month - 1]} ${year}` };
+  return String(names[unit] ?? `${date} ${MONTHS[month - 1]} ${year}`);
+}
+
+/** Days in a row, named in the longest unit that they fill. */
+export function spanName({ from, to }) {
+  const fills = (unit) => periodOf(from, unit).from === from && periodOf(to, unit).to === to;
+  const unit = ["year", "quarter", "month", "day"].find(fills);
+  return [...new Set([periodName(from, unit), periodName(to, unit)])].join(" to ");
+}

@@ -1,0 +1,86 @@
+// The views of "What changed": the two totals, and the groups that moved most.
+
+import { isUnfinished, unlistedFigure } from "../answer.js";
+import { button, html, unlessSelecting } from "../dom.js";
+import { barsFor, written } from "../marks.js";
+import { listed } from "../numbers.js";
+import { literal, quoted, statement } from "../quote.js";
+import { rowsOf } from "./entries.js";
+import { valueName } from "./filters.js";
+import { amountAt, confirmation, headline } from "./total.js";
+
+const MOST_MOVERS = 12;
+
+const oneLine = (...clauses) => clauses.filter(Boolean).map((clause) => clause.replaceAll("\n  AND ", " AND ")).join(" ");
+
+const signed = (figure) => (figure.value > 0 ? { ...figure, text: `+${figure.text}` } : figure);
+
+const drillsOf = (scene, sides) => sides.map(({ name, source }) => rowsOf(scene, { label: `Rows of ${name}`, source }));
+
+function totalsView(scene, sides) {
+  const [earlier, later] = sides.map(({ source }) => oneLine(`SELECT coalesce(${scene.total}, 0) AS total`, ...source));
+  const part = (name, figure) => html("div", {}, html("h3", {}, name), headline(figure));
+  const body = (feed) => [
+    sides.map(({ name }, column) => part(name, amountAt(feed.answer, 0, column))),
+    part("Change", signed(amountAt(feed.answer, 0, 2))),
+    confirmation(feed, 2),
+  ];
+  return {
+    key: "totals",
+    kind: "totals",
+    title: scene.measure === null ? "Number of rows" : `Total ${scene.measure}`,
+    sql: statement("SELECT a.total AS earlier, b.total AS later, b.total - a.total AS change", `FROM (${earlier}) a,`, `     (${later}) b`),
+    isConfirmed: true,
+    drills: drillsOf(scene, sides),
+    body,
+  };
+}
+
+/** One statement has every group of every column, so that one confidence covers them all, and which of them are listed. */
+function moversSql(scene, sides) {
+  const total = `coalesce(${scene.total}, 0)`;
+  const branches = scene.breakdowns.flatMap((column) =>
+    sides.map(({ source }, side) => {
+      const totals = side === 0 ? `${total}, 0` : `0, ${total}`;
+      return oneLine(`SELECT ${literal(column)}, CAST(${quoted(column)} AS TEXT), ${totals}`, ...source, `GROUP BY ${quoted(column)}`);
+    }),
+  );
+  return statement(
+    "SELECT name, value, SUM(a) AS earlier, SUM(b) AS later, SUM(b) - SUM(a) AS change",
+    `FROM (\n  ${branches.join("\n  UNION ALL ")}\n) AS sides (name, value, a, b)`,
+    `GROUP BY 1, 2 ORDER BY abs(change) DESC LIMIT ${MOST_MOVERS}`,
+  );
+}
+
+function moversNote(scene, answer, count) {
+  const among = `Every value of ${listed(scene.breakdowns)} was a candidate`;
+  if (isUnfinished(answer)) return `${among}. So far these are only the likely ones.`;
+  if (answer.stop === "exact") return count ? `${among}.` : `${among}, and none has changed.`;
+  const unlisted = unlistedFigure(answer, 4);
+  const caveat = "Two whose margins overlap may be in either order.";
+  return `${among}, and the confidence covers which are listed. ${caveat}${unlisted ? ` A value not yet seen: ${unlisted.text}.` : ""}`;
+}
+
+function moversView(scene, sides) {
+  function body({ answer }) {
+    const figuresAt = (row) => [2, 3, 4].map((column) => amountAt(answer, row, column));
+    const all = answer.rows.map(([column, value], row) => ({ column, value, figures: figuresAt(row) }));
+    const movers = all.filter(({ figures: [, , change] }) => change.low !== 0 || change.high !== 0);
+    const bar = barsFor(movers.map(({ figures }) => figures[2]));
+    const names = [...sides.map(({ name }) => name), "Change"];
+    const line = ({ column, value, figures: [earlier, later, change] }) =>
+      html(
+        "tr",
+        { onclick: unlessSelecting(() => scene.select(column, { values: [value] })) },
+        html("th", { scope: "row" }, html("small", {}, column), " ", button(valueName(value), null, { title: "Look only at this group" })),
+        [earlier, later, signed(change)].map((figure, place) => html("td", { class: "number", "data-name": names[place] }, written(figure))),
+        html("td", { class: "drawn" }, bar(change)),
+      );
+    const headings = [html("th", { scope: "col" }, "Group"), names.map((name) => html("th", { class: "number", scope: "col" }, name)), html("td", { class: "drawn" })];
+    const table = html("table", { class: "stacks" }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, movers.map(line)));
+    return [html("div", { class: "scroll" }, movers.length > 0 && table), html("p", { class: "note" }, moversNote(scene, answer, movers.length))];
+  }
+  return { key: "movers", kind: "movers", title: "The groups that moved most", sql: moversSql(scene, sides), drills: drillsOf(scene, sides), body };
+}
+
+export const changeViews = (scene, { sides }) => (sides ? [totalsView(scene, sides), scene.breakdowns.length > 0 && moversView(scene, sides)] : []);

@@ -1,0 +1,42 @@
+// The dialog that lists the rows behind a view.
+
+import { ask } from "../api.js";
+import { download } from "../csv.js";
+import { button, byId, draw, html } from "../dom.js";
+import { grid } from "../grid.js";
+import { badge } from "../marks.js";
+import { MOST_ROWS_DRILLED } from "./entries.js";
+
+function caption(count, words) {
+  const extent = count === MOST_ROWS_DRILLED ? `The first ${count} rows` : count === 1 ? "1 row" : `${count} rows`;
+  return count > 1 && words ? `${extent}, ${words}` : extent;
+}
+
+export async function drill({ sql, words }, openAsSql) {
+  const dialog = byId("drill");
+  const controller = new AbortController();
+  const leaveForSql = () => {
+    dialog.close();
+    openAsSql(sql);
+  };
+  const show = (heading, content, answer) => {
+    const buttons = [
+      button("Download CSV", () => download(answer, "rows"), { disabled: !answer && "" }),
+      button("Open as SQL", leaveForSql),
+      button("Close", () => dialog.close(), { class: "primary", autofocus: "" }),
+    ];
+    draw(dialog, html("header", { class: "controls" }, html("h2", { class: "gap" }, heading), buttons), content);
+  };
+  dialog.onclose = () => {
+    controller.abort();
+    draw(dialog);
+  };
+  show(badge("running", "Finding the rows…"));
+  dialog.showModal();
+  try {
+    const answer = await ask({ sql }, controller.signal);
+    show(caption(answer.rows.length, words), grid(answer, "The rows"), answer);
+  } catch (error) {
+    if (!controller.signal.aborted) show("Rows", html("p", { class: "problem", role: "alert" }, error.message));
+  }
+}

@@ -1,0 +1,42 @@
+// Listings of the selected rows.
+
+import { html, select } from "../dom.js";
+import { grid } from "../grid.js";
+import { quoted, statement } from "../quote.js";
+
+const LARGEST_SHOWN = 10;
+export const MOST_ROWS_DRILLED = 500;
+
+function bySize({ measure, choices }) {
+  if (measure === null) return {};
+  const isLowest = choices.largest === "lowest";
+  return { order: `${quoted(measure)}${isLowest ? "" : " DESC"}`, words: `${isLowest ? "lowest" : "highest"} ${measure} first` };
+}
+
+/** The measure comes first, where a narrow screen shows it. */
+function listing({ table, measure }, source, order, count) {
+  const names = table.columns.map(({ name }) => name).toSorted((a, b) => (b === measure) - (a === measure));
+  return statement(`SELECT ${names.map(quoted).join(", ")}`, ...source, `${order ? `ORDER BY ${order} ` : ""}LIMIT ${count}`);
+}
+
+/** A drill: the `label` of its button, its `sql`, and its order in `words`. `source` has its FROM and WHERE clauses. */
+export function rowsOf(scene, options = {}) {
+  const { label = "Rows", source = [scene.from, scene.where()], order, words } = { ...bySize(scene), ...options };
+  return { label, words, sql: listing(scene, source, order, MOST_ROWS_DRILLED) };
+}
+
+export function largestView(scene) {
+  if (scene.measure === null) return null;
+  const end = scene.choices.largest === "lowest" ? "lowest" : "highest";
+  const title = "Largest entries";
+  return {
+    key: "largest",
+    kind: "largest",
+    title,
+    sql: listing(scene, [scene.from, scene.where()], bySize(scene).order, LARGEST_SHOWN),
+    isListing: true,
+    tools: select([["highest", "Highest"], ["lowest", "Lowest"]], end, (largest) => scene.choose({ largest }), { "aria-label": "Which end" }),
+    drills: [rowsOf(scene)],
+    body: ({ answer }) => (answer.rows.length ? grid(answer, `Table of the ${title.toLowerCase()}`) : html("p", { class: "note" }, "No rows.")),
+  };
+}

@@ -1,0 +1,44 @@
+// The total of the selected rows.
+
+import { figureAt, isEstimate } from "../answer.js";
+import { html } from "../dom.js";
+import { written } from "../marks.js";
+import { statement } from "../quote.js";
+import { rowsOf } from "./entries.js";
+
+/** A sum of no rows is NULL, which to a reader is nothing. */
+export function amountAt(answer, row, column) {
+  const figure = figureAt(answer, row, column);
+  return answer.rows[row][column] === null ? { ...figure, value: 0, low: 0, high: 0, text: "0" } : figure;
+}
+
+/** A figure in large type. */
+export const headline = (figure) => html("p", { class: "headline" }, written({ ...figure, margin: figure.low === figure.high ? "exact" : figure.margin }));
+
+/** Says whether the first row's figure has been confirmed, and how the estimate before it did. */
+export function confirmation({ answer, estimate }, column) {
+  if (answer.stop !== "exact") return html("p", { class: "confirmation" }, "An estimate. The exact figure will follow.");
+  if (!estimate || !isEstimate(estimate.rows[0][column])) return null;
+  const { low, high, text, margin } = figureAt(estimate, 0, column);
+  const { value } = amountAt(answer, 0, column);
+  const verdict = low <= value && value <= high ? "The estimate was" : "It lies outside the estimate, which was";
+  return html("p", { class: "confirmation done" }, `Confirmed exactly. ${verdict} ${text} ${margin}.`);
+}
+
+export function totalView(scene) {
+  const isSum = scene.measure !== null;
+  const body = (feed) => [
+    headline(amountAt(feed.answer, 0, 0)),
+    isSum && html("dl", {}, html("dt", {}, "Rows"), html("dd", {}, written(figureAt(feed.answer, 0, 1)))),
+    confirmation(feed, 0),
+  ];
+  return {
+    key: "total",
+    kind: "total",
+    title: isSum ? `Total ${scene.measure}` : "Number of rows",
+    sql: statement(`SELECT ${scene.total}${isSum ? ", COUNT(*)" : ""}`, scene.from, scene.where()),
+    isConfirmed: true,
+    drills: [rowsOf(scene)],
+    body,
+  };
+}

@@ -1,0 +1,61 @@
+// Scales, bars and figures, as every chart and table draws them.
+
+import { classes, html, svg } from "./dom.js";
+import { compact } from "./numbers.js";
+
+/** An early interval can be many times its estimate. Bounds are cut off this far past the estimates, or they would flatten them. */
+const MOST_OVERHANG = 0.15;
+
+/** Maps `from` and `to` onto `start` and `end`, and goes no further. */
+export const linear = (from, to, start, end) => (value) =>
+  from === to ? (start + end) / 2 : start + Math.min(Math.max((value - from) / (to - from), 0), 1) * (end - start);
+
+/** The least and the most that a chart of these figures must show. It includes zero. */
+export function extent(figures) {
+  const finite = (part) => figures.map((figure) => figure[part]).filter(Number.isFinite);
+  const least = Math.min(0, ...finite("value"));
+  const most = Math.max(0, ...finite("value"));
+  const overhang = MOST_OVERHANG * (most - least) || Infinity;
+  const low = Math.max(Math.min(least, ...finite("low")), least - overhang);
+  const high = Math.min(Math.max(most, ...finite("high")), most + overhang);
+  return low === high ? [0, 1] : [low, high];
+}
+
+/** About four round numbers between `low` and `high`, each with its text. */
+export function ticks(low, high) {
+  const power = 10 ** Math.floor(Math.log10((high - low) / 5));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= (high - low) / 5);
+  const digits = Math.floor(Math.log10(Math.max(-low, high))) - Math.floor(Math.log10(step)) + 1;
+  const values = Array.from({ length: 6 }, (_, index) => (Math.ceil(low / step) + index) * step);
+  return values.filter((value) => value <= high).map((value) => [value, compact(value, Math.min(Math.max(digits, 1), 15))]);
+}
+
+/** Gives the function that draws one of `figures` as a level bar, with its interval as a whisker. */
+export function barsFor(figures) {
+  const x = linear(...extent(figures), 0, 100);
+  const at = (number) => `${x(number).toFixed(2)}%`;
+  return ({ value, low, high }) => {
+    const width = `${Math.abs(x(value || 0) - x(0)).toFixed(2)}%`;
+    const stroke = (from, to, y1, y2) => svg("line", { class: "whisker", x1: at(from), x2: at(to), y1, y2 });
+    return svg(
+      "svg",
+      { class: "bar", "aria-hidden": true },
+      svg("rect", { class: classes({ extent: true, negative: value < 0 }), x: at(Math.min(value || 0, 0)), width, y: "15%", height: "70%", rx: 2 }),
+      low < high && [stroke(low, high, "50%", "50%"), [low, high].map((end) => stroke(end, end, "0%", "100%"))],
+    );
+  };
+}
+
+/** A figure in words, with its margin beside it. */
+export const written = ({ text, margin }) =>
+  html("span", { class: "figure" }, html("b", {}, text), margin && " ", html("small", {}, margin));
+
+/** The badge that says how far an answer has come. */
+export function badge(kind, text) {
+  return html("span", { class: `badge ${kind}` }, text);
+}
+
+export function progress({ stop, explanation }) {
+  const texts = { tolerance: `Within ${explanation.tolerance}`, exact: "Exact", time_limit: "Time limit reached", cancelled: "Stopped" };
+  return stop ? badge(stop, texts[stop]) : badge("running", "Narrowing…");
+}

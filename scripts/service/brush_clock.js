@@ -1,0 +1,30 @@
+// Runs in the page. For each move of the pointer that changes the filter, it times the first frame in which every
+// linked view shows that filter or a later one.
+(brushed) => {
+  const linked = [...document.querySelectorAll(`.view:not(.largest, .${brushed})`)];
+  const clock = (window.clock = { views: linked.length, waiting: [], latencies: [], margins: [] });
+  let filter;
+
+  addEventListener("pointermove", ({ timeStamp }) => {
+    const now = document.querySelector(".chip")?.title;
+    if (now && now !== filter) clock.waiting.push({ filter: now, timeStamp });
+    filter = now;
+  });
+
+  function noteMargin() {
+    const [total, margin] = [...document.querySelectorAll(".headline :is(b, small)")].map((part) => part.textContent.replace(/[^\d.]/g, ""));
+    clock.margins.push(margin / total);
+  }
+
+  function onFrame() {
+    const reached = linked.map(({ dataset }) => clock.waiting.findLastIndex((move) => dataset.sql.includes(move.filter)));
+    const drawn = clock.waiting.splice(0, Math.min(...reached) + 1);
+    if (drawn.length) noteMargin();
+    // A message sent now is handled once this frame has been laid out and painted.
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => clock.latencies.push(...drawn.map(({ timeStamp }) => performance.now() - timeStamp));
+    port2.postMessage(null);
+    requestAnimationFrame(onFrame);
+  }
+  requestAnimationFrame(onFrame);
+};
