@@ -17,7 +17,7 @@ def launch(name: str = "chromium") -> Iterator[Browser]:
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         if name == "chromium":
-            yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         else:
             program = shutil.which("firefox-esr") or shutil.which("firefox")
             yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
@@ -42,21 +42,22 @@ def settle(page: Page) -> None:
     expect(page.locator(".view:not([data-state=exact], [data-state=tolerance])")).to_have_count(0)
 
 
-def slot_point(card: Locator, slot: int) -> tuple[float, float]:
-    """The middle of one slot of a chart that can be brushed."""
+def slots(card: Locator) -> list[tuple[float, float]]:
+    """The middle of each slot of a chart that can be brushed."""
     plot = card.get_by_role("slider")
     plot.scroll_into_view_if_needed()
     count = int(plot.get_attribute("aria-valuemax") or 0) + 1
     box = plot.bounding_box()
     assert box
-    return box["x"] + box["width"] * (slot + 0.5) / count, box["y"] + box["height"] / 2
+    return [(box["x"] + box["width"] * (slot + 0.5) / count, box["y"] + box["height"] / 2) for slot in range(count)]
 
 
 def brush(card: Locator, first: int, last: int) -> None:
     """Drags across a chart, and keeps the button down."""
-    card.page.mouse.move(*slot_point(card, first))
+    points = slots(card)
+    card.page.mouse.move(*points[first])
     card.page.mouse.down()
-    card.page.mouse.move(*slot_point(card, last), steps=4)
+    card.page.mouse.move(*points[last], steps=4)
 
 
 def run(page: Page, sql: str, within: str = "") -> None:

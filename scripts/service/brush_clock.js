@@ -16,15 +16,19 @@
     clock.margins.push(margin / total);
   }
 
-  function onFrame() {
+  function afterFrame() {
     const reached = linked.map(({ dataset }) => clock.waiting.findLastIndex((move) => dataset.sql.includes(move.filter)));
     const drawn = clock.waiting.splice(0, Math.min(...reached) + 1);
     if (drawn.length) noteMargin();
-    // A message sent now is handled once this frame has been laid out and painted.
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => clock.latencies.push(...drawn.map(({ timeStamp }) => performance.now() - timeStamp));
+    clock.latencies.push(...drawn.map(({ timeStamp }) => performance.now() - timeStamp));
+  }
+
+  // A message sent during a frame is handled once that has been laid out and painted.
+  const { port1, port2 } = new MessageChannel();
+  port1.onmessage = afterFrame;
+  function onFrame() {
     port2.postMessage(null);
     requestAnimationFrame(onFrame);
   }
-  requestAnimationFrame(onFrame);
+  onFrame();
 };

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page
 
-from .browser import BROWSERS, address, brush, launch, settle, slot_point, view
+from .browser import BROWSERS, address, brush, launch, settle, slots, view
 from .served import serve
 
 CLOCK = Path(__file__).with_name("brush_clock.js")
@@ -26,14 +26,14 @@ def sweep(page: Page, moves_a_second: float) -> str:
     brush(timeline, 0, MONTHS_BRUSHED - 1)
     page.mouse.up()
     settle(page)
-    points = [slot_point(timeline, slot) for slot in (12, *SWEEP)]
-    page.mouse.move(*points[0])
+    points = slots(timeline)
+    page.mouse.move(*points[12])
     page.mouse.down()
     page.evaluate(CLOCK.read_text(), "timeline")
     started = time.monotonic()
-    for count, point in enumerate(points[1:]):
+    for count, slot in enumerate(SWEEP):
         time.sleep(max(started + count / moves_a_second - time.monotonic(), 0))
-        page.mouse.move(*point)
+        page.mouse.move(*points[slot])
     rate = len(SWEEP) / (time.monotonic() - started)
     page.wait_for_function("() => clock.waiting.length === 0")
     page.mouse.up()

@@ -44,6 +44,29 @@ fn answers_and_rounds_are_those_of_the_command_line() {
 }
 
 #[test]
+fn queries_sent_together_each_get_their_own_answer_or_error() {
+    let served = Served::start(&[]).with_ledger();
+    let requests = [
+        json!({"sql": SAMPLED, "within": "2%"}),
+        json!({"sql": "SELECT nothing FROM books"}),
+        json!({"sql": "SELECT 'a\nb'", "within": "1"}),
+        json!({"sql": "SELECT 'a\nb'"}),
+    ];
+    let together = served.ask("POST /queries", "", &json!(requests).to_string());
+    let read = |text: &str| match serde_json::from_str::<Value>(text).unwrap() {
+        refusal if refusal["error"].is_string() => refusal,
+        answer => timeless(answer),
+    };
+    let apart = requests.map(|request| read(&served.query(request).body));
+    assert_eq!(together.body.lines().map(read).collect::<Vec<_>>(), apart);
+    assert_eq!((&apart[0]["stop"], &apart[1]["code"]), (&json!("tolerance"), &json!("bad_sql")));
+    assert!(apart[2]["error"].as_str().unwrap().contains("write 1% for a share"));
+    for body in [json!({"sql": "SELECT 1"}), json!([["SELECT 1"]]), json!(vec![json!({"sql": "SELECT 1"}); 17])] {
+        assert_eq!(served.ask("POST /queries", "", &body.to_string()).refusal(), "400 bad_request");
+    }
+}
+
+#[test]
 fn tables_are_listed_as_other_processes_change_them() {
     let served = Served::start(&[]);
     assert_eq!(served.ask("GET /tables/Books", "", "").json()["measures"][0]["total"], "-889.75");

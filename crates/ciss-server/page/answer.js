@@ -20,10 +20,7 @@ class Digits {
   }
 }
 
-function keepDigits(key, value, context) {
-  const inCell = Array.isArray(this) || key === "estimate" || key === "low" || key === "high";
-  return inCell && typeof value === "number" ? new Digits(context?.source ?? String(value)) : value;
-}
+const keepDigits = (_, value, context) => (typeof value === "number" ? new Digits(context?.source ?? String(value)) : value);
 
 /** An answer with its first `rows`. The rest stay as text until `allRows()` is read, since parsing them takes seconds. */
 export function parseAnswer(json) {
@@ -35,7 +32,7 @@ export function parseAnswer(json) {
   }
   const rows = [];
   for (const row of allRows()) if (rows.push(row) === MOST_ROWS_SHOWN) break;
-  return { ...JSON.parse(json.slice(0, start) + json.slice(end), keepDigits), rows, allRows };
+  return { ...JSON.parse(json.slice(0, start) + json.slice(end)), rows, allRows };
 }
 
 export const isEstimate = (cell) => cell !== null && typeof cell === "object" && "low" in cell;
@@ -45,9 +42,10 @@ export const isNumeric = ({ type }) => /^(integer|float|decimal)/.test(type);
 export const isUnfinished = ({ stop }) => stop !== "exact" && stop !== "tolerance";
 
 /** What is known of a number that has bounds and no estimate. */
-export function boundedFigure({ low, high }) {
-  const text = low && high ? `${grouped(low)} to ${grouped(high)}` : "unknown";
-  return { value: NaN, low: +(low ?? -Infinity), high: +(high ?? Infinity), text, margin: "", percent: "" };
+function boundedFigure({ low, high }) {
+  const bounds = { low: +(low ?? -Infinity), high: +(high ?? Infinity) };
+  const text = Number.isFinite(bounds.high - bounds.low) ? `${grouped(low)} to ${grouped(high)}` : "unknown";
+  return { value: NaN, ...bounds, text, margin: "", percent: "" };
 }
 
 /**

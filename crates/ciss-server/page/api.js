@@ -47,18 +47,29 @@ export const listTables = () => get("tables");
 
 export const listVersions = async (table) => (await get(`tables/${encodeURIComponent(table)}/versions?limit=500`)).versions;
 
-const post = (request, accept, signal) =>
-  call("query", {
-    method: "POST",
-    headers: { Accept: accept, "Content-Type": "application/json" },
-    body: JSON.stringify({ ...request, explain: true }),
-    signal,
-  });
+const post = (path, body, signal, headers) =>
+  call(path, { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body), signal });
 
-/** The last answer alone. */
+const explained = (request) => ({ ...request, explain: true });
+
+const ERROR_START = /^\{"(code|error)":/;
+
+/** An answer, or a refusal that came after the status. */
+function outcome(json) {
+  if (ERROR_START.test(json)) throw new Refusal(JSON.parse(json));
+  return parseAnswer(json);
+}
+
+/** Sends queries in one request. Gives a function for each, which returns its last answer or throws its refusal. */
+export async function askAll(requests, signal) {
+  const response = await post("queries", requests.map(explained), signal);
+  const texts = (await received(response.text(), signal)).split("\n");
+  return requests.map((_, place) => () => outcome(texts[place]));
+}
+
 export async function ask(request, signal) {
-  const response = await post(request, "application/json", signal);
-  return parseAnswer(await received(response.text(), signal));
+  const [answer] = await askAll([request], signal);
+  return answer();
 }
 
 async function* lines(response, signal) {
@@ -76,15 +87,12 @@ async function* lines(response, signal) {
 
 /** The answer of each round, as it arrives. */
 export async function* rounds(request, signal) {
-  let isFailure = false;
+  const response = await post("query", explained(request), signal, { Accept: "text/event-stream" });
   let isFinished = false;
-  for await (const line of lines(await post(request, "text/event-stream", signal), signal)) {
+  for await (const line of lines(response, signal)) {
     signal.throwIfAborted();
-    isFailure ||= line === "event: error";
     if (!line.startsWith("data: ")) continue;
-    const json = line.slice("data: ".length);
-    if (isFailure) throw new Refusal(JSON.parse(json));
-    const answer = parseAnswer(json);
+    const answer = outcome(line.slice("data: ".length));
     isFinished = answer.stop !== null;
     yield answer;
   }

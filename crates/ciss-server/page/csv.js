@@ -1,7 +1,7 @@
 // Saving an answer for a spreadsheet.
 
 import { isEstimate, isNumeric, isUnfinished } from "./answer.js";
-import { html, pause } from "./dom.js";
+import { pause } from "./dom.js";
 
 /** Without it, Excel reads UTF-8 as the system's code page. */
 const BYTE_ORDER_MARK = "\ufeff";
@@ -42,6 +42,6 @@ export async function download(answer, name) {
     await pause(0);
   }
   const href = URL.createObjectURL(new Blob([...parts, lines.join("")], { type: "text/csv;charset=utf-8" }));
-  html("a", { href, download: `${name}${isUnfinished(answer) ? "-unfinished" : ""}.csv` }).click();
+  Object.assign(document.createElement("a"), { href, download: `${name}${isUnfinished(answer) ? "-unfinished" : ""}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,22 +1,16 @@
-// Building and redrawing elements. Children that are strings become text nodes, so no user's text is ever read as markup.
+// Describing elements, and drawing them. Text only ever becomes a text node, so no user's text is read as markup.
 
-const EVENTS = ["onclick", "onchange", "onkeydown", "onblur", "onpointerdown", "onpointermove", "onpointerup", "onpointercancel", "onpointerleave"];
+const HTML = "http://www.w3.org/1999/xhtml";
+const SVG = "http://www.w3.org/2000/svg";
+
+/** For each node that has been drawn, its description. */
+const drawn = new WeakMap();
 
 const isPresent = (value) => value !== null && value !== undefined && value !== false;
 
-function filled(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (EVENTS.includes(name)) (element.handlers ??= {})[name] = element[name] = value;
-    else if (isPresent(value)) element.setAttribute(name, value);
-  }
-  element.append(...children.flat(Infinity).filter(isPresent));
-  return element;
-}
+export const html = (tag, attributes = {}, ...children) => ({ space: HTML, tag, attributes, children });
 
-export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
-
-export const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export const svg = (tag, attributes = {}, ...children) => ({ space: SVG, tag, attributes, children });
 
 export const byId = (id) => document.getElementById(id);
 
@@ -31,32 +25,58 @@ export function select(options, chosen, choose, attributes = {}) {
   return html("select", { onchange: (event) => choose(event.target.value), ...attributes }, options.map(option));
 }
 
-function update(element, model) {
-  for (const name of element.getAttributeNames()) if (!model.hasAttribute(name)) element.removeAttribute(name);
-  for (const { name, value } of model.attributes) if (element.getAttribute(name) !== value) element.setAttribute(name, value);
-  for (const name of Object.keys({ ...element.handlers, ...model.handlers })) element[name] = model[name];
-  element.handlers = model.handlers;
-  const isField = model.localName === "select" || (model.localName === "input" && element !== document.activeElement);
-  const value = isField && model.value;
-  draw(element, [...model.childNodes]);
-  if (isField && element.value !== value) element.value = value;
+function setAttribute(element, name, value) {
+  if (name.startsWith("on")) element[name] = value;
+  else if (!isPresent(value)) element.removeAttribute(name);
+  // The content policy forbids the attribute, but not this.
+  else if (name === "style") element.style.cssText = value;
+  else element.setAttribute(name, value);
 }
 
-/** Makes the children of `parent` like `models`. It keeps the nodes that it can, so that clicks, focus and selections survive. */
+/** Sets those that differ, on an element that was not made by `draw`. */
+export function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) if (element.getAttribute(name) !== value) setAttribute(element, name, value);
+}
+
+/** What the user has typed or chosen hides a field's attributes, so its value is set too. */
+function resetField(element, { tag, attributes }) {
+  if (tag === "select" && !element.selectedOptions[0]?.defaultSelected) element.value = element.querySelector("[selected]")?.value;
+  if (tag === "input" && element !== document.activeElement) element.value = attributes.value;
+}
+
+function update(element, model) {
+  const before = drawn.get(element)?.attributes ?? {};
+  for (const name in before) if (!(name in model.attributes)) setAttribute(element, name, null);
+  for (const name in model.attributes) if (model.attributes[name] !== before[name]) setAttribute(element, name, model.attributes[name]);
+  drawn.set(element, model);
+  draw(element, model.children);
+  resetField(element, model);
+}
+
+/** Draws `model` in the place of `node`, or at the end, and gives the node that follows. */
+function place(parent, node, model) {
+  const isText = typeof model !== "object";
+  const isKept = isText ? node instanceof Text : drawn.get(node)?.tag === model.tag;
+  const own = isKept ? node : isText ? new Text() : document.createElementNS(model.space, model.tag);
+  if (!isText) update(own, model);
+  else if (own.data !== String(model)) own.data = model;
+  if (!node) parent.append(own);
+  else if (!isKept) node.replaceWith(own);
+  return own.nextSibling;
+}
+
+/** Makes the children of `parent` as described. It keeps the nodes that it can, so that clicks, focus and selections survive. */
 export function draw(parent, ...models) {
   let node = parent.firstChild;
-  for (const given of models.flat(Infinity).filter(isPresent)) {
-    const model = given instanceof Node ? given : new Text(given);
-    const next = node?.nextSibling;
-    if (!node) parent.append(model);
-    else if (node.nodeName !== model.nodeName) node.replaceWith(model);
-    else if (node instanceof Element) update(node, model);
-    else if (node.data !== model.data) node.data = model.data;
-    node = next;
-  }
-  for (let next; node; node = next) {
-    next = node.nextSibling;
+  const visit = (model) => {
+    if (Array.isArray(model)) model.forEach(visit);
+    else if (isPresent(model)) node = place(parent, node, model);
+  };
+  visit(models);
+  while (node) {
+    const next = node.nextSibling;
     node.remove();
+    node = next;
   }
 }
 

@@ -1,6 +1,6 @@
 // Scales, bars and figures, as every chart and table draws them.
 
-import { classes, html, svg } from "./dom.js";
+import { html } from "./dom.js";
 import { compact } from "./numbers.js";
 
 /** An early interval can be many times its estimate. Bounds are cut off this far past the estimates, or they would flatten them. */
@@ -33,17 +33,14 @@ export function ticks(low, high) {
 /** Gives the function that draws one of `figures` as a level bar, with its interval as a whisker. */
 export function barsFor(figures) {
   const x = linear(...extent(figures), 0, 100);
-  const at = (number) => `${x(number).toFixed(2)}%`;
-  return ({ value, low, high }) => {
-    const width = `${Math.abs(x(value || 0) - x(0)).toFixed(2)}%`;
-    const stroke = (from, to, y1, y2) => svg("line", { class: "whisker", x1: at(from), x2: at(to), y1, y2 });
-    return svg(
-      "svg",
-      { class: "bar", "aria-hidden": true },
-      svg("rect", { class: classes({ extent: true, negative: value < 0 }), x: at(Math.min(value || 0, 0)), width, y: "15%", height: "70%", rx: 2 }),
-      low < high && [stroke(low, high, "50%", "50%"), [low, high].map((end) => stroke(end, end, "0%", "100%"))],
+  const stretch = (kind, from, to) => html("i", { class: kind, style: `left: ${x(from).toFixed(1)}%; width: ${(x(to) - x(from)).toFixed(1)}%` });
+  return ({ value, low, high }) =>
+    html(
+      "span",
+      { class: "bar" },
+      value < 0 ? stretch("extent negative", value, 0) : stretch("extent", 0, value || 0),
+      low < high && stretch("whisker", low, high),
     );
-  };
 }
 
 /** A figure in words, with its margin beside it. */

@@ -10,7 +10,15 @@ use crate::{append, metrics, query, routes, tables};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "CISS", description = "Sums over large ledgers, to a tolerance, with an interval that holds."),
-    paths(query::query, tables::list, tables::describe, append::append, routes::health, metrics::metrics),
+    paths(
+        query::query,
+        query::batch::queries,
+        tables::list,
+        tables::describe,
+        append::append,
+        routes::health,
+        metrics::metrics
+    ),
     security((), ("token" = [])),
     modifiers(&Guarded)
 )]

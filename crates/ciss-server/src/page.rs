@@ -23,6 +23,7 @@ pub(crate) static FILES: &[File] = &[
     file!("address.js"),
     file!("answer.js"),
     file!("api.js"),
+    file!("batch.js"),
     file!("connection.js"),
     file!("csv.js"),
     file!("dom.js"),

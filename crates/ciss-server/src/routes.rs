@@ -41,6 +41,7 @@ pub(crate) fn router(database: Database, config: Config) -> Router {
     });
     let routes = Router::new()
         .route("/query", post(query::query))
+        .route("/queries", post(query::batch::queries))
         .route("/tables", get(tables::list))
         .route("/tables/{table}", get(tables::describe))
         .route("/tables/{table}/append", post(append::append))

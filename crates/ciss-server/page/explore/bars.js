@@ -53,7 +53,10 @@ export function barsView(scene, column) {
         bar(figure),
       );
     };
-    return html("div", { class: "scroll" }, html("ul", {}, ordered(groups, feed, scene.isMoving).map(item)), note(answer));
+    // Margins get one width, so that the figures before them line up. Commas and spaces are half as wide as digits.
+    const widths = groups.map(({ figure: { margin } }) => margin.length - 0.5 * (margin.match(/[ ,.]/g)?.length ?? 0));
+    const style = `--margin-width: ${Math.max(0, ...widths)}ch`;
+    return html("div", { class: "scroll" }, html("ul", { style }, ordered(groups, feed, scene.isMoving).map(item)), note(answer));
   }
 
   const close = () => scene.choose({ by: scene.breakdowns.filter((name) => name !== column) });

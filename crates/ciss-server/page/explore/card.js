@@ -4,16 +4,14 @@
 // that list its rows, and may have `tools`, a `subtitle(answer)` and a `selection` that it draws. One that `isListing` is always
 // exact and comes last, and one that `isConfirmed` is estimated first and then made exact.
 
-import { button, draw, html } from "../dom.js";
+import { button, draw, html, setAttributes } from "../dom.js";
 import { badge, progress } from "../marks.js";
 import { Feed } from "./feed.js";
 
 export class Card {
-  feed = new Feed(() => this.draw());
-  #header = html("header");
-  #body = html("div", { class: "body" });
-  #footer = html("footer");
-  element = html("section", {}, this.#header, this.#body, this.#footer);
+  feed = new Feed(() => this.#drawSoon());
+  element = document.createElement("section");
+  #frame = null;
 
   /** Takes the view as it now is. While the pointer moves, only a new selection is worth drawing before the answer comes. */
   show(view, scene, isMoving) {
@@ -21,33 +19,42 @@ export class Card {
     this.view = view;
     this.scene = scene;
     this.feed.want({ sql: view.sql, version: scene.table.version });
-    if (isSame) this.#mark();
-    else this.draw();
+    this.#mark();
+    if (!isSame) this.#draw();
   }
 
-  draw() {
-    const { view, scene, feed } = this;
-    this.element.className = `card view ${view.kind}`;
-    this.element.ariaLabel = view.title;
-    draw(this.#header, html("h2", {}, view.title), html("small", {}, feed.answer && view.subtitle?.(feed.answer)), view.tools);
-    const content = feed.error ? html("p", { class: "problem", role: "alert" }, feed.error.message) : feed.answer && view.body(feed, () => this.draw());
-    draw(this.#body, content);
+  /** Drawing waits for the frame, so that the next question is on its way first. */
+  #drawSoon() {
+    this.#frame ??= requestAnimationFrame(() => this.#draw());
+  }
+
+  #draw() {
+    const { view, scene, feed, element } = this;
+    cancelAnimationFrame(this.#frame);
+    this.#frame = null;
+    const content = feed.error ? html("p", { class: "problem", role: "alert" }, feed.error.message) : feed.answer && view.body(feed, () => this.#draw());
     const drills = view.drills.map((drill) => button(drill.label, () => scene.drill(drill), { class: "quiet" }));
     const asSql = button("Open as SQL", () => scene.openAsSql(view.sql), { class: "quiet", disabled: !view.sql && "" });
-    draw(this.#footer, this.#badge(), html("span", { class: "gap" }), drills, asSql);
+    draw(
+      element,
+      html("header", {}, html("h2", {}, view.title), html("small", {}, feed.answer && view.subtitle?.(feed.answer)), view.tools),
+      html("div", { class: "body" }, content),
+      html("footer", {}, this.#badge(), html("span", { class: "gap" }), drills, asSql),
+    );
+    setAttributes(element, { class: `card view ${view.kind}`, "aria-label": view.title, "data-sql": feed.answered?.sql });
     this.#mark();
   }
 
   #badge() {
-    const { answer, error, isStale, isBusy } = this.feed;
+    const { answer, error, isStale } = this.feed;
     if (error) return badge("cancelled", "Failed");
-    if (answer?.stop === "time_limit" && (isBusy || this.scene.isMoving)) return badge("running", "First look");
+    if (answer?.stop === "time_limit" || (answer && isStale && this.scene.isMoving)) return badge("running", "First look");
     return answer && !isStale ? progress(answer) : badge("running", "Updating…");
   }
 
   #mark() {
-    const { answer, answered, error, isStale } = this.feed;
-    this.element.dataset.state = error ? "failed" : isStale || !answer ? "stale" : (answer.stop ?? "narrowing");
-    this.element.dataset.sql = answered?.sql ?? "";
+    const { answer, error, isStale } = this.feed;
+    const isBehind = isStale || !answer || this.#frame !== null;
+    setAttributes(this.element, { "data-state": error ? "failed" : isBehind ? "stale" : (answer.stop ?? "narrowing") });
   }
 }

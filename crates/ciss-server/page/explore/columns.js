@@ -3,7 +3,7 @@
 // A slot has the `key` of its row in the answer, a `name`, and the `from` and `to` that filter on it. It may have a `tick`.
 
 import { unlistedFigure } from "../answer.js";
-import { classes, html, svg } from "../dom.js";
+import { html, svg } from "../dom.js";
 import { extent, linear, ticks, written } from "../marks.js";
 import { brushing } from "./brush.js";
 import { amountAt } from "./total.js";
@@ -24,6 +24,20 @@ function runOf(slots, selection, overlaps) {
   return first < 0 ? null : [first, slots.findLastIndex((slot) => overlaps(slot, selection))];
 }
 
+/** All the bars of one colour are one path, since a browser takes too long over hundreds of shapes. */
+function bars(figures, picked, y) {
+  const height = (value) => y(value).toFixed(4);
+  const paths = { extent: "", "extent negative": "", "extent muted": "", whisker: "" };
+  for (const [place, { value, low, high }] of figures.entries()) {
+    const isMuted = picked && (place < picked[0] || place > picked[1]);
+    const kind = isMuted ? "extent muted" : value < 0 ? "extent negative" : "extent";
+    paths[kind] += `M${place + (1 - FILL) / 2} ${height(0)}V${height(value || 0)}h${FILL}V${height(0)}z`;
+    if (low < high) paths.whisker += `M${place + 0.5} ${height(low)}V${height(high)}`;
+  }
+  const shapes = Object.entries(paths).map(([kind, d]) => svg("path", { class: kind, d }));
+  return svg("svg", { viewBox: `0 0 ${figures.length} 1`, preserveAspectRatio: "none" }, shapes);
+}
+
 function marks(slots, figures, picked, cursor) {
   const x = (place) => share(place / slots.length);
   const [least, most] = extent(figures);
@@ -33,21 +47,12 @@ function marks(slots, figures, picked, cursor) {
     svg("line", { class: value === 0 ? "zero" : "grid", x1: 0, x2: "100%", y1: share(y(value)), y2: share(y(value)) }),
     svg("text", { x: -8, y: share(y(value)), dy: 4, "text-anchor": "end" }, text),
   ];
-  const bar = ({ value }, place) => {
-    const isMuted = picked && (place < picked[0] || place > picked[1]);
-    const [top, bottom] = [Math.max(value || 0, 0), Math.min(value || 0, 0)].map(y);
-    const size = { x: x(place + (1 - FILL) / 2), width: x(FILL), y: share(top), height: share(bottom - top) };
-    return svg("rect", { class: classes({ extent: true, negative: value < 0, muted: isMuted }), ...size });
-  };
-  const whisker = ({ low, high }, place) =>
-    low < high && svg("line", { class: "whisker", x1: x(place + 0.5), x2: x(place + 0.5), y1: share(y(low)), y2: share(y(high)) });
   const tick = ({ tick: label }, place) =>
     label && svg("text", { class: label.isMinor && "minor", x: x(place + label.offset), y: "100%", dy: 16, "text-anchor": "middle" }, label.text);
   return [
     svg("g", {}, ticks(least, most).map(gridLine)),
     svg("g", {}, picked && band("picked", picked), cursor !== null && band("cursor", [cursor, cursor])),
-    svg("g", {}, figures.map(bar)),
-    svg("g", {}, figures.map(whisker)),
+    bars(figures, picked, y),
     svg("g", {}, slots.map(tick)),
   ];
 }

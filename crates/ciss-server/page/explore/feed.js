@@ -1,9 +1,12 @@
 // The answers of one view, as its query changes.
 
 import { Outage, ask, rounds } from "../api.js";
+import { askSoon } from "../batch.js";
 
 /** A query that ends sooner shows only its last answer, since its rounds would flicker. */
 const QUIET_MS = 150;
+/** A view that overruns its time limit by so much is asked for alone, or it would hold up the others. */
+const SLOW_MS = 60;
 
 /** How an answer is sought: within a time limit, to a tolerance, or with no options at all. */
 export const EXACT = {};
@@ -18,6 +21,7 @@ export class Feed {
   error = null;
   #wanted = null;
   #job = null;
+  #isSlow = false;
 
   constructor(onChange) {
     this.onChange = onChange;
@@ -68,8 +72,9 @@ export class Feed {
     const { signal } = job.controller;
     const request = { sql: job.question.sql, ...job.pace };
     const quietUntil = performance.now() + QUIET_MS;
+    const askOnce = this.#isSlow ? ask : askSoon;
     try {
-      for await (const answer of isHurried(job.pace) ? [ask(request, signal)] : rounds(request, signal)) {
+      for await (const answer of isHurried(job.pace) ? [askOnce(request, signal)] : rounds(request, signal)) {
         signal.throwIfAborted();
         const isNarrower = this.isStale || answer.rows_read > this.answer.rows_read;
         job.isDone = answer.stop !== null;
@@ -88,6 +93,7 @@ export class Feed {
 
   #accept({ question, pace }, answer) {
     this.estimate = pace === EXACT && !this.isStale ? this.answer : null;
+    if (isHurried(pace)) this.#isSlow = answer.elapsed_ms > SLOW_MS;
     this.answer = answer;
     this.answered = question;
     this.error = null;

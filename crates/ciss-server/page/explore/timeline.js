@@ -23,6 +23,7 @@ function tickPlaces({ unit, periods }) {
 const slotLists = new WeakMap();
 
 function slotsOf(calendar) {
+  if (slotLists.has(calendar)) return slotLists.get(calendar);
   const { unit, periods } = calendar;
   const { tickUnit, places } = tickPlaces(calendar);
   const slot = (period, place) => {
@@ -31,7 +32,7 @@ function slotsOf(calendar) {
     const name = `${unit === "week" ? "Week of " : ""}${periodName(period.from, unit)}`;
     return { ...period, key: period.from, name, tick: places.includes(place) && { text, isMinor, offset: 0.5 } };
   };
-  if (!slotLists.has(calendar)) slotLists.set(calendar, periods.map(slot));
+  slotLists.set(calendar, periods.map(slot));
   return slotLists.get(calendar);
 }
 

@@ -98,7 +98,7 @@ export function showReport(run, answered, isCurrent) {
   draw(byId("error"), message);
   showState(run, answer, isCurrent);
   if (answered !== drawn.run) {
-    byId("rows").replaceChildren();
+    draw(byId("rows"));
     drawn = { run: answered };
   }
   if (answer !== drawn.answer || !answer) {

@@ -75,6 +75,9 @@ impl Evaluation {
             return rounds.finish().map(Reply::plain);
         }
         while let Some(answer) = rounds.next().transpose()? {
+            if !self.is_watched && answer.stop.is_none() {
+                continue;
+            }
             let reply = match self.request.explain {
                 true => Reply::explained(rounds.explain(answer)?, rounds.options().tolerance),
                 false => Reply::plain(answer),
@@ -82,9 +85,7 @@ impl Evaluation {
             if reply.answer.stop.is_some() {
                 return Ok(reply);
             }
-            if self.is_watched {
-                reply.encode(self.max_bytes).into_iter().for_each(&mut *send_round);
-            }
+            reply.encode(self.max_bytes).into_iter().for_each(&mut *send_round);
         }
         Err(Error::Internal("the query ended without an answer".into()))
     }

@@ -1,5 +1,6 @@
 //! `POST /query`.
 
+pub(crate) mod batch;
 mod evaluation;
 mod job;
 mod lanes;
@@ -56,6 +57,11 @@ pub(crate) async fn query(State(service): Shared, headers: HeaderMap, body: Body
     Ok(([(header::CONTENT_TYPE, "application/json")], job.answer().await?).into_response())
 }
 
+/// A refusal that comes too late for a status of its own.
+fn error_json(refusal: Refusal) -> Bytes {
+    serde_json::json!(refusal.for_client()).to_string().into()
+}
+
 async fn stream_rounds(job: Job) -> Result<Response, Refusal> {
     let (sender, mut events) = mpsc::unbounded_channel();
     let answer = job.watched_by(sender.clone()).answer();
@@ -75,9 +81,7 @@ async fn stream_rounds(job: Job) -> Result<Response, Refusal> {
     let frames = all.flat_map(|event| {
         let (head, json) = match event {
             Event::Round(json) | Event::Last(Ok(json)) => ("data: ", json),
-            Event::Last(Err(refusal)) => {
-                ("event: error\ndata: ", serde_json::json!(refusal.for_client()).to_string().into())
-            }
+            Event::Last(Err(refusal)) => ("event: error\ndata: ", error_json(refusal)),
         };
         stream::iter([Bytes::from(head), json, Bytes::from("\n\n")].map(Ok::<_, Infallible>))
     });
