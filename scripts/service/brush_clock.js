@@ -13,7 +13,7 @@
 
   function noteMargin() {
     const [total, margin] = [...document.querySelectorAll(".headline :is(b, small)")].map((part) => part.textContent.replace(/[^\d.]/g, ""));
-    clock.margins.push(margin / total);
+    clock.margins.push(margin / total || (margin ? 0 : 1));
   }
 
   function afterFrame() {

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from urllib.request import urlopen
 
 CISS = os.environ.get("CISS", "target/release/ciss")
 
@@ -27,11 +28,15 @@ class Served:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
+    def metrics(self) -> str:
+        with urlopen(f"{self.url}/metrics") as reply:
+            return str(reply.read().decode())
+
 
 @contextmanager
-def serve(database: Path, *flags: str) -> Iterator[Served]:
-    """Serves on a free loopback port. The log is written as usual, and thrown away."""
-    command = [CISS, "serve", str(database), "--listen", "127.0.0.1:0", *flags]
+def serve(database: Path, *flags: str, port: int = 0) -> Iterator[Served]:
+    """Serves on a loopback port, by default a free one. The log is written as usual, and thrown away."""
+    command = [CISS, "serve", str(database), "--listen", f"127.0.0.1:{port}", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         assert process.stdout
         try:

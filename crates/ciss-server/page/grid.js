@@ -5,7 +5,7 @@ import { classes, html, unlessSelecting } from "./dom.js";
 import { barsFor, written } from "./marks.js";
 import { grouped } from "./numbers.js";
 
-/** Longer text is cut short until it has the focus. */
+/** Longer text is cut short until it is clicked or tabbed to. */
 const LONG_TEXT = 40;
 /** On a phone, a row of more columns is set out as a list. */
 const MOST_COLUMNS_ABREAST = 3;
@@ -14,7 +14,10 @@ const MOST_COLUMNS_ABREAST = 3;
 export const rowKey = (answer, row) =>
   JSON.stringify(row.filter((_, column) => !answer.explanation.estimable[column]).map((cell) => cell?.toString()));
 
-const clipped = (text) => (text.length > LONG_TEXT ? html("span", { class: "long", tabindex: 0, title: text }, text) : text);
+function clipped(text) {
+  const onclick = unlessSelecting(({ currentTarget }) => currentTarget.toggleAttribute("data-open"));
+  return text.length > LONG_TEXT ? html("span", { class: "long", tabindex: 0, title: text, onclick }, text) : text;
+}
 
 function plainCell({ columns, explanation }, cell, column) {
   const kind = classes({ number: isNumeric(columns[column]), null: cell === null });

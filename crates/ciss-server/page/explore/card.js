@@ -45,16 +45,22 @@ export class Card {
     this.#mark();
   }
 
+  /** Whether it keeps up with a moving pointer. Its badge then holds still, though its answers come and go. */
+  #isFollowing() {
+    return this.scene.isMoving && this.feed.isKeepingUp;
+  }
+
   #badge() {
     const { answer, error, isStale } = this.feed;
     if (error) return badge("cancelled", "Failed");
-    if (answer?.stop === "time_limit" || (answer && isStale && this.scene.isMoving)) return badge("running", "First look");
+    if (this.#isFollowing()) return badge("running", "First look");
     return answer && !isStale ? progress(answer) : badge("running", "Updating…");
   }
 
   #mark() {
     const { answer, error, isStale } = this.feed;
     const isBehind = isStale || !answer || this.#frame !== null;
-    setAttributes(this.element, { "data-state": error ? "failed" : isBehind ? "stale" : (answer.stop ?? "narrowing") });
+    const state = error ? "failed" : this.#isFollowing() ? "following" : isBehind ? "stale" : (answer.stop ?? "narrowing");
+    setAttributes(this.element, { "data-state": state });
   }
 }

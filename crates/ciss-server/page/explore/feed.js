@@ -21,7 +21,8 @@ export class Feed {
   error = null;
   #wanted = null;
   #job = null;
-  #isSlow = false;
+  /** What the last answer under a time limit took. */
+  #hurriedMs = 0;
 
   constructor(onChange) {
     this.onChange = onChange;
@@ -33,6 +34,11 @@ export class Feed {
 
   get isBusy() {
     return Boolean(this.#job && !this.#job.isDone);
+  }
+
+  /** Whether it is asked in a hurry, and has been keeping up. */
+  get isKeepingUp() {
+    return this.#job !== null && isHurried(this.#job.pace) && this.#hurriedMs <= SLOW_MS;
   }
 
   /** Sets the question, `{sql, version}`. Work on another is cancelled, unless it is about to end by its time limit. */
@@ -72,7 +78,7 @@ export class Feed {
     const { signal } = job.controller;
     const request = { sql: job.question.sql, ...job.pace };
     const quietUntil = performance.now() + QUIET_MS;
-    const askOnce = this.#isSlow ? ask : askSoon;
+    const askOnce = this.#hurriedMs > SLOW_MS ? ask : askSoon;
     try {
       for await (const answer of isHurried(job.pace) ? [askOnce(request, signal)] : rounds(request, signal)) {
         signal.throwIfAborted();
@@ -85,7 +91,8 @@ export class Feed {
       job.isDone = true;
       // After an outage the same question is asked again. A hurried one that has no estimate is answered at rest.
       if (error instanceof Outage) this.#job = null;
-      else if (!isHurried(job.pace)) this.error = error;
+      else if (isHurried(job.pace)) this.#hurriedMs = Infinity;
+      else this.error = error;
       this.onChange();
     }
     if (job.next && job === this.#job) this.seek(job.next);
@@ -93,7 +100,7 @@ export class Feed {
 
   #accept({ question, pace }, answer) {
     this.estimate = pace === EXACT && !this.isStale ? this.answer : null;
-    if (isHurried(pace)) this.#isSlow = answer.elapsed_ms > SLOW_MS;
+    if (isHurried(pace)) this.#hurriedMs = answer.elapsed_ms;
     this.answer = answer;
     this.answered = question;
     this.error = null;
