@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlencode
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
@@ -12,7 +13,7 @@ BROWSERS = ["chromium", "firefox"]
 
 
 @contextmanager
-def launch(name: str = "chromium") -> Iterator[Browser]:
+def launch(name: str = "chromium", downloads: Path | None = None) -> Iterator[Browser]:
     """The system's own browser. Playwright drives a stock Firefox by WebDriver BiDi."""
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
@@ -20,7 +21,7 @@ def launch(name: str = "chromium") -> Iterator[Browser]:
             yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         else:
             program = shutil.which("firefox-esr") or shutil.which("firefox")
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program, downloads_path=downloads)
 
 
 def address(url: str, **state: object) -> str:

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import Browser, Page
 
 from .browser import BROWSERS, launch
-from .screen import MARKUP, ODD_NAME
+from .screen import MARKUP, ODD_NAME, Downloads
 from .served import Served, ciss, serve
 
 ODD_ROWS = f"""
@@ -40,9 +40,14 @@ def served(folder: Path) -> Iterator[Served]:
         yield served
 
 
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory: pytest.TempPathFactory) -> Downloads:
+    return Downloads(tmp_path_factory.mktemp("downloads"))
+
+
 @pytest.fixture(scope="session", params=BROWSERS)
-def browser(request: pytest.FixtureRequest) -> Iterator[Browser]:
-    with launch(request.param) as browser:
+def browser(request: pytest.FixtureRequest, downloads: Downloads) -> Iterator[Browser]:
+    with launch(request.param, downloads.folder) as browser:
         yield browser
 
 

@@ -1,16 +1,17 @@
 """Reading figures off the page, and checking them against DuckDB."""
 
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import duckdb
 from playwright.sync_api import Locator, Page
 
 from .browser import button
-from .served import Served
 
 MARKUP = "<script>document.title=1</script><img src=x onerror=alert(1)>"
 ODD_NAME = "<b>note</b> of a length that no list of columns has room for"
@@ -52,17 +53,28 @@ def assert_agree(shown: Mapping[Any, Figure], truths: Mapping[Any, Decimal], tol
         assert figure.margin <= Decimal(tolerance) * abs(truths[key]), (key, figure)
 
 
-def downloaded(within: Page | Locator) -> tuple[str, bytes]:
-    """The name and bytes of the file that Download CSV saves."""
-    page = within if isinstance(within, Page) else within.page
-    with page.expect_download() as download:
-        button(within, "Download CSV").click()
-    return download.value.suggested_filename, download.value.path().read_bytes()
+@dataclass
+class Downloads:
+    #: Where Firefox saves files. It does not tell Playwright of them.
+    folder: Path
+
+    def take(self, page: Page) -> tuple[str, bytes]:
+        """Clicks Download CSV, and gives the name and bytes of the file."""
+        if page.context.browser and page.context.browser.browser_type.name == "chromium":
+            with page.expect_download() as download:
+                button(page, "Download CSV").click()
+            return download.value.suggested_filename, download.value.path().read_bytes()
+        button(page, "Download CSV").click()
+        # The file is empty until its `.part` takes its place.
+        wait_until(page, lambda: any(file.stat().st_size for file in self.folder.glob("*.csv")))
+        [file] = self.folder.glob("*.csv")
+        content = file.read_bytes()
+        file.unlink()
+        return file.name, content
 
 
-def wait_for_metric(page: Page, served: Served, line: str) -> None:
-    for _ in range(600):
-        if re.search(f"^{line}$", served.metrics(), re.MULTILINE):
-            return
+def wait_until(page: Page, condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
         page.wait_for_timeout(100)
-    raise AssertionError(f"the metrics never had {line}")

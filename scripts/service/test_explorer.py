@@ -8,7 +8,7 @@ import duckdb
 from playwright.sync_api import Page, expect
 
 from .browser import address, brush, button, settle, slots, view
-from .screen import MARKUP, ODD_NAME, Figure, assert_agree, bars, downloaded, exactly, figures
+from .screen import MARKUP, ODD_NAME, Downloads, Figure, assert_agree, bars, exactly, figures
 from .served import Served, ciss, serve
 
 CATEGORIES = ["kind", "product", "region", "channel"]
@@ -128,14 +128,14 @@ def test_requests_for_an_earlier_filter_are_cancelled(page: Page, served: Served
     assert_views_agree(page, {}, "0.1")
 
 
-def test_a_view_drills_down_to_its_rows_and_opens_as_sql(page: Page, served: Served) -> None:
+def test_a_view_drills_down_to_its_rows_and_opens_as_sql(page: Page, served: Served, downloads: Downloads) -> None:
     open_ledger(page, served, filters=[{"column": "kind", "values": ["claim"]}], largest="lowest")
     button(view(page, "By region"), "Rows").click()
     rows = page.get_by_role("dialog")
     expect(rows).to_contain_text("The first 500 rows, lowest amount first")
     lowest = exactly("SELECT amount FROM ledger WHERE kind = 'claim' ORDER BY 1 LIMIT 500")
     assert rows.locator("td:first-child").all_text_contents() == [f"{amount:,}" for (amount,) in lowest]
-    assert downloaded(rows)[1].count(b",claim,") == 500
+    assert downloads.take(page)[1].count(b",claim,") == 500
     button(rows, "Close").click()
 
     button(view(page, "By channel"), "Open as SQL").click()

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import Browser, Page, expect
 
 from .browser import address, button, run
-from .screen import ENDLESS, MARKUP, ODD_NAME, downloaded, exactly, figures, wait_for_metric
+from .screen import ENDLESS, MARKUP, ODD_NAME, Downloads, exactly, figures, wait_until
 from .served import CISS, Served
 
 SAMPLED = "SELECT SUM(amount) AS v FROM ledger WHERE kind = 'premium' AND policy_id % 10 < 7"
@@ -74,10 +74,10 @@ def test_a_slow_query_shows_that_it_runs_and_stop_ends_it_on_the_server(page: Pa
     page.locator("textarea").fill(ENDLESS)
     page.locator("textarea").press("Control+Enter")
     expect(page.get_by_role("status")).to_have_text("Running…")
-    wait_for_metric(page, served, "ciss_queries_in_flight 1")
+    wait_until(page, lambda: "ciss_queries_in_flight 1\n" in served.metrics())
     button(page, "Stop").click()
     expect(page.get_by_role("alert")).to_contain_text("Stopped")
-    wait_for_metric(page, served, "ciss_queries_in_flight 0")
+    wait_until(page, lambda: "ciss_queries_in_flight 0\n" in served.metrics())
 
 
 def test_stop_during_the_replay_shows_the_finished_answer(page: Page) -> None:
@@ -97,7 +97,7 @@ def test_stop_during_the_replay_shows_the_finished_answer(page: Page) -> None:
     expect(page.get_by_role("status")).to_have_text("Within 1%")
 
 
-def test_the_csv_of_a_stopped_query_says_that_it_is_unfinished(page: Page) -> None:
+def test_the_csv_of_a_stopped_query_says_that_it_is_unfinished(page: Page, downloads: Downloads) -> None:
     # The first round is passed on, and the rest held back.
     page.evaluate("""() => {
         const send = fetch;
@@ -117,18 +117,22 @@ def test_the_csv_of_a_stopped_query_says_that_it_is_unfinished(page: Page) -> No
     expect(page.get_by_role("status")).to_have_text("Narrowing…")
     button(page, "Stop").click()
     expect(page.get_by_role("status")).to_have_text("Stopped")
-    name, csv = downloaded(page)
+    name, csv = downloads.take(page)
     heading, row = csv.decode("utf-8-sig").splitlines()
     assert (name, heading) == ("answer-unfinished.csv", "v,v_low,v_high,answer_status") and "unfinished" in row
 
 
 @pytest.mark.parametrize("sql", ["SELECT * FROM odd ORDER BY total", f"{SAMPLED} ERROR WITHIN 2%"])
-def test_the_download_is_the_csv_of_the_command_line_marked_as_utf8(page: Page, folder: Path, sql: str) -> None:
+def test_the_download_is_the_csv_of_the_command_line_marked_as_utf8(
+    page: Page, folder: Path, sql: str, downloads: Downloads
+) -> None:
     run(page, sql)
-    assert downloaded(page) == ("answer.csv", codecs.BOM_UTF8 + printed(folder, sql, "--format", "csv"))
+    assert downloads.take(page) == ("answer.csv", codecs.BOM_UTF8 + printed(folder, sql, "--format", "csv"))
 
 
-def test_a_long_listing_is_parsed_only_as_far_as_it_is_shown_and_downloads_whole(page: Page, folder: Path) -> None:
+def test_a_long_listing_is_parsed_only_as_far_as_it_is_shown_and_downloads_whole(
+    page: Page, folder: Path, downloads: Downloads
+) -> None:
     page.evaluate("""() => {
         const { parse } = JSON;
         window.parsed = 0;
@@ -138,7 +142,7 @@ def test_a_long_listing_is_parsed_only_as_far_as_it_is_shown_and_downloads_whole
     run(page, sql)
     expect(page.locator("#notes")).to_contain_text("The first 500 of 50,000 rows")
     assert page.evaluate("parsed") < 100_000
-    assert downloaded(page)[1] == codecs.BOM_UTF8 + printed(folder, sql, "--format", "csv")
+    assert downloads.take(page)[1] == codecs.BOM_UTF8 + printed(folder, sql, "--format", "csv")
 
     page.locator("#rows .scroll").evaluate("box => box.scrollTo(0, 2000)")
     run(page, f"{sql} DESC")
@@ -173,7 +177,12 @@ def test_a_row_is_picked_by_its_label_or_by_keys_and_figures_can_be_selected(pag
     page.keyboard.press("Enter")
     expect(page.locator("#convergence figcaption")).to_contain_text("v · broker")
     figure = page.locator("#rows .figure b").last
-    figure.dblclick()
+    box = figure.bounding_box()
+    assert box
+    page.mouse.move(box["x"] + 1, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] - 1, box["y"] + box["height"] / 2, steps=3)
+    page.mouse.up()
     assert page.evaluate("getSelection().toString()").strip() == figure.inner_text()
 
 

@@ -12,6 +12,9 @@ export const html = (tag, attributes = {}, ...children) => ({ space: HTML, tag, 
 
 export const svg = (tag, attributes = {}, ...children) => ({ space: SVG, tag, attributes, children });
 
+/** Stands for a node that is to stay as it is. */
+export const UNCHANGED = {};
+
 export const byId = (id) => document.getElementById(id);
 
 /** A class attribute with the names whose values are true. */
@@ -55,6 +58,7 @@ function update(element, model) {
 
 /** Draws `model` in the place of `node`, or at the end, and gives the node that follows. */
 function place(parent, node, model) {
+  if (model === UNCHANGED) return node?.nextSibling;
   const isText = typeof model !== "object";
   const isKept = isText ? node instanceof Text : drawn.get(node)?.tag === model.tag;
   const own = isKept ? node : isText ? new Text() : document.createElementNS(model.space, model.tag);

@@ -1,7 +1,7 @@
 // The total for each value of a column.
 
 import { unlistedFigure } from "../answer.js";
-import { button, classes, html, unlessSelecting } from "../dom.js";
+import { UNCHANGED, button, classes, html, unlessSelecting } from "../dom.js";
 import { barsFor, written } from "../marks.js";
 import { quoted, statement } from "../quote.js";
 import { rowsOf } from "./entries.js";
@@ -10,18 +10,25 @@ import { MOST_VALUES } from "./profile.js";
 import { amountAt } from "./total.js";
 
 const BARS_IN_SIGHT = 8;
+const BAR_HEIGHT = 33;
 
-/** For each feed, its values in the order last drawn. */
-const orders = new WeakMap();
+/** For each feed, how its list stands: the `values` in order, the `marginWidth`, and the `first` bar in sight. */
+const layouts = new WeakMap();
 
-/** Numbers go in their own order, and other values by their totals. Those keep their places while the pointer moves. */
-function ordered(groups, feed, isMoving) {
-  const earlier = (isMoving && orders.get(feed)) || [];
+/** Commas and spaces are half as wide as digits. */
+const widthOf = (text) => text.length - 0.5 * (text.match(/[ ,.]/g)?.length ?? 0);
+
+/** Numbers go in their own order, and other values by their totals. Nothing changes places while the pointer moves. */
+function arrange(groups, feed, isMoving) {
+  const layout = layouts.get(feed) ?? { values: [], marginWidth: 0, first: 0 };
+  const earlier = isMoving ? layout.values : [];
   const place = ({ value }) => (earlier.includes(value) ? earlier.indexOf(value) : earlier.length);
   const isNumber = feed.answer.columns[0].type === "integer";
-  const sorted = groups.toSorted((a, b) => (isNumber ? a.value - b.value : place(a) - place(b)));
-  orders.set(feed, sorted.map(({ value }) => value));
-  return sorted;
+  groups.sort((a, b) => (isNumber ? a.value - b.value : place(a) - place(b)));
+  layout.values = groups.map(({ value }) => value);
+  layout.marginWidth = Math.max(isMoving ? layout.marginWidth : 0, ...groups.map(({ figure }) => widthOf(figure.margin)));
+  layouts.set(feed, layout);
+  return layout;
 }
 
 function note(answer) {
@@ -43,6 +50,8 @@ export function barsView(scene, column) {
     const { answer } = feed;
     const groups = answer.rows.map(([key], row) => ({ value: key?.toString() ?? null, figure: amountAt(answer, row, 1) }));
     const bar = barsFor(groups.map(({ figure }) => figure));
+    const layout = arrange(groups, feed, scene.isMoving);
+    const canWait = (place) => scene.isMoving && (place < layout.first || place > layout.first + BARS_IN_SIGHT);
     const item = ({ value, figure }) => {
       const isChosen = chosen.includes(value);
       return html(
@@ -53,10 +62,9 @@ export function barsView(scene, column) {
         bar(figure),
       );
     };
-    // Margins get one width, so that the figures before them line up. Commas and spaces are half as wide as digits.
-    const widths = groups.map(({ figure: { margin } }) => margin.length - 0.5 * (margin.match(/[ ,.]/g)?.length ?? 0));
-    const style = `--margin-width: ${Math.max(0, ...widths)}ch`;
-    return html("div", { class: "scroll" }, html("ul", { style }, ordered(groups, feed, scene.isMoving).map(item)), note(answer));
+    const list = html("ul", { style: `--margin-width: ${layout.marginWidth}ch` }, groups.map((group, place) => (canWait(place) ? UNCHANGED : item(group))));
+    const onscroll = ({ target }) => (layout.first = Math.floor(target.scrollTop / BAR_HEIGHT));
+    return html("div", { class: "scroll", onscroll }, list, note(answer));
   }
 
   const close = () => scene.choose({ by: scene.breakdowns.filter((name) => name !== column) });

@@ -19,6 +19,8 @@ import { totalView } from "./total.js";
 
 /** What each view may take while the pointer moves. They run side by side. */
 const TIME_LIMIT = "10ms";
+/** Up to this size the exact answer takes no longer than an estimate. */
+const TINY_TABLE_ROWS = 100_000;
 /** A pointer that has not moved for this long is at rest. */
 const REST_MS = 180;
 
@@ -57,13 +59,17 @@ const actions = {
   },
 };
 
-const overviewViews = () => [totalView(scene), timelineView(scene), ...scene.breakdowns.map((name) => barsView(scene, name)), spreadView(scene), largestView(scene)];
+function overviewViews() {
+  const bars = scene.breakdowns.map((name) => barsView(scene, name));
+  return [totalView(scene), timelineView(scene), ...bars, spreadView(scene), largestView(scene)];
+}
 
 /** The views share the chance of error equally, so that the confidence is for all of them at once. */
 function paceFor(views) {
+  if (scene.table.rows <= TINY_TABLE_ROWS && !scene.isMoving) return EXACT;
   const { tolerance, level } = accuracy(state);
   const confidence = 1 - (1 - parseFloat(level) / 100) / Math.max(views.filter(({ isListing }) => !isListing).length, 1);
-  return { within: tolerance, confidence, ...(brush?.isMoving && { time_limit: TIME_LIMIT }) };
+  return { within: tolerance, confidence, ...(scene.isMoving && { time_limit: TIME_LIMIT }) };
 }
 
 function show() {

@@ -13,7 +13,10 @@ export function amountAt(answer, row, column) {
 }
 
 /** A figure in large type. */
-export const headline = (figure) => html("p", { class: "headline" }, written({ ...figure, margin: figure.low === figure.high ? "exact" : figure.margin }));
+export function headline(figure) {
+  const margin = figure.low === figure.high ? "exact" : figure.margin;
+  return html("p", { class: "headline", style: `--length: ${Math.max(figure.text.length, 15)}` }, written({ ...figure, margin }));
+}
 
 /** Says whether the first row's figure has been confirmed, and how the estimate before it did. */
 export function confirmation({ answer, estimate }, column) {
