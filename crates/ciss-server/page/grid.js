@@ -2,7 +2,7 @@
 
 import { figureAt, isEstimate, isNumeric } from "./answer.js";
 import { classes, html, unlessSelecting } from "./dom.js";
-import { barsFor, written } from "./marks.js";
+import { aligned, barsFor, marginWidth, written } from "./marks.js";
 import { grouped } from "./numbers.js";
 
 /** Longer text is cut short until it is clicked or tabbed to. */
@@ -29,12 +29,13 @@ function plainCell({ columns, explanation }, cell, column) {
 function estimableCells(answer, column) {
   const figures = answer.rows.map((_, row) => figureAt(answer, row, column));
   const bar = barsFor(figures);
+  const style = aligned(marginWidth(figures));
   return (row, isFollowed) => {
     const cell = answer.rows[row][column];
     const title = isEstimate(cell) && `from ${grouped(cell.low ?? "−∞")} to ${grouped(cell.high ?? "∞")}`;
     const part = (kind) => ({ class: classes({ [kind]: true, followed: isFollowed }), "data-column": column, title });
     return [
-      html("td", { ...part("number"), "data-name": answer.columns[column].name }, written(figures[row])),
+      html("td", { ...part("number"), style, "data-name": answer.columns[column].name }, written(figures[row])),
       html("td", part("share"), figures[row].percent),
       html("td", part("drawn"), bar(figures[row])),
     ];

@@ -47,10 +47,15 @@ export function barsFor(figures) {
 export const written = ({ text, margin }) =>
   html("span", { class: "figure" }, html("b", {}, text), margin && " ", html("small", {}, margin));
 
+/** The room, in digits, that the widest margin of `figures` needs. Commas and spaces take half as much. */
+export const marginWidth = (figures) =>
+  Math.max(0, ...figures.map(({ margin }) => margin.length - 0.5 * (margin.match(/[ ,.]/g)?.length ?? 0)));
+
+/** The style that gives margins one width, so that the figures before them line up. */
+export const aligned = (width) => `--margin-width: ${width}ch`;
+
 /** The badge that says how far an answer has come. */
-export function badge(kind, text) {
-  return html("span", { class: `badge ${kind}` }, text);
-}
+export const badge = (kind, text) => html("span", { class: `badge ${kind}` }, text);
 
 export function progress({ stop, explanation }) {
   const texts = { tolerance: `Within ${explanation.tolerance}`, exact: "Exact", time_limit: "Time limit reached", cancelled: "Stopped" };

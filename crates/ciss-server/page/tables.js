@@ -3,14 +3,16 @@
 import { button, byId, classes, draw, html } from "./dom.js";
 import { compact } from "./numbers.js";
 
-/** The tables that the user has unfolded or folded. Any other is open if it is the chosen one. */
+const NARROW = matchMedia("(max-width: 760px)");
+
+/** The tables that the user has unfolded or folded. Any other is open if it is the chosen one, and there is room. */
 const unfolded = new Map();
 
 /** Shows the tables. Clicks go to `chooseTable` and `chooseColumn`. */
 export function showTables(listing, chosen, actions) {
   const entry = (table) => {
     const isChosen = table === chosen;
-    const isOpen = unfolded.get(table.name) ?? isChosen;
+    const isOpen = unfolded.get(table.name) ?? (isChosen && !NARROW.matches);
     const fold = () => {
       unfolded.set(table.name, !isOpen);
       showTables(listing, chosen, actions);

@@ -2,7 +2,7 @@
 
 import { unlistedFigure } from "../answer.js";
 import { UNCHANGED, button, classes, html, unlessSelecting } from "../dom.js";
-import { barsFor, written } from "../marks.js";
+import { aligned, barsFor, marginWidth, written } from "../marks.js";
 import { quoted, statement } from "../quote.js";
 import { rowsOf } from "./entries.js";
 import { valueName } from "./filters.js";
@@ -15,9 +15,6 @@ const BAR_HEIGHT = 33;
 /** For each feed, how its list stands: the `values` in order, the `marginWidth`, and the `first` bar in sight. */
 const layouts = new WeakMap();
 
-/** Commas and spaces are half as wide as digits. */
-const widthOf = (text) => text.length - 0.5 * (text.match(/[ ,.]/g)?.length ?? 0);
-
 /** Numbers go in their own order, and other values by their totals. Nothing changes places while the pointer moves. */
 function arrange(groups, feed, isMoving) {
   const layout = layouts.get(feed) ?? { values: [], marginWidth: 0, first: 0 };
@@ -26,7 +23,7 @@ function arrange(groups, feed, isMoving) {
   const isNumber = feed.answer.columns[0].type === "integer";
   groups.sort((a, b) => (isNumber ? a.value - b.value : place(a) - place(b)));
   layout.values = groups.map(({ value }) => value);
-  layout.marginWidth = Math.max(isMoving ? layout.marginWidth : 0, ...groups.map(({ figure }) => widthOf(figure.margin)));
+  layout.marginWidth = Math.max(isMoving ? layout.marginWidth : 0, marginWidth(groups.map(({ figure }) => figure)));
   layouts.set(feed, layout);
   return layout;
 }
@@ -62,9 +59,9 @@ export function barsView(scene, column) {
         bar(figure),
       );
     };
-    const list = html("ul", { style: `--margin-width: ${layout.marginWidth}ch` }, groups.map((group, place) => (canWait(place) ? UNCHANGED : item(group))));
+    const items = groups.map((group, place) => (canWait(place) ? UNCHANGED : item(group)));
     const onscroll = ({ target }) => (layout.first = Math.floor(target.scrollTop / BAR_HEIGHT));
-    return html("div", { class: "scroll", onscroll }, list, note(answer));
+    return html("div", { class: "scroll", onscroll }, html("ul", { style: aligned(layout.marginWidth) }, items), note(answer));
   }
 
   const close = () => scene.choose({ by: scene.breakdowns.filter((name) => name !== column) });

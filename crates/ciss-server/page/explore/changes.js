@@ -2,7 +2,7 @@
 
 import { isUnfinished, unlistedFigure } from "../answer.js";
 import { button, html, unlessSelecting } from "../dom.js";
-import { barsFor, written } from "../marks.js";
+import { aligned, barsFor, marginWidth, written } from "../marks.js";
 import { listed } from "../numbers.js";
 import { literal, quoted, statement } from "../quote.js";
 import { rowsOf } from "./entries.js";
@@ -37,9 +37,9 @@ function totalsView(scene, sides) {
 }
 
 /** One statement has every group of every column, so that one confidence covers them all, and which of them are listed. */
-function moversSql(scene, sides) {
+function moversSql(scene, sides, candidates) {
   const total = `coalesce(${scene.total}, 0)`;
-  const branches = scene.breakdowns.flatMap((column) =>
+  const branches = candidates.flatMap((column) =>
     sides.map(({ source }, side) => {
       const totals = side === 0 ? `${total}, 0` : `0, ${total}`;
       return oneLine(`SELECT ${literal(column)}, CAST(${quoted(column)} AS TEXT), ${totals}`, ...source, `GROUP BY ${quoted(column)}`);
@@ -52,8 +52,8 @@ function moversSql(scene, sides) {
   );
 }
 
-function moversNote(scene, answer, count) {
-  const among = `Every value of ${listed(scene.breakdowns)} was a candidate`;
+function moversNote(candidates, answer, count) {
+  const among = `Every value of ${listed(candidates)} was a candidate`;
   if (isUnfinished(answer)) return `${among}. So far these are only the likely ones.`;
   if (answer.stop === "exact") return count ? `${among}.` : `${among}, and none has changed.`;
   const unlisted = unlistedFigure(answer, 4);
@@ -61,7 +61,7 @@ function moversNote(scene, answer, count) {
   return `${among}, and the confidence covers which are listed. ${caveat}${unlisted ? ` A value not yet seen: ${unlisted.text}.` : ""}`;
 }
 
-function moversView(scene, sides) {
+function moversView(scene, sides, candidates) {
   function body({ answer }) {
     const figuresAt = (row) => [2, 3, 4].map((column) => amountAt(answer, row, column));
     const all = answer.rows.map(([column, value], row) => ({ column, value, figures: figuresAt(row) }));
@@ -77,10 +77,14 @@ function moversView(scene, sides) {
         html("td", { class: "drawn" }, bar(change)),
       );
     const headings = [html("th", { scope: "col" }, "Group"), names.map((name) => html("th", { class: "number", scope: "col" }, name)), html("td", { class: "drawn" })];
-    const table = html("table", { class: "stacks" }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, movers.map(line)));
-    return [html("div", { class: "scroll" }, movers.length > 0 && table), html("p", { class: "note" }, moversNote(scene, answer, movers.length))];
+    const style = aligned(marginWidth(movers.flatMap(({ figures }) => figures)));
+    const table = html("table", { class: "stacks", style }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, movers.map(line)));
+    return [html("div", { class: "scroll" }, movers.length > 0 && table), html("p", { class: "note" }, moversNote(candidates, answer, movers.length))];
   }
-  return { key: "movers", kind: "movers", title: "The groups that moved most", sql: moversSql(scene, sides), drills: drillsOf(scene, sides), body };
+  const sql = moversSql(scene, sides, candidates);
+  return { key: "movers", kind: "movers", title: "The groups that moved most", sql, drills: drillsOf(scene, sides), body };
 }
 
-export const changeViews = (scene, { sides }) => (sides ? [totalsView(scene, sides), scene.breakdowns.length > 0 && moversView(scene, sides)] : []);
+export function changeViews(scene, { sides, candidates }) {
+  return sides ? [totalsView(scene, sides), candidates.length > 0 && moversView(scene, sides, candidates)] : [];
+}

@@ -1,12 +1,15 @@
 // What "What changed" compares: two periods or two versions.
 //
-// A comparison has its `controls`, and once it is settled, two `sides`. Each has a `name` and a `source`: its FROM and WHERE.
+// A comparison has its `controls`, the `candidates` whose groups are ranked, and once it is settled, two `sides`.
+// Each has a `name` and a `source`: its FROM and WHERE.
 
 import { html, select } from "../dom.js";
 import { isDay, latestPairs, spanName } from "./calendar.js";
 import { where, withSelection } from "./filters.js";
 
 const SIDES = [["earlier", "Before"], ["later", "After"]];
+/** Between two periods all the values of such a column come or go, which would crowd out every real change. */
+const NAMES_A_PERIOD = /(^|[\s_])(period|year|quarter|month|week|date)$/i;
 
 const periodText = ({ from, to }) => `${from}..${to}`;
 
@@ -22,7 +25,7 @@ function periodFields(name, period, change) {
     const onchange = ({ target }) => isDay(target.value) && change({ ...period, [end]: target.value });
     return html("input", { type: "date", value: period[end], "aria-label": `${words} day of the ${name} period`, onchange });
   };
-  return [field("from", "First"), " – ", field("to", "Last")];
+  return html("span", {}, field("from", "First"), " – ", field("to", "Last"));
 }
 
 function periods(scene) {
@@ -64,5 +67,6 @@ export function comparisonOf(scene) {
   const kinds = [scene.time !== null && ["periods", `Two periods of ${scene.time}`], ["versions", "Two versions"]].filter(Boolean);
   const choice = select(kinds, kind, (compare) => scene.choose({ compare, earlier: "", later: "" }), { "aria-label": "What to compare" });
   const { controls, sides } = { periods, versions }[kind](scene);
-  return { controls: [choice, controls], sides };
+  const candidates = scene.breakdowns.filter((name) => kind === "versions" || !NAMES_A_PERIOD.test(name));
+  return { controls: [choice, controls], sides, candidates };
 }

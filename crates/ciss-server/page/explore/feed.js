@@ -101,7 +101,8 @@ export class Feed {
   #accept({ question, pace }, answer) {
     this.estimate = pace === EXACT && !this.isStale ? this.answer : null;
     if (isHurried(pace)) this.#hurriedMs = answer.elapsed_ms;
-    this.answer = answer;
+    // To the reader, an answer that was cut short in a hurry is one round of the answer at rest.
+    this.answer = isHurried(pace) && answer.stop === "time_limit" ? { ...answer, stop: null } : answer;
     this.answered = question;
     this.error = null;
     this.onChange();

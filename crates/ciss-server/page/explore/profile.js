@@ -10,7 +10,7 @@ export const MOST_VALUES = 40;
 const USUAL_BREAKDOWNS = 4;
 const MOST_COLUMNS_TRIED = 16;
 /** A column with more values still makes a view, if its commonest cover this share of the rows. */
-const LEAST_COVERAGE = 0.1;
+const LEAST_COVERAGE = 0.07;
 /** Up to here, counting all a column's values costs no more than sampling them. */
 const SMALL_TABLE_ROWS = 2e6;
 

@@ -6,7 +6,7 @@ import { periodName, periodOf } from "./calendar.js";
 import { columnChart } from "./columns.js";
 import { rowsOf } from "./entries.js";
 
-const MOST_TICKS = 12;
+const MOST_TICKS = 13;
 /** For each unit, the longer ones whose beginnings make good ticks. */
 const TICK_UNITS = { day: ["day", "week", "month"], week: ["month", "quarter"], month: ["month", "quarter", "year"], quarter: ["quarter", "year"], year: ["year"] };
 

@@ -25,7 +25,7 @@ export function confirmation({ answer, estimate }, column) {
   const { low, high, text, margin } = figureAt(estimate, 0, column);
   const { value } = amountAt(answer, 0, column);
   const verdict = low <= value && value <= high ? "The estimate was" : "It lies outside the estimate, which was";
-  return html("p", { class: "confirmation done" }, `Confirmed exactly. ${verdict} ${text} ${margin}.`);
+  return html("p", { class: "confirmation done" }, `Confirmed exactly. ${verdict} `, html("span", {}, `${text} ${margin}`), ".");
 }
 
 export function totalView(scene) {
