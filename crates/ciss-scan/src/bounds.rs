@@ -47,7 +47,7 @@ impl Bounder {
             keys.iter().zip(&codes).map(values_of).product::<f64>().min(scan.table().rows() as f64).max(1.0);
         let groups =
             codes.into_iter().collect::<Option<Vec<_>>>().and_then(|codes| possible_groups(scan, &codes, most_listed));
-        Ok(StratumBounds { sums, groups, most_groups })
+        Ok(StratumBounds { sums, groups, most_groups, exact_rows: exact_rows(scan, stored) })
     }
 
     /// The places of the values that a key can have on rows that pass the filter, unless there are very many.
@@ -57,7 +57,7 @@ impl Bounder {
         match key {
             GroupKey::Coded { field, values, .. } if values.len() <= 1 << 14 => {
                 let (range, keys) = (scan.ranges[*field], scan.request().filter.test_of(*field).unwrap_or(&every_key));
-                let count: u64 = keys.clipped(range).map(|(low, high)| high.abs_diff(low) + 1).sum();
+                let count = keys.count_in(range);
                 if let Some(column) =
                     totalled_column(scan, *field)?.filter(|_| count <= MAX_PROFILED_KEYS && values.len() <= 1024)
                 {
@@ -116,6 +116,20 @@ impl Bounder {
     }
 }
 
+/// About how many rows the exact answer reads, since tests of the cluster columns skip the blocks that fail them.
+fn exact_rows(scan: &Scan, stored: &StoredAnswers) -> f64 {
+    let of_stratum = |(stratum, about): (usize, &ciss_block_store::Stratum)| {
+        let share = |condition: &Predicate| match condition {
+            Predicate::Test(field, keys) if scan.is_clustered(*field) => {
+                stored.share_passing(scan, stratum, *field, keys)
+            }
+            _ => 1.0,
+        };
+        about.rows as f64 * scan.request().filter.conjuncts().iter().map(share).product::<f64>()
+    };
+    scan.table().strata().iter().enumerate().filter(|(stratum, _)| !stored.covers(*stratum)).map(of_stratum).sum()
+}
+
 /// The keys of a field that its range and the filter's test of it allow, NULL included.
 fn passing_keys(scan: &Scan, field: usize) -> impl Iterator<Item = i64> {
     let every_key = KeySet::default().complement();
@@ -126,7 +140,7 @@ fn passing_keys(scan: &Scan, field: usize) -> impl Iterator<Item = i64> {
 
 /// Every group that the possible codes of each key allow, unless that is more than `most`.
 fn possible_groups(scan: &Scan, codes: &[Vec<u32>], most: usize) -> Option<Vec<u32>> {
-    let (keys, Groups::Dense { strides, .. }) = (&scan.request().groups, &scan.groups) else { return None };
+    let (keys, Groups::Dense { strides, .. }) = (&scan.request().groups, &*scan.groups) else { return None };
     let field_of = |index: usize| if let GroupKey::Coded { field, .. } = keys[index] { Some(field) } else { None };
     let mut groups = vec![0];
     for index in 0..keys.len() {

@@ -1,18 +1,20 @@
 //! A request, bound to its tables.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow::array::ArrayRef;
 use ciss_block_store::{Moments, Table};
 use ciss_estimator::hit_rate::{ControlSums, TermSums};
-use ciss_plan::{ColumnType, GroupKey, Interval, KeyRange, Predicate, ScanRequest, Term};
+use ciss_plan::{ColumnType, Interval, KeyRange, Predicate, ScanRequest, Sum, Term};
 
 use crate::block::Scratch;
 use crate::groups::Groups;
+use crate::lookup::Lookup;
+use crate::uses::{FieldUse, uses_of};
 use crate::{InstructionSet, Result, Sources, Tally};
 
-/// Over three times the relative error of adding up a block's squares in single precision.
-const SINGLE_PRECISION_ERROR: f64 = 2e-5;
+/// Far more than the relative error of adding up one reading's squares one by one.
+const SQUARES_ERROR: f64 = 1e-8;
 
 /// A request that is ready to run.
 #[derive(Debug)]
@@ -20,7 +22,9 @@ pub struct Scan {
     request: ScanRequest,
     pub(crate) sources: Sources,
     pub(crate) instructions: InstructionSet,
-    pub(crate) groups: Groups,
+    pub(crate) groups: Arc<Groups>,
+    /// The blocks that an index names, if one serves the filter.
+    pub(crate) lookup: Option<Arc<Lookup>>,
     /// The keys of each field over the whole table.
     pub(crate) ranges: Vec<KeyRange>,
     /// The same by stratum, then field.
@@ -29,9 +33,11 @@ pub struct Scan {
     pub(crate) controls: Vec<Option<Control>>,
     /// By sum, then stratum: the constant c, if every term is exactly c times its control.
     factors: Vec<Option<i64>>,
+    /// For each sum, the one that counts the same rows. No two have the same.
+    pub(crate) counters: Vec<Option<usize>>,
     spare: Mutex<Vec<Scratch>>,
-    /// For each field, whether the filter's own test of it is its only use.
-    pub(crate) only_tested: Vec<bool>,
+    /// For each field.
+    pub(crate) uses: Vec<FieldUse>,
     /// The scanned table's columns that blocks may need.
     pub(crate) columns: Vec<usize>,
 }
@@ -49,6 +55,33 @@ pub(crate) struct Control {
 impl Scan {
     /// Binds a request.
     pub fn new(request: ScanRequest, sources: Sources, instructions: InstructionSet) -> Result<Self> {
+        let groups = Arc::new(Groups::new(&request));
+        let lookup = Lookup::choose(&request, &sources)?.map(Arc::new);
+        Self::bind(request, sources, instructions, groups, lookup)
+    }
+
+    /// A scan of those rows that also meet a condition, with the same numbers for its groups and these sums.
+    pub(crate) fn narrowed(&self, condition: Predicate, sums: Vec<Sum>) -> Result<Arc<Self>> {
+        let ScanRequest { fields, joins, filter, groups, .. } = &self.request;
+        let request = ScanRequest {
+            fields: fields.clone(),
+            joins: joins.clone(),
+            filter: filter.clone().and(condition).own_tests_first(fields),
+            groups: groups.clone(),
+            sums,
+            ..ScanRequest::default()
+        };
+        Self::bind(request, self.sources.clone(), self.instructions, self.groups.clone(), self.lookup.clone())
+            .map(Arc::new)
+    }
+
+    fn bind(
+        request: ScanRequest,
+        sources: Sources,
+        instructions: InstructionSet,
+        groups: Arc<Groups>,
+        lookup: Option<Arc<Lookup>>,
+    ) -> Result<Self> {
         let (fields, table) = (&request.fields, &sources.fact);
         let ranges =
             fields.iter().map(|&field| sources.range(field, fields, &request.joins)).collect::<Result<Vec<_>>>()?;
@@ -67,20 +100,23 @@ impl Scan {
             Some(Control { field, measure, float: sources.column(fields[field]).kind == ColumnType::Float, is_term })
         };
         let controls = request.sums.iter().map(|sum| control(&sum.term)).collect();
-        let columns = fields.iter().filter(|field| field.join.is_none()).map(|field| field.column).collect();
-        let groups = Groups::new(&request);
-        let (only_tested, factors, spare) = (only_tested(&request), Vec::new(), Mutex::default());
+        let counters = counters(&request.sums);
+        let uses = uses_of(&request);
+        let used = fields.iter().zip(&uses).filter(|(field, used)| field.join.is_none() && used.is_any());
+        let columns = used.map(|(field, _)| field.column).collect();
         let mut scan = Self {
             request,
             sources,
             instructions,
             groups,
+            lookup,
             ranges,
             stratum_ranges,
             controls,
-            factors,
-            spare,
-            only_tested,
+            factors: Vec::new(),
+            counters,
+            spare: Mutex::default(),
+            uses,
             columns,
         };
         let strata = scan.table().strata().len();
@@ -125,6 +161,12 @@ impl Scan {
         self.ranges[field]
     }
 
+    /// Whether the rows of each layer are sorted by a field.
+    pub(crate) fn is_clustered(&self, field: usize) -> bool {
+        let field = self.request.fields[field];
+        field.join.is_none() && self.table().layout().clustering.columns.contains(&field.column)
+    }
+
     /// The keys of each field in a stratum.
     #[inline]
     pub(crate) fn ranges_in(&self, stratum: usize) -> impl Fn(usize) -> KeyRange {
@@ -166,30 +208,18 @@ impl Scan {
             ),
         };
         let cross = self.controls[sum].map_or(total, |control| if control.is_term { squares } else { tally.cross });
-        // Some kernels square in single precision, so Σt² is raised by more than that can take off Σy².
-        let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SINGLE_PRECISION_ERROR };
+        // Σt² is raised by more than its rounding can take off Σy².
+        let doubt = if self.request.sums[sum].term == Term::One { 0.0 } else { SQUARES_ERROR };
         TermSums { total, squares: squares * (1.0 + doubt), cross }
     }
 }
 
-fn only_tested(request: &ScanRequest) -> Vec<bool> {
-    let mut only_tested = vec![true; request.fields.len()];
-    let used = &mut |field: usize| only_tested[field] = false;
-    let conditions = request.filter.conjuncts().iter().filter(|part| !matches!(part, Predicate::Test(..)));
-    conditions.chain(request.sums.iter().map(|sum| &sum.condition)).for_each(|condition| condition.visit_fields(used));
-    request.joins.iter().for_each(|join| used(join.field));
-    for sum in &request.sums {
-        match &sum.term {
-            Term::Opaque { expression, .. } => expression.fields().iter().for_each(|&field| used(field)),
-            term => term.model().into_iter().for_each(|number| number.visit_fields(used)),
-        }
+fn counters(sums: &[Sum]) -> Vec<Option<usize>> {
+    let mut counters = vec![None; sums.len()];
+    for (counter, count) in sums.iter().enumerate().filter(|(_, sum)| sum.term == Term::One) {
+        let counted =
+            sums.iter().position(|sum| matches!(sum.term, Term::Number(_)) && sum.condition == count.condition);
+        counted.into_iter().for_each(|counted| counters[counted] = Some(counter));
     }
-    for key in &request.groups {
-        match key {
-            GroupKey::Coded { field, .. } => used(*field),
-            GroupKey::Cases { cases, .. } => cases.iter().for_each(|(condition, _)| condition.visit_fields(used)),
-            GroupKey::Opaque { expression, .. } => expression.fields().iter().for_each(|&field| used(field)),
-        }
-    }
-    only_tested
+    counters
 }

@@ -3,11 +3,12 @@
 use ciss_plan::{Partial, Totals};
 use ciss_sampler::certified::{Layers, Sampler, SumLinks};
 
+use super::quantiles::FollowedQuantiles;
 use super::{Families, Group};
 use crate::{ExecError, LayersRead, Result, Source, SumKind};
 
-/// Following one sum of one group through one stratum costs about as much as scanning this many rows.
-const ROWS_PER_PART: u64 = 200;
+/// Following one sum of one group through one stratum pays only if it can spare this many rows.
+const ROWS_PER_PART: f64 = 2000.0;
 /// This many such parts are always followed, and no more than this many.
 const CHEAP_PARTS: usize = 1 << 12;
 const MAX_PARTS: usize = 1 << 20;
@@ -20,6 +21,7 @@ pub(super) struct Following {
     /// Its sampler.
     pub table: usize,
     pub sums: Vec<FollowedSum>,
+    pub quantiles: FollowedQuantiles,
     /// The first series of the group at each place. A group's series are next to each other.
     first_series: Vec<usize>,
     /// The same for the groups that have not been seen, unless all that can exist are listed.
@@ -51,8 +53,8 @@ pub(crate) struct Start<'a> {
 
 impl Following {
     /// Starts following the groups that are known, unless there are too many.
-    pub fn start(source: &mut dyn Source, totals: &mut Totals, start: Start<'_>) -> Result<Option<Self>> {
-        let Start { table, sampler, families, combines_groups, is_hurried } = start;
+    pub fn start(source: &mut dyn Source, totals: &mut Totals, start: &mut Start<'_>) -> Result<Option<Self>> {
+        let Start { table, ref mut sampler, ref mut families, combines_groups, is_hurried } = *start;
         let stratum_rows = source.table().stratum_rows;
         let bounds = source.bounds(if combines_groups { MOST_COMBINED } else { MOST_LISTED })?;
         let open =
@@ -63,9 +65,11 @@ impl Following {
         let needs_estimate = |sum: &usize| sums[*sum].kind != SumKind::Witness && !sums[*sum].open.is_empty();
         let estimated: Vec<usize> = (0..sums.len()).filter(needs_estimate).collect();
 
-        let affordable = (stratum_rows.iter().sum::<u64>() / ROWS_PER_PART) as usize;
+        let affordable = (bounds.exact_rows / ROWS_PER_PART) as usize;
         let most_parts = if is_hurried { MAX_PARTS } else { affordable.clamp(CHEAP_PARTS, MAX_PARTS) };
-        let most_groups = most_parts / (estimated.len() * stratum_rows.len()).max(1);
+        // A settled stratum still takes memory.
+        let parts_of = |&sum: &usize| sums[sum].open.len().max(stratum_rows.len() / 4);
+        let most_groups = most_parts / estimated.iter().map(parts_of).sum::<usize>().max(1);
         if bounds.groups.as_ref().map_or(totals.groups().len(), Vec::len) > most_groups {
             return Ok(None);
         }
@@ -92,7 +96,15 @@ impl Following {
                 sampler.track(number, known, source.caps(sum, phantom.is_none().then_some(group)));
             }
         }
-        Ok(Some(Self { table, sums, first_series, phantom, width: estimated.len(), most_groups }))
+        Ok(Some(Self {
+            table,
+            sums,
+            quantiles: FollowedQuantiles::default(),
+            first_series,
+            phantom,
+            width: estimated.len(),
+            most_groups,
+        }))
     }
 
     pub fn has_phantom(&self) -> bool {

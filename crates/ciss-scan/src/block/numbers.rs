@@ -36,6 +36,9 @@ impl Reader<'_> {
                     self.map(keys, mask, entry)
                 }
             }
+            Number::Binary(Operator::Multiply, sides) if number.is_float() && sides.0 == sides.1 => {
+                self.apply(&sides.0, mask, |value| bits(float(value).powi(2)))?
+            }
             Number::Binary(operator, sides) => {
                 let (mut left, right) = (self.number(&sides.0, mask)?, self.number(&sides.1, mask)?);
                 let sides = (&mut left.0[mask.span()], &right.0[mask.span()]);
@@ -73,7 +76,7 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn constant(&mut self, value: i64, mask: &Mask) -> Box<Buffer> {
+    fn constant(&mut self, value: i64, mask: &Mask) -> Box<Buffer> {
         let buffer = self.buffer();
         self.map(buffer, mask, |_| value)
     }
@@ -98,7 +101,7 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn combine(instructions: InstructionSet, operator: Operator, floats: bool, sides: (&mut [i64], &[i64])) {
+fn combine(instructions: InstructionSet, operator: Operator, floats: bool, sides: (&mut [i64], &[i64])) {
     #[inline(always)]
     fn each((left, right): (&mut [i64], &[i64]), operation: impl Fn(i64, i64) -> i64) {
         for (left, &right) in left.iter_mut().zip(right) {
