@@ -12,12 +12,16 @@
   });
 
   function noteMargin() {
-    const [total, margin] = [...document.querySelectorAll(".headline :is(b, small)")].map((part) => part.textContent.replace(/[^\d.]/g, ""));
+    const [total, margin] = [...document.querySelectorAll(".headline :is(b, small)")].map((part) =>
+      part.textContent.replace(/[^\d.]/g, ""),
+    );
     clock.margins.push(margin / total || (margin ? 0 : 1));
   }
 
   function afterFrame() {
-    const reached = linked.map(({ dataset }) => clock.waiting.findLastIndex((move) => dataset.sql.includes(move.filter)));
+    const reached = linked.map(({ dataset }) =>
+      clock.waiting.findLastIndex((move) => dataset.sql.includes(move.filter)),
+    );
     const drawn = clock.waiting.splice(0, Math.min(...reached) + 1);
     if (drawn.length) noteMargin();
     clock.latencies.push(...drawn.map(({ timeStamp }) => performance.now() - timeStamp));

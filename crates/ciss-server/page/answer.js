@@ -20,9 +20,13 @@ class Digits {
   }
 }
 
-const keepDigits = (_, value, context) => (typeof value === "number" ? new Digits(context?.source ?? String(value)) : value);
+const keepDigits = (_, value, context) =>
+  typeof value === "number" ? new Digits(context?.source ?? String(value)) : value;
 
-/** An answer with its first `rows`. The rest stay as text until `allRows()` is read, since parsing them takes seconds. */
+/**
+ * An answer with its first `rows`.
+ * The rest stay as text until `allRows()` is read, since parsing them takes seconds.
+ */
 export function parseAnswer(json) {
   // Neither mark can stand in a string, whose quotes are escaped.
   const start = json.indexOf('],"rows":[') + '],"rows":['.length;
@@ -56,7 +60,14 @@ export function figureAt({ rows, stop, explanation }, row, column) {
   const cell = rows[row][column];
   if (!isEstimate(cell)) {
     const value = cell === null ? NaN : +cell;
-    return { value, low: value, high: value, text: grouped(cell ?? "NULL"), margin: stop === "exact" ? "" : "exact", percent: "" };
+    return {
+      value,
+      low: value,
+      high: value,
+      text: grouped(cell ?? "NULL"),
+      margin: stop === "exact" ? "" : "exact",
+      percent: "",
+    };
   }
   const shown = explanation.margins[row][column];
   const bounds = { ...boundedFigure(cell), value: +(cell.estimate ?? NaN) };

@@ -33,7 +33,10 @@ const received = (promise, signal) =>
 async function call(path, { headers, ...options } = {}) {
   const token = sessionStorage.getItem("token");
   const authorization = token && { Authorization: `Bearer ${token}` };
-  const response = await received(fetch(path, { ...options, headers: { ...headers, ...authorization } }), options.signal);
+  const response = await received(
+    fetch(path, { ...options, headers: { ...headers, ...authorization } }),
+    options.signal,
+  );
   if (response.ok) return response;
   if (response.status === 401) throw outage("unauthorized");
   // These come from a proxy whose server is away.
@@ -45,10 +48,16 @@ const get = async (path) => received((await call(path)).json());
 
 export const listTables = () => get("tables");
 
-export const listVersions = async (table) => (await get(`tables/${encodeURIComponent(table)}/versions?limit=500`)).versions;
+export const listVersions = async (table) =>
+  (await get(`tables/${encodeURIComponent(table)}/versions?limit=500`)).versions;
 
 const post = (path, body, signal, headers) =>
-  call(path, { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body), signal });
+  call(path, {
+    method: "POST",
+    headers: { "Content-Type": "application/json", ...headers },
+    body: JSON.stringify(body),
+    signal,
+  });
 
 const explained = (request) => ({ ...request, explain: true });
 
@@ -75,7 +84,7 @@ export async function ask(request, signal) {
 async function* lines(response, signal) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let line = "";
-  for (let chunk; !(chunk = await received(reader.read(), signal)).done; ) {
+  for (let chunk; !(chunk = await received(reader.read(), signal)).done;) {
     const [rest, ...begun] = chunk.value.split("\n");
     line += rest;
     for (const start of begun) {

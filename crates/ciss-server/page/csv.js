@@ -22,7 +22,9 @@ const line = (fields) => `${fields.join(",") || '""'}\n`;
 function* csvLines(answer) {
   const { estimable } = answer.explanation;
   const areNumbers = answer.columns.map(isNumeric);
-  const names = answer.columns.flatMap(({ name }, column) => (estimable[column] ? [name, `${name}_low`, `${name}_high`] : [name]));
+  const names = answer.columns.flatMap(({ name }, column) =>
+    estimable[column] ? [name, `${name}_low`, `${name}_high`] : [name],
+  );
   const fields = (cell, column) => {
     const parts = isEstimate(cell) ? [cell.estimate, cell.low, cell.high] : Array(estimable[column] ? 3 : 1).fill(cell);
     return parts.map((part) => field(part, areNumbers[column]));
@@ -42,6 +44,9 @@ export async function download(answer, name) {
     await pause(0);
   }
   const href = URL.createObjectURL(new Blob([...parts, lines.join("")], { type: "text/csv;charset=utf-8" }));
-  Object.assign(document.createElement("a"), { href, download: `${name}${isUnfinished(answer) ? "-unfinished" : ""}.csv` }).click();
+  Object.assign(document.createElement("a"), {
+    href,
+    download: `${name}${isUnfinished(answer) ? "-unfinished" : ""}.csv`,
+  }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -18,9 +18,13 @@ export const UNCHANGED = {};
 export const byId = (id) => document.getElementById(id);
 
 /** A class attribute with the names whose values are true. */
-export const classes = (names) => Object.keys(names).filter((name) => names[name]).join(" ") || null;
+export const classes = (names) =>
+  Object.keys(names)
+    .filter((name) => names[name])
+    .join(" ") || null;
 
-export const button = (text, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, text);
+export const button = (text, onclick, attributes = {}) =>
+  html("button", { type: "button", onclick, ...attributes }, text);
 
 /** A list to choose from. Each option is a value and its text. */
 export function select(options, chosen, choose, attributes = {}) {
@@ -38,19 +42,22 @@ function setAttribute(element, name, value) {
 
 /** Sets those that differ, on an element that was not made by `draw`. */
 export function setAttributes(element, attributes) {
-  for (const [name, value] of Object.entries(attributes)) if (element.getAttribute(name) !== value) setAttribute(element, name, value);
+  for (const [name, value] of Object.entries(attributes))
+    if (element.getAttribute(name) !== value) setAttribute(element, name, value);
 }
 
 /** What the user has typed or chosen hides a field's attributes, so its value is set too. */
 function resetField(element, { tag, attributes }) {
-  if (tag === "select" && !element.selectedOptions[0]?.defaultSelected) element.value = element.querySelector("[selected]")?.value;
+  if (tag === "select" && !element.selectedOptions[0]?.defaultSelected)
+    element.value = element.querySelector("[selected]")?.value;
   if (tag === "input" && element !== document.activeElement) element.value = attributes.value;
 }
 
 function update(element, model) {
   const before = drawn.get(element)?.attributes ?? {};
   for (const name in before) if (!(name in model.attributes)) setAttribute(element, name, null);
-  for (const name in model.attributes) if (model.attributes[name] !== before[name]) setAttribute(element, name, model.attributes[name]);
+  for (const name in model.attributes)
+    if (model.attributes[name] !== before[name]) setAttribute(element, name, model.attributes[name]);
   drawn.set(element, model);
   draw(element, model.children);
   resetField(element, model);
@@ -69,7 +76,10 @@ function place(parent, node, model) {
   return own.nextSibling;
 }
 
-/** Makes the children of `parent` as described. It keeps the nodes that it can, so that clicks, focus and selections survive. */
+/**
+ * Makes the children of `parent` as described.
+ * It keeps the nodes that it can, so that clicks, focus and selections survive.
+ */
 export function draw(parent, ...models) {
   let node = parent.firstChild;
   const visit = (model) => {

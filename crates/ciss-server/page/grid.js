@@ -68,7 +68,10 @@ function pickable(answer, key, { followed, follow }) {
   return { tabindex: 0, "aria-current": followed?.key === key, onclick, onkeydown };
 }
 
-/** The table, in a box that scrolls. With `picking`, its `followed` cell is marked, and another one picked goes to `follow`. */
+/**
+ * The table, in a box that scrolls.
+ * With `picking`, its `followed` cell is marked, and another one picked goes to `follow`.
+ */
 export function grid(answer, label, picking) {
   const { estimable } = answer.explanation;
   const cellMakers = estimable.map((is, column) => is && estimableCells(answer, column));
@@ -79,7 +82,9 @@ export function grid(answer, label, picking) {
   const lines = answer.rows.map((row, place) => {
     const key = rowKey(answer, row);
     const isFollowed = (column) => picking?.followed?.key === key && picking.followed.column === column;
-    const cells = row.map((cell, column) => (estimable[column] ? cellMakers[column](place, isFollowed(column)) : plainCell(answer, cell, column)));
+    const cells = row.map((cell, column) =>
+      estimable[column] ? cellMakers[column](place, isFollowed(column)) : plainCell(answer, cell, column),
+    );
     return html("tr", picking && estimable.includes(true) ? pickable(answer, key, picking) : {}, cells);
   });
   const kind = classes({ stacks: answer.columns.length > MOST_COLUMNS_ABREAST });

@@ -3,7 +3,10 @@
 import { html } from "./dom.js";
 import { compact } from "./numbers.js";
 
-/** An early interval can be many times its estimate. Bounds are cut off this far past the estimates, or they would flatten them. */
+/**
+ * An early interval can be many times its estimate.
+ * Bounds are cut off this far past the estimates, or they would flatten them.
+ */
 const MOST_OVERHANG = 0.15;
 
 /** Maps `from` and `to` onto `start` and `end`, and goes no further. */
@@ -27,13 +30,16 @@ export function ticks(low, high) {
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= (high - low) / 5);
   const digits = Math.floor(Math.log10(Math.max(-low, high))) - Math.floor(Math.log10(step)) + 1;
   const values = Array.from({ length: 6 }, (_, index) => (Math.ceil(low / step) + index) * step);
-  return values.filter((value) => value <= high).map((value) => [value, compact(value, Math.min(Math.max(digits, 1), 15))]);
+  return values
+    .filter((value) => value <= high)
+    .map((value) => [value, compact(value, Math.min(Math.max(digits, 1), 15))]);
 }
 
 /** Gives the function that draws one of `figures` as a level bar, with its interval as a whisker. */
 export function barsFor(figures) {
   const x = linear(...extent(figures), 0, 100);
-  const stretch = (kind, from, to) => html("i", { class: kind, style: `left: ${x(from).toFixed(1)}%; width: ${(x(to) - x(from)).toFixed(1)}%` });
+  const stretch = (kind, from, to) =>
+    html("i", { class: kind, style: `left: ${x(from).toFixed(1)}%; width: ${(x(to) - x(from)).toFixed(1)}%` });
   return ({ value, low, high }) =>
     html(
       "span",
@@ -58,6 +64,11 @@ export const aligned = (width) => `--margin-width: ${width}ch`;
 export const badge = (kind, text) => html("span", { class: `badge ${kind}` }, text);
 
 export function progress({ stop, explanation }) {
-  const texts = { tolerance: `Within ${explanation.tolerance}`, exact: "Exact", time_limit: "Time limit reached", cancelled: "Stopped" };
+  const texts = {
+    tolerance: `Within ${explanation.tolerance}`,
+    exact: "Exact",
+    time_limit: "Time limit reached",
+    cancelled: "Stopped",
+  };
   return stop ? badge(stop, texts[stop]) : badge("running", "Narrowing…");
 }

@@ -2,10 +2,12 @@
 
 /** Words that cannot be bare names, or that read badly as such. */
 const RESERVED = new Set(
-  `all and any as asc between by case cast cross cube current_date current_time current_timestamp default desc distinct else end
-   error except exists false for from full group having in inner intersect interval into is join lateral left like limit not
-   null offset on or order outer pivot qualify returning right rollup select some table tablesample then top trim true union
-   unpivot user using values when where window with within`.split(/\s+/),
+  `all and any as asc between by case cast cross cube current_date current_time current_timestamp default desc
+   distinct else end error except exists false for from full group having in inner intersect interval into is
+   join lateral left like limit not null offset on or order outer pivot qualify returning right rollup select
+   some table tablesample then top trim true union unpivot user using values when where window with within`.split(
+    /\s+/,
+  ),
 );
 
 export const quoted = (name) =>

@@ -31,7 +31,11 @@ export function showTables(listing, chosen, actions) {
     );
   };
   const unreadable = listing.unreadable.map((name) => html("p", {}, `${name} cannot be read; run ciss verify.`));
-  draw(byId("tables"), listing.tables.length ? html("ul", {}, listing.tables.map(entry)) : html("p", {}, "None yet."), unreadable);
+  draw(
+    byId("tables"),
+    listing.tables.length ? html("ul", {}, listing.tables.map(entry)) : html("p", {}, "None yet."),
+    unreadable,
+  );
 }
 
 /** A path as one word of a shell's command. */
@@ -39,11 +43,16 @@ const shellWord = (path) => (/^[\w/.:-]+$/.test(path) ? path : `'${path.replaceA
 
 /** Shows the commands that fill an empty database. */
 export function showFirstSteps({ location }) {
-  const commands = `ciss generate ledger.parquet --rows 1M\nciss load ${location ? shellWord(location) : "DB"} ledger.parquet`;
+  const database = location ? shellWord(location) : "DB";
+  const commands = `ciss generate ledger.parquet --rows 1M\nciss load ${database} ledger.parquet`;
   draw(
     byId("empty"),
     html("h2", {}, "This database has no tables yet"),
-    html("p", {}, "These commands make up a ledger and load it. Your own CSV, Parquet or Excel file loads in the same way."),
+    html(
+      "p",
+      {},
+      "These commands make up a ledger and load it. Your own CSV, Parquet or Excel file loads in the same way.",
+    ),
     html("pre", {}, commands),
     !location && html("p", {}, "Run them on the server's machine. DB is the database that ciss serve was given."),
     html("p", {}, "The table will appear here by itself."),

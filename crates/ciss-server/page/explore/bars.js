@@ -30,11 +30,16 @@ function arrange(groups, feed, isMoving) {
 
 function note(answer) {
   const unlisted = unlistedFigure(answer, 1);
-  return html("p", { class: "note" }, unlisted ? `Any value not listed: ${unlisted.text}.` : answer.rows.length === 0 && "No rows.");
+  return html(
+    "p",
+    { class: "note" },
+    unlisted ? `Any value not listed: ${unlisted.text}.` : answer.rows.length === 0 && "No rows.",
+  );
 }
 
 /** Tells of the values that must be scrolled to. */
-const tally = ({ rows: { length } }) => (length === MOST_VALUES ? `${length} largest` : length > BARS_IN_SIGHT && `${length} values`);
+const tally = ({ rows: { length } }) =>
+  length === MOST_VALUES ? `${length} largest` : length > BARS_IN_SIGHT && `${length} values`;
 
 export function barsView(scene, column) {
   const chosen = scene.selection(column)?.values ?? [];
@@ -45,7 +50,10 @@ export function barsView(scene, column) {
 
   function body(feed) {
     const { answer } = feed;
-    const groups = answer.rows.map(([key], row) => ({ value: key?.toString() ?? null, figure: amountAt(answer, row, 1) }));
+    const groups = answer.rows.map(([key], row) => ({
+      value: key?.toString() ?? null,
+      figure: amountAt(answer, row, 1),
+    }));
     const bar = barsFor(groups.map(({ figure }) => figure));
     const layout = arrange(groups, feed, scene.isMoving);
     const canWait = (place) => scene.isMoving && (place < layout.first || place > layout.first + BARS_IN_SIGHT);
@@ -53,7 +61,10 @@ export function barsView(scene, column) {
       const isChosen = chosen.includes(value);
       return html(
         "li",
-        { class: classes({ chosen: isChosen, muted: chosen.length > 0 && !isChosen }), onclick: unlessSelecting(() => toggle(value)) },
+        {
+          class: classes({ chosen: isChosen, muted: chosen.length > 0 && !isChosen }),
+          onclick: unlessSelecting(() => toggle(value)),
+        },
         button(valueName(value), null, { "aria-pressed": String(isChosen), title: valueName(value) }),
         written(figure),
         bar(figure),
@@ -61,7 +72,12 @@ export function barsView(scene, column) {
     };
     const items = groups.map((group, place) => (canWait(place) ? UNCHANGED : item(group)));
     const onscroll = ({ target }) => (layout.first = Math.floor(target.scrollTop / BAR_HEIGHT));
-    return html("div", { class: "scroll", onscroll }, html("ul", { style: aligned(layout.marginWidth) }, items), note(answer));
+    return html(
+      "div",
+      { class: "scroll", onscroll },
+      html("ul", { style: aligned(layout.marginWidth) }, items),
+      note(answer),
+    );
   }
 
   const close = () => scene.choose({ by: scene.breakdowns.filter((name) => name !== column) });

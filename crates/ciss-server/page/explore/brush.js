@@ -7,8 +7,9 @@ const between = (a, b) => [Math.min(a, b), Math.max(a, b)];
 const clamped = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /**
- * The handlers of a chart with `count` slots, of which the run `picked` is selected and the one at `cursor` is pointed at.
- * They call `point` with a slot, `drag` with a run that may still change, and `pick` with the final run or null.
+ * The handlers of a chart with `count` slots, of which the run `picked` is selected and
+ * `cursor` is pointed at. They call `point` with a slot, `drag` with a run that may still change,
+ * and `pick` with the final run or null.
  */
 export function brushing({ count, picked, cursor }, { point, drag, pick }) {
   function slotUnder({ currentTarget, clientX }) {
@@ -65,5 +66,13 @@ export function brushing({ count, picked, cursor }, { point, drag, pick }) {
   }
 
   const leave = () => point(null);
-  return { onpointerdown, onpointermove, onpointerup, onpointercancel: onpointerup, onpointerleave: leave, onblur: leave, onkeydown };
+  return {
+    onpointerdown,
+    onpointermove,
+    onpointerup,
+    onpointercancel: onpointerup,
+    onpointerleave: leave,
+    onblur: leave,
+    onkeydown,
+  };
 }

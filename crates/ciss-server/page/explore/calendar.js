@@ -1,6 +1,12 @@
 // Days, as text such as "2024-03-01", and the periods that they fall in.
 
-const UNITS = { day: { days: 1 }, week: { days: 7 }, month: { months: 1 }, quarter: { months: 3 }, year: { months: 12 } };
+const UNITS = {
+  day: { days: 1 },
+  week: { days: 7 },
+  month: { months: 1 },
+  quarter: { months: 3 },
+  year: { months: 12 },
+};
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 /** More columns than this are too thin to point at. */
 const MOST_PERIODS = 130;
@@ -8,7 +14,8 @@ const MOST_PERIODS = 130;
 const dateOf = (day) => new Date(`${day}T00:00:00Z`);
 const dayOf = (date) => date.toISOString().split("T")[0];
 
-export const isDay = (text) => typeof text === "string" && /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(+dateOf(text));
+export const isDay = (text) =>
+  typeof text === "string" && /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(+dateOf(text));
 
 function moved(day, { days = 0, months = 0 }, times = 1) {
   const date = dateOf(day);

@@ -1,8 +1,8 @@
 // The frame of one view: its title, its state and its buttons.
 //
 // A view has a `key`, a `kind`, a `title`, its `sql` (null until that is known) and `body(feed)`. It has the `drills`
-// that list its rows, and may have `tools`, a `subtitle(answer)` and a `selection` that it draws. One that `isListing` is always
-// exact and comes last, and one that `isConfirmed` is estimated first and then made exact.
+// that list its rows, and may have `tools`, a `subtitle(answer)` and a `selection` that it draws.
+// One that `isListing` is always exact and comes last. One that `isConfirmed` is estimated, and then made exact.
 
 import { button, draw, html, setAttributes } from "../dom.js";
 import { badge, progress } from "../marks.js";
@@ -13,7 +13,10 @@ export class Card {
   element = document.createElement("section");
   #frame = null;
 
-  /** Takes the view as it now is. While the pointer moves, only a new selection is worth drawing before the answer comes. */
+  /**
+   * Takes the view as it now is.
+   * While the pointer moves, only a new selection is worth drawing before the answer comes.
+   */
   show(view, scene, isMoving) {
     const isSame = isMoving && JSON.stringify(view.selection) === JSON.stringify(this.view?.selection);
     this.view = view;
@@ -32,16 +35,28 @@ export class Card {
     const { view, scene, feed, element } = this;
     cancelAnimationFrame(this.#frame);
     this.#frame = null;
-    const content = feed.error ? html("p", { class: "problem", role: "alert" }, feed.error.message) : feed.answer && view.body(feed, () => this.#draw());
+    const content = feed.error
+      ? html("p", { class: "problem", role: "alert" }, feed.error.message)
+      : feed.answer && view.body(feed, () => this.#draw());
     const drills = view.drills.map((drill) => button(drill.label, () => scene.drill(drill), { class: "quiet" }));
     const asSql = button("Open as SQL", () => scene.openAsSql(view.sql), { class: "quiet", disabled: !view.sql && "" });
     draw(
       element,
-      html("header", {}, html("h2", {}, view.title), html("small", {}, feed.answer && view.subtitle?.(feed.answer)), view.tools),
+      html(
+        "header",
+        {},
+        html("h2", {}, view.title),
+        html("small", {}, feed.answer && view.subtitle?.(feed.answer)),
+        view.tools,
+      ),
       html("div", { class: "body" }, content),
       html("footer", {}, this.#badge(), html("span", { class: "gap" }), drills, asSql),
     );
-    setAttributes(element, { class: `card view ${view.kind}`, "aria-label": view.title, "data-sql": feed.answered?.sql });
+    setAttributes(element, {
+      class: `card view ${view.kind}`,
+      "aria-label": view.title,
+      "data-sql": feed.answered?.sql,
+    });
     this.#mark();
   }
 
@@ -57,10 +72,15 @@ export class Card {
     return answer && !isStale ? progress(answer) : badge("running", "Updating…");
   }
 
-  #mark() {
+  #state() {
     const { answer, error, isStale } = this.feed;
-    const isBehind = isStale || !answer || this.#frame !== null;
-    const state = error ? "failed" : this.#isFollowing() ? "following" : isBehind ? "stale" : (answer.stop ?? "narrowing");
-    setAttributes(this.element, { "data-state": state });
+    if (error) return "failed";
+    if (this.#isFollowing()) return "following";
+    if (isStale || !answer || this.#frame !== null) return "stale";
+    return answer.stop ?? "narrowing";
+  }
+
+  #mark() {
+    setAttributes(this.element, { "data-state": this.#state() });
   }
 }

@@ -11,7 +11,11 @@ import { amountAt, confirmation, headline } from "./total.js";
 
 const MOST_MOVERS = 12;
 
-const oneLine = (...clauses) => clauses.filter(Boolean).map((clause) => clause.replaceAll("\n  AND ", " AND ")).join(" ");
+const oneLine = (...clauses) =>
+  clauses
+    .filter(Boolean)
+    .map((clause) => clause.replaceAll("\n  AND ", " AND "))
+    .join(" ");
 
 const signed = (figure) => (figure.value > 0 ? { ...figure, text: `+${figure.text}` } : figure);
 
@@ -29,20 +33,30 @@ function totalsView(scene, sides) {
     key: "totals",
     kind: "totals",
     title: scene.measure === null ? "Number of rows" : `Total ${scene.measure}`,
-    sql: statement("SELECT a.total AS earlier, b.total AS later, b.total - a.total AS change", `FROM (${earlier}) a,`, `     (${later}) b`),
+    sql: statement(
+      "SELECT a.total AS earlier, b.total AS later, b.total - a.total AS change",
+      `FROM (${earlier}) a,`,
+      `     (${later}) b`,
+    ),
     isConfirmed: true,
     drills: drillsOf(scene, sides),
     body,
   };
 }
 
-/** One statement has every group of every column, so that one confidence covers them all, and which of them are listed. */
+/**
+ * One statement has every group of every column, so that one confidence covers them all, and which of them are listed.
+ */
 function moversSql(scene, sides, candidates) {
   const total = `coalesce(${scene.total}, 0)`;
   const branches = candidates.flatMap((column) =>
     sides.map(({ source }, side) => {
       const totals = side === 0 ? `${total}, 0` : `0, ${total}`;
-      return oneLine(`SELECT ${literal(column)}, CAST(${quoted(column)} AS TEXT), ${totals}`, ...source, `GROUP BY ${quoted(column)}`);
+      return oneLine(
+        `SELECT ${literal(column)}, CAST(${quoted(column)} AS TEXT), ${totals}`,
+        ...source,
+        `GROUP BY ${quoted(column)}`,
+      );
     }),
   );
   return statement(
@@ -58,7 +72,8 @@ function moversNote(candidates, answer, count) {
   if (answer.stop === "exact") return count ? `${among}.` : `${among}, and none has changed.`;
   const unlisted = unlistedFigure(answer, 4);
   const caveat = "Two whose margins overlap may be in either order.";
-  return `${among}, and the confidence covers which are listed. ${caveat}${unlisted ? ` A value not yet seen: ${unlisted.text}.` : ""}`;
+  const unseen = unlisted ? ` A value not yet seen: ${unlisted.text}.` : "";
+  return `${among}, and the confidence covers which are listed. ${caveat}${unseen}`;
 }
 
 function moversView(scene, sides, candidates) {
@@ -72,17 +87,44 @@ function moversView(scene, sides, candidates) {
       html(
         "tr",
         { onclick: unlessSelecting(() => scene.select(column, { values: [value] })) },
-        html("th", { scope: "row" }, html("small", {}, column), " ", button(valueName(value), null, { title: "Look only at this group" })),
-        [earlier, later, signed(change)].map((figure, place) => html("td", { class: "number", "data-name": names[place] }, written(figure))),
+        html(
+          "th",
+          { scope: "row" },
+          html("small", {}, column),
+          " ",
+          button(valueName(value), null, { title: "Look only at this group" }),
+        ),
+        [earlier, later, signed(change)].map((figure, place) =>
+          html("td", { class: "number", "data-name": names[place] }, written(figure)),
+        ),
         html("td", { class: "drawn" }, bar(change)),
       );
-    const headings = [html("th", { scope: "col" }, "Group"), names.map((name) => html("th", { class: "number", scope: "col" }, name)), html("td", { class: "drawn" })];
+    const headings = [
+      html("th", { scope: "col" }, "Group"),
+      names.map((name) => html("th", { class: "number", scope: "col" }, name)),
+      html("td", { class: "drawn" }),
+    ];
     const style = aligned(marginWidth(movers.flatMap(({ figures }) => figures)));
-    const table = html("table", { class: "stacks", style }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, movers.map(line)));
-    return [html("div", { class: "scroll" }, movers.length > 0 && table), html("p", { class: "note" }, moversNote(candidates, answer, movers.length))];
+    const table = html(
+      "table",
+      { class: "stacks", style },
+      html("thead", {}, html("tr", {}, headings)),
+      html("tbody", {}, movers.map(line)),
+    );
+    return [
+      html("div", { class: "scroll" }, movers.length > 0 && table),
+      html("p", { class: "note" }, moversNote(candidates, answer, movers.length)),
+    ];
   }
   const sql = moversSql(scene, sides, candidates);
-  return { key: "movers", kind: "movers", title: "The groups that moved most", sql, drills: drillsOf(scene, sides), body };
+  return {
+    key: "movers",
+    kind: "movers",
+    title: "The groups that moved most",
+    sql,
+    drills: drillsOf(scene, sides),
+    body,
+  };
 }
 
 export function changeViews(scene, { sides, candidates }) {

@@ -1,6 +1,7 @@
 // A chart of upright bars, one for each slot of a range, that can be brushed.
 //
-// A slot has the `key` of its row in the answer, a `name`, and the `from` and `to` that filter on it. It may have a `tick`.
+// A slot has the `key` of its row in the answer, a `name`, and the `from` and `to` that filter on it.
+// It may have a `tick`.
 
 import { unlistedFigure } from "../answer.js";
 import { html, svg } from "../dom.js";
@@ -42,13 +43,19 @@ function marks(slots, figures, picked, cursor) {
   const x = (place) => share(place / slots.length);
   const [least, most] = extent(figures);
   const y = linear(least, most, 1, 0);
-  const band = (kind, [first, last]) => svg("rect", { class: kind, x: x(first), width: x(last + 1 - first), y: 0, height: "100%" });
+  const band = (kind, [first, last]) =>
+    svg("rect", { class: kind, x: x(first), width: x(last + 1 - first), y: 0, height: "100%" });
   const gridLine = ([value, text]) => [
     svg("line", { class: value === 0 ? "zero" : "grid", x1: 0, x2: "100%", y1: share(y(value)), y2: share(y(value)) }),
     svg("text", { x: -8, y: share(y(value)), dy: 4, "text-anchor": "end" }, text),
   ];
   const tick = ({ tick: label }, place) =>
-    label && svg("text", { class: label.isMinor && "minor", x: x(place + label.offset), y: "100%", dy: 16, "text-anchor": "middle" }, label.text);
+    label &&
+    svg(
+      "text",
+      { class: label.isMinor && "minor", x: x(place + label.offset), y: "100%", dy: 16, "text-anchor": "middle" },
+      label.text,
+    );
   return [
     svg("g", {}, ticks(least, most).map(gridLine)),
     svg("g", {}, picked && band("picked", picked), cursor !== null && band("cursor", [cursor, cursor])),
@@ -57,7 +64,10 @@ function marks(slots, figures, picked, cursor) {
   ];
 }
 
-/** The body of a view of `column`, whose answer has a key and a total. `overlaps` tells whether a slot meets a selection. */
+/**
+ * The body of a view of `column`, whose answer has a key and a total.
+ * `overlaps` tells whether a slot meets a selection.
+ */
 export const columnChart = (scene, column, slots, overlaps) => (feed, redraw) => {
   const { answer } = feed;
   const byKey = new Map(answer.rows.map(([key], row) => [String(key), amountAt(answer, row, 1)]));
@@ -92,6 +102,10 @@ export const columnChart = (scene, column, slots, overlaps) => (feed, redraw) =>
   const outside = byKey.has("null") && ["With no ", column, " ", written(byKey.get("null"))];
   return [
     html("p", { class: "readout" }, cursor === null ? outside : [slots[cursor].name, " ", written(figures[cursor])]),
-    html("div", { class: "plot", ...slider, ...handlers }, svg("svg", { "aria-hidden": true }, marks(slots, figures, picked, cursor))),
+    html(
+      "div",
+      { class: "plot", ...slider, ...handlers },
+      svg("svg", { "aria-hidden": true }, marks(slots, figures, picked, cursor)),
+    ),
   ];
 };

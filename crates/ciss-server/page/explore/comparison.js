@@ -7,7 +7,10 @@ import { html, select } from "../dom.js";
 import { isDay, latestPairs, spanName } from "./calendar.js";
 import { where, withSelection } from "./filters.js";
 
-const SIDES = [["earlier", "Before"], ["later", "After"]];
+const SIDES = [
+  ["earlier", "Before"],
+  ["later", "After"],
+];
 /** Between two periods all the values of such a column come or go, which would crowd out every real change. */
 const NAMES_A_PERIOD = /(^|[\s_])(period|year|quarter|month|week|date)$/i;
 
@@ -23,7 +26,12 @@ const remark = (text) => html("span", { class: "hint" }, text);
 function periodFields(name, period, change) {
   const field = (end, words) => {
     const onchange = ({ target }) => isDay(target.value) && change({ ...period, [end]: target.value });
-    return html("input", { type: "date", value: period[end], "aria-label": `${words} day of the ${name} period`, onchange });
+    return html("input", {
+      type: "date",
+      value: period[end],
+      "aria-label": `${words} day of the ${name} period`,
+      onchange,
+    });
   };
   return html("span", {}, field("from", "First"), " – ", field("to", "Last"));
 }
@@ -33,16 +41,34 @@ function periods(scene) {
   if (!calendar) return { controls: remark(calendar === null ? `No row has a ${scene.time}.` : "Finding the dates…") };
   const pairs = latestPairs(calendar.first, calendar.last);
   const onlyDay = { from: calendar.first, to: calendar.last };
-  const chosen = Object.fromEntries(SIDES.map(([side]) => [side, periodIn(scene.choices[side]) ?? pairs[0]?.[side] ?? onlyDay]));
-  const choose = ({ earlier, later }) => scene.choose({ compare: "periods", earlier: periodText(earlier), later: periodText(later) });
+  const chosen = Object.fromEntries(
+    SIDES.map(([side]) => [side, periodIn(scene.choices[side]) ?? pairs[0]?.[side] ?? onlyDay]),
+  );
+  const choose = ({ earlier, later }) =>
+    scene.choose({ compare: "periods", earlier: periodText(earlier), later: periodText(later) });
   const fields = ([side, word]) =>
-    html("span", { class: "side" }, html("span", { class: "hint" }, word), periodFields(side, chosen[side], (period) => choose({ ...chosen, [side]: period })));
+    html(
+      "span",
+      { class: "side" },
+      html("span", { class: "hint" }, word),
+      periodFields(side, chosen[side], (period) => choose({ ...chosen, [side]: period })),
+    );
   const shortcuts = [["", "Latest two…"], ...pairs.map(({ unit }, place) => [String(place), `whole ${unit}s`])];
-  const controls = [SIDES.map(fields), select(shortcuts, "", (place) => choose(pairs[place]), { "aria-label": "The latest two periods" })];
-  if (Object.values(chosen).some(({ from, to }) => from > to)) return { controls: [controls, remark("A period cannot end before it begins.")] };
-  const side = (period) => ({ name: spanName(period), source: [scene.from, where(scene.table, withSelection(scene.filters, scene.time, period))] });
+  const controls = [
+    SIDES.map(fields),
+    select(shortcuts, "", (place) => choose(pairs[place]), { "aria-label": "The latest two periods" }),
+  ];
+  if (Object.values(chosen).some(({ from, to }) => from > to))
+    return { controls: [controls, remark("A period cannot end before it begins.")] };
+  const side = (period) => ({
+    name: spanName(period),
+    source: [scene.from, where(scene.table, withSelection(scene.filters, scene.time, period))],
+  });
   const isOverridden = Boolean(scene.selection(scene.time));
-  return { controls: [controls, isOverridden && remark(`These periods stand in for the filter on ${scene.time}.`)], sides: Object.values(chosen).map(side) };
+  return {
+    controls: [controls, isOverridden && remark(`These periods stand in for the filter on ${scene.time}.`)],
+    sides: Object.values(chosen).map(side),
+  };
 }
 
 const versionText = ({ version, time, action, message, tags }) =>
@@ -50,22 +76,38 @@ const versionText = ({ version, time, action, message, tags }) =>
 
 function versions(scene) {
   const kept = scene.profile.versions();
-  if (!(kept?.length > 1)) return { controls: remark(kept === undefined ? "Finding the versions…" : "This table has only one version to compare.") };
+  if (!(kept?.length > 1))
+    return {
+      controls: remark(kept === undefined ? "Finding the versions…" : "This table has only one version to compare."),
+    };
   const options = kept.map((one) => [String(one.version), versionText(one)]);
   const known = (text, otherwise) => (options.some(([version]) => version === text) ? text : options[otherwise][0]);
   const chosen = { earlier: known(scene.choices.earlier, 1), later: known(scene.choices.later, 0) };
   const field = ([side, word]) => {
     const choose = (version) => scene.choose({ compare: "versions", ...chosen, [side]: version });
-    return html("span", { class: "side" }, html("span", { class: "hint" }, word), select(options, chosen[side], choose, { "aria-label": `The ${side} version` }));
+    return html(
+      "span",
+      { class: "side" },
+      html("span", { class: "hint" }, word),
+      select(options, chosen[side], choose, { "aria-label": `The ${side} version` }),
+    );
   };
-  const side = (version) => ({ name: `Version ${version}`, source: [`${scene.from} AT (VERSION => ${version})`, scene.where()] });
+  const side = (version) => ({
+    name: `Version ${version}`,
+    source: [`${scene.from} AT (VERSION => ${version})`, scene.where()],
+  });
   return { controls: SIDES.map(field), sides: Object.values(chosen).map(side) };
 }
 
 export function comparisonOf(scene) {
   const kind = scene.time === null || scene.choices.compare === "versions" ? "versions" : "periods";
-  const kinds = [scene.time !== null && ["periods", `Two periods of ${scene.time}`], ["versions", "Two versions"]].filter(Boolean);
-  const choice = select(kinds, kind, (compare) => scene.choose({ compare, earlier: "", later: "" }), { "aria-label": "What to compare" });
+  const kinds = [
+    scene.time !== null && ["periods", `Two periods of ${scene.time}`],
+    ["versions", "Two versions"],
+  ].filter(Boolean);
+  const choice = select(kinds, kind, (compare) => scene.choose({ compare, earlier: "", later: "" }), {
+    "aria-label": "What to compare",
+  });
   const { controls, sides } = { periods, versions }[kind](scene);
   const candidates = scene.breakdowns.filter((name) => kind === "versions" || !NAMES_A_PERIOD.test(name));
   return { controls: [choice, controls], sides, candidates };

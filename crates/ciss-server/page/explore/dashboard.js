@@ -26,7 +26,8 @@ export class Dashboard {
     for (const [place, view] of views.entries()) {
       const card = cards.get(view.key);
       card.show(view, scene, isHurried(pace));
-      if (this.element.children[place] !== card.element) this.element.insertBefore(card.element, this.element.children[place] ?? null);
+      if (this.element.children[place] !== card.element)
+        this.element.insertBefore(card.element, this.element.children[place] ?? null);
     }
     this.seek(pace);
   }

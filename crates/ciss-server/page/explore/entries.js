@@ -10,13 +10,20 @@ export const MOST_ROWS_DRILLED = 500;
 function bySize({ measure, choices }) {
   if (measure === null) return {};
   const isLowest = choices.largest === "lowest";
-  return { order: `${quoted(measure)}${isLowest ? "" : " DESC"}`, words: `${isLowest ? "lowest" : "highest"} ${measure} first` };
+  return {
+    order: `${quoted(measure)}${isLowest ? "" : " DESC"}`,
+    words: `${isLowest ? "lowest" : "highest"} ${measure} first`,
+  };
 }
 
 /** The measure comes first, where a narrow screen shows it. */
 function listing({ table, measure }, source, order, count) {
   const names = table.columns.map(({ name }) => name).toSorted((a, b) => (b === measure) - (a === measure));
-  return statement(`SELECT ${names.map(quoted).join(", ")}`, ...source, `${order ? `ORDER BY ${order} ` : ""}LIMIT ${count}`);
+  return statement(
+    `SELECT ${names.map(quoted).join(", ")}`,
+    ...source,
+    `${order ? `ORDER BY ${order} ` : ""}LIMIT ${count}`,
+  );
 }
 
 /** A drill: the `label` of its button, its `sql`, and its order in `words`. `source` has its FROM and WHERE clauses. */
@@ -35,8 +42,19 @@ export function largestView(scene) {
     title,
     sql: listing(scene, [scene.from, scene.where()], bySize(scene).order, LARGEST_SHOWN),
     isListing: true,
-    tools: select([["highest", "Highest"], ["lowest", "Lowest"]], end, (largest) => scene.choose({ largest }), { "aria-label": "Which end" }),
+    tools: select(
+      [
+        ["highest", "Highest"],
+        ["lowest", "Lowest"],
+      ],
+      end,
+      (largest) => scene.choose({ largest }),
+      { "aria-label": "Which end" },
+    ),
     drills: [rowsOf(scene)],
-    body: ({ answer }) => (answer.rows.length ? grid(answer, `Table of the ${title.toLowerCase()}`) : html("p", { class: "note" }, "No rows.")),
+    body: ({ answer }) =>
+      answer.rows.length
+        ? grid(answer, `Table of the ${title.toLowerCase()}`)
+        : html("p", { class: "note" }, "No rows."),
   };
 }

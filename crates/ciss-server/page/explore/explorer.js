@@ -31,6 +31,11 @@ let scene = null;
 let brush = null;
 let restTimer;
 
+function dropBrush() {
+  clearTimeout(restTimer);
+  brush = null;
+}
+
 const actions = {
   choose: go,
   makeExact: () => dashboard.seek(EXACT),
@@ -42,8 +47,7 @@ const actions = {
   },
 
   select(column, selection) {
-    clearTimeout(restTimer);
-    brush = null;
+    dropBrush();
     go({ filters: withSelection(scene.filters, column, selection) });
   },
 
@@ -68,7 +72,8 @@ function overviewViews() {
 function paceFor(views) {
   if (scene.table.rows <= TINY_TABLE_ROWS && !scene.isMoving) return EXACT;
   const { tolerance, level } = accuracy(state);
-  const confidence = 1 - (1 - parseFloat(level) / 100) / Math.max(views.filter(({ isListing }) => !isListing).length, 1);
+  const confidence =
+    1 - (1 - parseFloat(level) / 100) / Math.max(views.filter(({ isListing }) => !isListing).length, 1);
   return { within: tolerance, confidence, ...(scene.isMoving && { time_limit: TIME_LIMIT }) };
 }
 
@@ -88,6 +93,7 @@ function show() {
 /** Shows a table. With none, it stops all work. */
 export function explore(table) {
   if (!table) {
+    dropBrush();
     draw(byId("toolbar"));
     return dashboard.show([], scene, EXACT);
   }
@@ -99,7 +105,8 @@ export function explore(table) {
 /** Puts a column to the use that suits its type. */
 export function useColumn(column) {
   const { name } = column;
+  const isBreakdown = scene.categories.includes(name) && !scene.table.measures.includes(name);
   if (isTime(column)) go({ time: name, earlier: "", later: "" });
-  else if (scene.categories.includes(name) && !scene.table.measures.includes(name)) go({ by: [...new Set([...scene.breakdowns, name])].slice(-MOST_BREAKDOWNS) });
+  else if (isBreakdown) go({ by: [...new Set([...scene.breakdowns, name])].slice(-MOST_BREAKDOWNS) });
   else if (scene.measures.includes(name)) go({ measure: name });
 }

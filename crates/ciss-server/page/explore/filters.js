@@ -1,4 +1,5 @@
-// Filters: `{column, values}` with text or nulls, or `{column, from, to}` with days (both included) or numbers (`to` excluded).
+// Filters: `{column, values}` with text or nulls,
+// or `{column, from, to}` with days (both included) or numbers (`to` excluded).
 
 import { grouped } from "../numbers.js";
 import { literal, quoted } from "../quote.js";
@@ -11,13 +12,19 @@ export function isFilterOf(table, filter) {
   const column = table.columns.find(({ name }) => name === filter?.column);
   if (!column) return false;
   const { values, from, to } = filter;
-  if (values !== undefined) return Array.isArray(values) && values.length > 0 && values.every((value) => value === null || typeof value === "string");
+  if (values !== undefined)
+    return (
+      Array.isArray(values) && values.length > 0 && values.every((value) => value === null || typeof value === "string")
+    );
   return [from, to].every(isTime(column) ? isDay : (end) => end === null || Number.isFinite(end));
 }
 
 function amongValues(name, values) {
   const present = values.filter((value) => value !== null).map(literal);
-  const tests = [present.length > 0 && `${name} IN (${present.join(", ")})`, values.includes(null) && `${name} IS NULL`].filter(Boolean);
+  const tests = [
+    present.length > 0 && `${name} IN (${present.join(", ")})`,
+    values.includes(null) && `${name} IS NULL`,
+  ].filter(Boolean);
   return tests.length > 1 ? `(${tests.join(" OR ")})` : tests[0];
 }
 
@@ -31,7 +38,8 @@ export function condition(table, { column, values, from, to }) {
   return tests.filter(Boolean).join(" AND ") || `${name} IS NOT NULL`;
 }
 
-export const where = (table, filters) => filters.length > 0 && `WHERE ${filters.map((filter) => condition(table, filter)).join("\n  AND ")}`;
+export const where = (table, filters) =>
+  filters.length > 0 && `WHERE ${filters.map((filter) => condition(table, filter)).join("\n  AND ")}`;
 
 export const without = (filters, column) => filters.filter((filter) => filter.column !== column);
 

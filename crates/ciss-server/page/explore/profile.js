@@ -18,10 +18,13 @@ export const isCategory = ({ type }) => ["text", "boolean", "integer"].includes(
 
 /** How well a column splits the rows: 2 if it has a few values, or else the share that its commonest cover. */
 async function merit(table, column) {
-  const sql = `SELECT ${quoted(column.name)}, COUNT(*) FROM ${quoted(table.name)} GROUP BY 1 ORDER BY 2 DESC LIMIT ${MOST_VALUES + 1}`;
-  const answer = await ask({ sql, ...(table.rows > SMALL_TABLE_ROWS && { within: "20%", time_limit: "300ms" }) }).catch((error) => {
-    if (error.code !== "time_limit") throw error;
-  });
+  const counted = `SELECT ${quoted(column.name)}, COUNT(*) FROM ${quoted(table.name)} GROUP BY 1`;
+  const sql = `${counted} ORDER BY 2 DESC LIMIT ${MOST_VALUES + 1}`;
+  const answer = await ask({ sql, ...(table.rows > SMALL_TABLE_ROWS && { within: "20%", time_limit: "300ms" }) }).catch(
+    (error) => {
+      if (error.code !== "time_limit") throw error;
+    },
+  );
   const counts = answer?.rows.map((_, row) => figureAt(answer, row, 1).value) ?? [];
   if (counts.length <= MOST_VALUES) return counts.length > 1 ? 2 : 0;
   const named = counts.filter((_, row) => answer.rows[row][0] !== null);
@@ -41,7 +44,9 @@ async function mainCategories(table) {
 }
 
 async function range(table, column) {
-  const { rows } = await ask({ sql: `SELECT MIN(${quoted(column)}), MAX(${quoted(column)}) FROM ${quoted(table.name)}` });
+  const { rows } = await ask({
+    sql: `SELECT MIN(${quoted(column)}), MAX(${quoted(column)}) FROM ${quoted(table.name)}`,
+  });
   return rows[0][0] === null ? null : rows[0];
 }
 
@@ -53,12 +58,17 @@ async function calendar(table, column) {
   if (whole) return { first, last, ...whole };
   // A stand-in such as 9999-12-31 would stretch the axis, so only the years that have rows are set out.
   const year = `year(${quoted(column)})`;
-  const { rows } = await ask({ sql: `SELECT ${year}, COUNT(*) FROM ${quoted(table.name)} WHERE ${year} BETWEEN 1 AND 9999 GROUP BY 1 ORDER BY 1` });
+  const { rows } = await ask({
+    sql: `SELECT ${year}, COUNT(*) FROM ${quoted(table.name)} WHERE ${year} BETWEEN 1 AND 9999 GROUP BY 1 ORDER BY 1`,
+  });
   const periods = rows.map(([number]) => periodOf(`${String(number).padStart(4, "0")}-01-01`, "year"));
   return periods.length ? { first: periods[0].from, last: periods.at(-1).to, unit: "year", periods } : null;
 }
 
-/** Each fact is undefined until it is known, and null if there is none. It is asked for when first needed, and again for a new version. */
+/**
+ * Each fact is undefined until it is known, and null if there is none.
+ * It is asked for when first needed, and again for a new version.
+ */
 export class Profile {
   #facts = new Map();
   /** Why a fact could not be learnt. */

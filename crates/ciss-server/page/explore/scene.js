@@ -16,7 +16,8 @@ export function sceneOf(profile, choices, actions) {
   const measures = namesOf(isNumeric);
   const times = namesOf(isTime);
   const usualMeasure = table.measures[0] ?? null;
-  const measure = choices.measure === COUNT ? null : (measures.find((name) => name === choices.measure) ?? usualMeasure);
+  const measure =
+    choices.measure === COUNT ? null : (measures.find((name) => name === choices.measure) ?? usualMeasure);
   const categories = namesOf(isCategory).filter((name) => name !== measure);
   const breakdowns = Array.isArray(choices.by) ? choices.by : profile.categories();
   const filters = Array.isArray(choices.filters) ? choices.filters.filter((filter) => isFilterOf(table, filter)) : [];
@@ -35,7 +36,10 @@ export function sceneOf(profile, choices, actions) {
     breakdowns: [...new Set(breakdowns)].filter((name) => categories.includes(name)).slice(0, MOST_BREAKDOWNS),
     total: measure === null ? "COUNT(*)" : `SUM(${quoted(measure)})`,
     from: `FROM ${quoted(table.name)}`,
-    /** The WHERE clause. A view leaves out its `own` column's filter, so that it still shows what else could be picked. */
+    /**
+     * The WHERE clause.
+     * A view leaves out its `own` column's filter, so that it still shows what else could be picked.
+     */
     where: (own) => where(table, without(filters, own)),
     selection: (column) => filters.find((filter) => filter.column === column),
   };

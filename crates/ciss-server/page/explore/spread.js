@@ -31,7 +31,8 @@ function slotsOf(edges) {
   });
 }
 
-const overlaps = (slot, { from, to }) => (slot.from ?? -Infinity) < (to ?? Infinity) && (slot.to ?? Infinity) > (from ?? -Infinity);
+const overlaps = (slot, { from, to }) =>
+  (slot.from ?? -Infinity) < (to ?? Infinity) && (slot.to ?? Infinity) > (from ?? -Infinity);
 
 function bandOf(name, edges) {
   const cases = edges.map((edge, band) => `WHEN ${name} < ${edge} THEN ${band + 1}`);
@@ -44,14 +45,23 @@ export function spreadView(scene) {
   if (range === null) return null;
   const edges = range && edgesOf(range, scene.table.columns.find(({ name }) => name === measure).type);
   const shown = scene.choices.spread === "rows" ? "rows" : "total";
-  const columns = edges && `${bandOf(quoted(measure), edges)} AS ${quoted(`band of ${measure}`)}, ${shown === "rows" ? "COUNT(*)" : scene.total}`;
+  const band = edges && `${bandOf(quoted(measure), edges)} AS ${quoted(`band of ${measure}`)}`;
+  const columns = `${band}, ${shown === "rows" ? "COUNT(*)" : scene.total}`;
   return {
     key: ["spread", shown, edges],
     kind: "spread",
     title: `By size of ${measure}`,
     sql: edges && statement(`SELECT ${columns}`, scene.from, scene.where(measure), "GROUP BY 1 ORDER BY 1"),
     selection: scene.selection(measure),
-    tools: select([["total", "Total"], ["rows", "Number of rows"]], shown, (spread) => scene.choose({ spread }), { "aria-label": "What each band shows" }),
+    tools: select(
+      [
+        ["total", "Total"],
+        ["rows", "Number of rows"],
+      ],
+      shown,
+      (spread) => scene.choose({ spread }),
+      { "aria-label": "What each band shows" },
+    ),
     drills: [rowsOf(scene)],
     body: edges && columnChart(scene, measure, slotsOf(edges), overlaps),
   };

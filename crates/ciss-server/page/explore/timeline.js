@@ -8,12 +8,20 @@ import { rowsOf } from "./entries.js";
 
 const MOST_TICKS = 13;
 /** For each unit, the longer ones whose beginnings make good ticks. */
-const TICK_UNITS = { day: ["day", "week", "month"], week: ["month", "quarter"], month: ["month", "quarter", "year"], quarter: ["quarter", "year"], year: ["year"] };
+const TICK_UNITS = {
+  day: ["day", "week", "month"],
+  week: ["month", "quarter"],
+  month: ["month", "quarter", "year"],
+  quarter: ["quarter", "year"],
+  year: ["year"],
+};
 
 /** The places of the periods that get a label, and the unit that it is in. */
 function tickPlaces({ unit, periods }) {
-  const beginnings = (longer) => [...periods.keys()].filter((place) => periodOf(periods[place].to, longer).from >= periods[place].from);
-  const tickUnit = TICK_UNITS[unit].find((longer) => beginnings(longer).length <= MOST_TICKS) ?? TICK_UNITS[unit].at(-1);
+  const beginnings = (longer) =>
+    [...periods.keys()].filter((place) => periodOf(periods[place].to, longer).from >= periods[place].from);
+  const tickUnit =
+    TICK_UNITS[unit].find((longer) => beginnings(longer).length <= MOST_TICKS) ?? TICK_UNITS[unit].at(-1);
   const places = beginnings(tickUnit);
   const stride = Math.ceil(places.length / MOST_TICKS);
   return { tickUnit, places: places.filter((_, index) => index % stride === 0) };
@@ -42,15 +50,25 @@ export function timelineView(scene) {
   const { time, times } = scene;
   const calendar = time === null ? null : scene.profile.calendar(time);
   if (calendar === null) return null;
-  const period = calendar && `CAST(date_trunc('${calendar.unit}', ${quoted(time)}) AS DATE) AS ${quoted(`${calendar.unit} of ${time}`)}`;
+  const period =
+    calendar &&
+    `CAST(date_trunc('${calendar.unit}', ${quoted(time)}) AS DATE) AS ${quoted(`${calendar.unit} of ${time}`)}`;
   const choose = (name) => scene.choose({ time: name });
   return {
     key: ["timeline", time, calendar?.unit],
     kind: "timeline",
     title: `By ${calendar?.unit ?? "date"} of ${time}`,
-    sql: calendar && statement(`SELECT ${period}, ${scene.total}`, scene.from, scene.where(time), "GROUP BY 1 ORDER BY 1"),
+    sql:
+      calendar && statement(`SELECT ${period}, ${scene.total}`, scene.from, scene.where(time), "GROUP BY 1 ORDER BY 1"),
     selection: scene.selection(time),
-    tools: times.length > 1 && select(times.map((name) => [name, name]), time, choose, { "aria-label": "Date column" }),
+    tools:
+      times.length > 1 &&
+      select(
+        times.map((name) => [name, name]),
+        time,
+        choose,
+        { "aria-label": "Date column" },
+      ),
     drills: [rowsOf(scene, { order: quoted(time), words: `earliest ${time} first` })],
     body: calendar && columnChart(scene, time, slotsOf(calendar), overlaps),
   };

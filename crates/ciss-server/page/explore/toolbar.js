@@ -6,7 +6,10 @@ import { COUNT, MOST_BREAKDOWNS } from "./scene.js";
 
 const TOLERANCES = ["10%", "5%", "2%", "1%", "0.5%", "0.1%"];
 const LEVELS = ["90%", "95%", "99%", "99.9%"];
-const HINTS = { overview: "Click a bar, or drag across a chart, to filter the other views.", changes: "Click a group to look inside it." };
+const HINTS = {
+  overview: "Click a bar, or drag across a chart, to filter the other views.",
+  changes: "Click a group to look inside it.",
+};
 
 const plain = (names) => names.map((name) => [name, name]);
 
@@ -25,14 +28,19 @@ function chips(scene) {
     );
   const clear = button("Clear all", () => scene.choose({ filters: [] }), { class: "quiet" });
   const hint = html("span", { class: "hint" }, `All rows. ${HINTS[scene.choices.tab]}`);
-  return html("div", { class: "filters", role: "group", "aria-label": "Filters" }, scene.filters.length ? [scene.filters.map(chip), clear] : hint);
+  return html(
+    "div",
+    { class: "filters", role: "group", "aria-label": "Filters" },
+    scene.filters.length ? [scene.filters.map(chip), clear] : hint,
+  );
 }
 
 export function toolbar(scene) {
   const { choose, breakdowns } = scene;
   const { tolerance, level } = accuracy(scene.choices);
   const measures = [...scene.measures.map((name) => [name, `Sum of ${name}`]), [COUNT, "Number of rows"]];
-  const unused = breakdowns.length < MOST_BREAKDOWNS ? scene.categories.filter((name) => !breakdowns.includes(name)) : [];
+  const unused =
+    breakdowns.length < MOST_BREAKDOWNS ? scene.categories.filter((name) => !breakdowns.includes(name)) : [];
   return [
     select(measures, scene.measure ?? COUNT, (measure) => choose({ measure }), { "aria-label": "Measure" }),
     select([["", "Add a view…"], ...plain(unused)], "", (name) => choose({ by: [...breakdowns, name] }), {
@@ -40,8 +48,18 @@ export function toolbar(scene) {
       disabled: unused.length === 0 && "",
     }),
     html("span", { class: "gap" }),
-    html("label", {}, "Tolerance ", select(plain(TOLERANCES), tolerance, (text) => choose({ tolerance: text }))),
-    html("label", {}, "Confidence ", select(plain(LEVELS), level, (text) => choose({ level: text }))),
+    html(
+      "label",
+      {},
+      "Tolerance ",
+      select(plain(TOLERANCES), tolerance, (text) => choose({ tolerance: text })),
+    ),
+    html(
+      "label",
+      {},
+      "Confidence ",
+      select(plain(LEVELS), level, (text) => choose({ level: text })),
+    ),
     button("Make exact", scene.makeExact, { class: "primary" }),
     chips(scene),
   ];
@@ -50,7 +68,8 @@ export function toolbar(scene) {
 export function promise(scene) {
   const { level } = accuracy(scene.choices);
   return [
-    scene.profile.error && html("span", { class: "problem", role: "alert" }, `A view is missing: ${scene.profile.error.message}`),
+    scene.profile.error &&
+      html("span", { class: "problem", role: "alert" }, `A view is missing: ${scene.profile.error.message}`),
     html("b", {}, `With ${level} confidence, every true figure on this screen lies within its margin, all at once.`),
     " That is proved for filters chosen beforehand, but not for one that you picked because of an estimate.",
     " So the total is always confirmed exactly, and Make exact confirms the rest.",

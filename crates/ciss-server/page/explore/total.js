@@ -15,17 +15,28 @@ export function amountAt(answer, row, column) {
 /** A figure in large type. */
 export function headline(figure) {
   const margin = figure.low === figure.high ? "exact" : figure.margin;
-  return html("p", { class: "headline", style: `--length: ${Math.max(figure.text.length, 15)}` }, written({ ...figure, margin }));
+  return html(
+    "p",
+    { class: "headline", style: `--length: ${Math.max(figure.text.length, 15)}` },
+    written({ ...figure, margin }),
+  );
 }
 
 /** Says whether the first row's figure has been confirmed, and how the estimate before it did. */
 export function confirmation({ answer, estimate }, column) {
-  if (answer.stop !== "exact") return html("p", { class: "confirmation" }, "An estimate. The exact figure will follow.");
+  if (answer.stop !== "exact")
+    return html("p", { class: "confirmation" }, "An estimate. The exact figure will follow.");
   if (!estimate || !isEstimate(estimate.rows[0][column])) return null;
   const { low, high, text, margin } = figureAt(estimate, 0, column);
   const { value } = amountAt(answer, 0, column);
   const verdict = low <= value && value <= high ? "The estimate was" : "It lies outside the estimate, which was";
-  return html("p", { class: "confirmation done" }, `Confirmed exactly. ${verdict} `, html("span", {}, `${text} ${margin}`), ".");
+  return html(
+    "p",
+    { class: "confirmation done" },
+    `Confirmed exactly. ${verdict} `,
+    html("span", {}, `${text} ${margin}`),
+    ".",
+  );
 }
 
 export function totalView(scene) {

@@ -5,17 +5,26 @@ import { linear, ticks } from "../marks.js";
 import { compact, duration, grouped, percent } from "../numbers.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [54, 516, 18, 194];
-/** The plot shows every estimate, but cuts intervals at this many times the last one's width, or they would flatten it. */
+/**
+ * The plot shows every estimate, but cuts intervals at this many times the last one's width, or they would flatten it.
+ */
 const MOST_ZOOM = 16;
 const LABEL_WIDTH = 64;
 
-const label = (x, y, text, anchor = "middle", kind = "") => svg("text", { x, y, "text-anchor": anchor, class: kind }, text);
+const label = (x, y, text, anchor = "middle", kind = "") =>
+  svg("text", { x, y, "text-anchor": anchor, class: kind }, text);
 
-const gridLine = (y, text) => [svg("line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y, y2: y }), label(LEFT - 8, y + 4, text, "end")];
+const gridLine = (y, text) => [
+  svg("line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y, y2: y }),
+  label(LEFT - 8, y + 4, text, "end"),
+];
 
 /** Those of `points`, from the last backwards, whose labels do not run into each other. */
 function spaced(points, at) {
-  return points.reduceRight((kept, point) => (!kept.length || at(kept[0]) - at(point) >= LABEL_WIDTH ? [point, ...kept] : kept), []);
+  return points.reduceRight(
+    (kept, point) => (!kept.length || at(kept[0]) - at(point) >= LABEL_WIDTH ? [point, ...kept] : kept),
+    [],
+  );
 }
 
 /** Plots `points`, each a round's figure with its `rows` and `ms`, against the rows read on a logarithmic scale. */
@@ -25,7 +34,10 @@ export function convergence(points) {
   const narrowest = points.findLast(({ low, high }) => low < high);
   const strays = points.map(({ value }) => 1.2 * Math.abs(value - last.value));
   const reach = Math.max(narrowest ? (MOST_ZOOM * (narrowest.high - narrowest.low)) / 2 : Infinity, ...strays);
-  let [least, most] = [Math.max(Math.min(...ends), last.value - reach), Math.min(Math.max(...ends), last.value + reach)];
+  let [least, most] = [
+    Math.max(Math.min(...ends), last.value - reach),
+    Math.min(Math.max(...ends), last.value + reach),
+  ];
   const room = Math.max((most - least) / 20, Math.abs(last.value) * 1e-12) || 1;
   [least, most] = [least - room, most + room];
 
@@ -51,7 +63,10 @@ export function convergence(points) {
 
 /** A bar for each stratum, from the most negative up, on a logarithmic scale. */
 export function strataRead(strata) {
-  const lowest = Math.min(-2, ...strata.filter(({ rate }) => rate > 0).map(({ rate }) => Math.ceil(Math.log10(rate)) - 1));
+  const lowest = Math.min(
+    -2,
+    ...strata.filter(({ rate }) => rate > 0).map(({ rate }) => Math.ceil(Math.log10(rate)) - 1),
+  );
   const y = linear(lowest, 0, BOTTOM, TOP);
   const slot = (RIGHT - LEFT) / strata.length;
   const placed = strata.map((stratum, index) => ({ ...stratum, x: LEFT + slot * (index + 0.5) }));
@@ -59,10 +74,21 @@ export function strataRead(strata) {
     const top = Math.min(rate > 0 ? y(Math.log10(rate)) : BOTTOM, BOTTOM - 2);
     const kind = settled ? "settled" : high < 0 ? "negative" : "";
     const how = settled ? "answered by stored totals" : `${percent(rate)} read`;
-    const title = svg("title", {}, `${low === null ? "NULL" : `${grouped(low)} to ${grouped(high)}`}: ${grouped(rows)} rows, ${how}`);
-    return svg("rect", { class: `stratum ${kind}`, x: x - slot * 0.38, width: slot * 0.76, y: top, height: BOTTOM - top, rx: 1.5 }, title);
+    const title = svg(
+      "title",
+      {},
+      `${low === null ? "NULL" : `${grouped(low)} to ${grouped(high)}`}: ${grouped(rows)} rows, ${how}`,
+    );
+    return svg(
+      "rect",
+      { class: `stratum ${kind}`, x: x - slot * 0.38, width: slot * 0.76, y: top, height: BOTTOM - top, rx: 1.5 },
+      title,
+    );
   });
-  const labelled = spaced(placed.filter(({ x, low }) => low !== null && x < RIGHT - 16), ({ x }) => x);
+  const labelled = spaced(
+    placed.filter(({ x, low }) => low !== null && x < RIGHT - 16),
+    ({ x }) => x,
+  );
   const powers = Array.from({ length: 1 - lowest }, (_, index) => -index);
   return [
     ...powers.flatMap((power) => gridLine(y(power), percent(10 ** power))),

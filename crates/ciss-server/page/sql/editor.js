@@ -28,7 +28,12 @@ const typed = () => Object.fromEntries(FIELDS.map((name) => [name, byId(name).va
 
 function request() {
   const setting = (name) => byId(name).value.trim() || undefined;
-  return { sql: byId("sql").value, within: setting("within"), confidence: setting("confidence"), time_limit: setting("limit") };
+  return {
+    sql: byId("sql").value,
+    within: setting("within"),
+    confidence: setting("confidence"),
+    time_limit: setting("limit"),
+  };
 }
 
 const isAsked = (some) => JSON.stringify(some?.request) === JSON.stringify(request());

@@ -27,7 +27,9 @@ function summary({ stop, confidence, rows_read: read, rows_total: total, elapsed
 function notes(answer) {
   const { estimable, reason, row_count: count } = answer.explanation;
   const bounds = answer.columns.map(({ name }, column) => [name, estimable[column] && unlistedFigure(answer, column)]);
-  const each = bounds.filter(([, figure]) => Number.isFinite(figure?.low + figure?.high)).map(([name, { text }]) => `${name} from ${text}`);
+  const each = bounds
+    .filter(([, figure]) => Number.isFinite(figure?.low + figure?.high))
+    .map(([name, { text }]) => `${name} from ${text}`);
   const all = [
     count === 0 && "No rows.",
     count > answer.rows.length && `The first ${answer.rows.length} of ${grouped(count)} rows; the CSV has them all.`,
@@ -49,7 +51,9 @@ function history(answers, { key, column }) {
   const points = answers.flatMap((answer) => {
     const places = [...answer.rows.keys()].filter((place) => rowKey(answer, answer.rows[place]) === key);
     // Rows that nothing tells apart cannot be followed from round to round.
-    return places.length === 1 ? [{ ...figureAt(answer, places[0], column), rows: answer.rows_read, ms: answer.elapsed_ms }] : [];
+    return places.length === 1
+      ? [{ ...figureAt(answer, places[0], column), rows: answer.rows_read, ms: answer.elapsed_ms }]
+      : [];
   });
   return points.filter(({ value }) => Number.isFinite(value));
 }
@@ -70,10 +74,13 @@ function showAnswer() {
   };
   draw(byId("rows"), answer && grid(answer, "Rows of the answer", { followed, follow }));
   draw(byId("notes"), answer && notes(answer));
-  const cellName = () => [answer.columns[followed.column].name, ...JSON.parse(followed.key).map((part) => part ?? "NULL")].join(" · ");
+  const cellName = () =>
+    [answer.columns[followed.column].name, ...JSON.parse(followed.key).map((part) => part ?? "NULL")].join(" · ");
   showChart("convergence", followed ? history(run.shown, followed) : [], convergence, cellName);
   const strata = answer?.explanation.strata ?? [];
-  showChart("strata", strata, strataRead, () => (strata.some(({ settled }) => settled) ? "grey: from stored totals" : ""));
+  showChart("strata", strata, strataRead, () =>
+    strata.some(({ settled }) => settled) ? "grey: from stored totals" : "",
+  );
 }
 
 function showState(run, answer, isCurrent) {
@@ -90,7 +97,10 @@ function showState(run, answer, isCurrent) {
   }
 }
 
-/** Shows the latest `run`, and the rows of the latest that was `answered`. `isCurrent` if those are for what the form holds. */
+/**
+ * Shows the latest `run`, and the rows of the latest that was `answered`.
+ * `isCurrent` if those are for what the form holds.
+ */
 export function showReport(run, answered, isCurrent) {
   const answer = answered?.answer;
   const message = run?.error && !run.wasCutOff ? run.error.message : "";
