@@ -1,12 +1,12 @@
 // Runs in the page. For each move of the pointer that changes the filter, it times the first frame in which every
-// linked view shows that filter or a later one.
-(brushed) => {
-  const linked = [...document.querySelectorAll(`.view:not(.largest, .${brushed})`)];
+// linked view shows that filter or a later one. Each of `stops` has an `x` and a part of the `filter` that it sets.
+(stops) => {
+  const linked = [...document.querySelectorAll(".view:not(.largest, .timeline)")];
   const clock = (window.clock = { views: linked.length, waiting: [], latencies: [], margins: [] });
   let filter;
 
-  addEventListener("pointermove", ({ timeStamp }) => {
-    const now = document.querySelector(".chip")?.title;
+  addEventListener("pointermove", ({ timeStamp, clientX }) => {
+    const now = stops.find(({ x }) => Math.abs(x - clientX) < 2)?.filter;
     if (now && now !== filter) clock.waiting.push({ filter: now, timeStamp });
     filter = now;
   });

@@ -17,7 +17,9 @@ from .served import serve
 
 CLOCK = Path(__file__).with_name("brush_clock.js")
 MONTHS_BRUSHED = 24
-SWEEP = [*range(13, 107), *range(105, 11, -1)]
+#: The month by which the selection is held.
+HELD = 12
+SWEEP = [*range(HELD + 1, 107), *range(105, HELD - 1, -1)]
 
 
 def sweep(page: Page, moves_a_second: float) -> str:
@@ -27,9 +29,11 @@ def sweep(page: Page, moves_a_second: float) -> str:
     page.mouse.up()
     settle(page)
     points = slots(timeline)
-    page.mouse.move(*points[12])
+    page.mouse.move(*points[HELD])
     page.mouse.down()
-    page.evaluate(CLOCK.read_text(), "timeline")
+    first_days = [f"BETWEEN DATE '{2015 + month // 12}-{month % 12 + 1:02}-01'" for month in range(len(points))]
+    stops = [{"x": x, "filter": day} for (x, _), day in zip(points[HELD:], first_days, strict=False)]
+    page.evaluate(CLOCK.read_text(), stops)
     started = time.monotonic()
     for count, slot in enumerate(SWEEP):
         time.sleep(max(started + count / moves_a_second - time.monotonic(), 0))

@@ -47,6 +47,7 @@ pub(crate) static FILES: &[File] = &[
     file!("explore/explorer.js"),
     file!("explore/feed.js"),
     file!("explore/filters.js"),
+    file!("explore/frames.js"),
     file!("explore/profile.js"),
     file!("explore/scene.js"),
     file!("explore/spread.js"),

@@ -7,9 +7,8 @@ const between = (a, b) => [Math.min(a, b), Math.max(a, b)];
 const clamped = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /**
- * The handlers of a chart with `count` slots, of which the run `picked` is selected and
- * `cursor` is pointed at. They call `point` with a slot, `drag` with a run that may still change,
- * and `pick` with the final run or null.
+ * The handlers of a chart with `count` slots, of which the run `picked` is selected and `cursor` is pointed at.
+ * They call `point` with a slot, `drag` with a run that may still change, and `pick` with the final run or null.
  */
 export function brushing({ count, picked, cursor }, { point, drag, pick }) {
   function slotUnder({ currentTarget, clientX }) {

@@ -7,37 +7,32 @@
 import { button, draw, html, setAttributes } from "../dom.js";
 import { badge, progress } from "../marks.js";
 import { Feed } from "./feed.js";
+import { drawNextFrame, drawNow, drawWithAnswers, isDue } from "./frames.js";
 
 export class Card {
-  feed = new Feed(() => this.#drawSoon());
+  feed = new Feed(() => drawNextFrame(this.#drawing));
   element = document.createElement("section");
-  #frame = null;
+  #drawing = () => this.#draw();
 
   /**
    * Takes the view as it now is.
-   * While the pointer moves, only a new selection is worth drawing before the answer comes.
+   * While the pointer moves, only a new selection or answer is worth drawing.
    */
-  show(view, scene, isMoving) {
-    const isSame = isMoving && JSON.stringify(view.selection) === JSON.stringify(this.view?.selection);
+  show(view, scene) {
+    const isSame = JSON.stringify(view.selection) === JSON.stringify(this.view?.selection);
     this.view = view;
     this.scene = scene;
     this.feed.want({ sql: view.sql, version: scene.table.version });
     this.#mark();
-    if (!isSame) this.#draw();
-  }
-
-  /** Drawing waits for the frame, so that the next question is on its way first. */
-  #drawSoon() {
-    this.#frame ??= requestAnimationFrame(() => this.#draw());
+    if (!scene.isMoving) drawNow(this.#drawing);
+    else if (!isSame) drawWithAnswers(this.#drawing);
   }
 
   #draw() {
     const { view, scene, feed, element } = this;
-    cancelAnimationFrame(this.#frame);
-    this.#frame = null;
     const content = feed.error
       ? html("p", { class: "problem", role: "alert" }, feed.error.message)
-      : feed.answer && view.body(feed, () => this.#draw());
+      : feed.answer && view.body(feed, this.#drawing);
     const drills = view.drills.map((drill) => button(drill.label, () => scene.drill(drill), { class: "quiet" }));
     const asSql = button("Open as SQL", () => scene.openAsSql(view.sql), { class: "quiet", disabled: !view.sql && "" });
     draw(
@@ -76,7 +71,7 @@ export class Card {
     const { answer, error, isStale } = this.feed;
     if (error) return "failed";
     if (this.#isFollowing()) return "following";
-    if (isStale || !answer || this.#frame !== null) return "stale";
+    if (isStale || !answer || isDue(this.#drawing)) return "stale";
     return answer.stop ?? "narrowing";
   }
 

@@ -25,7 +25,7 @@ export class Dashboard {
     this.#cards = cards;
     for (const [place, view] of views.entries()) {
       const card = cards.get(view.key);
-      card.show(view, scene, isHurried(pace));
+      card.show(view, scene);
       if (this.element.children[place] !== card.element)
         this.element.insertBefore(card.element, this.element.children[place] ?? null);
     }

@@ -10,6 +10,7 @@ import { drill } from "./drill.js";
 import { largestView } from "./entries.js";
 import { EXACT } from "./feed.js";
 import { isTime, withSelection } from "./filters.js";
+import { drawNow, drawWithAnswers } from "./frames.js";
 import { Profile } from "./profile.js";
 import { MOST_BREAKDOWNS, sceneOf } from "./scene.js";
 import { spreadView } from "./spread.js";
@@ -22,7 +23,7 @@ const TIME_LIMIT = "10ms";
 /** Up to this size the exact answer takes no longer than an estimate. */
 const TINY_TABLE_ROWS = 100_000;
 /** A pointer that has not moved for this long is at rest. */
-const REST_MS = 180;
+const REST_MS = 300;
 
 const dashboard = new Dashboard(byId("cards"));
 let profile = null;
@@ -77,13 +78,15 @@ function paceFor(views) {
   return { within: tolerance, confidence, ...(scene.isMoving && { time_limit: TIME_LIMIT }) };
 }
 
+const drawToolbar = () => draw(byId("toolbar"), !byId("explorer").hidden && toolbar(scene));
+
 function show() {
   if (byId("explorer").hidden) return;
   scene = sceneOf(profile, { ...state, ...brush }, { ...actions, isMoving: Boolean(brush?.isMoving) });
   const comparison = state.tab === "changes" && comparisonOf(scene);
   const views = (comparison ? changeViews(scene, comparison) : overviewViews()).filter(Boolean);
   for (const view of views) view.key = JSON.stringify([scene.table.name, scene.measure, view.key]);
-  draw(byId("toolbar"), toolbar(scene));
+  (scene.isMoving ? drawWithAnswers : drawNow)(drawToolbar);
   byId("comparison").hidden = !comparison;
   draw(byId("comparison"), comparison?.controls);
   draw(byId("promise"), promise(scene));
@@ -94,7 +97,7 @@ function show() {
 export function explore(table) {
   if (!table) {
     dropBrush();
-    draw(byId("toolbar"));
+    drawToolbar();
     return dashboard.show([], scene, EXACT);
   }
   if (profile?.table.name !== table.name) profile = new Profile(table, show);
