@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import Browser, Page
 
 from .browser import BROWSERS, launch
-from .screen import MARKUP, ODD_NAME, Downloads
+from .screen import MARKUP, ODD_NAME, Downloads, write_parquet
 from .served import Served, ciss, serve
 
 ODD_ROWS = f"""
@@ -27,7 +27,7 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The database `db`, with the files that it was loaded from."""
     folder = tmp_path_factory.mktemp("page")
     ciss("generate", folder / "ledger.parquet", "--rows", "2M")
-    duckdb.sql(ODD_ROWS).write_parquet(str(folder / "odd.parquet"))
+    write_parquet(ODD_ROWS, folder / "odd.parquet")
     ciss("load", folder / "db", folder / "ledger.parquet", "--seed", 1)
     ciss("load", folder / "db", folder / "odd.parquet", "--seed", 1, "--measure", "total")
     duckdb.read_parquet(str(folder / "ledger.parquet")).create_view("ledger")

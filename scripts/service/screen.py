@@ -46,6 +46,10 @@ def exactly(sql: str) -> list[Any]:
     return duckdb.execute(sql).fetchall()
 
 
+def write_parquet(sql: str, file: Path) -> None:
+    duckdb.execute(f"COPY ({sql}) TO '{file}'")
+
+
 def assert_agree(shown: Mapping[Any, Figure], truths: Mapping[Any, Decimal], tolerance: str) -> None:
     assert shown.keys() == truths.keys()
     for key, figure in shown.items():

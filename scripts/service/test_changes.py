@@ -3,11 +3,10 @@
 from decimal import Decimal
 from pathlib import Path
 
-import duckdb
 from playwright.sync_api import Page, expect
 
 from .browser import address, button, settle, view
-from .screen import Figure, exactly, figures
+from .screen import Figure, exactly, figures, write_parquet
 from .served import Served, ciss, serve
 
 CATEGORIES = ["kind", "product", "region", "channel"]
@@ -69,7 +68,7 @@ def test_two_versions_are_compared(page: Page, folder: Path, tmp_path: Path) -> 
     first = "(FROM ledger WHERE entry_id % 20 = 0)"
     added = "(FROM ledger WHERE entry_id % 20 = 1 AND kind = 'claim' AND channel = 'direct')"
     for name, rows in {"books": first, "late": added}.items():
-        duckdb.sql(f"FROM {rows}").write_parquet(str(tmp_path / f"{name}.parquet"))
+        write_parquet(f"FROM {rows}", tmp_path / f"{name}.parquet")
     ciss("load", tmp_path / "db", tmp_path / "books.parquet", "--seed", 1)
     with serve(tmp_path / "db") as served:
         page.goto(address(served.url, tab="changes"))

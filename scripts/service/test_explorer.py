@@ -4,11 +4,10 @@ import json
 from decimal import Decimal
 from pathlib import Path
 
-import duckdb
 from playwright.sync_api import Page, expect
 
 from .browser import address, brush, button, settle, slots, view
-from .screen import MARKUP, ODD_NAME, Downloads, Figure, assert_agree, bars, exactly, figures
+from .screen import MARKUP, ODD_NAME, Downloads, Figure, assert_agree, bars, exactly, figures, write_parquet
 from .served import Served, ciss, serve
 
 CATEGORIES = ["kind", "product", "region", "channel"]
@@ -179,7 +178,7 @@ def test_a_table_with_no_measure_counts_rows_and_a_stand_in_date_keeps_the_axis_
     page: Page, tmp_path: Path
 ) -> None:
     rows = "SELECT (['2020-05-01', '2021-05-01', '9999-12-31'])[n % 3 + 1]::DATE AS ends FROM range(10) AS t (n)"
-    duckdb.sql(rows).write_parquet(str(tmp_path / "terms.parquet"))
+    write_parquet(rows, tmp_path / "terms.parquet")
     ciss("load", tmp_path / "db", tmp_path / "terms.parquet")
     with serve(tmp_path / "db") as served:
         page.goto(served.url)
