@@ -24,6 +24,9 @@ pub struct Layout {
     pub indexes: Vec<usize>,
     /// The seed of every row's uniform number.
     pub seed: u64,
+    /// How many of the last columns are [stamps](crate::Stamp). A table's own layout has none.
+    #[serde(skip)]
+    pub stamps: usize,
 }
 
 /// The order of rows within a layer, which decides what can be skipped.
@@ -45,6 +48,7 @@ impl Layout {
             clustering: Clustering::default(),
             indexes: Vec::new(),
             seed,
+            stamps: 0,
         }
     }
 

@@ -49,6 +49,7 @@ impl KeyRange {
     pub const EMPTY: Self = Self { min: i64::MAX, max: NULL_KEY, nulls: false };
 
     /// The keys from `min` to `max`, without NULL.
+    #[inline]
     pub const fn of(min: i64, max: i64) -> Self {
         Self { min, max, nulls: false }
     }
@@ -76,6 +77,7 @@ impl KeyRange {
     }
 
     /// The range of both sets of rows together.
+    #[inline]
     #[must_use]
     pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max), nulls: self.nulls || other.nulls }
@@ -172,7 +174,7 @@ impl KeySet {
     }
 
     /// Whether rows with keys in `range` are in the set.
-    #[inline]
+    #[inline(always)]
     pub fn verdict(&self, range: KeyRange) -> Verdict {
         if let (&[(low, high)], false) = (&self.runs[..], range.nulls) {
             return Verdict::of((low <= range.max) & (range.min <= high), (range.min < low) | (high < range.max));

@@ -2,6 +2,7 @@
 
 pub(crate) mod checked_file;
 pub(crate) mod chunk;
+mod constants;
 pub(crate) mod format;
 mod remote;
 mod sections;
@@ -14,6 +15,7 @@ use ciss_plan::{KeyRange, LEVELS};
 
 use self::checked_file::CheckedFile;
 pub use self::chunk::{Block, Chunk};
+use self::constants::Constants;
 use self::format::*;
 use self::remote::BlockCopy;
 pub use self::sections::PieceRanges;
@@ -82,6 +84,7 @@ pub struct Segment {
     pub(crate) strata: Vec<StratumEntry>,
     rows: u64,
     measures: Vec<usize>,
+    constants: Constants,
     /// Where blocks are read in place of `file`, if the storage is remote.
     pub(crate) copy: Option<BlockCopy>,
 }
@@ -107,26 +110,26 @@ impl Segment {
         let strata = file.all::<StratumEntry>(footer.strata)?.to_vec();
         let rows = strata.iter().fold(0u64, |rows, stratum| rows.saturating_add(stratum.rows));
         let known = strata.iter().all(|entry| (entry.stratum as usize) < crate::strata::STRATA);
-        if ![MAGIC, MAGIC_WITH_SECTIONS].contains(&footer.magic)
-            || columns.len() != layout.columns.len()
-            || rows != reference.rows
-            || !known
-        {
+        let constants = Constants::new(reference, layout);
+        let is_segment = [MAGIC, MAGIC_WITH_SECTIONS].contains(&footer.magic);
+        if !is_segment || !constants.complete(columns.len()) || rows != reference.rows || !known {
             return Err(file.damaged("it is not the segment that the manifest describes"));
         }
         file.range(footer.pieces)?;
         let sections = sections::list(&file, &footer)?;
         let copy = folder.storage.is_remote().then(|| BlockCopy::new(folder, reference));
-        let segment = Self { file, footer, sections, columns, strata, rows, measures: layout.measures.clone(), copy };
+        let segment =
+            Self { file, footer, sections, columns, strata, rows, measures: layout.measures.clone(), constants, copy };
         segment.request_directory()?;
         Ok(segment)
     }
 
     /// The chunk that holds one column of one piece, in one of this segment's mappings.
     #[inline]
-    pub(crate) fn chunk<'a>(&self, blocks: &'a CheckedFile, piece: usize, column: usize) -> Result<Chunk<'a>> {
+    pub(crate) fn chunk<'a>(&'a self, blocks: &'a CheckedFile, piece: usize, column: usize) -> Result<Chunk<'a>> {
         let rows = self.piece(piece)?.rows as usize;
-        Chunk::open(blocks, self.file.one(self.columns[column].chunks, piece)?, rows, self.measures.contains(&column))
+        let Some(stored) = self.columns.get(column) else { return self.constant_chunk(rows, column) };
+        Chunk::open(blocks, self.file.one(stored.chunks, piece)?, rows, self.measures.contains(&column))
     }
 
     /// Does something with the mapping that blocks are now read from.
@@ -137,10 +140,12 @@ impl Segment {
         }
     }
 
+    #[inline]
     pub(crate) fn chunk_range(&self, piece: usize, column: usize) -> Result<Range<usize>> {
-        self.file.range(self.file.one(self.columns[column].chunks, piece)?)
+        self.columns.get(column).map_or(Ok(0..0), |stored| self.file.range(self.file.one(stored.chunks, piece)?))
     }
 
+    #[inline]
     pub(crate) fn piece(&self, piece: usize) -> Result<PieceEntry> {
         let entry: PieceEntry = self.file.one(self.footer.pieces, piece)?;
         if u64::from(entry.rows) > self.rows { Err(self.file.damaged("a piece has too many rows")) } else { Ok(entry) }
@@ -154,6 +159,11 @@ impl Segment {
         self.file.some(self.footer.stratum_moments, stratum * self.measures.len(), self.measures.len())
     }
 
+    /// The level of a stratum's first slice.
+    pub(crate) fn deepest_level(&self, stratum: usize) -> Result<usize> {
+        Ok(self.file.one::<SliceEntry>(self.footer.slices, self.strata[stratum].first_slice as usize)?.level as usize)
+    }
+
     /// Calls `visit` with each slice of a stratum whose level is in `levels`, from the deepest up.
     pub(crate) fn visit_slices(
         &self,
@@ -164,6 +174,7 @@ impl Segment {
         // Small steps leave the long tail of thick slices unread, and so unchecked and unfetched.
         const STEP: usize = 64;
         let (entry, measures) = (self.strata[stratum], self.measures.len());
+        let pieces: &[PieceEntry] = self.file.all(self.footer.pieces)?;
         let end = entry.first_slice as usize + entry.slices as usize;
         for first in (entry.first_slice as usize..end).step_by(STEP) {
             let slices: &[SliceEntry] = self.file.some(self.footer.slices, first, STEP.min(end - first))?;
@@ -174,7 +185,7 @@ impl Segment {
             for (index, &slice) in slices[from..to].iter().enumerate() {
                 if slice.start >= slice.end
                     || slice.level as usize >= LEVELS
-                    || slice.end > self.piece(slice.piece as usize)?.rows
+                    || pieces.get(slice.piece as usize).is_none_or(|piece| slice.end > piece.rows)
                 {
                     return Err(self.file.damaged("a layer lies outside its piece"));
                 }
@@ -188,18 +199,20 @@ impl Segment {
     }
 
     pub(crate) fn is_keyed(&self, column: usize) -> bool {
-        self.columns[column].keyed == 1
+        self.columns.get(column).is_none_or(|stored| stored.keyed == 1)
     }
 
     /// Every row is in some total, so a segment that stores a column's totals has at least one.
     pub(crate) fn stores_totals(&self, column: usize) -> bool {
-        self.columns[column].values.bytes > 0
+        self.columns.get(column).is_some_and(|stored| stored.values.bytes > 0)
     }
 
     /// The range of a column in each of [`Self::strata`].
     pub(crate) fn ranges(&self, column: usize) -> Result<impl Iterator<Item = KeyRange>> {
-        let ranges: &[RangeEntry] = self.file.some(self.columns[column].ranges, 0, self.strata.len())?;
-        Ok(ranges.iter().map(|&entry| entry.into()))
+        let stored = self.columns.get(column).map(|stored| self.file.some(stored.ranges, 0, self.strata.len()));
+        let stored: Option<&[RangeEntry]> = stored.transpose()?;
+        let constant = move || KeyRange::of(self.constants.key(column), self.constants.key(column));
+        Ok((0..self.strata.len()).map(move |stratum| stored.map_or_else(constant, |ranges| ranges[stratum].into())))
     }
 
     pub(crate) fn prefetch_dictionary(&self, column: usize) -> Result<()> {

@@ -24,6 +24,8 @@ pub(super) struct Cells {
     /// The places that have had rows.
     used: Vec<usize>,
     is_used: Vec<bool>,
+    /// The places whose cells have outlasted a cut, and should outlast the body too.
+    is_held: Vec<bool>,
     /// Scratch: a batch's records, its rows in the order of their cells, and how many go to each.
     records: Vec<Vec<u64>>,
     order: Vec<u32>,
@@ -41,10 +43,16 @@ impl Cells {
             ranges,
             used: Vec::new(),
             is_used: vec![false; STRATA * LEVELS],
+            is_held: vec![false; STRATA * LEVELS],
             records: Vec::new(),
             order: Vec::new(),
             counts: vec![0; STRATA * LEVELS],
         }
+    }
+
+    /// Has the records hold these keys too, from the next rows on.
+    pub fn make_room(&mut self, column: usize, keys: KeyRange) {
+        self.ranges[column] = self.ranges[column].union(keys);
     }
 
     pub fn get(&self, place: usize) -> Option<&Cell> {
@@ -65,8 +73,14 @@ impl Cells {
         self.used.iter().copied().filter(|&place| self.sizes[place] > 0).collect()
     }
 
+    pub fn hold_all(&mut self) {
+        self.places().into_iter().for_each(|place| self.is_held[place] = true);
+    }
+
+    /// The largest cell, where a held one counts for an eighth.
     pub fn largest(&self) -> usize {
-        self.used.iter().copied().max_by_key(|&place| self.sizes[place]).unwrap_or_default()
+        let weight = |&place: &usize| self.sizes[place] * if self.is_held[place] { 1 } else { 8 };
+        self.used.iter().copied().max_by_key(weight).unwrap_or_default()
     }
 
     /// How many strata have had rows.
@@ -92,7 +106,7 @@ impl Cells {
             }
         }
         for &(place, _) in &shares {
-            let size = self.get(place).map_or(0, Cell::bytes);
+            let size = self.get(place).map_or(0, if self.is_held[place] { Cell::packed_bytes } else { Cell::bytes });
             self.bytes = self.bytes + size - std::mem::replace(&mut self.sizes[place], size);
             if !std::mem::replace(&mut self.is_used[place], true) {
                 self.used.push(place);

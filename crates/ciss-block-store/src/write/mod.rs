@@ -1,13 +1,18 @@
 //! Turns a stream of rows into segment files, in one pass and bounded memory.
 //!
 //! Rows are dealt into *cells*, one for each stratum and level. A cell that grows large is sorted, packed and written
-//! as a piece of the *body* file at once. The thin cells stay in memory to the end, and become the *head* file.
+//! as a piece of a *body* file at once. The thin cells stay in memory to the end, and become the *head* file.
 
+mod bodies;
 mod cell;
 mod cells;
+mod cuts;
 mod directory;
 mod encoders;
+mod ending;
 pub(crate) mod file;
+mod files;
+mod keeper;
 mod keys;
 mod order;
 mod piece;
@@ -19,16 +24,16 @@ use arrow::array::{Array, RecordBatch};
 use ciss_plan::LEVELS;
 
 use self::cells::Cells;
-use self::directory::SegmentBuilder;
+use self::cuts::Cuts;
 use self::encoders::Encoders;
+use self::files::{Files, TotalsGo};
+pub(crate) use self::keeper::write_keeper;
 use self::keys::{Coder, Keyed};
 pub use self::order::clustered_order;
 use self::piece::PieceRows;
 pub(crate) use self::piece::range_of;
 use crate::store::Folder;
-use crate::strata::STRATA;
-use crate::value_totals::totalled_span;
-use crate::{Layout, MAX_TOTALLED_KEYS, Result, SegmentRef, StoreError, Table};
+use crate::{Layout, MAX_TOTALLED_KEYS, Result, Stamp, StoreError, Table, UnusedWords};
 
 /// Rows dealt at a time: enough to give most cells several, few enough to stay in the processor's cache.
 const DEAL_ROWS: usize = 1 << 15;
@@ -41,11 +46,6 @@ const PIECE_PLAIN_BYTES: usize = 32 << 20;
 const CELL_MEMORY: usize = 512 << 20;
 /// A head holds about this many of each stratum's deepest rows.
 const HEAD_ROWS: usize = 1 << 16;
-/// Fewer rows than this are not worth a body of their own.
-const LEAST_BODY_ROWS: usize = 1 << 20;
-
-/// A body is ended at this size, since an object store takes only so many parts of one upload.
-const BODY_BYTES: u64 = 128_000_000_000;
 
 /// The level of each row in turn: a [`crate::Draw`] for new rows, or the level that a stored row already has.
 pub trait Levels {
@@ -61,15 +61,16 @@ impl Levels for std::vec::IntoIter<u8> {
 
 /// Writes rows as new segments: a head, and for many rows a body or several.
 pub struct SegmentWriter {
-    folder: Folder,
     layout: Arc<Layout>,
     coders: Vec<Coder>,
     cells: Cells,
     encoders: Encoders,
-    body: Option<SegmentBuilder>,
-    body_bytes: u64,
-    full_bodies: Vec<SegmentRef>,
-
+    files: Files,
+    cuts: Cuts,
+    /// Whether rows come in the order of their load, so that a body may end at any of them.
+    cuts_anywhere: bool,
+    /// Where totals go, if that does not follow from the cuts.
+    totals_go: Option<TotalsGo>,
     head_rows: usize,
     /// The rows of the table that these will be part of, as far as they are known, and its least number of strata.
     table_rows: u64,
@@ -89,7 +90,7 @@ impl SegmentWriter {
             return Err(StoreError::Invalid("measures must be numeric columns of the table".into()));
         }
         let mut coders = Coder::for_columns(&layout.columns);
-        for (column, coder) in coders.iter_mut().enumerate() {
+        for (column, coder) in coders.iter_mut().enumerate().take(layout.own_columns()) {
             let known =
                 beside.map(|table| table.column(column)).transpose()?.and_then(|summary| summary.dictionary.as_ref());
             if let Some(known) = known.filter(|known| known.values().len() as u64 <= MAX_TOTALLED_KEYS) {
@@ -98,16 +99,15 @@ impl SegmentWriter {
         }
         let layout = Arc::new(layout.clone());
         Ok(Self {
-            folder,
+            files: Files::new(folder, layout.clone()),
             encoders: Encoders::new(layout.clone()),
             cells: Cells::new(coders.len()),
             has_overflowed: vec![false; coders.len()],
             layout,
             coders,
-            body: None,
-            body_bytes: BODY_BYTES,
-            full_bodies: Vec::new(),
-
+            cuts: Cuts::new(),
+            cuts_anywhere: true,
+            totals_go: None,
             head_rows: HEAD_ROWS,
             table_rows: beside.map_or(0, Table::rows),
             table_strata: beside.map_or(0, |table| table.strata().len()),
@@ -124,6 +124,29 @@ impl SegmentWriter {
         Self { head_rows: HEAD_ROWS / 16, table_rows: u64::MAX, ..self }
     }
 
+    /// A writer of rows from this table. They come stratum by stratum, so their records would otherwise keep growing.
+    pub fn with_room_for(mut self, source: &Table) -> Result<Self> {
+        for column in 0..self.coders.len() {
+            let summary = source.column(column)?;
+            // That a live row is never removed says nothing of the versions that removed others.
+            if summary.keyed && column != self.layout.column_of(Stamp::Removed) {
+                self.cells.make_room(column, summary.range);
+            }
+        }
+        Ok(self)
+    }
+
+    /// A writer whose dictionaries do not begin with these words.
+    #[must_use]
+    pub fn without(mut self, unused: &UnusedWords) -> Self {
+        for (column, coder) in self.coders.iter_mut().enumerate() {
+            let known = std::mem::take(&mut coder.dictionary).values();
+            let used = known.iter().flatten().filter(|word| !unused.has(column, word));
+            used.for_each(|word| _ = coder.dictionary.code(word));
+        }
+        self
+    }
+
     /// Adds rows. Their columns must have the layout's types, except that text may be in any of Arrow's forms.
     pub fn push(&mut self, batch: &RecordBatch, levels: &mut impl Levels) -> Result<()> {
         if batch.num_columns() != self.coders.len() {
@@ -135,14 +158,22 @@ impl SegmentWriter {
         }
         self.table_rows = self.table_rows.saturating_add(batch.num_rows() as u64);
         let step = DEAL_ROWS.min(DEAL_VALUES / self.coders.len().max(1));
-        for start in (0..batch.num_rows()).step_by(step) {
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let mut part = batch.slice(start, step.min(batch.num_rows() - start));
+            match self.cuts.rows_before_cut(&part).filter(|_| self.cuts_anywhere) {
+                Some(0) => self.cut(self.head_rows)?,
+                Some(rows) => part = part.slice(0, rows),
+                None => {}
+            }
             self.write_before_overflow()?;
-            let part = batch.slice(start, step.min(batch.num_rows() - start));
             let columns = self.coders.iter_mut().zip(part.columns()).map(|(coder, array)| coder.keys(array));
             let columns = columns.collect::<Result<Vec<_>>>()?;
             let places = self.places(&columns, part.num_rows(), levels);
             self.deal(&columns, &places)?;
             self.coders.iter_mut().zip(columns).for_each(|(coder, column)| coder.recycle(column));
+            self.cuts.count(&part);
+            start += part.num_rows();
         }
         Ok(())
     }
@@ -216,67 +247,19 @@ impl SegmentWriter {
     /// Writes the oldest piece in the making to the body, and says whether there was one.
     fn write_next(&mut self) -> Result<bool> {
         let Some(mut piece) = self.encoders.next()? else { return Ok(false) };
-        if let Some(full) = self.body.take_if(|body| body.bytes() >= self.body_bytes) {
-            self.full_bodies.push(full.finish(&self.coders, false, self.totalled_span)?);
+        if self.files.is_full() {
+            self.files.end(&self.coders, false, self.totalled_span)?;
         }
-        let body = match &mut self.body {
-            Some(body) => body,
-            none => none.insert(SegmentBuilder::create(&self.folder, &self.layout)?),
-        };
-        body.add_totals(&mut piece);
-        body.add_blocks(vec![piece]).map(|()| true)
+        let by_cuts = if self.cuts.are_certain() { TotalsGo::InAKeeper } else { TotalsGo::InTheFile };
+        self.files.add_totals(&mut piece, self.totals_go.unwrap_or(by_cuts))?;
+        self.files.add_blocks(vec![piece]).map(|()| true)
     }
 
-    /// Writes what is left, and makes the files durable. No rows give no segments.
-    pub fn finish(mut self) -> Result<Vec<SegmentRef>> {
-        let strata = self.table_strata.max(self.cells.strata());
-        self.totalled_span = totalled_span(self.table_rows, strata, self.coders.len());
-
-        let mut thin = vec![Vec::new(); STRATA];
-        let mut thick = Vec::new();
-        for (stratum, thin) in thin.iter_mut().enumerate() {
-            let mut rows = 0;
-            let mut plain_bytes = 0;
-            for place in (stratum * LEVELS..(stratum + 1) * LEVELS).rev() {
-                let Some(cell) = self.cells.get(place) else { continue };
-                rows += cell.rows();
-                plain_bytes += cell.plain_bytes();
-                if rows <= self.head_rows && plain_bytes <= PIECE_PLAIN_BYTES {
-                    thin.push(place)
-                } else {
-                    thick.push((place, cell.rows()))
-                }
-            }
-        }
-        let apart = self.body.is_some() || thick.iter().map(|cell| cell.1).sum::<usize>() >= LEAST_BODY_ROWS;
-        thick.into_iter().try_for_each(|(place, _)| self.write_cell(place))?;
+    /// Writes each of these cells as a piece, and waits for all that are in the making.
+    fn write_cells(&mut self, places: Vec<usize>) -> Result<()> {
+        places.into_iter().try_for_each(|place| self.write_cell(place))?;
         while self.write_next()? {}
-
-        let mut segments = std::mem::take(&mut self.full_bodies);
-        if let Some(body) = self.body.take_if(|_| apart) {
-            segments.push(body.finish(&self.coders, false, self.totalled_span)?);
-        }
-        thin.retain(|places| !places.is_empty());
-        if self.body.is_some() || !thin.is_empty() {
-            segments.push(self.write_head(&thin)?);
-        }
-        Ok(segments)
-    }
-
-    /// Writes one piece for each stratum's thin cells, after any thick ones that have no file of their own.
-    fn write_head(&mut self, thin: &[Vec<usize>]) -> Result<SegmentRef> {
-        let mut head = self.body.take().map_or_else(|| SegmentBuilder::create(&self.folder, &self.layout), Ok)?;
-        let mut pieces = Vec::new();
-        for (index, places) in thin.iter().enumerate() {
-            self.encode(places);
-            while self.encoders.is_full() || index + 1 == thin.len() {
-                let Some(mut piece) = self.encoders.next()? else { break };
-                head.add_totals(&mut piece);
-                pieces.push(piece);
-            }
-        }
-        head.add_blocks(pieces)?;
-        head.finish(&self.coders, true, self.totalled_span)
+        Ok(())
     }
 }
 
@@ -296,7 +279,8 @@ mod tests {
             .map(|(name, kind)| Column { name: name.into(), kind });
         let mut manifest = Manifest::new("t", Layout::new(columns.into(), vec![0], 7));
         let transaction = store.begin("t", std::time::Duration::ZERO).unwrap();
-        let mut writer = SegmentWriter { body_bytes: 100_000, ..transaction.writer(&manifest.layout, None).unwrap() };
+        let mut writer = transaction.writer(&manifest.layout, None).unwrap();
+        writer.files.body_bytes = 100_000;
         let amounts: ArrayRef = Arc::new(Int64Array::from_iter_values((0..2_000_000).map(|row| 1024 + row % 1000)));
         // New words keep coming after the first bodies have been ended.
         let shops = Arc::new(StringArray::from_iter_values((0..2_000_000).map(|row| format!("shop {}", row / 10_000))));

@@ -9,6 +9,10 @@ use super::{columns, printable};
 pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
     match column.cell(row) {
         Cell::Null => "NULL".to_owned(),
+        _ if !column.items.is_empty() => {
+            let items: Vec<String> = column.items.iter().map(|item| cell(item, row, separators)).collect();
+            format!("[{}]", items.join(", "))
+        }
         Cell::Exact(text) if separators && column.holds_amounts() => grouped(text),
         Cell::Exact(text) => text,
         Cell::Estimated { low, high, .. } => match (column.margin(row), low.zip(high)) {
