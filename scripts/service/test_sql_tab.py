@@ -157,6 +157,16 @@ def test_markup_stays_text_and_only_amounts_have_separators(page: Page) -> None:
     assert page.locator("#rows script, #rows img, #rows b").count() == 0
 
 
+def test_a_list_of_quantiles_is_one_cell(page: Page, folder: Path, downloads: Downloads) -> None:
+    sql = "SELECT channel, quantile_disc(amount, [0.25, 0.75]) AS q FROM ledger WHERE reconciled GROUP BY 1 ORDER BY 1"
+    run(page, sql)
+    lists = [f"[{low}, {high}]" for _, (low, high) in exactly(sql)]
+    assert page.locator("#rows td:last-child").all_text_contents() == lists
+    run(page, sql, "10%")
+    expect(page.locator("#rows .figure")).to_have_text([re.compile(r"^\[[-\d., ]+\]")] * len(lists))
+    assert downloads.take(page)[1] == codecs.BOM_UTF8 + printed(folder, sql, "--within", "10%", "--format", "csv")
+
+
 def test_a_long_cell_leaves_room_for_the_others_and_can_be_read(page: Page) -> None:
     run(page, "SELECT repeat('long text ', 56) AS words, 42 AS number")
     expect(page.get_by_role("cell", name="42")).to_be_in_viewport(ratio=1)

@@ -4,8 +4,9 @@ import { grouped } from "./numbers.js";
 
 /** The service gives margins for as many. */
 const MOST_ROWS_SHOWN = 500;
-/** One row: brackets around anything but brackets, except within strings. */
-const ROW = /\[[^"\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"\]]*)*\]/gs;
+const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
+const LIST = `\\[(?:[^"\\[\\]]|${STRING})*\\]`;
+const ROW = new RegExp(`\\[(?:[^"\\[\\]]|${STRING}|${LIST})*\\]`, "gs");
 
 /** A number as the server wrote it, since a sum can have more digits than a JavaScript number. */
 class Digits {
@@ -23,6 +24,13 @@ class Digits {
 const keepDigits = (_, value, context) =>
   typeof value === "number" ? new Digits(context?.source ?? String(value)) : value;
 
+/** A list of quantiles as one cell, whose value and bounds are the text of lists, as in the command's CSV. */
+function flattened(cell) {
+  if (!Array.isArray(cell)) return cell;
+  const text = (part) => `[${cell.map((item) => (isEstimate(item) ? item[part] : item)).join(", ")}]`;
+  return cell.some(isEstimate) ? { estimate: text("estimate"), low: text("low"), high: text("high") } : text();
+}
+
 /**
  * An answer with its first `rows`.
  * The rest stay as text until `allRows()` is read, since parsing them takes seconds.
@@ -32,7 +40,7 @@ export function parseAnswer(json) {
   const start = json.indexOf('],"rows":[') + '],"rows":['.length;
   const end = json.lastIndexOf('],"stop":');
   function* allRows() {
-    for (const [row] of json.slice(start, end).matchAll(ROW)) yield JSON.parse(row, keepDigits);
+    for (const [row] of json.slice(start, end).matchAll(ROW)) yield JSON.parse(row, keepDigits).map(flattened);
   }
   const rows = [];
   for (const row of allRows()) if (rows.push(row) === MOST_ROWS_SHOWN) break;
@@ -46,9 +54,9 @@ export const isNumeric = ({ type }) => /^(integer|float|decimal)/.test(type);
 export const isUnfinished = ({ stop }) => stop !== "exact" && stop !== "tolerance";
 
 /** What is known of a number that has bounds and no estimate. */
-function boundedFigure({ low, high }) {
+function boundedFigure({ low = null, high = null }) {
   const bounds = { low: +(low ?? -Infinity), high: +(high ?? Infinity) };
-  const text = Number.isFinite(bounds.high - bounds.low) ? `${grouped(low)} to ${grouped(high)}` : "unknown";
+  const text = low !== null && high !== null ? `${grouped(low)} to ${grouped(high)}` : "unknown";
   return { value: NaN, ...bounds, text, margin: "", percent: "" };
 }
 

@@ -1,6 +1,6 @@
 // Writing numbers. Estimates and margins are never rounded here: they come with their digits.
 
-export const grouped = (number) => String(number).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+export const grouped = (number) => String(number).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 
 const compactFormats = [];
 
