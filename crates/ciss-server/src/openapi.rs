@@ -10,7 +10,16 @@ use crate::{append, metrics, query, routes, tables};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "CISS", description = "Sums over large ledgers, to a tolerance, with an interval that holds."),
-    paths(query::query, tables::list, tables::describe, tables::versions, append::append, routes::health, metrics::metrics),
+    paths(
+        query::query,
+        query::batch::queries,
+        tables::list,
+        tables::describe,
+        tables::versions,
+        append::append,
+        routes::health,
+        metrics::metrics
+    ),
     security((), ("token" = [])),
     modifiers(&Guarded)
 )]
@@ -94,12 +103,17 @@ pub(crate) mod shapes {
         sampled: bool,
         reason: String,
         rounds: u64,
+        /// The tolerance in force, such as `1%`, whether the request or its SQL set it.
+        tolerance: Option<String>,
+        row_count: u64,
         /// Each stratum's range, rows, sampling `rate`, posterior and blocks.
         #[schema(value_type = Vec<Object>)]
         strata: Vec<Value>,
         /// For each column, whether it was allowed to be an estimate.
         estimable: Vec<bool>,
-        /// For each of the first 500 rows, then each column: the `estimate` and `margin` to show, or null.
+        /// For each column, whether its numbers are shown with their thousands set apart.
+        amounts: Vec<bool>,
+        /// For each of the first 500 rows, then each column: the `estimate`, `margin` and `percent` to show, or null.
         #[schema(value_type = Vec<Vec<Value>>)]
         margins: Vec<Vec<Value>>,
     }

@@ -13,10 +13,7 @@ pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
             let items: Vec<String> = column.items.iter().map(|item| cell(item, row, separators)).collect();
             format!("[{}]", items.join(", "))
         }
-        // Years and identifiers are numbers too, but only amounts read better with separators.
-        Cell::Exact(text) if separators && (column.estimable || column.values.data_type().is_decimal()) => {
-            grouped(text)
-        }
+        Cell::Exact(text) if separators && column.holds_amounts() => grouped(text),
         Cell::Exact(text) => text,
         Cell::Estimated { low, high, .. } => match (column.margin(row), low.zip(high)) {
             (Some(shown), _) => format!("{} ± {}", grouped(shown.estimate), grouped(shown.margin)),

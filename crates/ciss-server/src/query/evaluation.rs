@@ -75,13 +75,17 @@ impl Evaluation {
             return rounds.finish().map(Reply::plain);
         }
         while let Some(answer) = rounds.next().transpose()? {
-            let reply = if self.request.explain { rounds.explain(answer)?.into() } else { Reply::plain(answer) };
+            if !self.is_watched && answer.stop.is_none() {
+                continue;
+            }
+            let reply = match self.request.explain {
+                true => Reply::explained(rounds.explain(answer)?, rounds.options().tolerance),
+                false => Reply::plain(answer),
+            };
             if reply.answer.stop.is_some() {
                 return Ok(reply);
             }
-            if self.is_watched {
-                reply.encode(self.max_bytes).into_iter().for_each(&mut *send_round);
-            }
+            reply.encode(self.max_bytes).into_iter().for_each(&mut *send_round);
         }
         Err(Error::Internal("the query ended without an answer".into()))
     }
