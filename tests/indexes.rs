@@ -31,7 +31,8 @@ fn named(names: &[&str]) -> Vec<String> {
 
 /// Checks some look-ups in a table of these ids, and gives the largest share of its rows that one read.
 fn look_up(database: &Database, table: &str, is_there: impl Fn(i64) -> bool) -> f64 {
-    let cases: [(&str, fn(i64) -> bool); 4] = [
+    type Passes = fn(i64) -> bool;
+    let cases: [(&str, Passes); 4] = [
         ("policy IN (17, 123456, -4)", |id| matches!(policy(id), Some(17 | 123_456))),
         ("policy = 99 AND amount >= 0", |id| policy(id) == Some(99)),
         ("shop = 'shop 89999'", |id| id * 13 % 90_001 == 89_999),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ciss::arrow::array::RecordBatchReader;
-use ciss::{CompactOptions, Error, Recluster, Settings, TagOptions, UndoOptions, VacuumOptions};
+use ciss::{Error, Recluster, Settings, TagOptions, UndoOptions, VacuumOptions};
 use ciss_cli::show;
 use pyo3::prelude::*;
 
@@ -99,34 +99,9 @@ impl Database {
         interruptible(py, || self.0.verify(table, &control()))
     }
 
-    /// An empty list of columns to sort by asks for the order that suits the queries so far.
-    fn compact(
-        &self,
-        py: Python<'_>,
-        table: &str,
-        recluster: Option<Vec<String>>,
-        indexes: [Vec<String>; 2],
-        reshuffle: bool,
-        seed: Option<String>,
-        message: Option<String>,
-    ) -> PyResult<Report> {
-        let recluster = recluster.map(|by| if by.is_empty() { Recluster::ForQueries } else { Recluster::By(by) });
-        let [indexes, dropped_indexes] = indexes;
-        let for_queries = recluster == Some(Recluster::ForQueries);
-        let done = interruptible(py, || {
-            self.0.compact(
-                table,
-                &CompactOptions {
-                    recluster,
-                    indexes,
-                    dropped_indexes,
-                    reshuffle,
-                    seed: options::seed(seed)?,
-                    message,
-                    control: control(),
-                },
-            )
-        })?;
+    fn compact(&self, py: Python<'_>, table: &str, options: options::Compacting) -> PyResult<Report> {
+        let for_queries = options.recluster() == Some(Recluster::ForQueries);
+        let done = interruptible(py, || self.0.compact(table, &options.options(control())?))?;
         Ok((to_json(&done)?, show::compaction(&done, for_queries)))
     }
 

@@ -108,3 +108,34 @@ pub fn seed(text: Option<String>) -> Result<Option<u64>> {
     };
     text.map(parse).transpose()
 }
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Compacting {
+    /// An empty list of columns to sort by asks for the order that suits the queries so far.
+    recluster: Option<Vec<String>>,
+    index: Vec<String>,
+    drop_index: Vec<String>,
+    reshuffle: bool,
+    seed: Option<String>,
+    message: Option<String>,
+}
+
+impl Compacting {
+    pub fn recluster(&self) -> Option<ciss::Recluster> {
+        let by = self.recluster.clone()?;
+        Some(if by.is_empty() { ciss::Recluster::ForQueries } else { ciss::Recluster::By(by) })
+    }
+
+    pub fn options(self, control: ciss::Control) -> Result<ciss::CompactOptions> {
+        Ok(ciss::CompactOptions {
+            recluster: self.recluster(),
+            indexes: self.index,
+            dropped_indexes: self.drop_index,
+            reshuffle: self.reshuffle,
+            seed: seed(self.seed)?,
+            message: self.message,
+            control,
+        })
+    }
+}

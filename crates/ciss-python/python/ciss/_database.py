@@ -171,8 +171,15 @@ class Database:
         new sample, with `seed` if that is given. `index` and `drop_index` name columns that gain or lose an index.
         """
         order = [] if recluster is True else None if recluster is False else words(recluster)
-        indexes = [words(index), words(drop_index)]
-        return Compaction._of(self._native.compact(table, order, indexes, reshuffle, text_or_none(seed), message))
+        options = {
+            "recluster": order,
+            "index": words(index),
+            "drop_index": words(drop_index),
+            "reshuffle": reshuffle,
+            "seed": text_or_none(seed),
+            "message": message,
+        }
+        return Compaction._of(self._native.compact(table, options))
 
     def export(self, table: str, path: Path, *, force: bool = False) -> int:
         """Write a table to a `.parquet` or `.csv` file, and return how many rows it has."""
