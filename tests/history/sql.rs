@@ -92,7 +92,7 @@ fn what_names_no_version_is_refused_with_the_reason() {
         ("SELECT a._version, b._version FROM t a NATURAL JOIN t b", "NATURAL"),
     ] {
         let error = answer(&database, sql).unwrap_err();
-        assert!(matches!(&error, ciss::Error::Sql(reason) if reason.contains(words)), "{sql}: {error}");
+        assert!(matches!(&error, ciss::Error::Sql(problem) if problem.message.contains(words)), "{sql}: {error}");
     }
 }
 

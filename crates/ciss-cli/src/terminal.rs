@@ -10,9 +10,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::show::printable;
 
+/// How the command writes the options that a message points to.
+pub const FLAGS: ciss::Speller = |hint| hint.as_flag();
+
 /// Writes one line to standard error.
 pub fn complain(kind: &str, message: &dyn Display) {
-    let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message.to_string()));
+    let message = ciss::spell_hints(&message.to_string(), FLAGS);
+    let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message));
 }
 
 /// A new token that the next Ctrl-C cancels. A second Ctrl-C ends the process.

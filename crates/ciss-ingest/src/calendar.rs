@@ -7,7 +7,8 @@ use arrow::{
     error::ArrowError,
 };
 
-use crate::error::{IngestError, shell_word};
+use crate::error::IngestError;
+use crate::hint_value;
 
 /// 250,000 years on either side of 1970. Chrono can print a little more.
 const MAX_DAYS: i64 = 250_000 * 365;
@@ -49,9 +50,9 @@ pub fn refuse_infinite_dates(batch: &RecordBatch, place: impl Fn(usize) -> Strin
         if let Some(row) = words.and_then(|words| words.iter().position(Option::is_some)) {
             let problem = format!(
                 "has an infinite date, or one beyond the year 250,000 ({}); \
-                 pass --null infinity to load those as NULL, or --type {} to load the column as text",
+                 pass ‹null infinity› to load those as NULL, or ‹type {}› to load the column as text",
                 place(row),
-                shell_word(&format!("{}=text", field.name()))
+                hint_value(&format!("{}=text", field.name()))
             );
             return Err(IngestError::column(field.name(), problem));
         }

@@ -12,8 +12,8 @@ use arrow::{
 
 use crate::{
     as_text::as_text,
-    error::{IngestError, Result, shell_word},
-    names, storable,
+    error::{IngestError, Result},
+    hint_value, names, storable,
     types::UUID_BYTES,
     widen,
 };
@@ -98,9 +98,9 @@ fn narrow_offsets(text: &LargeStringArray) -> Result<ArrayRef, ArrowError> {
 
 fn not_text(name: &str) -> IngestError {
     let problem = format!(
-        "has bytes that are not UTF-8 text; leave it out with --exclude {}, or escape them with --type {}",
-        shell_word(name),
-        shell_word(&format!("{name}=text"))
+        "has bytes that are not UTF-8 text; leave it out with ‹exclude {}›, or escape them with ‹type {}›",
+        hint_value(name),
+        hint_value(&format!("{name}=text"))
     );
     IngestError::column(name, problem)
 }

@@ -85,16 +85,6 @@ pub(crate) fn excerpt(text: &str) -> String {
     }
 }
 
-/// `text` as one shell word, so that a suggested flag can be pasted safely.
-pub(crate) fn shell_word(text: &str) -> String {
-    let text: String = text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
-    if text.chars().all(|c| c.is_alphanumeric() || "_=./".contains(c)) {
-        text
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
-}
-
 /// The warning for times that have both nanoseconds and years that 64 bits of nanoseconds do not reach.
 pub(crate) fn cut_to_microseconds(path: &str, column: &str) -> String {
     format!("{path}: column {column:?} has years outside 1678 to 2261, so its times were cut to microseconds")

@@ -133,8 +133,8 @@ impl Input {
 }
 
 fn refuse_unknown_names(parts: &[Part], partitions: &[Vec<Partition>], options: &ReadOptions) -> Result<()> {
-    let typed = options.types.iter().map(|(name, _)| (name, "--type"));
-    for (name, flag) in typed.chain(options.excluded.iter().map(|name| (name, "--exclude"))) {
+    let typed = options.types.iter().map(|(name, _)| (name, "‹type›"));
+    for (name, flag) in typed.chain(options.excluded.iter().map(|name| (name, "‹exclude›"))) {
         let own = parts.iter().flat_map(|part| part.names());
         let mut known = own.chain(partitions.iter().flatten().map(|partition| partition.name.clone()));
         if !known.any(|known| names::key(&known) == names::key(name)) {

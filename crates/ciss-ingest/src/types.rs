@@ -9,8 +9,8 @@ use arrow::{
 
 use crate::{
     ReadOptions,
-    error::{IngestError, Result, shell_word},
-    names,
+    error::{IngestError, Result},
+    hint_value, names,
 };
 
 /// The most digits that a stored decimal can have.
@@ -87,10 +87,10 @@ pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
         }
         let Some(data_type) = storable(field.data_type()) else {
             return refuse(format!(
-                "has type {}, which a table cannot store; leave it out with --exclude {}, or load it with --type {}",
+                "has type {}, which a table cannot store; leave it out with ‹exclude {}›, or load it with ‹type {}›",
                 field.data_type(),
-                shell_word(name),
-                shell_word(&format!("{name}=text"))
+                hint_value(name),
+                hint_value(&format!("{name}=text"))
             ));
         };
         fields.push(Field::new(name, data_type, true));

@@ -6,7 +6,8 @@ use arrow::datatypes::DataType;
 
 use crate::{
     ColumnFormat, FileReport,
-    error::{IngestError, Result, shell_word},
+    error::{IngestError, Result},
+    hint_value,
     names::{self, Role},
     widen,
 };
@@ -77,9 +78,9 @@ pub(crate) fn unite(
 
 fn clash(first: &ColumnFormat, first_file: &FileReport, other: &ColumnFormat, other_file: &FileReport) -> IngestError {
     let remedy = if first.data_type.is_numeric() && other.data_type.is_numeric() { "decimal" } else { "text" };
-    let flag = shell_word(&format!("{}={remedy}", first.name));
+    let flag = hint_value(&format!("{}={remedy}", first.name));
     let problem = format!(
-        "is {} in {} but {} in {}; no type holds both, so choose one, as in --type {flag}",
+        "is {} in {} but {} in {}; no type holds both, so choose one, as in ‹type {flag}›",
         first.data_type, first_file.path, other.data_type, other_file.path
     );
     IngestError::column(&first.name, problem)

@@ -9,7 +9,7 @@ use ciss_cli::show;
 use pyo3::prelude::*;
 
 use crate::answer::{Answer, Rounds};
-use crate::errors::{exception, to_json};
+use crate::errors::{as_keyword, exception, to_json};
 use crate::options::{self, Accuracy, Loading};
 use crate::signals::{control, interruptible};
 use crate::streams::{self, Stream};
@@ -20,7 +20,8 @@ const MAX_THREADS: usize = 1024;
 pub type Report = (String, String);
 
 pub fn receipt(receipt: &ciss::Receipt) -> PyResult<Report> {
-    Ok((to_json(receipt)?, show::receipt(receipt)))
+    let receipt = receipt.clone().spelled(as_keyword);
+    Ok((to_json(&receipt)?, show::receipt(&receipt)))
 }
 
 /// A directory or bucket of tables.

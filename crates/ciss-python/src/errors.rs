@@ -1,6 +1,6 @@
 //! The library's errors as the exceptions of `ciss.errors`.
 
-use ciss::Error;
+use ciss::{Error, Hint};
 use pyo3::prelude::*;
 
 pyo3::import_exception!(ciss.errors, ConflictError);
@@ -13,8 +13,26 @@ pyo3::import_exception!(ciss.errors, QueryError);
 pyo3::import_exception!(ciss.errors, StorageError);
 pyo3::import_exception!(ciss.errors, TimeLimitError);
 
+/// How Python writes the options that a message points to.
+pub fn as_keyword(hint: Hint<'_>) -> String {
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    match hint {
+        Hint::Option { name: name @ ("append" | "replace" | "force" | "allow_duplicate"), .. } => {
+            format!("{name}=True")
+        }
+        Hint::Option { name, value: None } => format!("`{name}`"),
+        Hint::Option { name: "header_line", value: Some(line) } => format!("header_line={line}"),
+        Hint::Option { name, value: Some(value) } => match value.rsplit_once('=').filter(|_| name == "type") {
+            Some((column, kind)) => format!("type={{{}: {}}}", quoted(column), quoted(kind)),
+            None => format!("{name}={}", quoted(value)),
+        },
+        Hint::Call { name, option: None } => format!("db.{name}()"),
+        Hint::Call { name, option: Some(option) } => format!("db.{name}({option}=…)"),
+    }
+}
+
 pub fn exception(error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = ciss::spell_hints(&error.to_string(), as_keyword);
     match error {
         Error::Invalid(_) => OptionError::new_err(message),
         Error::Sql(_) | Error::Evaluation(_) | Error::Cancelled => QueryError::new_err(message),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use ciss::ingest::ReadOptions;
-use ciss::{Error, LoadMode, LoadOptions, QueryOptions, Result, Tolerance, parse_amount, parse_count, parse_duration};
+use ciss::{Error, LoadMode, LoadOptions, QueryOptions, Result, parse_amount, parse_count};
 use clap::Parser;
 use pyo3::prelude::*;
 
@@ -15,21 +15,7 @@ pub struct Accuracy(HashMap<String, String>);
 
 impl Accuracy {
     pub fn options(self) -> Result<QueryOptions> {
-        let given = |name: &str| self.0.get(name).map(String::as_str);
-        let tolerance = match (given("within"), given("width")) {
-            (Some(_), Some(_)) => return Err(Error::Invalid("give either within or width, not both".into())),
-            (Some(within), None) => Some(within.parse()?),
-            (None, width) => width.map(|width| Tolerance::width(parse_amount(width)?)).transpose()?,
-        };
-        Ok(QueryOptions {
-            tolerance,
-            floor: given("floor").map(|floor| Tolerance::absolute(parse_amount(floor)?)).transpose()?,
-            confidence: given("confidence").map(str::parse).transpose()?.unwrap_or_default(),
-            time_limit: given("time_limit").map(parse_duration).transpose()?,
-            method: given("method").map(str::parse).transpose()?.unwrap_or_default(),
-            cancel: signals::token(),
-            ..QueryOptions::default()
-        })
+        Ok(QueryOptions { cancel: signals::token(), ..ciss::Accuracy::from_pairs(self.0)?.options() })
     }
 }
 

@@ -15,7 +15,7 @@ use utoipa::IntoParams;
 
 use crate::body::BoundedBody;
 use crate::openapi::shapes;
-use crate::refusal::{Code, Refusal};
+use crate::refusal::{Code, Refusal, as_field};
 use crate::routes::Shared;
 use crate::tables::{self, TablePath};
 
@@ -169,7 +169,7 @@ pub(crate) async fn append(
             service.metrics.rows_appended.inc_by(receipt.rows);
             tracing::info!(table, rows = receipt.rows, version = commit.version, "appended");
         }
-        Ok(Json(receipt))
+        Ok(Json(receipt.spelled(as_field)))
     };
     spawn_blocking(load).await.map_err(Refusal::internal)?
 }

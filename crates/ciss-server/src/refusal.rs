@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use ciss::Error;
+use ciss::{Error, Hint};
 use hyper::StatusCode;
 use hyper::header::{self, HeaderValue};
 use serde::{Deserialize, Serialize};
@@ -88,7 +88,16 @@ impl From<Error> for Refusal {
             Error::Busy(_) => Code::Busy,
             _ => return Self::internal(error),
         };
-        Self::new(code, error)
+        Self::new(code, ciss::spell_hints(&error.to_string(), as_field))
+    }
+}
+
+/// How the service writes the options that a message points to. What it has no path for is the operator's to do.
+pub(crate) fn as_field(hint: Hint<'_>) -> String {
+    match hint {
+        Hint::Option { name, value: None } => format!("`{name}`"),
+        Hint::Option { name, value: Some(value) } => format!("`{name}={value}`"),
+        Hint::Call { .. } => hint.as_flag(),
     }
 }
 

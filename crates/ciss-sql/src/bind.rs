@@ -19,7 +19,7 @@ use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 use datafusion::sql::sqlparser::ast::Statement;
 
-use crate::error::no_such;
+use crate::error::{Mistake, no_such};
 use crate::general::lower_case_schema;
 use crate::statement::Declared;
 use crate::versions::{VERSION_COLUMN, take_mentions};
@@ -142,9 +142,9 @@ impl Vocabulary {
         let options = self.options_in(zone_of(tables.snapshots.iter().map(|(_, table)| &**table)));
         let binder = Binder { vocabulary: self, sources: tables.sources, options };
         let plan = ciss_sql_generics::bind(statement, &binder).map_err(|error| match error.find_root() {
-            DataFusionError::External(cause) if let Some(MissingTable(name)) = cause.downcast_ref() => {
-                SqlError::Invalid(no_such("table", name, catalog.names().iter().map(String::as_str)))
-            }
+            DataFusionError::External(cause) if let Some(MissingTable(name)) = cause.downcast_ref() => SqlError::from(
+                Mistake::UnknownTable.saying(no_such("table", name, catalog.names().iter().map(String::as_str))),
+            ),
             _ => error.into(),
         })?;
         Ok(Bound { plan, snapshots: tables.snapshots, versions: tables.versions })

@@ -30,7 +30,7 @@ pub use bind::Catalog;
 pub use datafusion;
 pub use dialect::list_of;
 pub use engine::Engine;
-pub use error::{Result, SqlError};
+pub use error::{Mistake, Problem, Result, SqlError, problem_in};
 pub use row_filter::RowFilter;
 pub use split::{Answerer, LeafPlan, Part, Split};
 pub use statement::{Query, ResultColumn, Statement, batch_of};

@@ -13,7 +13,7 @@ use ciss_sql::{Catalog, Dated, Engine, Moment, Resources, SqlError};
 
 use crate::history::{Notes, Past};
 use crate::usage::UsageLog;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, ErrorKind, Mistake, Result};
 
 /// What a [`Database`] may use.
 #[derive(Debug, Clone)]
@@ -126,7 +126,7 @@ impl Database {
         let notes = transaction.manifest().ok().flatten().and_then(|manifest| Notes::of(&manifest).ok());
         if let Some(notes) = notes.filter(|notes| !notes.tags.is_empty()) {
             let tags = notes.tag_names();
-            return Err(Error::Conflict(format!("table {table:?} has tags ({tags}); remove them, or pass --force")));
+            return Err(Error::Conflict(format!("table {table:?} has tags ({tags}); remove them, or pass ‹force›")));
         }
         self.drop_in(transaction, table)
     }
@@ -169,8 +169,7 @@ impl Database {
 
     /// Says that there is no database at all, if that is behind the error.
     pub(crate) fn or_no_database(&self, error: Error) -> Error {
-        let lacks_table = matches!(&error, Error::NoTable(_))
-            || matches!(&error, Error::Sql(reason) if reason.starts_with("there is no table"));
+        let lacks_table = error.kind() == ErrorKind::Sql(Mistake::UnknownTable);
         match lacks_table.then(|| self.table_names()) {
             Some(Err(missing @ Error::NoDatabase(_))) => missing,
             _ => error,

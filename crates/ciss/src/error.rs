@@ -4,12 +4,15 @@ use arrow::error::ArrowError;
 use ciss_block_store::StoreError;
 use ciss_ingest::IngestError;
 use ciss_scan::ScanError;
-use ciss_sql::SqlError;
+use ciss_sql::{Mistake, Problem, SqlError, problem_in};
+use serde::{Deserialize, Serialize};
 
 /// The result of a call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. A failed change leaves its table as it was, unless the message says that it was made.
+///
+/// A message may point to an option, as in `‹skip_lines 7›`. [`crate::spell_hints`] puts those in a front end's terms.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -18,15 +21,15 @@ pub enum Error {
     Invalid(String),
     /// The statement is malformed, names what does not exist, or is not a query.
     #[error("{0}")]
-    Sql(String),
+    Sql(Problem),
     /// An expression failed on the data, or a sum overflowed.
     #[error("{0}")]
-    Evaluation(String),
+    Evaluation(Problem),
     /// A limit of length, nesting, memory or result size was passed.
     #[error("{0}")]
     Limit(String),
     /// There is no database at this place.
-    #[error("there is no database at {0}; `ciss load` makes one")]
+    #[error("there is no database at {0}; ‹load()› makes one")]
     NoDatabase(String),
     /// There is no table of this name.
     #[error("there is no table {0:?}")]
@@ -71,6 +74,87 @@ pub enum Error {
     Internal(String),
 }
 
+/// The kind of an [`Error`], for a front end to give its own code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    /// The statement is wrong, or failed on the data.
+    Sql(Mistake),
+    /// An option or name has no meaning.
+    Option,
+    /// The rows to load cannot be read.
+    Input,
+    /// There is no database at this place.
+    NoDatabase,
+    /// A change does not fit what the table holds.
+    Conflict,
+    /// A limit of length, nesting, memory or result size was passed.
+    Limit,
+    /// The time limit passed.
+    TimeLimit,
+    /// The caller cancelled.
+    Cancelled,
+    /// Another writer has the table.
+    Busy,
+    /// A file or bucket cannot be reached, or needs a later release.
+    Io,
+    /// A stored file is gone, or is not as it was written.
+    Damage,
+    /// A fault in CISS.
+    Bug,
+}
+
+/// Who can mend an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blame {
+    /// The caller, by asking for something else.
+    Mistake,
+    /// Perhaps no one need: the same call may work later, or with more room.
+    Circumstance,
+    /// The operator, by restoring files.
+    Damage,
+    /// The makers of CISS.
+    Bug,
+}
+
+impl ErrorKind {
+    /// Who can mend it.
+    pub fn blame(self) -> Blame {
+        match self {
+            Self::Sql(_) | Self::Option | Self::Input | Self::NoDatabase | Self::Conflict => Blame::Mistake,
+            Self::Limit | Self::TimeLimit | Self::Cancelled | Self::Busy | Self::Io => Blame::Circumstance,
+            Self::Damage => Blame::Damage,
+            Self::Bug => Blame::Bug,
+        }
+    }
+}
+
+impl Error {
+    /// Its kind.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Sql(problem) | Self::Evaluation(problem) => ErrorKind::Sql(problem.mistake),
+            Self::NoTable(_) => ErrorKind::Sql(Mistake::UnknownTable),
+            Self::Invalid(_) => ErrorKind::Option,
+            Self::Input(_) | Self::Arrow(_) => ErrorKind::Input,
+            Self::NoDatabase(_) => ErrorKind::NoDatabase,
+            Self::Conflict(_) => ErrorKind::Conflict,
+            Self::Limit(_) | Self::Unbounded { .. } => ErrorKind::Limit,
+            Self::TimeLimit(_) => ErrorKind::TimeLimit,
+            Self::Cancelled => ErrorKind::Cancelled,
+            Self::Busy(_) => ErrorKind::Busy,
+            Self::Store(error) if error.is_damage() => ErrorKind::Damage,
+            Self::Store(_) | Self::Output { .. } => ErrorKind::Io,
+            Self::Internal(_) => ErrorKind::Bug,
+        }
+    }
+
+    /// A statement that is wrong in a way that has no kind of its own.
+    pub(crate) fn sql(reason: impl Into<String>) -> Self {
+        Self::Sql(reason.into().into())
+    }
+}
+
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         match error {
@@ -86,7 +170,8 @@ impl From<ScanError> for Error {
     fn from(error: ScanError) -> Self {
         match error {
             ScanError::Store(error) => error.into(),
-            ScanError::Expression(_) | ScanError::Overflow => Self::Evaluation(error.to_string()),
+            ScanError::Expression(message) => Self::Evaluation(problem_in(&message, Mistake::BadValue)),
+            ScanError::Overflow => Self::Evaluation(Mistake::Overflow.saying(error.to_string())),
             ScanError::Declined(_) => Self::Limit(error.to_string()),
             ScanError::Interrupted => Self::Cancelled,
             ScanError::Internal(reason) => Self::Internal(reason),
@@ -97,7 +182,8 @@ impl From<ScanError> for Error {
 impl From<SqlError> for Error {
     fn from(error: SqlError) -> Self {
         match error {
-            SqlError::Invalid(reason) => Self::Sql(reason),
+            SqlError::Mistaken(problem) => Self::Sql(problem),
+            SqlError::Invalid(reason) => Self::Sql(reason.into()),
             SqlError::Limit(reason) => Self::Limit(reason),
             SqlError::Unbounded => Self::Unbounded { time_limit: None },
             SqlError::Scan(error) => error.into(),

@@ -49,7 +49,7 @@ pub fn write_file(
         _ => return Err(Error::Invalid(format!("{} must end in .parquet or .csv", path.display()))),
     };
     if !overwrite && path.symlink_metadata().is_ok() {
-        return Err(failed(&"it exists; pass --force to overwrite it"));
+        return Err(failed(&"it exists; pass ‹force› to overwrite it"));
     }
     // It gets the permissions of the file that it replaces, or else the user's usual ones.
     let replaced = path.metadata().ok();

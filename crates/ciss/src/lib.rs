@@ -25,6 +25,7 @@
 
 #![forbid(unsafe_code)]
 
+mod accuracy;
 mod answer;
 mod compact;
 mod control;
@@ -45,6 +46,7 @@ mod rewrite;
 mod split;
 mod usage;
 
+pub use accuracy::{Accuracy, AccuracyOption};
 pub use answer::{Answer, AnswerColumn, Cell, Estimate, Margin, Stop, TableVersion};
 /// The release of Arrow that batches and results use.
 pub use arrow;
@@ -54,13 +56,14 @@ pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage,
 pub use ciss_estimator::models::{ModelKind, Prior};
 /// How files are read, and what the receipt says of them.
 pub use ciss_ingest as ingest;
+pub use ciss_ingest::{Hint, Speller, spell_hints};
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
-pub use ciss_sql::{MAX_SQL_BYTES, datafusion, is_complete, split_statements};
+pub use ciss_sql::{MAX_SQL_BYTES, Mistake, Problem, datafusion, is_complete, split_statements};
 pub use compact::{CompactOptions, Compaction, Recluster};
 pub use control::{Control, Progress};
 pub use database::{Database, Settings};
-pub use error::{Error, Result};
+pub use error::{Blame, Error, ErrorKind, Result};
 pub use export::{write_csv, write_file};
 pub use history::{
     Commit, CommitFile, MeasureTotal, Signature, Tag, TagOptions, Undo, UndoOptions, Vacuum, VacuumOptions, Version,

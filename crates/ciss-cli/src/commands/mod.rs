@@ -1,5 +1,6 @@
 //! One module for each command or family of commands.
 
+pub mod accuracy;
 pub mod bench;
 pub mod demo;
 pub mod generate;

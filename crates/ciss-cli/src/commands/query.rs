@@ -5,71 +5,15 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ciss::{Answer, Confidence, Database, Method, QueryOptions, Tolerance};
+use ciss::{Answer, Database, QueryOptions};
 use clap::{Args, ValueEnum};
 
+use super::accuracy::AccuracyFlags;
 use super::{Place, ReportFormat};
 use crate::{Outcome, show, terminal};
 
 /// A query that ends sooner than this shows no live interval.
 const LIVE_AFTER: Duration = Duration::from_millis(50);
-
-/// How close an answer must be.
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Estimates (plain SQL is exact)")]
-pub struct Accuracy {
-    /// Every estimate is this close to its true value: 1% or 50M
-    #[arg(long, value_name = "TOLERANCE", allow_hyphen_values = true)]
-    pub within: Option<Tolerance>,
-    /// Every interval is at most this wide
-    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true, conflicts_with = "within", value_parser = width)]
-    pub width: Option<Tolerance>,
-    /// An error this small is always accepted, so that tiny groups need no full scan
-    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true, value_parser = floor)]
-    pub floor: Option<Tolerance>,
-    /// How often the whole answer must hold: 99% or 0.99
-    #[arg(long, value_name = "LEVEL", allow_hyphen_values = true, default_value_t)]
-    pub confidence: Confidence,
-    /// Stop after this long, with the interval reached: 50ms or 2s
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = ciss::parse_duration)]
-    pub time_limit: Option<Duration>,
-    /// What makes the interval: certified is proved, and the others are Bayesian models
-    #[arg(long, value_name = "NAME", default_value_t, long_help = methods())]
-    pub method: Method,
-}
-
-fn methods() -> String {
-    let models: Vec<_> = Method::all().skip(1).map(Method::name).collect();
-    format!(
-        "What makes the interval. That of certified is proved. The Bayesian models ({}) estimate one SUM or COUNT, \
-         and can miss far more often than they claim. pooled takes a prior, as in pooled:uniform or pooled:2,30",
-        models.join(", ")
-    )
-}
-
-pub fn width(text: &str) -> ciss::Result<Tolerance> {
-    Tolerance::width(ciss::parse_amount(text)?)
-}
-
-pub fn floor(text: &str) -> ciss::Result<Tolerance> {
-    Tolerance::absolute(ciss::parse_amount(text)?)
-}
-
-impl Accuracy {
-    /// The options for one query, which Ctrl-C cancels.
-    pub fn options(&self) -> QueryOptions {
-        let Self { within, width, floor, confidence, time_limit, method } = *self;
-        QueryOptions {
-            tolerance: within.or(width),
-            floor,
-            confidence,
-            time_limit,
-            method,
-            cancel: terminal::on_interrupt(),
-            ..QueryOptions::default()
-        }
-    }
-}
 
 /// How an answer is printed.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -120,7 +64,7 @@ pub struct Query {
     #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
     plot: Option<PathBuf>,
     #[command(flatten)]
-    accuracy: Accuracy,
+    accuracy: AccuracyFlags,
 }
 
 impl Query {
@@ -217,7 +161,7 @@ pub struct Explain {
     #[arg(long, default_value = "table")]
     format: ReportFormat,
     #[command(flatten)]
-    accuracy: Accuracy,
+    accuracy: AccuracyFlags,
 }
 
 impl Explain {

@@ -11,7 +11,8 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hinter};
 
 use super::Place;
-use super::query::{self, Accuracy, Format};
+use super::accuracy::AccuracyFlags;
+use super::query::{self, Format};
 use crate::{Outcome, show, terminal};
 
 const HELP: &str = "\
@@ -32,7 +33,7 @@ pub struct Shell {
     #[arg(long, default_value = "table")]
     format: Format,
     #[command(flatten)]
-    accuracy: Accuracy,
+    accuracy: AccuracyFlags,
 }
 
 impl Shell {
@@ -83,12 +84,9 @@ impl Shell {
         let (accuracy, value) = (&mut self.accuracy, value.trim().trim_end_matches(';'));
         let setting = Some(value).filter(|value| !value.eq_ignore_ascii_case("off"));
         match command {
-            ".within" => (accuracy.within, accuracy.width) = (setting.map(str::parse).transpose()?, None),
-            ".width" => (accuracy.within, accuracy.width) = (None, setting.map(query::width).transpose()?),
-            ".floor" => accuracy.floor = setting.map(query::floor).transpose()?,
-            ".confidence" => accuracy.confidence = value.parse()?,
-            ".method" => accuracy.method = value.parse()?,
-            ".time-limit" => accuracy.time_limit = setting.map(ciss::parse_duration).transpose()?,
+            ".within" | ".width" | ".floor" | ".confidence" | ".method" | ".time-limit" => {
+                accuracy.0.set(&command[1..].replace('-', "_"), setting)?
+            }
             ".format" => {
                 self.format = Format::from_str(value, true).map_err(|_| "the formats are table, json and csv")?
             }

@@ -17,7 +17,8 @@ use crate::{
     as_text::as_text,
     batching::slices_of,
     calendar::without_infinities,
-    error::{IngestError, Result, shell_word},
+    error::{IngestError, Result},
+    hint_value,
     pipeline::{Job, Stream},
     source::Source,
     storable, storable_schema,
@@ -68,7 +69,7 @@ impl ColumnarFile {
         // The Parquet reader gives an interval's months or its days, and never both.
         if let Some(field) = intervals.find(|field| !options.excludes(field.name())) {
             let name = field.name();
-            let problem = format!("column {name:?} holds intervals; leave it out with --exclude {}", shell_word(name));
+            let problem = format!("column {name:?} holds intervals; leave it out with ‹exclude {}›", hint_value(name));
             return Err(IngestError::file(&source.name, problem));
         }
         report.fingerprint = format!("{:032x}", source.fingerprint()?);

@@ -80,10 +80,15 @@ fn read(bytes: impl AsRef<[u8]>) -> Loaded {
     read_with(bytes, &ReadOptions::default()).unwrap()
 }
 
+/// A message as the command gives it.
+fn with_flags(error: &IngestError) -> String {
+    crate::spell_hints(&error.to_string(), |hint| hint.as_flag())
+}
+
 /// Asserts that `outcome` is a refusal whose message has all of `parts`.
 #[track_caller]
 fn assert_says<T: std::fmt::Debug>(outcome: Result<T, IngestError>, parts: &[&str]) {
-    let message = outcome.unwrap_err().to_string();
+    let message = with_flags(&outcome.unwrap_err());
     assert!(parts.iter().all(|part| message.contains(part)), "{message}");
 }
 

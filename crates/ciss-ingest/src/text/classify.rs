@@ -170,7 +170,7 @@ impl Layout {
         let line = row.line;
         let problem = format!(
             "the row stops after {fields} of {columns} fields, so it may be cut off or broken across lines; \
-             mend it, load it as it is with --keep-lines {line}, or leave it out with --skip-lines {line}"
+             mend it, load it as it is with ‹keep_lines {line}›, or leave it out with ‹skip_lines {line}›"
         );
         Err(IngestError::line(&self.path, line, problem))
     }
@@ -193,7 +193,7 @@ impl Layout {
         let expected = if split_number { named } else { self.names.len() };
         let problem = format!(
             "the row has {fields} fields where the table has {expected} columns, so a value such as 1,234 probably \
-             holds the separator; put it in quotes, or leave the row out with --skip-lines {line}"
+             holds the separator; put it in quotes, or leave the row out with ‹skip_lines {line}›"
         );
         Err(IngestError::line(&self.path, line, problem))
     }

@@ -36,7 +36,7 @@ pub(super) fn number_type(
         (Some(ColumnType::Float), _) | (None, Some(DataType::Float64)) => return Ok(DataType::Float64),
         (Some(ColumnType::Integer), _) | (None, Some(DataType::Int64)) if is_whole => return Ok(DataType::Int64),
         (Some(ColumnType::Integer), _) => {
-            return refuse("has values that are not 64-bit integers; make its --type decimal");
+            return refuse("has values that are not 64-bit integers; make its ‹type› decimal");
         }
         (Some(_), _) => decimal(scale),
         (None, Some(table)) => match exact_digits(table) {
@@ -61,7 +61,7 @@ pub(super) fn number_type(
         }
         (None, None) => decimal(scale),
     };
-    exact.map_or_else(|| refuse("needs more than 38 digits; make its --type float"), Ok)
+    exact.map_or_else(|| refuse("needs more than 38 digits; make its ‹type› float"), Ok)
 }
 
 /// Whether the column's times have nanoseconds that cannot be kept, because of its years or the table's.
@@ -83,7 +83,9 @@ pub(super) fn date_type(spread: &Spread<'_>) -> Result<DataType> {
         if dates.nanoseconds && !loses_nanoseconds(spread) { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
     match (intent.declared, timed) {
         (Some(ColumnType::Date), Some(place)) => {
-            Err(IngestError::Misfit { place, problem: "has a time".into(), fix: "make its --type timestamp".into() })
+            Err(IngestError::Misfit {
+                place, problem: "has a time".into(), fix: "make its ‹type› timestamp".into()
+            })
         }
         (Some(ColumnType::Timestamp), _) | (_, Some(_)) => {
             Ok(DataType::Timestamp(unit, dates.zoned.0.as_ref().map(|_| "UTC".into())))

@@ -27,7 +27,7 @@ impl TextSource {
     pub fn new(source: Source, options: &ReadOptions) -> Result<Self> {
         let label = options.encoding.as_deref().unwrap_or(UTF_8.name());
         let named = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            IngestError::Option(format!("--encoding {label:?} is unknown; try a name such as windows-1250"))
+            IngestError::Option(format!("‹encoding› {label:?} is unknown; try a name such as windows-1250"))
         })?;
         let encoding = Encoding::for_bom(&source.first_bytes()?).map_or(named, |(marked, _)| marked);
         Ok(Self { source, encoding, is_well_formed: Arc::default() })
@@ -45,7 +45,7 @@ impl TextSource {
         let undecodable = |before: &[u8]| {
             let problem = format!(
                 "the text is not valid {}; correct it, or name the file's encoding, which for files from Excel \
-                 in western countries is --encoding windows-1252",
+                 in western countries is ‹encoding windows-1252›",
                 self.encoding.name()
             );
             IngestError::line(&self.source.name, line + count_lines(before), problem)

@@ -228,7 +228,7 @@ fn message(first: &Doubt, lines: &[String]) -> String {
         Cause::CountedTwice(sum) => {
             return format!(
                 "{text} looks like a total, but its rows add up to {sum}, so some of them are probably subtotals; \
-                 find those and name their lines with --skip-lines, or load this row as data with --keep-lines {}",
+                 find those and name their lines with ‹skip_lines›, or load this row as data with ‹keep_lines {}›",
                 first.line
             );
         }
@@ -239,9 +239,9 @@ fn message(first: &Doubt, lines: &[String]) -> String {
         count if count < MAX_LISTED => (format!(", like {count} more"), "them"),
         _ => (", like many more".to_owned(), "the first of them"),
     };
-    let all = if lines.len() > MAX_LISTED { " (--keep-lines 1- loads every row)" } else { "" };
+    let all = if lines.len() > MAX_LISTED { " (‹keep_lines 1-› loads every row)" } else { "" };
     format!(
-        "{text} {finding}{others}; leave {them} out with --skip-lines {listed}, \
-         or load {them} as data with --keep-lines {listed}{all}"
+        "{text} {finding}{others}; leave {them} out with ‹skip_lines {listed}›, \
+         or load {them} as data with ‹keep_lines {listed}›{all}"
     )
 }

@@ -51,7 +51,7 @@ impl Findings {
     pub fn warnings(&self, path: &str) -> impl Iterator<Item = String> {
         self.warnings.iter().map(move |(doubt, line, text, count)| {
             let others = if *count > 1 { format!(", like {} more", count - 1) } else { String::new() };
-            format!("{path}: line {line}: {text:?} {doubt}; it was loaded{others} (--skip-lines {line} leaves it out)")
+            format!("{path}: line {line}: {text:?} {doubt}; it was loaded{others} (‹skip_lines {line}› leaves it out)")
         })
     }
 

@@ -108,7 +108,7 @@ pub(super) fn find<'a>(path: &str, rows: &[Row<'a>]) -> Result<Row<'a>> {
         let line = full.first().map_or(1, |row| row.line);
         let problem = format!(
             "this looks like data, and no line above names the columns; \
-             pass --header-line 0 if there are no names, or --header-line {line} if these are the names"
+             pass ‹header_line 0› if there are no names, or ‹header_line {line}› if these are the names"
         );
         IngestError::line(path, line, problem)
     })

@@ -8,8 +8,9 @@ use super::{
 };
 use crate::{
     ColumnType,
-    error::{IngestError, Result, shell_word},
+    error::{IngestError, Result},
     format::DASH_FOR_ZERO,
+    hint_value,
     names::Role,
     value::{date, number::habit},
 };
@@ -69,12 +70,12 @@ impl<'a> Spread<'a> {
         let Some(place) = marked else { return Ok(()) };
         let numbers = &self.merged.numbers;
         let Some(debit) = self.intent().debit else {
-            let choices = "--debit negative if DR is money out, as on a bank statement, or --debit positive if CR is";
+            let choices = "‹debit negative› if DR is money out, as on a bank statement, or ‹debit positive› if CR is";
             return Err(IngestError::Ambiguous { place, choices: choices.into() });
         };
         if numbers.has_unmarked && numbers.habits & self.intent().negative_side() == 0 {
             let problem =
-                format!("would have the same sign under --debit {} as the amounts with no mark", debit.word());
+                format!("would have the same sign under ‹debit {}› as the amounts with no mark", debit.word());
             return Err(IngestError::Misfit {
                 place,
                 problem,
@@ -113,7 +114,7 @@ impl<'a> Spread<'a> {
             return Ok(kind);
         };
         let (place, name) = (part.place(spot), &part.column.format.name);
-        let as_text = format!("--type {}", shell_word(&format!("{name}=text")));
+        let as_text = format!("‹type {}›", hint_value(&format!("{name}=text")));
         if required.is_none() && !may_be_money {
             if intent.role != Role::Code && commonest.is_some_and(|(_, count)| count * 2 >= all.filled()) {
                 warnings.push(format!("{place} {problem}, so the column is text"));
@@ -123,10 +124,10 @@ impl<'a> Spread<'a> {
         let mut fixes = vec!["correct it".to_owned()];
         let is_float = part.column.profile.first(Class::NonFinite).is_some_and(|first| first.line == spot.line);
         if kind == Kind::Number && is_float && intent.inherited.is_none() {
-            fixes.push(format!("pass --type {} to load the column as floats", shell_word(&format!("{name}=float"))));
+            fixes.push(format!("pass ‹type {}› to load the column as floats", hint_value(&format!("{name}=float"))));
         }
         if is_word {
-            fixes.push(format!("pass --null {} to load it as NULL", shell_word(&spot.text)));
+            fixes.push(format!("pass ‹null {}› to load it as NULL", hint_value(&spot.text)));
         }
         if intent.inherited.is_none() && !intent.is_measure {
             fixes.push(format!("pass {as_text} to load the column as text"));
@@ -203,8 +204,8 @@ impl<'a> Spread<'a> {
         let serials =
             kind == Kind::Number && self.intent().expects_dates() && self.merged.numbers.extents[0].whole == 5;
         if let Some(place) = first(Class::Number).filter(|place| serials && date::serial(&place.found).is_some()) {
-            let flag = shell_word(&format!("{}=date", place.name));
-            warnings.push(format!("{place} was loaded as a number; if it is a spreadsheet's date, pass --type {flag}"));
+            let flag = hint_value(&format!("{}=date", place.name));
+            warnings.push(format!("{place} was loaded as a number; if it is a spreadsheet's date, pass ‹type {flag}›"));
         }
     }
 }

@@ -76,7 +76,7 @@ impl Layout {
             None => Some(header::find(&path, &rows)?),
             Some(0) => None,
             Some(line) => Some(*rows.first().filter(|row| row.line == line).ok_or_else(|| {
-                IngestError::line(&path, line, "--header-line names this line, but no row near the top starts on it")
+                IngestError::line(&path, line, "‹header_line› names this line, but no row near the top starts on it")
             })?),
         };
         let header_line = header.map_or(0, |row| row.line);

@@ -110,7 +110,7 @@ fn what_else(head: &str) -> Option<&'static str> {
     let tag = head.trim_start().strip_prefix('<').and_then(|rest| rest.split([' ', '>', '\r', '\n']).next());
     let tag = tag.unwrap_or_default().to_lowercase();
     if head.matches('\0').count() * 5 > head.len() {
-        Some("this is not text in a known encoding; if it is UTF-16, pass --encoding utf-16le")
+        Some("this is not text in a known encoding; if it is UTF-16, pass ‹encoding utf-16le›")
     } else if listed("!doctype !-- html head meta body style table div", &tag) || head.starts_with("MIME-Version:") {
         Some("this is an HTML page, whatever its name; open it in a spreadsheet and save it as xlsx or CSV")
     } else if tag == "?xml" {

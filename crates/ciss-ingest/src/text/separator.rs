@@ -24,7 +24,7 @@ pub(super) fn from_option(text: &str) -> Result<u8> {
     match text.as_bytes() {
         b"tab" | br"\t" => Ok(b'\t'),
         [byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(byte) => Ok(*byte),
-        _ => Err(IngestError::Option(format!("--separator takes one ASCII punctuation mark or \"tab\", not {text:?}"))),
+        _ => Err(IngestError::Option(format!("‹separator› takes one ASCII punctuation mark or \"tab\", not {text:?}"))),
     }
 }
 

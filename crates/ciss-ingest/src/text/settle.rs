@@ -79,7 +79,7 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
 
     let has_sides = files.iter().flat_map(|file| &file.columns).any(|column| column.profile.numbers.marked.0.is_some());
     if options.debit.is_some() && options.inherited.is_empty() && !has_sides {
-        let problem = "--debit has no effect, because no amount has DR or CR in its own cell; drop the flag, \
+        let problem = "‹debit› has no effect, because no amount has DR or CR in its own cell; drop it, \
                        and if another column gives the side, apply it in the query";
         return Err(IngestError::Option(problem.into()));
     }
@@ -160,8 +160,8 @@ fn choose(part: Placed<'_>, kind: Kind, options: &ReadOptions, hints: [Option<us
         _ => return Ok(None),
     };
     let flag = |reading: usize| match kind {
-        Kind::Date => format!("--date-order {}", DateOrder::ALL[reading].word()),
-        _ => format!("--decimal-mark {}", DecimalMark::ALL[reading].word()),
+        Kind::Date => format!("‹date_order {}›", DateOrder::ALL[reading].word()),
+        _ => format!("‹decimal_mark {}›", DecimalMark::ALL[reading].word()),
     };
     let (readings, open) = open_readings(&part.column.profile, kind);
     if open.len() == count && readings.doubt(&open).is_none() {
@@ -169,7 +169,7 @@ fn choose(part: Placed<'_>, kind: Kind, options: &ReadOptions, hints: [Option<us
     }
     if let Some(given) = given {
         let Some(spot) = readings.against(given) else { return Ok(Some(given)) };
-        let (problem, fix) = (format!("does not fit {}", flag(given)), "correct it, or drop the flag".into());
+        let (problem, fix) = (format!("does not fit {}", flag(given)), "correct it, or drop it".into());
         return Err(IngestError::Misfit { place: part.place(spot), problem, fix });
     }
     let hinted = hints.into_iter().flatten().find(|hint| readings.against(*hint).is_none());

@@ -137,8 +137,8 @@ fn refuse_both_sides<'a>(mut sides: impl Iterator<Item = (u64, usize, &'a str)>,
     let differs = |(_, column, side): &(u64, usize, &'a str)| *first_sides.entry(*column).or_insert(*side) != *side;
     let Some((line, column, _)) = sides.find(differs) else { return Ok(()) };
     let problem = format!(
-        "only the number formats of column {} tell Dr from Cr; save the sheet as CSV and load that with --debit, \
-         or leave the column out with --exclude",
+        "only the number formats of column {} tell Dr from Cr; save the sheet as CSV and load that with ‹debit›, \
+         or leave the column out with ‹exclude›",
         column + 1
     );
     Err(IngestError::line(path, line, problem))
@@ -173,7 +173,7 @@ fn survey_piece(rows: &Rows, layout: Option<&Layout>, options: &ReadOptions, has
             RowKind::Title => found.leave_out(row, "above the header"),
             RowKind::Units => found.leave_out(row, "units under the header"),
             RowKind::RepeatedHeader => found.leave_out(row, "repeated header"),
-            RowKind::Skipped => found.leave_out(row, "named by --skip-lines"),
+            RowKind::Skipped => found.leave_out(row, "named by ‹skip_lines›"),
             RowKind::Odd(_) | RowKind::NamedAsSum => {
                 found.has_odd_rows = true;
                 for &column in layout.iter().flat_map(|layout| &layout.amounts) {

@@ -55,10 +55,7 @@ impl Evaluation {
         bounded_only: bool,
         send_round: RoundSender<'_>,
     ) -> Trial {
-        let options = match self.request.options() {
-            Ok(options) => QueryOptions { cancel, max_rows: self.max_rows, bounded_only, ..options },
-            Err(refusal) => return Trial { outcome: Some(Outcome::Refused(refusal)), time_limit: None },
-        };
+        let options = QueryOptions { cancel, max_rows: self.max_rows, bounded_only, ..self.request.accuracy.options() };
         let rounds = database.rounds(&self.request.sql, &options);
         let time_limit = rounds.as_ref().map_or(options.time_limit, |rounds| rounds.options().time_limit);
         let outcome = match rounds.and_then(|rounds| self.read(rounds, send_round)) {

@@ -39,7 +39,6 @@ struct Watcher {
 
 impl Job {
     pub fn admit(service: Arc<Service>, request: QueryRequest) -> Result<Self, Refusal> {
-        request.options()?;
         let limits = service.config.limits;
         let evaluation =
             Evaluation { request, max_rows: limits.rows, max_bytes: limits.answer_bytes, is_watched: false };

@@ -24,11 +24,11 @@ pub(super) fn write_as_arguments(mut tokens: Vec<TokenWithSpan>) -> Result<Vec<T
     while let Some(at) = (next..tokens.len()).find(|&at| begins_clause(&tokens, at)) {
         let Some(unit) = UNITS.into_iter().find(|unit| is_word(&tokens, at + 2, &unit[1..])) else {
             let place = tokens[at].span.start;
-            return Err(SqlError::Invalid(format!("bad SQL: AT takes VERSION, TAG or TIMESTAMP{place}")));
+            return Err(SqlError::syntax(format!("AT takes VERSION, TAG or TIMESTAMP{place}")));
         };
         if !matches!(tokens[at - 1].token, Token::Word(_)) {
             let place = tokens[at].span.start;
-            return Err(SqlError::Invalid(format!("bad SQL: AT must follow the name of a stored table{place}")));
+            return Err(SqlError::syntax(format!("AT must follow the name of a stored table{place}")));
         }
         tokens[at + 2].token = Token::SingleQuotedString(unit.into());
         tokens[at + 3].token = Token::Comma;

@@ -34,7 +34,7 @@ impl Clauses {
         while at < tokens.len() {
             if let Some((clause, keywords)) = clause_at(at) {
                 if values[clause].replace(String::new()).is_some() {
-                    return Err(SqlError::Invalid(format!("bad SQL: a clause is repeated{}", tokens[at].span.start)));
+                    return Err(SqlError::syntax(format!("a clause is repeated{}", tokens[at].span.start)));
                 }
                 (current, at) = (clause, at + keywords);
             } else {

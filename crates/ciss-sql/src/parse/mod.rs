@@ -24,7 +24,7 @@ pub(crate) use self::normalize::Names;
 pub use self::pivot::Lister;
 pub use self::script::{is_complete, split_statements};
 use self::tree::{Aggregates, Copier};
-use crate::{Result, SqlError};
+use crate::{Mistake, Result, SqlError};
 
 /// The longest statement that is accepted.
 pub const MAX_SQL_BYTES: usize = 1 << 20;
@@ -93,5 +93,7 @@ fn tokens_of(sql: &str) -> Result<Vec<TokenWithSpan>> {
 }
 
 pub(crate) fn not_a_query() -> SqlError {
-    SqlError::Invalid("only SELECT statements are allowed: SQL can neither change a table nor reach a file".into())
+    Mistake::ReadOnly
+        .saying("only SELECT statements are allowed: SQL can neither change a table nor reach a file")
+        .into()
 }

@@ -183,7 +183,7 @@ fn items(mut tokens: &Tokens) -> Result<Vec<(&Tokens, Expr, Option<Ident>)>> {
         let alias = match &tokens[length + usize::from(is_word(&tokens[..end], length, "as"))..end] {
             [] => None,
             [TokenWithSpan { token: Token::Word(word), .. }] => Some(Ident::new(&word.value)),
-            other => return Err(SqlError::Invalid(format!("bad SQL: PIVOT does not expect {}", sql_of(other)))),
+            other => return Err(SqlError::syntax(format!("PIVOT does not expect {}", sql_of(other)))),
         };
         items.push((&tokens[..length], expr, alias));
         tokens = tokens.get(end + 1..).unwrap_or_default();
@@ -213,7 +213,7 @@ impl Pivot<'_> {
                 lister(&sql)?.into_iter().map(test).collect()
             }
             [_, inner @ .., _] if !is_word(inner, 0, "select") => listed_values(&column, inner)?,
-            _ => return Err(SqlError::Invalid("not supported: a PIVOT whose IN is not a list of values".into())),
+            _ => return Err(SqlError::unsupported("a PIVOT whose IN is not a list of values")),
         };
         let mut calls = items(self.using)?;
         if values.len() * calls.len().max(1) > MAX_PIVOT_COLUMNS {
@@ -250,7 +250,7 @@ impl Pivot<'_> {
 }
 
 fn one_column() -> SqlError {
-    SqlError::Invalid("not supported: a PIVOT on several columns; join them with ||".into())
+    SqlError::unsupported("a PIVOT on several columns; join them with ||")
 }
 
 /// The test and the name of each value in a list.

@@ -14,7 +14,7 @@ use crate::{Result, SqlError};
 /// Refuses the first of some clauses that is present.
 fn refuse_any<const N: usize>(clauses: [(bool, &str); N]) -> Result<()> {
     match clauses.into_iter().find(|(is_present, _)| *is_present) {
-        Some((_, name)) => Err(SqlError::Invalid(format!("not supported: {name}"))),
+        Some((_, name)) => Err(SqlError::unsupported(name)),
         None => Ok(()),
     }
 }

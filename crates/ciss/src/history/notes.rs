@@ -162,7 +162,7 @@ impl Notes {
             ))
         } else if self.erased.iter().any(|versions| versions.contains(&version)) {
             Some(format!(
-                "version {version} of table {name:?} is no longer kept: rows of it were erased, as `ciss vacuum` does"
+                "version {version} of table {name:?} is no longer kept: rows of it were erased, as ‹vacuum()› does"
             ))
         } else {
             None

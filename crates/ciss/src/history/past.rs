@@ -67,10 +67,10 @@ impl Past {
         let version = match moment {
             Moment::Latest => manifest.version,
             Moment::Version(version) => *version,
-            Moment::Tag(name) => self.notes.tag(name, manifest).map_err(Error::Sql)?.version,
+            Moment::Tag(name) => self.notes.tag(name, manifest).map_err(Error::sql)?.version,
             Moment::Time(micros) => self.version_in_force(*micros)?,
         };
-        self.notes.obstacle_to(version, manifest).map_or(Ok(version), |reason| Err(Error::Sql(reason)))
+        self.notes.obstacle_to(version, manifest).map_or(Ok(version), |reason| Err(Error::sql(reason)))
     }
 
     fn version_in_force(&self, micros: i64) -> Result<u64> {
@@ -82,13 +82,13 @@ impl Past {
         let Some(&(_, version)) = times[..made].last() else {
             let first = times.first().map_or(String::new(), |&(time, _)| shown(time));
             let name = self.name();
-            return Err(Error::Sql(format!(
+            return Err(Error::sql(format!(
                 "table {name:?} has no version at {}; its history begins at {first}",
                 shown(micros)
             )));
         };
         match times.get(made) {
-            Some(&(_, next)) if next != version + 1 => Err(Error::Sql(format!(
+            Some(&(_, next)) if next != version + 1 => Err(Error::sql(format!(
                 "table {:?} has lost the record of its commits at {}",
                 self.name(),
                 shown(micros)
@@ -103,7 +103,7 @@ impl Past {
         }
         let eras = get_or_read(&self.earlier_eras, || self.notes.earlier_eras(self.archive()))?;
         let era = eras.iter().find(|era| era.has(version));
-        era.ok_or_else(|| Error::Sql(format!("version {version} of table {:?} is no longer kept", self.name())))
+        era.ok_or_else(|| Error::sql(format!("version {version} of table {:?} is no longer kept", self.name())))
     }
 
     fn snapshot(&self, era: &Era, version: u64) -> Result<Arc<Snapshot>> {

@@ -76,13 +76,11 @@ pub(super) fn check_unchanged(layout: &Layout, options: &LoadOptions) -> Result<
         asked != layout.strata
     };
     let (what, remedy) = match () {
-        () if differ(&options.measures, &layout.measures)? => ("other measures", "--replace"),
-        () if other_bounds => ("other bounds", "--replace"),
-        () if differ(&options.cluster_by, &layout.clustering.columns)? => {
-            ("another order", "`ciss compact --recluster`")
-        }
+        () if differ(&options.measures, &layout.measures)? => ("other measures", "‹replace›"),
+        () if other_bounds => ("other bounds", "‹replace›"),
+        () if differ(&options.cluster_by, &layout.clustering.columns)? => ("another order", "‹compact(recluster)›"),
         () if columns_named(layout, &options.indexes)?.iter().any(|column| !layout.indexes.contains(column)) => {
-            ("other indexes", "`ciss compact --index`")
+            ("other indexes", "‹compact(index)›")
         }
         () => return Ok(()),
     };

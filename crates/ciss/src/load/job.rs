@@ -76,7 +76,7 @@ impl<'a> Job<'a> {
         match (&options.mode, job.stored_table()?) {
             (LoadMode::Create, Some(_)) => {
                 return Err(Error::Conflict(format!(
-                    "table {name:?} exists; pass --append, --replace or --replace-where"
+                    "table {name:?} exists; pass ‹append›, ‹replace› or ‹replace_where›"
                 )));
             }
             (LoadMode::Append | LoadMode::ReplaceWhere(_), None) => return Err(Error::NoTable(name.to_owned())),

@@ -113,6 +113,16 @@ pub struct Receipt {
     pub commit: Option<Commit>,
 }
 
+impl Receipt {
+    /// The same, with the hints in its warnings and reasons as a front end writes them.
+    #[must_use]
+    pub fn spelled(mut self, speller: crate::Speller) -> Self {
+        let reasons = self.files.iter_mut().flat_map(|file| &mut file.left_out).map(|gap| &mut gap.reason);
+        reasons.chain(&mut self.warnings).for_each(|text| *text = crate::spell_hints(text, speller));
+        self
+    }
+}
+
 impl Database {
     /// Loads Arrow batches. Narrow numbers are widened, and columns are matched by name.
     pub fn load(
@@ -172,7 +182,7 @@ fn default_name(path: Option<&Path>) -> Result<String> {
     });
     let name = stem.map(|stem| stem.to_string_lossy()).filter(|name| name != "-" && !name.contains(['*', '?']));
     name.map(String::from)
-        .ok_or_else(|| Error::Invalid("the input has no name to give the table; name it with --table".into()))
+        .ok_or_else(|| Error::Invalid("the input has no name to give the table; name it with ‹table›".into()))
 }
 
 fn refuse_duplicates(files: &[FileReport], notes: Option<&Notes>, archive: Archive<'_>) -> Result<()> {
@@ -188,7 +198,7 @@ fn refuse_duplicates(files: &[FileReport], notes: Option<&Notes>, archive: Archi
                 format!("was loaded at {} (version {})", commit.time, commit.version)
             });
             return Err(Error::Conflict(format!(
-                "{} has the same content as {path}, which {when}; pass --allow-duplicate to load it again",
+                "{} has the same content as {path}, which {when}; pass ‹allow_duplicate› to load it again",
                 file.path
             )));
         }

@@ -65,7 +65,7 @@ pub(super) fn widen_table(
         let Some((kind, wide)) = wide else {
             let theirs = column_of(new)?.kind;
             return Err(Error::Conflict(format!(
-                "column {:?} is {} in the table but {theirs} in the new rows, and no type holds both; --type changes that of a file",
+                "column {:?} is {} in the table but {theirs} in the new rows, and no type holds both; ‹type› changes that of a file",
                 column.name, column.kind
             )));
         };

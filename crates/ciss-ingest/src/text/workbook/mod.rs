@@ -19,8 +19,8 @@ use self::{
 use super::pieces::{Content, Form};
 use crate::{
     ReadOptions,
-    error::{IngestError, Result, shell_word},
-    names,
+    error::{IngestError, Result},
+    hint_value, names,
     source::Source,
 };
 
@@ -34,7 +34,7 @@ pub(super) fn read(source: Source, options: &ReadOptions, warnings: &mut Vec<Str
     for name in &options.sheets {
         wanted.push(all.iter().find(|sheet| names::key(&sheet.name) == names::key(name)).ok_or_else(|| {
             let names = list(all.iter().map(|sheet| &sheet.name));
-            IngestError::file(path, format!("there is no sheet {name:?}; --sheet takes one of {names}"))
+            IngestError::file(path, format!("there is no sheet {name:?}; ‹sheet› takes one of {names}"))
         })?);
     }
     if wanted.is_empty() {
@@ -66,15 +66,15 @@ fn keep_the_table(path: &str, sheets: &mut Vec<Sheet>, warnings: &mut Vec<String
     let (height, width) = sheets.iter().map(|sheet| (sheet.height, sheet.width)).max().unwrap_or_default();
     let is_notes = |sheet: &mut Sheet| sheet.width <= 2 && sheet.width < width && sheet.height < height;
     for notes in sheets.extract_if(.., is_notes) {
-        warnings.push(format!("{path}: sheet {:?} looks like notes and was passed over; --sheet loads it", notes.name));
+        warnings.push(format!("{path}: sheet {:?} looks like notes and was passed over; ‹sheet› loads it", notes.name));
     }
     match &sheets[..] {
         [] => Err(IngestError::file(path, "the workbook is empty")),
         [_] => Ok(()),
         [first, ..] => {
             let names = list(sheets.iter().map(|sheet| &sheet.name));
-            let first = shell_word(&first.name);
-            let problem = format!("sheets {names} all hold tables; name each one to load, as in --sheet {first}");
+            let first = hint_value(&first.name);
+            let problem = format!("sheets {names} all hold tables; name each one to load, as in ‹sheet {first}›");
             Err(IngestError::file(path, problem))
         }
     }

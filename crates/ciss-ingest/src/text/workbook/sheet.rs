@@ -8,7 +8,8 @@ use chrono::NaiveTime;
 use super::marks::{Marks, Position};
 use crate::{
     ColumnType, ReadOptions,
-    error::{IngestError, Result, shell_word},
+    error::{IngestError, Result},
+    hint_value,
     names::Role,
     text::{intent::Intent, rows::Rows},
     value::number,
@@ -123,10 +124,10 @@ impl<'a> SheetBuilder<'a> {
             (Some(ColumnType::Decimal | ColumnType::Float), _) => Ok(false),
             (Some(_), _) | (_, Role::Code | Role::Date | Role::Ratio) => Ok(true),
             (_, Role::Unknown) if text.bytes().all(|byte| byte.is_ascii_digit()) && !self.options.excludes(name) => {
-                let flag = |kind| shell_word(&format!("{name}={kind}"));
+                let flag = |kind| hint_value(&format!("{name}={kind}"));
                 let problem = format!(
-                    "{text} is merged over several rows; pass --type {} if it is a label for each of them, \
-                     or --type {} if it is an amount that counts once",
+                    "{text} is merged over several rows; pass ‹type {}› if it is a label for each of them, \
+                     or ‹type {}› if it is an amount that counts once",
                     flag("integer"),
                     flag("decimal")
                 );

@@ -27,7 +27,7 @@ impl<'a> Undoing<'a> {
             let gone = step.rows_added - swap.removed.rows();
             Some(format!("later changes have removed {gone} of the {} rows that it added{remedy}", step.rows_added))
         } else if swap.revived.rows() < step.rows_removed {
-            Some("`ciss vacuum` has erased rows that it removed".to_owned())
+            Some("‹vacuum()› has erased rows that it removed".to_owned())
         } else {
             let obstacle = self
                 .reloaded_file(step, &later)

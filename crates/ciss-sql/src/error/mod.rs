@@ -1,5 +1,8 @@
 //! Why a statement has no answer.
 
+mod foreign;
+mod mistake;
+
 use arrow::error::ArrowError;
 use ciss_block_store::StoreError;
 use ciss_exec::ExecError;
@@ -8,6 +11,8 @@ use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::parser::ParserError;
 
+pub use self::foreign::problem_in;
+pub use self::mistake::{Mistake, Problem};
 use crate::general::NoRoom;
 
 /// The result of planning or running a statement.
@@ -16,7 +21,10 @@ pub type Result<T, E = SqlError> = std::result::Result<T, E>;
 /// A failure to plan or run a statement.
 #[derive(Debug, thiserror::Error)]
 pub enum SqlError {
-    /// The statement is malformed, names what does not exist, or is not a query.
+    /// The statement has a mistake of a known kind.
+    #[error(transparent)]
+    Mistaken(#[from] Problem),
+    /// It is wrong in some other way.
     #[error("{0}")]
     Invalid(String),
     /// It is past a limit of length, nesting, memory or result size.
@@ -31,6 +39,14 @@ pub enum SqlError {
 }
 
 impl SqlError {
+    pub(crate) fn syntax(reason: impl std::fmt::Display) -> Self {
+        Mistake::Syntax.saying(format!("bad SQL: {reason}")).into()
+    }
+
+    pub(crate) fn unsupported(what: impl std::fmt::Display) -> Self {
+        Mistake::Unsupported.saying(format!("not supported: {what}")).into()
+    }
+
     fn out_of_memory() -> Self {
         Self::Limit("the query needs more memory than it is allowed".into())
     }
@@ -66,9 +82,7 @@ impl From<ParserError> for SqlError {
     fn from(error: ParserError) -> Self {
         match error {
             ParserError::RecursionLimitExceeded => crate::parse::too_deep(),
-            ParserError::TokenizerError(reason) | ParserError::ParserError(reason) => {
-                Self::Invalid(format!("bad SQL: {reason}"))
-            }
+            ParserError::TokenizerError(reason) | ParserError::ParserError(reason) => Self::syntax(reason),
         }
     }
 }
@@ -76,14 +90,17 @@ impl From<ParserError> for SqlError {
 impl From<DataFusionError> for SqlError {
     fn from(error: DataFusionError) -> Self {
         match error.find_root() {
-            DataFusionError::SchemaError(schema, _) => Self::Invalid(match &**schema {
+            DataFusionError::SchemaError(schema, _) => Self::Mistaken(match &**schema {
                 SchemaError::FieldNotFound { field, valid_fields } => {
-                    no_such("column", &field.name, valid_fields.iter().map(|valid| valid.name.as_str()))
+                    let known = valid_fields.iter().map(|valid| valid.name.as_str());
+                    Mistake::UnknownColumn.saying(no_such("column", &field.name, known))
                 }
-                other => other.to_string(),
+                other => Mistake::AmbiguousName.saying(other.to_string()),
             }),
-            DataFusionError::Plan(message) | DataFusionError::Internal(message) => Self::Invalid(plain(message)),
-            DataFusionError::NotImplemented(message) => Self::Invalid(format!("not supported: {}", plain(message))),
+            DataFusionError::Plan(message) | DataFusionError::Internal(message) => {
+                problem_in(&plain(message), Mistake::Statement).into()
+            }
+            DataFusionError::NotImplemented(message) => Self::unsupported(plain(message)),
             DataFusionError::SQL(parser, _) => (**parser).clone().into(),
             DataFusionError::ResourcesExhausted(_) => Self::out_of_memory(),
             DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::MemoryError(_)) => {
