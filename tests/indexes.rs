@@ -89,7 +89,7 @@ fn reclustering_proposes_the_index_that_compaction_then_adds() {
     let is_there = |id| id < 600_000;
     assert!(look_up(&database, "t", is_there) > 0.5);
     let appending = LoadOptions { indexes: named(&["policy"]), ..LoadOptions::mode(LoadMode::Append) };
-    assert!(load(&database, 0..1, &appending).unwrap_err().to_string().contains("ciss compact --index"));
+    assert!(load(&database, 0..1, &appending).unwrap_err().to_string().contains("‹compact(index)›"));
 
     let by_id = CompactOptions { recluster: Some(Recluster::By(named(&["id"]))), ..CompactOptions::default() };
     let indexes = database.compact("t", &by_id).unwrap().proposed_indexes;

@@ -4,13 +4,13 @@
 
 mod commands;
 mod log;
-pub mod show;
 mod terminal;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 pub use ciss_server::WorkerCommand;
+use ciss_show as show;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::commands::{bench, demo, generate, history, load, query, serve, shell, tables};

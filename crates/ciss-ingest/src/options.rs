@@ -62,6 +62,30 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// Sets an option by its flag's name, with underscores. One that can be repeated gains a value.
+    pub fn set(&mut self, name: &str, text: &str) -> Result<(), String> {
+        let lines = || text.split(',').map(str::parse).collect::<Result<Vec<LineRange>, _>>();
+        match name {
+            "input_format" => self.input_format = Some(text.parse()?),
+            "separator" => self.separator = Some(text.into()),
+            "encoding" => self.encoding = Some(text.into()),
+            "decimal_mark" => self.decimal_mark = Some(text.parse()?),
+            "date_order" => self.date_order = Some(text.parse()?),
+            "debit" => self.debit = Some(text.parse()?),
+            "sheet" => self.sheets.push(text.into()),
+            "header_line" => {
+                self.header_line = Some(text.parse().map_err(|_| format!("{text:?} is not a line's number"))?)
+            }
+            "type" => self.types.push(ColumnType::parse_assignment(text)?),
+            "exclude" => self.excluded.push(text.into()),
+            "null" => self.null_words.push(text.into()),
+            "skip_lines" => self.skip_lines.extend(lines()?),
+            "keep_lines" => self.keep_lines.extend(lines()?),
+            _ => return Err("there is no such option".into()),
+        }
+        Ok(())
+    }
+
     pub(crate) fn declared_type(&self, column: &str) -> Option<ColumnType> {
         self.types.iter().rfind(|(name, _)| names::key(name) == names::key(column)).map(|(_, declared)| *declared)
     }

@@ -19,6 +19,7 @@ pub struct Report {
 
 /// What one file holds and how it was read.
 #[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct FileReport {
     /// The path as given, with the sheet in brackets if it is a workbook.
     pub path: String,
@@ -36,6 +37,7 @@ pub struct FileReport {
 
 /// Consecutive lines that were left out for one reason.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct LeftOut {
     /// The first line, from 1.
     pub line: u64,
@@ -49,6 +51,7 @@ pub struct LeftOut {
 
 /// One amount of a total row.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct StatedTotal {
     /// The total row's line.
     pub line: u64,

@@ -122,3 +122,12 @@ fn decimal(whole: i32, scale: i32) -> Option<DataType> {
     let precision = whole.max(0) + scale;
     (precision <= MAX_DIGITS).then(|| DataType::Decimal128(precision.max(1) as u8, scale as i8))
 }
+
+/// A stored type, as users know it.
+pub(crate) fn type_name(stored: &DataType) -> String {
+    match stored {
+        DataType::Decimal128(digits, places) => format!("decimal({digits},{places})"),
+        DataType::Timestamp(_, Some(zone)) => format!("timestamp in {zone}"),
+        _ => crate::ColumnType::of(stored).map_or_else(|| stored.to_string(), |kind| kind.word().to_owned()),
+    }
+}

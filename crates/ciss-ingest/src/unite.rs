@@ -9,6 +9,7 @@ use crate::{
     error::{IngestError, Result},
     hint_value,
     names::{self, Role},
+    types::type_name,
     widen,
 };
 
@@ -81,7 +82,10 @@ fn clash(first: &ColumnFormat, first_file: &FileReport, other: &ColumnFormat, ot
     let flag = hint_value(&format!("{}={remedy}", first.name));
     let problem = format!(
         "is {} in {} but {} in {}; no type holds both, so choose one, as in ‹type {flag}›",
-        first.data_type, first_file.path, other.data_type, other_file.path
+        type_name(&first.data_type),
+        first_file.path,
+        type_name(&other.data_type),
+        other_file.path
     );
     IngestError::column(&first.name, problem)
 }

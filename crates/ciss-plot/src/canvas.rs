@@ -59,7 +59,7 @@ pub(crate) fn frame<'a, 'b>(area: &'a Area<'b>, title: &str, left: u32) -> Chart
 }
 
 /// The backend escapes markup, but XML cannot hold control characters in any form.
-fn one_line(text: &str, letters: usize) -> String {
+pub(crate) fn one_line(text: &str, letters: usize) -> String {
     let is_gap =
         |letter: char| letter.is_whitespace() || letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}');
     let line = text.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");

@@ -1,4 +1,4 @@
-//! Charts as SVG text: the convergence plot of a query, and the histograms and dot charts of the reports.
+//! Charts as SVG text: a query's results and its convergence, and the histograms and dot charts of the reports.
 //!
 //! ```
 //! use ciss_plot::{Chart, Convergence, Step};
@@ -19,9 +19,11 @@ mod convergence;
 mod dots;
 mod histogram;
 mod numbers;
+mod results;
 
 pub use canvas::{Chart, PlotError, grid};
 pub use convergence::{Convergence, Step};
 pub use dots::{DotChart, Scale};
 pub use histogram::Histogram;
 pub use numbers::short_number;
+pub use results::{Bars, Lines, Reading};

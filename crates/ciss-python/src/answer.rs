@@ -1,9 +1,10 @@
 //! Answers, and queries in progress.
 
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use ciss::Stop;
-use ciss_cli::show;
+use ciss::{OutputFile, Stop};
+use ciss_show as show;
 use pyo3::prelude::*;
 
 use crate::errors::{exception, to_json};
@@ -16,6 +17,37 @@ pub struct Answer(pub ciss::Answer);
 
 #[pymethods]
 impl Answer {
+    /// Reads what `packed` gave.
+    #[new]
+    fn new(py: Python<'_>, packed: &[u8]) -> PyResult<Self> {
+        interruptible(py, || ciss::Answer::from_bytes(packed)).map(Self)
+    }
+
+    fn packed(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        interruptible(py, || self.0.to_bytes())
+    }
+
+    /// For each column, whether its bounds follow it in the stream.
+    fn bounded(&self) -> Vec<bool> {
+        self.0.columns.iter().map(|column| column.estimable && self.0.estimates_allowed).collect()
+    }
+
+    fn metadata(&self) -> String {
+        self.0.metadata_json()
+    }
+
+    fn chart(&self, py: Python<'_>, x: Option<&str>, y: Vec<String>) -> PyResult<String> {
+        interruptible(py, || self.0.chart_svg(x, &y))
+    }
+
+    /// Writes the rows to a file, and returns its warnings.
+    fn write(&self, py: Python<'_>, path: PathBuf, force: bool) -> PyResult<Vec<String>> {
+        interruptible(py, || {
+            let rows = self.0.to_arrow()?;
+            OutputFile::new(path, force)?.write(&rows.schema(), [Ok(rows)].into_iter())
+        })
+    }
+
     /// Each column's name, and whether it holds numbers.
     fn columns(&self) -> Vec<(&str, bool)> {
         self.0.columns.iter().map(|column| (column.name.as_str(), column.values.data_type().is_numeric())).collect()
@@ -85,7 +117,7 @@ impl Answer {
 
     /// The same in aligned columns.
     fn text(&self, most_rows: usize) -> String {
-        show::rows(&self.0, true, most_rows)
+        show::excerpt(&self.0, true, most_rows, usize::MAX).0
     }
 
     fn footer(&self) -> String {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ciss::arrow::array::RecordBatchReader;
 use ciss::{Error, Recluster, Settings, TagOptions, UndoOptions, VacuumOptions};
-use ciss_cli::show;
+use ciss_show as show;
 use pyo3::prelude::*;
 
 use crate::answer::{Answer, Rounds};
@@ -21,7 +21,7 @@ pub type Report = (String, String);
 
 pub fn receipt(receipt: &ciss::Receipt) -> PyResult<Report> {
     let receipt = receipt.clone().spelled(as_keyword);
-    Ok((to_json(&receipt)?, show::receipt(&receipt)))
+    Ok((to_json(&receipt)?, show::receipt(&receipt, as_keyword)))
 }
 
 /// A directory or bucket of tables.
@@ -88,7 +88,7 @@ impl Database {
 
     fn info(&self, py: Python<'_>, table: &str) -> PyResult<Report> {
         let info = interruptible(py, || self.0.table_info(table))?;
-        Ok((to_json(&info)?, show::table(&info, false)))
+        Ok((to_json(&info)?, show::table(&info, false, as_keyword)))
     }
 
     /// A stream with a table's columns and no rows.
@@ -103,7 +103,7 @@ impl Database {
     fn compact(&self, py: Python<'_>, table: &str, options: options::Compacting) -> PyResult<Report> {
         let for_queries = options.recluster() == Some(Recluster::ForQueries);
         let done = interruptible(py, || self.0.compact(table, &options.options(control())?))?;
-        Ok((to_json(&done)?, show::compaction(&done, for_queries)))
+        Ok((to_json(&done)?, show::compaction(&done, for_queries, as_keyword)))
     }
 
     fn export(&self, py: Python<'_>, table: &str, path: PathBuf, force: bool) -> PyResult<u64> {

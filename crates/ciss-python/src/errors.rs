@@ -1,14 +1,18 @@
 //! The library's errors as the exceptions of `ciss.errors`.
 
-use ciss::{Error, Hint};
+use ciss::{Error, ErrorKind, Hint, Mistake};
 use pyo3::prelude::*;
 
 pyo3::import_exception!(ciss.errors, ConflictError);
+pyo3::import_exception!(ciss.errors, DamageError);
+pyo3::import_exception!(ciss.errors, DataError);
 pyo3::import_exception!(ciss.errors, InputError);
 pyo3::import_exception!(ciss.errors, InternalError);
 pyo3::import_exception!(ciss.errors, LimitError);
 pyo3::import_exception!(ciss.errors, NotFoundError);
+pyo3::import_exception!(ciss.errors, NotSupportedError);
 pyo3::import_exception!(ciss.errors, OptionError);
+pyo3::import_exception!(ciss.errors, ProgrammingError);
 pyo3::import_exception!(ciss.errors, QueryError);
 pyo3::import_exception!(ciss.errors, StorageError);
 pyo3::import_exception!(ciss.errors, TimeLimitError);
@@ -33,16 +37,23 @@ pub fn as_keyword(hint: Hint<'_>) -> String {
 
 pub fn exception(error: Error) -> PyErr {
     let message = ciss::spell_hints(&error.to_string(), as_keyword);
-    match error {
-        Error::Invalid(_) => OptionError::new_err(message),
-        Error::Sql(_) | Error::Evaluation(_) | Error::Cancelled => QueryError::new_err(message),
-        Error::Limit(_) => LimitError::new_err(message),
-        Error::NoDatabase(_) | Error::NoTable(_) => NotFoundError::new_err(message),
-        Error::Conflict(_) | Error::Busy(_) => ConflictError::new_err(message),
-        Error::Input(_) | Error::Arrow(_) => InputError::new_err(message),
-        Error::Store(_) | Error::Output { .. } => StorageError::new_err(message),
-        Error::TimeLimit(_) => TimeLimitError::new_err(message),
-        _ => InternalError::new_err(message),
+    match error.kind() {
+        _ if matches!(error, Error::NoTable(_)) => NotFoundError::new_err(message),
+        ErrorKind::Sql(Mistake::BadValue | Mistake::DivisionByZero | Mistake::Overflow | Mistake::SeveralRows) => {
+            DataError::new_err(message)
+        }
+        ErrorKind::Sql(Mistake::Unsupported | Mistake::ReadOnly) => NotSupportedError::new_err(message),
+        ErrorKind::Sql(_) => ProgrammingError::new_err(message),
+        ErrorKind::Cancelled => QueryError::new_err(message),
+        ErrorKind::Option => OptionError::new_err(message),
+        ErrorKind::Limit => LimitError::new_err(message),
+        ErrorKind::TimeLimit => TimeLimitError::new_err(message),
+        ErrorKind::NoDatabase => NotFoundError::new_err(message),
+        ErrorKind::Conflict | ErrorKind::Busy => ConflictError::new_err(message),
+        ErrorKind::Input => InputError::new_err(message),
+        ErrorKind::Io => StorageError::new_err(message),
+        ErrorKind::Damage => DamageError::new_err(message),
+        ErrorKind::Bug => InternalError::new_err(message),
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use ciss::ingest::ReadOptions;
 use ciss::{Error, LoadMode, LoadOptions, QueryOptions, Result, parse_amount, parse_count};
-use clap::Parser;
 use pyo3::prelude::*;
 
 use crate::signals;
@@ -41,16 +40,9 @@ pub struct Loading {
     message: Option<String>,
     #[pyo3(default)]
     dry_run: bool,
-    /// How files are read, as flags of `ciss load`.
+    /// How files are read, as names and values.
     #[pyo3(default)]
-    read_flags: Vec<String>,
-}
-
-#[derive(Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
-struct ReadFlags {
-    #[command(flatten)]
-    read: ReadOptions,
+    read: Vec<(String, String)>,
 }
 
 impl Loading {
@@ -62,10 +54,10 @@ impl Loading {
             (false, false, Some(condition)) => LoadMode::ReplaceWhere(condition),
             _ => return Err(Error::Invalid("give only one of append, replace and replace_where".into())),
         };
-        let read = ReadFlags::try_parse_from(self.read_flags).map_err(|error| {
-            let text = error.to_string();
-            Error::Invalid(text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().trim().into())
-        })?;
+        let mut read = ReadOptions::default();
+        for (name, text) in &self.read {
+            read.set(name, text).map_err(|problem| Error::Invalid(format!("{name}: {problem}")))?;
+        }
         Ok(LoadOptions {
             mode,
             measures: self.measure,
@@ -73,7 +65,7 @@ impl Loading {
             indexes: self.index,
             bounds: self.bounds.iter().map(|bound| parse_amount(bound)).collect::<Result<_>>()?,
             seed: seed(self.seed)?,
-            read: read.read,
+            read,
             expect_rows: count(self.expect_rows)?,
             expect_total: self.expect_total.map(|total| total.parse().map_err(Error::Invalid)).transpose()?,
             allow_duplicate: self.allow_duplicate,

@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 use utoipa::IntoParams;
 
 use crate::body::BoundedBody;
-use crate::openapi::shapes;
+use crate::openapi::Binary;
 use crate::refusal::{Code, Refusal, as_field};
 use crate::routes::Shared;
 use crate::tables::{self, TablePath};
@@ -130,9 +130,9 @@ impl Upload {
     post,
     path = "/tables/{table}/append",
     params(("table" = String, Path, example = "ledger"), Upload),
-    request_body(content = shapes::Upload, content_type = "application/octet-stream"),
+    request_body(content = Binary, content_type = "application/octet-stream"),
     responses(
-        (status = 200, description = "The rows are committed", body = shapes::Receipt),
+        (status = 200, description = "The rows are committed", body = Receipt),
         (status = 400, description = "The file cannot be read, or does not fit the table", body = Refusal),
         (status = 404, description = "There is no such table", body = Refusal),
         (status = 408, description = "The body stalled", body = Refusal),

@@ -14,6 +14,8 @@ pub struct Config {
     pub token: Option<String>,
     /// The names that clients may reach the server by, besides `localhost` and its own addresses.
     pub hosts: Vec<String>,
+    /// The other sites whose pages may ask, and read the answers.
+    pub origins: Vec<crate::Origin>,
     /// Whether uploaded files may be appended to tables.
     pub allow_writes: bool,
     /// How much clients may ask for.
@@ -49,6 +51,7 @@ impl Default for Config {
             listen,
             token: None,
             hosts: Vec::new(),
+            origins: Vec::new(),
             allow_writes: false,
             limits: Limits::default(),
             worker: None,

@@ -8,9 +8,9 @@ use hyper::http::uri::Authority;
 use subtle::ConstantTimeEq;
 
 use crate::refusal::{Code, Refusal};
-use crate::{Config, page};
+use crate::{Config, Origin, origins, page};
 
-/// Refuses a foreign Host, another site's page, and a request for data that lacks the token.
+/// Refuses a foreign Host, the page of a site that is not allowed, and a request for data that lacks the token.
 pub(crate) fn check(config: &Config, request: &Request) -> Result<(), Refusal> {
     let text = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let host = text("host").unwrap_or_default();
@@ -23,8 +23,13 @@ pub(crate) fn check(config: &Config, request: &Request) -> Result<(), Refusal> {
     let is_own_origin = |origin: &str| origin.split_once("://").is_some_and(|(_, at)| at.eq_ignore_ascii_case(host));
     // Browsers send no Origin for an image or a link, but they do say whose page asked.
     let is_embedded = !is_public && matches!(text("sec-fetch-site"), Some("cross-site" | "same-site"));
-    if is_embedded || !text("origin").is_none_or(is_own_origin) {
-        return Err(Refusal::new(Code::Forbidden, "requests from another origin are refused"));
+    if Origin::of(request, &config.origins).is_some() {
+        if origins::is_preflight(request) {
+            return Ok(());
+        }
+    } else if is_embedded || !text("origin").is_none_or(is_own_origin) {
+        let reason = "requests from another origin are refused, unless the server is started with --allow-origin";
+        return Err(Refusal::new(Code::Forbidden, reason));
     }
     match &config.token {
         Some(token) if !is_public && !carries(request.headers().get(header::AUTHORIZATION), token) => {

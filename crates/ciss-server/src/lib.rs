@@ -20,6 +20,7 @@ mod connection;
 mod guard;
 mod metrics;
 mod openapi;
+mod origins;
 mod page;
 mod query;
 mod refusal;
@@ -29,5 +30,6 @@ mod tables;
 mod workers;
 
 pub use config::{Config, Limits, WorkerCommand};
+pub use origins::Origin;
 pub use server::{ServeError, Server};
 pub use workers::work;

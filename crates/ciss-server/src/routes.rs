@@ -17,7 +17,7 @@ use crate::metrics::{self, Metrics};
 use crate::query::{self, Lanes};
 use crate::refusal::{Code, Refusal};
 use crate::workers::Workers;
-use crate::{Config, append, guard, openapi, page, tables};
+use crate::{Config, Origin, append, guard, openapi, origins, page, tables};
 
 pub(crate) struct Service {
     pub database: Database,
@@ -61,11 +61,16 @@ pub(crate) fn router(database: Database, config: Config) -> Router {
 /// What every request passes through.
 async fn around(State(service): Shared, request: Request, next: Next) -> Response {
     let mut record = service.metrics.begin(&request);
+    let origin = Origin::of(&request, &service.config.origins);
     let mut response = match guard::check(&service.config, &request) {
+        Ok(()) if origin.is_some() && origins::is_preflight(&request) => origins::preflight(),
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
     record.answered(&response);
+    if let Some(origin) = origin {
+        origin.share(&mut response);
+    }
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::openapi::shapes;
 use crate::refusal::{Code, Refusal};
 use crate::routes::Shared;
 
@@ -33,7 +32,6 @@ struct Summary {
     name: String,
     version: u64,
     rows: u64,
-    #[schema(value_type = Vec<shapes::Column>)]
     columns: Vec<ColumnInfo>,
     /// The columns whose sums are estimated fastest.
     measures: Vec<String>,
@@ -71,7 +69,7 @@ fn listing(database: &Database) -> ciss::Result<Listing> {
 
 /// Describes a table: its columns, totals, strata, tags and latest commits.
 #[utoipa::path(get, path = "/tables/{table}", params(("table" = String, Path, example = "ledger")), responses(
-    (status = 200, description = "The table", body = shapes::Table),
+    (status = 200, description = "The table", body = TableInfo),
     (status = 400, description = "No table can have this name", body = Refusal),
     (status = 404, description = "There is no such table", body = Refusal),
 ))]
@@ -93,7 +91,7 @@ pub(crate) struct Page {
 
 /// Lists a table's versions, latest first. Those that are kept can be queried with `AT (VERSION => n)`.
 #[utoipa::path(get, path = "/tables/{table}/versions", params(("table" = String, Path, example = "ledger"), Page), responses(
-    (status = 200, description = "The versions", body = shapes::Versions),
+    (status = 200, description = "The versions", body = Versions),
     (status = 400, description = "No table can have this name, or a parameter is wrong", body = Refusal),
     (status = 404, description = "There is no such table", body = Refusal),
 ))]

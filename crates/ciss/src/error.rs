@@ -44,7 +44,7 @@ pub enum Error {
     #[error(transparent)]
     Input(#[from] IngestError),
     /// Arrow data, given or made, is unusable.
-    #[error(transparent)]
+    #[error("{}", problem_in(&.0.to_string(), Mistake::BadValue))]
     Arrow(#[from] ArrowError),
     /// A stored file could not be read or written, or is damaged.
     #[error(transparent)]

@@ -12,6 +12,7 @@ const LATEST_COMMITS: usize = 20;
 
 /// A table as of its latest commit.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct TableInfo {
     /// Its name as it was loaded.
@@ -54,6 +55,7 @@ pub struct TableInfo {
 
 /// A column of a table.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ColumnInfo {
     /// Its name.
     pub name: String,
@@ -66,6 +68,7 @@ pub struct ColumnInfo {
 
 /// The rows whose first measure is about the same size.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct StratumInfo {
     /// The least value, unless all are NULL.
     pub low: Option<f64>,

@@ -27,6 +27,7 @@
 
 mod accuracy;
 mod answer;
+mod chart;
 mod compact;
 mod control;
 mod database;
@@ -47,7 +48,7 @@ mod split;
 mod usage;
 
 pub use accuracy::{Accuracy, AccuracyOption};
-pub use answer::{Answer, AnswerColumn, Cell, Estimate, Margin, Stop, TableVersion};
+pub use answer::{Answer, AnswerColumn, Cell, Estimate, METADATA_KEY, Margin, Stop, TableVersion};
 /// The release of Arrow that batches and results use.
 pub use arrow;
 /// What a [`Database`] can be kept in, for [`Database::in_storage`].
@@ -64,7 +65,7 @@ pub use compact::{CompactOptions, Compaction, Recluster};
 pub use control::{Control, Progress};
 pub use database::{Database, Settings};
 pub use error::{Blame, Error, ErrorKind, Result};
-pub use export::{write_csv, write_file};
+pub use export::{OutputFile, write_csv, write_csv_rows, write_file};
 pub use history::{
     Commit, CommitFile, MeasureTotal, Signature, Tag, TagOptions, Undo, UndoOptions, Vacuum, VacuumOptions, Version,
     Versions,

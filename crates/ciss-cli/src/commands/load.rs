@@ -104,6 +104,6 @@ impl Load {
         };
         let receipt = self.place.open()?.load_files(self.table.as_deref(), &self.files, &options)?;
         drop(options);
-        self.format.print(out, &receipt.spelled(terminal::FLAGS), show::receipt)
+        self.format.print(out, &receipt.spelled(terminal::FLAGS), |receipt| show::receipt(receipt, terminal::FLAGS))
     }
 }

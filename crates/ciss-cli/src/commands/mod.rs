@@ -6,6 +6,7 @@ pub mod demo;
 pub mod generate;
 pub mod history;
 pub mod load;
+pub mod printing;
 pub mod query;
 pub mod serve;
 pub mod shell;

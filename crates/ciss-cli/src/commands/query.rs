@@ -5,44 +5,16 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ciss::{Answer, Database, QueryOptions};
-use clap::{Args, ValueEnum};
+use ciss::{Answer, Database, OutputFile, QueryOptions};
+use clap::Args;
 
 use super::accuracy::AccuracyFlags;
+use super::printing::{Format, Printing};
 use super::{Place, ReportFormat};
 use crate::{Outcome, show, terminal};
 
 /// A query that ends sooner than this shows no live interval.
 const LIVE_AFTER: Duration = Duration::from_millis(50);
-
-/// How an answer is printed.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    /// For people
-    Table,
-    /// One line of JSON for each statement
-    Json,
-    /// Plain numbers, with NAME_low and NAME_high if estimates are allowed
-    Csv,
-}
-
-impl Format {
-    pub fn print(self, out: &mut dyn Write, answer: &Answer) -> Outcome {
-        match self {
-            // Exact numbers in a pipe stay as other programs read them.
-            Self::Table => {
-                write!(out, "{}", show::answer(answer, answer.estimates_allowed || io::stdout().is_terminal()))?
-            }
-            Self::Json => show::json_line(out, answer)?,
-            Self::Csv => {
-                let batch = answer.to_arrow()?;
-                ciss::write_csv(&mut *out, &batch.schema(), [batch].into_iter())?;
-                answer.warnings().iter().for_each(|warning| terminal::complain("warning", warning));
-            }
-        }
-        Ok(out.flush()?)
-    }
-}
 
 #[derive(Args)]
 pub struct Query {
@@ -54,9 +26,14 @@ pub struct Query {
     /// Answer each statement of a file; - for standard input
     #[arg(long, value_name = "FILE", conflicts_with = "sql")]
     file: Option<PathBuf>,
-    /// How answers are printed
-    #[arg(long, default_value = "table")]
-    format: Format,
+    #[command(flatten)]
+    printing: Printing,
+    /// Write the answer to a .parquet, .csv or .xlsx file, in place of printing it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["format", "show"])]
+    out: Option<PathBuf>,
+    /// Overwrite the file of --out if it exists
+    #[arg(long, requires = "out")]
+    force: bool,
     /// Write each round's answer to a file, as a line of JSON
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -75,9 +52,10 @@ impl Query {
         if statements.is_empty() {
             return Err("there is no statement to answer".into());
         }
-        if self.plot.is_some() && statements.len() > 1 {
-            return Err("--plot takes one statement, and the file has several".into());
+        if (self.plot.is_some() || self.out.is_some()) && statements.len() > 1 {
+            return Err("--plot and --out take one statement, and the file has several".into());
         }
+        let file = self.out.as_ref().map(|path| OutputFile::new(path, self.force)).transpose()?;
         let create = |path: &PathBuf| File::create(path).map_err(|error| cannot_write(path, &error));
         let (database, mut trace) = (self.place.open()?, self.trace.as_ref().map(create).transpose()?);
         let options = self.accuracy.options();
@@ -85,16 +63,19 @@ impl Query {
             let (is_watched, mut rounds) = (trace.is_some() || self.plot.is_some(), Vec::new());
             let mut record = |round: &Answer| {
                 rounds.extend(self.plot.is_some().then(|| round.clone()));
-                trace.iter_mut().try_for_each(|file| Format::Json.print(file, round))
+                trace.iter_mut().try_for_each(|file| Ok(show::json_line(file, round)?))
             };
             let answer = answer(&database, sql, &options, is_watched.then_some(&mut record));
             let answer = answer.map_err(|error| {
                 if statements.len() > 1 { format!("statement {}: {error}", index + 1).into() } else { error }
             })?;
-            if index > 0 && self.format != Format::Json {
+            if index > 0 && self.printing.format != Format::Json {
                 writeln!(out)?;
             }
-            self.format.print(out, &answer)?;
+            match &file {
+                Some(file) => write_file(file, &answer, out)?,
+                None => self.printing.print(out, &answer, "--show all")?,
+            }
             if let Some(path) = &self.plot {
                 std::fs::write(path, ciss::convergence_svg(&rounds, None)?)
                     .map_err(|error| cannot_write(path, &error))?;
@@ -105,6 +86,16 @@ impl Query {
         }
         Ok(())
     }
+}
+
+/// Writes an answer's rows to a file, and prints what they cannot say.
+fn write_file(file: &OutputFile, answer: &Answer, out: &mut dyn Write) -> Outcome {
+    let rows = answer.to_arrow()?;
+    let warnings = file.write(&rows.schema(), [Ok(rows)].into_iter())?;
+    warnings.iter().for_each(|warning| terminal::complain("warning", warning));
+    let path = file.path().display().to_string();
+    writeln!(out, "Wrote {} rows to {}", show::grouped(answer.row_count()), show::printable(&path))?;
+    Ok(write!(out, "{}", show::footer(answer))?)
 }
 
 fn svg_path(text: &str) -> Result<PathBuf, &'static str> {

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;
 use std::time::Duration;
 
-use ciss_server::{Config, Limits, Server, WorkerCommand};
+use ciss_server::{Config, Limits, Origin, Server, WorkerCommand};
 use clap::Args;
 use tracing::level_filters::LevelFilter;
 
@@ -26,6 +26,9 @@ pub struct Serve {
     /// A name that clients may reach the server by, besides localhost and its addresses (repeatable)
     #[arg(long = "allow-host", value_name = "NAME")]
     hosts: Vec<String>,
+    /// A site whose pages may ask, such as https://dash.example.com (repeatable)
+    #[arg(long = "allow-origin", value_name = "URL")]
+    origins: Vec<Origin>,
     /// Let clients append files to tables
     #[arg(long)]
     allow_writes: bool,
@@ -79,7 +82,7 @@ fn location(path: &Path) -> Option<String> {
 impl Serve {
     /// `itself` starts this program again.
     pub fn run(self, mut itself: WorkerCommand, out: &mut dyn Write) -> Outcome {
-        let Self { place, listen, token, hosts, allow_writes, log, limits } = self;
+        let Self { place, listen, token, hosts, origins, allow_writes, log, limits } = self;
         let limits = Limits {
             queries: limits.max_queries,
             query_time: limits.max_query_time.unwrap_or(Limits::default().query_time),
@@ -97,7 +100,7 @@ impl Serve {
         itself.arguments.extend(["worker", &memory, &spill, &threads, "--"].map(Into::into));
         itself.arguments.push(place.path.clone().into());
         let location = location(&place.path);
-        let config = Config { listen, token, hosts, allow_writes, limits, worker: Some(itself), location };
+        let config = Config { listen, token, hosts, origins, allow_writes, limits, worker: Some(itself), location };
         let server = Server::bind(database.clone(), config)?;
         let _log = Log::start(log)?;
         if let Err(cause) = database.table_names() {

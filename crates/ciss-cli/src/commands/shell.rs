@@ -12,16 +12,18 @@ use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hi
 
 use super::Place;
 use super::accuracy::AccuracyFlags;
-use super::query::{self, Format};
+use super::printing::{self, Format, Printing};
+use super::query;
 use crate::{Outcome, show, terminal};
 
 const HELP: &str = "\
 End a statement with a semicolon. Tab completes names, and Ctrl-C keeps the interval reached.
   .within 1%|50M|off    .width AMOUNT|off    .floor AMOUNT|off    the standing tolerance
   .confidence 99%       .time-limit 2s|off   .format table|json|csv    .method NAME
+  .show 500|all         the rows that a table shows
   .tables               .info TABLE          .explain SQL         .help    .quit";
 const COMMANDS: &str =
-    ".within .width .floor .confidence .time-limit .method .format .tables .info .explain .help .quit";
+    ".within .width .floor .confidence .time-limit .method .format .show .tables .info .explain .help .quit";
 const KEYWORDS: &str =
     "SELECT FROM WHERE GROUP ORDER BY HAVING LIMIT JOIN SUM COUNT AVG BETWEEN FILTER ERROR WITHIN CONFIDENCE";
 
@@ -29,9 +31,8 @@ const KEYWORDS: &str =
 pub struct Shell {
     #[command(flatten)]
     place: Place,
-    /// How answers are printed
-    #[arg(long, default_value = "table")]
-    format: Format,
+    #[command(flatten)]
+    printing: Printing,
     #[command(flatten)]
     accuracy: AccuracyFlags,
 }
@@ -76,7 +77,8 @@ impl Shell {
     fn obey(&mut self, database: &Database, entry: &str, out: &mut dyn Write) -> Outcome {
         if !entry.starts_with('.') {
             for sql in ciss::split_statements(entry) {
-                self.format.print(out, &query::answer(database, sql, &self.accuracy.options(), None)?)?;
+                let answer = query::answer(database, sql, &self.accuracy.options(), None)?;
+                self.printing.print(out, &answer, ".show all")?;
             }
             return Ok(());
         }
@@ -88,10 +90,12 @@ impl Shell {
                 accuracy.0.set(&command[1..].replace('-', "_"), setting)?
             }
             ".format" => {
-                self.format = Format::from_str(value, true).map_err(|_| "the formats are table, json and csv")?
+                self.printing.format =
+                    Format::from_str(value, true).map_err(|_| "the formats are table, json and csv")?
             }
+            ".show" => self.printing.show = Some(printing::row_count(value)?),
             ".tables" => writeln!(out, "{}", database.table_names()?.join("\n"))?,
-            ".info" => write!(out, "{}", show::table(&database.table_info(value)?, false))?,
+            ".info" => write!(out, "{}", show::table(&database.table_info(value)?, false, terminal::FLAGS))?,
             ".explain" => write!(out, "{}", show::explanation(&database.explain(value, &accuracy.options())?))?,
             ".help" => writeln!(out, "{HELP}")?,
             _ => return Err(format!("there is no command {command}; .help lists them").into()),

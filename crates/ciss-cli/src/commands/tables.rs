@@ -25,13 +25,17 @@ impl Info {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let database = self.place.open()?;
         if let Some(table) = &self.table {
-            return self.format.print(out, &database.table_info(table)?, |info| show::table(info, true));
+            return self
+                .format
+                .print(out, &database.table_info(table)?, |info| show::table(info, true, terminal::FLAGS));
         }
         let tables =
             database.table_names()?.iter().map(|name| database.table_info(name)).collect::<ciss::Result<Vec<_>>>()?;
         self.format.print(out, &tables, |tables| match &tables[..] {
             [] => "There are no tables.\n".to_owned(),
-            tables => tables.iter().map(|info| show::table(info, false)).collect::<Vec<_>>().join("\n"),
+            tables => {
+                tables.iter().map(|info| show::table(info, false, terminal::FLAGS)).collect::<Vec<_>>().join("\n")
+            }
         })
     }
 }
@@ -107,7 +111,7 @@ impl Compact {
         let compaction = self.place.open()?.compact(&self.table, &options)?;
         let for_queries = options.recluster == Some(Recluster::ForQueries);
         drop(options);
-        self.format.print(out, &compaction, |compaction| show::compaction(compaction, for_queries))
+        self.format.print(out, &compaction, |compaction| show::compaction(compaction, for_queries, terminal::FLAGS))
     }
 }
 

@@ -68,7 +68,7 @@ fn a_report_gives_the_sum_of_its_rows_or_advice_that_leads_to_it() {
         let loaded = loop {
             let message = match read_with(&text, &options) {
                 Ok(loaded) => break loaded,
-                Err(error) => error.to_string(),
+                Err(error) => super::with_flags(&error),
             };
             let advice = message.split("--skip-lines ").nth(1).unwrap_or_else(|| panic!("{message}\n{text}"));
             for line in advice.split(", ").next().unwrap().split(',').map(|line| line.parse::<LineRange>().unwrap()) {

@@ -15,7 +15,7 @@ fn assert_advice_gives(text: &str, cents: i64) {
     let loaded = loop {
         let message = match read_with(text, &options) {
             Ok(loaded) => break loaded,
-            Err(error) => error.to_string(),
+            Err(error) => super::with_flags(&error),
         };
         let lines = message.split("--skip-lines ").nth(1).unwrap().split(", ").next().unwrap();
         for line in lines.split(',').map(|line| line.parse::<LineRange>().unwrap()) {

@@ -71,7 +71,7 @@ impl TextFile {
                 let cells = Cells { rows: stripe, position: *position, null_words: &self.options.null_words };
                 builder.extend(&cells, column).map_err(|spot| IngestError::Misfit {
                     place: Placed { path: &self.content.name, column }.place(&spot),
-                    problem: format!("does not fit the type {}", column.format.data_type),
+                    problem: format!("does not fit the type {}", crate::types::type_name(&column.format.data_type)),
                     fix: "correct it, or load the file again if it was being written".into(),
                 })
             })

@@ -22,7 +22,6 @@ use self::job::Job;
 pub(crate) use self::lanes::Lanes;
 use self::request::QueryRequest;
 use crate::body::BoundedBody;
-use crate::openapi::shapes;
 use crate::refusal::Refusal;
 use crate::routes::Shared;
 
@@ -40,7 +39,7 @@ enum Event {
 ///
 /// With `Accept: text/event-stream`, each round's answer is an event, and the last one has its `stop`.
 #[utoipa::path(post, path = "/query", request_body = QueryRequest, responses(
-    (status = 200, description = "The answer", content((shapes::Answer = "application/json"), ("text/event-stream"))),
+    (status = 200, description = "The answer", content((reply::Reply = "application/json"), ("text/event-stream"))),
     (status = 400, description = "The request or its SQL is wrong", body = Refusal),
     (status = 404, description = "The database does not exist yet", body = Refusal),
     (status = 408, description = "The body stalled", body = Refusal),

@@ -4,13 +4,15 @@ use std::io::{self, Write};
 
 use ciss::{Answer, AnswerColumn, Margin, StratumReport, Tolerance};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::refusal::{Code, Refusal};
 
 /// The page shows no more.
 const ROWS_WITH_MARGINS: usize = 500;
 
-#[derive(Serialize)]
+/// An answer, and how it came about if `explain` asked for that.
+#[derive(Serialize, ToSchema)]
 pub(super) struct Reply {
     #[serde(flatten)]
     pub answer: Answer,
@@ -18,7 +20,7 @@ pub(super) struct Reply {
     explanation: Option<Explanation>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Explanation {
     sampled: bool,
     reason: String,
@@ -27,7 +29,9 @@ struct Explanation {
     tolerance: Option<String>,
     row_count: usize,
     strata: Vec<StratumReport>,
+    /// For each column, whether it was allowed to be an estimate.
     estimable: Vec<bool>,
+    /// For each column, whether its numbers are shown with their thousands set apart.
     amounts: Vec<bool>,
     /// For each of the first rows, then each column: how to show the cell, if it is an estimate.
     margins: Vec<Vec<Option<Margin>>>,

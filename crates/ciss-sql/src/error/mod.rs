@@ -2,6 +2,7 @@
 
 mod foreign;
 mod mistake;
+mod phrases;
 
 use arrow::error::ArrowError;
 use ciss_block_store::StoreError;
@@ -95,12 +96,12 @@ impl From<DataFusionError> for SqlError {
                     let known = valid_fields.iter().map(|valid| valid.name.as_str());
                     Mistake::UnknownColumn.saying(no_such("column", &field.name, known))
                 }
-                other => Mistake::AmbiguousName.saying(other.to_string()),
+                other => problem_in(&other.to_string(), Mistake::AmbiguousName),
             }),
             DataFusionError::Plan(message) | DataFusionError::Internal(message) => {
-                problem_in(&plain(message), Mistake::Statement).into()
+                problem_in(message, Mistake::Statement).into()
             }
-            DataFusionError::NotImplemented(message) => Self::unsupported(plain(message)),
+            DataFusionError::NotImplemented(message) => problem_in(message, Mistake::Unsupported).into(),
             DataFusionError::SQL(parser, _) => (**parser).clone().into(),
             DataFusionError::ResourcesExhausted(_) => Self::out_of_memory(),
             DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::MemoryError(_)) => {
@@ -111,19 +112,6 @@ impl From<DataFusionError> for SqlError {
             other => Self::Scan(ScanError::Expression(other.message().into_owned())),
         }
     }
-}
-
-/// DataFusion's message without the wrapping of errors within it, its advice to its own developers, or syntax trees.
-fn plain(message: &str) -> String {
-    const LONGEST: usize = 300;
-    let mut lines = message.lines();
-    let first = lines.next().unwrap_or_default();
-    let cause = first.rsplit("Error during planning: ").next().unwrap_or(first);
-    let cause =
-        [" No function matches", " { "].iter().fold(cause, |cause, end| cause.split(end).next().unwrap_or(cause));
-    let hint = lines.next().filter(|line| line.starts_with("Did you mean") && !line.contains('#'));
-    let cause: String = cause.trim().chars().take(LONGEST).collect();
-    hint.map_or(cause.clone(), |hint| format!("{cause} {hint}"))
 }
 
 /// Says that `name` does not exist, and names the likeliest one that does.

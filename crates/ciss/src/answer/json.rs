@@ -1,11 +1,13 @@
 //! The JSON form of an answer.
 
+use std::collections::BTreeMap;
+
 use arrow::datatypes::DataType;
-use serde::ser::{Error, SerializeMap};
+use serde::ser::Error;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Answer, AnswerColumn, Cell};
+use super::{Answer, AnswerColumn, Cell, Stop, TableVersion};
 
 /// A sequence that is made as it is written.
 struct Each<F>(F);
@@ -74,32 +76,122 @@ pub(super) fn named_row(columns: &[AnswerColumn], row: usize) -> impl Serialize 
     Named(move || columns.iter().map(move |column| (&column.name, CellOf { column, row, with_estimate: true })))
 }
 
+/// All the rows.
+struct Rows<'a>(&'a Answer);
+
+impl Serialize for Rows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(answer) = self;
+        let row =
+            |row| Each(move || answer.columns.iter().map(move |column| CellOf { column, row, with_estimate: true }));
+        serializer.collect_seq((0..answer.row_count()).map(row))
+    }
+}
+
+/// The bounds in each column's one row, by its name.
+struct UnlistedGroups<'a>(&'a [AnswerColumn]);
+
+impl Serialize for UnlistedGroups<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer
+            .collect_map(self.0.iter().map(|column| (&column.name, CellOf { column, row: 0, with_estimate: false })))
+    }
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+struct Heading<'a> {
+    name: &'a str,
+    /// Such as `decimal(18,2)`.
+    r#type: String,
+}
+
+/// Rows of exact values and estimates.
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+struct AnswerJson<'a> {
+    columns: Vec<Heading<'a>>,
+    /// A cell is a plain value where it is exact, and `{estimate, low, high}` where it is estimated.
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Vec<Value>>))]
+    rows: Rows<'a>,
+    /// Why the query stopped; null for a round that others follow.
+    #[cfg_attr(feature = "openapi", schema(required))]
+    stop: Option<Stop>,
+    method: &'a str,
+    /// Given only if the intervals hold no further than a model does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    model_based: bool,
+    confidence: f64,
+    /// By column, the bounds of any group that the rows may lack; null if none can be missing.
+    #[cfg_attr(feature = "openapi", schema(required, value_type = Option<BTreeMap<String, Value>>))]
+    unlisted_groups: Option<UnlistedGroups<'a>>,
+    rows_read: u64,
+    rows_total: u64,
+    blocks_read: u64,
+    blocks_skipped: u64,
+    blocks_total: u64,
+    tables: BTreeMap<&'a str, &'a TableVersion>,
+    elapsed_ms: f64,
+}
+
 impl Serialize for Answer {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let heading = |column: &AnswerColumn| serde_json::json!({ "name": column.name, "type": column.type_name() });
-        let row = |row: usize| {
-            Each(move || self.columns.iter().map(move |column| CellOf { column, row, with_estimate: true }))
+        let headings = self.columns.iter().map(|column| Heading { name: &column.name, r#type: column.type_name() });
+        let json = AnswerJson {
+            columns: headings.collect(),
+            rows: Rows(self),
+            stop: self.stop,
+            method: self.method,
+            model_based: self.is_model_based(),
+            confidence: self.confidence.level(),
+            unlisted_groups: self.unlisted_groups.as_deref().map(UnlistedGroups),
+            rows_read: self.rows_read,
+            rows_total: self.rows_total,
+            blocks_read: self.blocks_read,
+            blocks_skipped: self.blocks_skipped,
+            blocks_total: self.blocks_total,
+            tables: self.tables_by_name(),
+            elapsed_ms: self.elapsed.as_micros() as f64 / 1e3,
         };
-        let unlisted = self.unlisted_groups.as_ref().map(|columns| {
-            Named(move || columns.iter().map(|column| (&column.name, CellOf { column, row: 0, with_estimate: false })))
+        json.serialize(serializer)
+    }
+}
+
+impl Answer {
+    fn tables_by_name(&self) -> BTreeMap<&str, &TableVersion> {
+        self.tables.iter().map(|table| (table.name.as_str(), table)).collect()
+    }
+
+    /// What plain rows cannot say, as JSON: `stop`, `confidence`, `method`, the `version` and `seed` of each of the
+    /// `tables`, and `warnings`.
+    pub fn metadata_json(&self) -> String {
+        let metadata = serde_json::json!({
+            "stop": self.stop,
+            "confidence": self.confidence.level(),
+            "method": self.method,
+            "tables": self.tables_by_name(),
+            "warnings": self.warnings(),
         });
-        let mut map = serializer.serialize_map(Some(13 + usize::from(self.is_model_based())))?;
-        map.serialize_entry("columns", &Each(|| self.columns.iter().map(heading)))?;
-        map.serialize_entry("rows", &Each(|| (0..self.row_count()).map(row)))?;
-        map.serialize_entry("stop", &self.stop)?;
-        map.serialize_entry("method", self.method)?;
-        if self.is_model_based() {
-            map.serialize_entry("model_based", &true)?;
+        metadata.to_string()
+    }
+}
+
+#[cfg(feature = "openapi")]
+mod openapi {
+    use utoipa::openapi::{RefOr, Schema};
+    use utoipa::{PartialSchema, ToSchema};
+
+    use super::{Answer, AnswerJson};
+
+    impl PartialSchema for Answer {
+        fn schema() -> RefOr<Schema> {
+            AnswerJson::schema()
         }
-        map.serialize_entry("confidence", &self.confidence.level())?;
-        map.serialize_entry("unlisted_groups", &unlisted)?;
-        map.serialize_entry("rows_read", &self.rows_read)?;
-        map.serialize_entry("rows_total", &self.rows_total)?;
-        map.serialize_entry("blocks_read", &self.blocks_read)?;
-        map.serialize_entry("blocks_skipped", &self.blocks_skipped)?;
-        map.serialize_entry("blocks_total", &self.blocks_total)?;
-        map.serialize_entry("tables", &Named(|| self.tables.iter().map(|table| (&table.name, table))))?;
-        map.serialize_entry("elapsed_ms", &(self.elapsed.as_micros() as f64 / 1e3))?;
-        map.end()
+    }
+
+    impl ToSchema for Answer {
+        fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+            AnswerJson::schemas(schemas);
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::{AnswerColumn, Estimate};
 
 /// An estimate as people read it: `estimate ± margin` holds its whole interval.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Margin {
     /// The estimate, to the place of the margin's last digit.
     pub estimate: String,

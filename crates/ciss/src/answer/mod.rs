@@ -3,8 +3,10 @@
 mod json;
 mod lists;
 mod margin;
+mod packed;
 mod rows;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,12 +16,15 @@ use arrow::datatypes::{DataType, Field, Float64Type, Schema};
 use arrow::util::display::array_value_to_string;
 use ciss_exec::Bounds;
 use ciss_plan::ColumnType;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::lists::named_columns;
 pub use self::margin::Margin;
 use crate::export::portable;
 use crate::{Confidence, Method, Result, Tolerance};
+
+/// The key of an Arrow schema's metadata that says how far to trust the rows.
+pub const METADATA_KEY: &str = "ciss";
 
 /// Rows of exact values and estimates. Serialised, it is the JSON answer of the command line and the service.
 #[derive(Debug, Clone)]
@@ -56,7 +61,8 @@ pub struct Answer {
 }
 
 /// Why a query stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     /// Every estimate is within the tolerance.
@@ -71,6 +77,7 @@ pub enum Stop {
 
 /// Which state of a table an answer is about.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TableVersion {
     /// The table.
     #[serde(skip)]
@@ -171,6 +178,10 @@ impl AnswerColumn {
     }
 }
 
+fn made_portable(array: &ArrayRef) -> Result<ArrayRef> {
+    Ok(cast(array, &portable(array.data_type()))?)
+}
+
 fn type_name(kind: &DataType) -> String {
     match portable(kind) {
         DataType::List(item) => format!("{}[]", type_name(item.data_type())),
@@ -193,6 +204,8 @@ impl Answer {
     }
 
     /// The rows as Arrow. If estimates were allowed, `NAME_low` and `NAME_high` follow each column that can have them.
+    ///
+    /// The schema has [`Self::metadata_json`] under [`METADATA_KEY`].
     pub fn to_arrow(&self) -> Result<RecordBatch> {
         let (mut fields, mut arrays) = (Vec::new(), Vec::new());
         for column in &self.columns {
@@ -200,13 +213,15 @@ impl Answer {
                 column.bounds.as_ref().map_or((&column.values, &column.values), |bounds| (&bounds.low, &bounds.high));
             let parts = if self.estimates_allowed && column.estimable { 3 } else { 1 };
             for (suffix, array) in [("", &column.values), ("_low", low), ("_high", high)].into_iter().take(parts) {
-                let kind = portable(array.data_type());
-                arrays.push(cast(array, &kind)?);
-                fields.push(Field::new(format!("{}{suffix}", column.name), kind, true));
+                let array = made_portable(array)?;
+                fields.push(Field::new(format!("{}{suffix}", column.name), array.data_type().clone(), true));
+                arrays.push(array);
             }
         }
         let options = RecordBatchOptions::new().with_row_count(Some(self.row_count()));
-        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
+        let schema =
+            Schema::new_with_metadata(fields, HashMap::from([(METADATA_KEY.to_owned(), self.metadata_json())]));
+        Ok(RecordBatch::try_new_with_options(Arc::new(schema), arrays, &options)?)
     }
 
     /// Whether it has an interval that holds only as far as a model does.

@@ -13,6 +13,7 @@ const MAX_MESSAGE_BYTES: usize = 4096;
 
 /// One change to a table.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Commit {
     /// The table's version after it.
@@ -59,6 +60,7 @@ impl Commit {
 
 /// A file that a commit loaded.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CommitFile {
     /// The path as it was given.
     pub path: String,
@@ -70,6 +72,7 @@ pub struct CommitFile {
 
 /// When something was done, by whom and why.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Signature {
     /// When, in UTC.
     pub time: String,

@@ -11,6 +11,7 @@ const MOST_LISTED: usize = 12;
 
 /// A name for a version, which no vacuum erases while it has one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Tag {
     /// The name.

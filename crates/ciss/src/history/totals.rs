@@ -11,6 +11,7 @@ use crate::Result;
 
 /// The sum of a measure.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct MeasureTotal {
     /// The column.
     pub column: String,

@@ -7,6 +7,7 @@ use crate::{Control, Database, Error, Result};
 
 /// Some of a table's versions.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Versions {
     /// The table.
@@ -21,6 +22,7 @@ pub struct Versions {
 
 /// One version of a table.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Version {
     /// The change that made it.

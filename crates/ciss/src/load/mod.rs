@@ -83,6 +83,7 @@ impl LoadOptions {
 
 /// What a load did, or in a dry run would do.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Receipt {
     /// The table.

@@ -29,6 +29,7 @@ pub struct Explanation {
 
 /// One stratum's part in an answer. The posterior is that of the first estimated sum, over all groups.
 #[derive(Debug, Clone, Copy, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct StratumReport {
     /// The stratum.

@@ -1,4 +1,8 @@
 //! Results and reports, in words and columns for people.
+//!
+//! A report that points to an option takes the [`ciss::Speller`] of its front end.
+
+#![forbid(unsafe_code)]
 
 mod answers;
 mod history;
@@ -11,7 +15,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-pub use self::answers::{answer, cell, explanation, footer, live, rows};
+pub use self::answers::{answer, cell, excerpt, explanation, footer, live};
 pub use self::history::{tag, undo, vacuum, version, versions};
 pub use self::inert::Inert;
 pub use self::numbers::{duration, grouped};

@@ -5,6 +5,9 @@ use ciss::{Answer, AnswerColumn, Cell, Explanation, Stop};
 use super::numbers::{duration, grouped, percent};
 use super::{columns, printable};
 
+/// An explanation shows this many of its answer's rows.
+const EXPLAINED_ROWS: usize = 100;
+
 /// A value, or an estimate with its margin. Amounts have commas between their thousands if `separators`.
 pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
     match column.cell(row) {
@@ -33,15 +36,26 @@ fn share_read(answer: &Answer) -> String {
 
 /// The rows, and under them how far to trust them and what they took.
 pub fn answer(answer: &Answer, separators: bool) -> String {
-    rows(answer, separators, usize::MAX) + &footer(answer)
+    excerpt(answer, separators, usize::MAX, usize::MAX).0 + &footer(answer)
 }
 
-/// An answer's first rows, under their headings.
-pub fn rows(answer: &Answer, separators: bool, most_rows: usize) -> String {
+/// An answer's first rows under their headings, with long cells cut short; and what that leaves out, in words.
+pub fn excerpt(answer: &Answer, separators: bool, most_rows: usize, most_letters: usize) -> (String, Option<String>) {
     let headings: Vec<_> =
         answer.columns.iter().map(|column| (column.name.as_str(), column.values.data_type().is_numeric())).collect();
     let row = |row| answer.columns.iter().map(|column| cell(column, row, separators)).collect();
-    columns(&headings, &(0..answer.row_count().min(most_rows)).map(row).collect::<Vec<_>>())
+    let mut rows: Vec<Vec<String>> = (0..answer.row_count().min(most_rows)).map(row).collect();
+    let mut is_cut = false;
+    for text in rows.iter_mut().flatten().filter(|text| text.len() > most_letters) {
+        if let Some((end, _)) = text.char_indices().nth(most_letters) {
+            text.replace_range(end.., "…");
+            is_cut = true;
+        }
+    }
+    let hidden = answer.row_count() - rows.len();
+    let more = (hidden > 0).then(|| format!("and {} more rows", grouped(hidden)));
+    let cut = is_cut.then(|| format!("cells are cut at {most_letters} letters"));
+    (columns(&headings, &rows), more.into_iter().chain(cut).reduce(|more, cut| format!("{more}; {cut}")))
 }
 
 /// How far to trust an answer and what it took, with a line for each warning.
@@ -95,5 +109,6 @@ pub fn explanation(explanation: &Explanation) -> String {
         };
         text += &(columns(&headings, &explanation.strata.iter().map(row).collect::<Vec<_>>()) + "\n");
     }
-    text + &answer(&explanation.answer, true)
+    let (rows, left_out) = excerpt(&explanation.answer, true, EXPLAINED_ROWS, usize::MAX);
+    text + &rows + &left_out.map_or_else(String::new, |left_out| left_out + "\n") + &footer(&explanation.answer)
 }

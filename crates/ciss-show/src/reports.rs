@@ -1,7 +1,7 @@
 //! Receipts and descriptions of tables.
 
 use ciss::ingest::FileReport;
-use ciss::{ColumnInfo, Compaction, MeasureTotal, Receipt, TableInfo};
+use ciss::{ColumnInfo, Compaction, Hint, MeasureTotal, Receipt, Speller, TableInfo};
 
 use super::answers::stratum_ends;
 use super::numbers::{bytes, grouped};
@@ -24,11 +24,18 @@ pub(super) fn state(label: &str, rows: u64, measures: &[MeasureTotal]) -> String
     format!("{label}: {} rows{comma}{}", grouped(rows), totals(measures))
 }
 
-fn layout(measures: &[MeasureTotal], cluster_by: &[String], indexes: &[String], seed: u64) -> Vec<String> {
+fn layout(
+    measures: &[MeasureTotal],
+    cluster_by: &[String],
+    indexes: &[String],
+    seed: u64,
+    spell: Speller,
+) -> Vec<String> {
     let mut lines: Vec<_> =
         measures.iter().map(|measure| format!("Measure: {}, total {}", measure.column, total(measure))).collect();
     if lines.is_empty() {
-        lines.push("Measure: none; a money column can be named with --measure".to_owned());
+        let option = spell(Hint::Option { name: "measure", value: None });
+        lines.push(format!("Measure: none; a money column can be named with {option}"));
     }
     lines.push(format!("Clustered by: {}", order(cluster_by)));
     lines.extend(indexed(indexes));
@@ -82,13 +89,13 @@ fn file(file: &FileReport) -> Vec<String> {
 }
 
 /// What a load did.
-pub fn receipt(receipt: &Receipt) -> String {
+pub fn receipt(receipt: &Receipt, spell: Speller) -> String {
     let rows = format!("{} rows into {}", grouped(receipt.rows), receipt.table);
     let mut head = vec![match &receipt.commit {
         Some(commit) => format!("Loaded {rows} (version {})", commit.version),
         None => format!("Would load {rows}; nothing was changed"),
     }];
-    head.extend(layout(&receipt.measures, &receipt.cluster_by, &receipt.indexes, receipt.seed));
+    head.extend(layout(&receipt.measures, &receipt.cluster_by, &receipt.indexes, receipt.seed, spell));
     if !receipt.removed.is_empty() {
         head.push(format!("Replaced: {} rows, {}", grouped(receipt.rows_removed), totals(&receipt.removed)));
     }
@@ -102,7 +109,7 @@ pub fn receipt(receipt: &Receipt) -> String {
 }
 
 /// A table's size, layout, columns and history.
-pub fn table(info: &TableInfo, with_strata: bool) -> String {
+pub fn table(info: &TableInfo, with_strata: bool, spell: Speller) -> String {
     let size = format!(
         "{} rows, {}, {} strata, {} blocks",
         grouped(info.rows),
@@ -112,7 +119,7 @@ pub fn table(info: &TableInfo, with_strata: bool) -> String {
     );
     let head = [format!("{} (version {}): {size}, {} segments", info.name, info.version, info.segments)];
     let mut parts = vec![
-        lines(head.into_iter().chain(layout(&info.measures, &info.cluster_by, &info.indexes, info.seed))),
+        lines(head.into_iter().chain(layout(&info.measures, &info.cluster_by, &info.indexes, info.seed, spell))),
         column_list(&info.columns),
     ];
     if with_strata {
@@ -125,12 +132,12 @@ pub fn table(info: &TableInfo, with_strata: bool) -> String {
             &info.strata.iter().map(row).collect::<Vec<_>>(),
         ));
     }
-    parts.push(super::history::summary(info));
+    parts.push(super::history::summary(info, spell));
     parts.join("\n")
 }
 
 /// What a compaction did; `for_queries` says whether it was to choose the order.
-pub fn compaction(done: &Compaction, for_queries: bool) -> String {
+pub fn compaction(done: &Compaction, for_queries: bool, spell: Speller) -> String {
     let interleaved = if done.interleaved { " (interleaved)" } else { "" };
     let gain = match done.expected_gain {
         Some(gain) => Some(format!("Expected gain: the queries asked so far should read {gain:.1} times fewer blocks")),
@@ -144,8 +151,10 @@ pub fn compaction(done: &Compaction, for_queries: bool) -> String {
         format!("Clustered by: {}{interleaved}", order(&done.cluster_by)),
         format!("Seed: {}", done.seed),
     ];
-    let proposal =
-        |column: &String| format!("Queries look up {column}; compact with `--index {column}` to speed them up");
+    let proposal = |column: &String| {
+        let option = spell(Hint::Option { name: "index", value: Some(column) });
+        format!("Queries look up {column}; compact with `{option}` to speed them up")
+    };
     lines(
         summary.into_iter().chain(indexed(&done.indexes)).chain(gain).chain(done.proposed_indexes.iter().map(proposal)),
     )

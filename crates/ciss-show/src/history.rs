@@ -1,6 +1,6 @@
 //! Versions, and what was done to them.
 
-use ciss::{Commit, Signature, TableInfo, Tag, Undo, Vacuum, Version, Versions};
+use ciss::{Commit, Hint, Signature, Speller, TableInfo, Tag, Undo, Vacuum, Version, Versions};
 
 use super::columns;
 use super::numbers::{bytes, grouped};
@@ -37,12 +37,13 @@ fn signed(Signature { time, user, message }: &Signature) -> String {
 }
 
 /// How much a table's history holds, its tags, and its latest commits.
-pub(super) fn summary(info: &TableInfo) -> String {
+pub(super) fn summary(info: &TableInfo, spell: Speller) -> String {
     let size = format!("History: {} removed rows, {}", grouped(info.history_rows), bytes(info.history_bytes));
     let tag = |tag: &Tag| format!("Tag {:?}: version {}, named {}", tag.name, tag.version, signed(&tag.signature));
     let vacuum = info.last_vacuum.iter().map(|vacuum| format!("Last vacuum: {}", signed(vacuum)));
     let is_cut_short = info.commits.first().is_some_and(|commit| commit.version > 1);
-    let hint = is_cut_short.then(|| format!("The latest {} commits; `ciss history` lists all:", info.commits.len()));
+    let history = spell(Hint::Call { name: "history", option: None });
+    let hint = is_cut_short.then(|| format!("The latest {} commits; {history} lists all:", info.commits.len()));
     let head = lines([size].into_iter().chain(vacuum).chain(info.tags.iter().map(tag)).chain(hint));
     head + &commits(info.commits.iter().map(|commit| (commit, String::new())))
 }
