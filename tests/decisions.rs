@@ -74,5 +74,6 @@ fn reclustering_follows_the_queries_and_keeps_the_sample() {
     let compaction = database.compact("t", &options).unwrap();
     assert_eq!(compaction.cluster_by[0], "broker_id");
     assert!(compaction.expected_gain.unwrap() > 2.0 && 2 * blocks() < before, "{} against {before}", blocks());
-    assert_eq!(sampled(), estimate);
+    // Squares are added in another order, which moves the bets in their last digits.
+    assert!((sampled().value / estimate.value - 1.0).abs() < 1e-7);
 }

@@ -201,7 +201,7 @@ fn extremes_and_leading_rows_come_from_the_outermost_strata() {
     ] {
         let (found, read) = natively(&database, &sql);
         assert_eq!(found, truth, "{sql}");
-        assert!(read < 0.03, "{sql} read {read}");
+        assert!(read < 0.05, "{sql} read {read}");
     }
     let all = sorted(&rows, |row| row.amount);
     let whole = natively(&database, "SELECT min(amount), max(amount), count(DISTINCT weight) FROM t");

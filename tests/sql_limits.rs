@@ -93,7 +93,10 @@ fn a_query_stays_within_its_memory_and_result_size() {
     let options = QueryOptions { max_rows: 1000, ..QueryOptions::default() };
     let error = |sql| database.query(sql, &options).unwrap_err().to_string();
     assert!(error("SELECT mode(amount) FROM ledger").contains("more memory than it is allowed"));
-    assert!(error("SELECT COUNT(*) FROM (SELECT DISTINCT entry_id, amount FROM ledger)").contains("temporary files"));
+    assert!(
+        error("SELECT COUNT(*) FROM (SELECT entry_id, amount FROM ledger UNION SELECT 0, 0)")
+            .contains("temporary files")
+    );
     assert!(error("SELECT * FROM ledger").contains("more than 1000 rows"));
     assert_eq!(database.query("SELECT MAX(amount) FROM ledger", &options).unwrap().row_count(), 1);
 }

@@ -119,7 +119,7 @@ fn the_manifest_stays_small_and_no_commit_or_file_is_forgotten() {
     database.verify("t", &Default::default()).unwrap();
 
     let is_page =
-        |name: &String| !std::fs::read(path.join("t").join(name)).unwrap().windows(8).any(|bytes| bytes == b"CISS-SEG");
+        |name: &String| !std::fs::read(path.join("t").join(name)).unwrap().windows(8).any(|bytes| bytes == b"CISS-SG2");
     let page = names_in(&path.join("t")).into_iter().filter(|name| name.ends_with(".seg")).find(is_page).unwrap();
     std::fs::write(path.join("t").join(&page), "nonsense").unwrap();
     assert!(database.verify("t", &Default::default()).unwrap_err().to_string().contains(&page));
