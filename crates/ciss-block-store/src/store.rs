@@ -9,8 +9,8 @@ use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use ciss_threads::Pool;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -54,6 +54,7 @@ pub(crate) fn is_unfinished(name: &str) -> bool {
 pub(crate) struct Folder {
     pub storage: Arc<dyn Storage>,
     pub name: String,
+    pub pool: Pool,
     staged: bool,
     /// The drafts that nobody will commit, unless this handle does.
     dead_drafts: Arc<Mutex<Vec<String>>>,
@@ -132,12 +133,23 @@ impl Folder {
 #[derive(Debug, Clone)]
 pub struct Store {
     storage: Arc<dyn Storage>,
+    pool: Pool,
 }
 
 impl Store {
     /// The store in `storage`, which need not exist yet.
     pub fn new(storage: Arc<dyn Storage>) -> Self {
-        Self { storage }
+        Self { storage, pool: Pool::default() }
+    }
+
+    /// The same, with rows packed on these threads.
+    pub fn with_pool(self, pool: Pool) -> Self {
+        Self { pool, ..self }
+    }
+
+    /// The threads that rows are packed on.
+    pub fn pool(&self) -> &Pool {
+        &self.pool
     }
 
     /// The storage itself.
@@ -167,6 +179,7 @@ impl Store {
             )));
         }
         Ok(Folder {
+            pool: self.pool.clone(),
             storage: self.storage.clone(),
             name,
             staged: self.storage.is_remote(),

@@ -6,6 +6,7 @@ use arrow::{
     array::RecordBatch,
     datatypes::{Field, Schema, SchemaRef},
 };
+use ciss_threads::Pool;
 
 use crate::{
     ColumnFormat, FileFormat, ReadOptions, Report,
@@ -29,6 +30,7 @@ pub struct Input {
     partitions: Vec<Vec<Partition>>,
     schema: SchemaRef,
     report: Report,
+    pool: Pool,
 }
 
 impl Input {
@@ -37,6 +39,11 @@ impl Input {
     /// Text and workbooks are read to the end here, so that every stray word and ambiguity is found before
     /// the first batch.
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
+        Self::open_on(&Pool::default(), paths, options)
+    }
+
+    /// The same on the threads of a pool.
+    pub fn open_on(pool: &Pool, paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
         let options = Arc::new(options.clone());
         let mut warnings = Vec::new();
         let mut parts = Vec::new();
@@ -57,11 +64,11 @@ impl Input {
             if matches!(format, FileFormat::Parquet | FileFormat::Arrow) {
                 let (file, report) = guarded(|| ColumnarFile::open(source, format, &options, &mut warnings))?;
                 let file = Arc::new(file);
-                let retyped = text::survey_retyped(&file, &mut warnings)?;
+                let retyped = text::survey_retyped(&file, pool, &mut warnings)?;
                 parts.push(Part::Columnar(file, retyped));
                 files.push(report);
             } else {
-                for (file, report) in guarded(|| text::open(source, format, &options, &mut warnings))? {
+                for (file, report) in guarded(|| text::open(source, format, &options, pool, &mut warnings))? {
                     parts.push(Part::Text(file));
                     files.push(report);
                 }
@@ -87,7 +94,8 @@ impl Input {
         }
         let parts = parts.into_iter().map(Part::shared);
         let rows = files.iter().fold(0, |rows: u64, file| rows.saturating_add(file.rows));
-        Ok(Self { parts: parts.collect(), partitions, schema, report: Report { rows, files, columns, warnings } })
+        let report = Report { rows, files, columns, warnings };
+        Ok(Self { parts: parts.collect(), partitions, schema, report, pool: pool.clone() })
     }
 
     /// The columns of all the files, with stored types, all nullable.
@@ -116,7 +124,7 @@ impl Input {
                 once(batch.and_then(|batch| partitions::fill(batch, &partitions).map_err(folder_failed)))
             })
         });
-        let mut batches = Some(in_order(Box::new(jobs)));
+        let mut batches = Some(in_order(&self.pool, Box::new(jobs)));
         let (mut rows, expected) = (0, self.report.rows);
         let counted = std::iter::from_fn(move || {
             let next = batches.as_mut()?.next();

@@ -1,20 +1,14 @@
-//! Runs jobs on worker threads and hands their results back in order.
+//! Runs jobs on a pool's threads and hands their results back in order.
 
 use std::{
+    iter::{from_fn, once, once_with},
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{
-        Arc, Mutex,
-        mpsc::{Receiver, SyncSender, sync_channel},
-    },
-    thread,
+    sync::Arc,
 };
 
-use crate::error::{IngestError, Result};
+use ciss_threads::Pool;
 
-/// More threads than this outrun whatever consumes the batches, and only use memory.
-const MAX_THREADS: usize = 8;
-/// How many results a job may hold ready.
-const AHEAD: usize = 2;
+use crate::error::{IngestError, Result};
 
 /// A sendable stream of results.
 pub(crate) type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
@@ -35,24 +29,30 @@ where
         let work = work.clone();
         let outputs = move |input: Result<A>| match input {
             Ok(input) => Box::new(work(input)) as Stream<B>,
-            Err(error) => Box::new(std::iter::once(Err(error))),
+            Err(error) => Box::new(once(Err(error))),
         };
         Ok(Box::new(move || Ok(Box::new(job()?.flat_map(outputs)) as Stream<B>)) as Job<B>)
     }))
 }
 
-/// The results of `jobs`, in order. The workers keep a few results ahead, and stop once the stream is dropped.
-pub(crate) fn in_order<T: Send + 'static>(jobs: Stream<Job<T>>) -> Stream<T> {
-    let threads = thread::available_parallelism().map_or(1, |n| n.get().min(MAX_THREADS));
-    let (order, outputs) = sync_channel(threads);
-    let queue = Arc::new(Mutex::new(Queue { jobs: jobs.fuse(), order }));
-    for _ in 0..threads {
-        let queue = queue.clone();
-        if let Err(cause) = thread::Builder::new().name("ciss-read".into()).spawn(move || work(&queue)) {
-            return Box::new(std::iter::once(Err(IngestError::io("the input on a new thread", cause))));
-        }
-    }
-    Box::new(outputs.into_iter().flatten())
+/// The results of `jobs`, in order. The jobs themselves are cut from the input on the pool too.
+pub(crate) fn in_order<T: Send + 'static>(pool: &Pool, jobs: Stream<Job<T>>) -> Stream<T> {
+    let results = |job: Result<Job<T>>| {
+        let started = once_with(|| job?()).flat_map(|stream| stream.unwrap_or_else(|error| Box::new(once(Err(error)))));
+        until_error(Box::new(started))
+    };
+    Box::new(pool.flatten(pool.flatten(once(until_error(jobs))).map(results)))
+}
+
+/// A stream that ends with its first error or panic.
+fn until_error<T: 'static>(stream: Stream<T>) -> Stream<T> {
+    let mut stream = Some(stream);
+    Box::new(from_fn(move || {
+        let mut rest = stream.take()?;
+        let next = guarded(|| rest.next().transpose()).transpose()?;
+        stream = next.is_ok().then_some(rest);
+        Some(next)
+    }))
 }
 
 /// Calls `work`, turning a panic into an error. Decoders may panic on damaged files, and a thread that died
@@ -62,36 +62,4 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(IngestError::Decoder(text.unwrap_or("no reason given").to_owned()))
     })
-}
-
-struct Queue<T> {
-    jobs: std::iter::Fuse<Stream<Job<T>>>,
-    order: SyncSender<Receiver<Result<T>>>,
-}
-
-fn work<T>(queue: &Mutex<Queue<T>>) {
-    loop {
-        let (results, output) = sync_channel(AHEAD);
-        let job = {
-            let Ok(mut queue) = queue.lock() else { return };
-            let Some(job) = guarded(|| queue.jobs.next().transpose()).transpose() else { return };
-            if queue.order.send(output).is_err() {
-                return;
-            }
-            job
-        };
-        let outcome = guarded(|| {
-            for result in job?()? {
-                if results.send(Ok(result?)).is_err() {
-                    break;
-                }
-            }
-            Ok(())
-        });
-        if let Err(error) = outcome {
-            // Nobody may be listening any more, and then nobody needs to know.
-            let _ = results.send(Err(error));
-            return;
-        }
-    }
 }

@@ -18,7 +18,7 @@ use crate::{Control, Error, Result};
 /// What a [`Database`] may use.
 #[derive(Debug, Clone)]
 pub struct Settings {
-    /// The threads that one query may use. The default is all that the machine has. Answers do not depend on it.
+    /// The threads that one query may use, and that loads read and pack rows on. The default is all that the machine has.
     pub threads: usize,
     /// The bytes that exact sorts, joins and groups may hold between them. The default is 4 GiB.
     pub memory: usize,
@@ -37,7 +37,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            threads: ciss_threads::available_threads(),
             memory: usize::try_from(4u64 << 30).unwrap_or(1 << 30),
             spill: 100_000_000_000,
             writer_patience: Duration::from_secs(60),
@@ -94,7 +94,8 @@ impl Database {
     pub fn in_storage(storage: Arc<dyn Storage>, mut settings: Settings) -> Self {
         // A query of a bucket neither writes to it nor spends a round trip on advice.
         settings.record_usage &= !storage.is_remote();
-        let (store, threads) = (Store::new(storage), settings.threads.max(1));
+        let threads = settings.threads.max(1);
+        let store = Store::new(storage).with_pool(ciss_threads::Pool::new(threads));
         Self(Arc::new(Shared {
             engine: Engine::new(Resources { threads, memory: settings.memory, spill: settings.spill }),
             workers: Arc::new(Workers::new(threads)),

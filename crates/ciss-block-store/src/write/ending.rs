@@ -63,7 +63,7 @@ impl SegmentWriter {
         for (index, places) in thin.iter().enumerate() {
             self.encode(places);
             while self.encoders.is_full() || index + 1 == thin.len() {
-                let Some(mut piece) = self.encoders.next()? else { break };
+                let Some(mut piece) = self.encoders.next() else { break };
                 self.files.add_totals(&mut piece, TotalsGo::InTheFile)?;
                 pieces.push(piece);
             }

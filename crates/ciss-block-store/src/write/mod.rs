@@ -99,8 +99,8 @@ impl SegmentWriter {
         }
         let layout = Arc::new(layout.clone());
         Ok(Self {
+            encoders: Encoders::new(layout.clone(), &folder.pool),
             files: Files::new(folder, layout.clone()),
-            encoders: Encoders::new(layout.clone()),
             cells: Cells::new(coders.len()),
             has_overflowed: vec![false; coders.len()],
             layout,
@@ -246,7 +246,7 @@ impl SegmentWriter {
 
     /// Writes the oldest piece in the making to the body, and says whether there was one.
     fn write_next(&mut self) -> Result<bool> {
-        let Some(mut piece) = self.encoders.next()? else { return Ok(false) };
+        let Some(mut piece) = self.encoders.next() else { return Ok(false) };
         if self.files.is_full() {
             self.files.end(&self.coders, false, self.totalled_span)?;
         }

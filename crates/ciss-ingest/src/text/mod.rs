@@ -42,6 +42,8 @@ use std::sync::Arc;
 pub(crate) use settle::settle;
 pub(crate) use typed::survey_retyped;
 
+use ciss_threads::Pool;
+
 use self::{intent::Intent, pieces::Content, profile::Profile};
 use crate::{CellPlace, ColumnFormat, FileFormat, FileReport, ReadOptions, error::Result, source::Source};
 
@@ -76,13 +78,14 @@ pub(crate) fn open(
     source: Source,
     format: FileFormat,
     options: &Arc<ReadOptions>,
+    pool: &Pool,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(TextFile, FileReport)>> {
     let contents = match format {
         FileFormat::Xlsx => workbook::read(source, options, warnings)?,
         _ => vec![Content::of_text(source, format, options)?],
     };
-    contents.into_iter().map(|content| survey::survey(content, options, warnings)).collect()
+    contents.into_iter().map(|content| survey::survey(content, options, pool, warnings)).collect()
 }
 
 impl TextFile {

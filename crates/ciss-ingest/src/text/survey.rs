@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use arrow::datatypes::{DataType, Field};
+use ciss_threads::Pool;
 use encoding_rs::UTF_8;
 
 use super::{
@@ -33,6 +34,7 @@ const MAX_REPORT_ROWS: u64 = 10_000;
 pub(super) fn survey(
     content: Content,
     options: &Arc<ReadOptions>,
+    pool: &Pool,
     warnings: &mut Vec<String>,
 ) -> Result<(TextFile, FileReport)> {
     let path = content.name.to_string();
@@ -49,7 +51,7 @@ pub(super) fn survey(
         let has_lines = !matches!(content.form, Form::Typed(_));
         move |rows: Arc<Rows>| survey_piece(&rows, layout.as_deref(), &options, has_lines)
     };
-    for piece in in_order(content.jobs(work)) {
+    for piece in in_order(pool, content.jobs(work)) {
         let piece = piece?;
         let mut columns: Vec<usize> = (0..piece.profiles.len()).collect();
         for (column, key) in columns.iter_mut().zip(&piece.keys) {
@@ -67,7 +69,7 @@ pub(super) fn survey(
         found.has_odd_rows || layout.may_count_twice || layout.has_only_names() && found.rows <= MAX_REPORT_ROWS
     };
     if let Some(layout) = layout.as_ref().filter(|layout| may_have_totals(layout)) {
-        found = review(&content, layout, &found)?;
+        found = review(&content, layout, &found, pool)?;
     }
     // A total such as 1,234,567 shows what the comma in the 27,000 above it means.
     for (column, mark) in std::mem::take(&mut found.proofs) {

@@ -8,6 +8,7 @@ use arrow::{
     datatypes::{DataType, Float64Type},
     error::ArrowError,
 };
+use ciss_threads::Pool;
 
 use super::{
     TextFile,
@@ -25,12 +26,16 @@ use crate::{
 };
 
 /// Surveys those columns of a file, if it has any.
-pub(crate) fn survey_retyped(file: &Arc<ColumnarFile>, warnings: &mut Vec<String>) -> Result<Option<TextFile>> {
+pub(crate) fn survey_retyped(
+    file: &Arc<ColumnarFile>,
+    pool: &Pool,
+    warnings: &mut Vec<String>,
+) -> Result<Option<TextFile>> {
     if file.retyped_columns().is_empty() {
         return Ok(None);
     }
     let content = Content { name: file.name().into(), form: Form::Typed(file.clone()) };
-    Ok(Some(survey::survey(content, &file.options, warnings)?.0))
+    Ok(Some(survey::survey(content, &file.options, pool, warnings)?.0))
 }
 
 impl TextFile {

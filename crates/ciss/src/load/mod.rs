@@ -138,7 +138,7 @@ impl Database {
         let table = table.map_or_else(|| default_name(paths.first().map(AsRef::as_ref)), |name| Ok(name.to_owned()))?;
         let job = Job::begin(self, &table, options)?;
         options.control.stage("reading", None)(0)?;
-        let input = Input::open(&paths, &job.read_options())?;
+        let input = Input::open_on(self.0.store.pool(), &paths, &job.read_options())?;
         let report = input.report();
         if !options.allow_duplicate {
             refuse_duplicates(&report.files, job.notes_to_check(), self.archive(&table))?;

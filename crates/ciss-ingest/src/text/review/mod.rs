@@ -6,6 +6,8 @@ mod unlabelled;
 
 use std::{collections::HashMap, sync::Arc};
 
+use ciss_threads::Pool;
+
 use self::edges::{Edges, Lacks};
 use super::{
     classify::{Held, Pattern, RowKind},
@@ -55,7 +57,7 @@ struct Review<'a> {
 }
 
 /// Reads the file again, and returns `surveyed` with the odd rows that are data added and the others left out.
-pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Findings) -> Result<Findings> {
+pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Findings, pool: &Pool) -> Result<Findings> {
     let marks = likely_marks(layout, surveyed);
     let mut fewest_rows = HashMap::new();
     let mut readings = 0;
@@ -79,7 +81,7 @@ pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Finding
             named_balances: Vec::new(),
             rows_at_last_gap: 0,
         };
-        let (findings, doubts) = review.run(content, layout.clone())?;
+        let (findings, doubts) = review.run(content, layout.clone(), pool)?;
         readings += 1;
         let is_new = |(pattern, rows): &(Pattern, u64)| fewest_rows.get(pattern).is_none_or(|known| known < rows);
         let lessons: Vec<_> = doubts.lessons().filter(is_new).collect();
@@ -104,12 +106,12 @@ fn likely_marks(layout: &Layout, surveyed: &Findings) -> Vec<DecimalMark> {
 }
 
 impl Review<'_> {
-    fn run(mut self, content: &Content, layout: Arc<Layout>) -> Result<(Findings, Doubts)> {
+    fn run(mut self, content: &Content, layout: Arc<Layout>, pool: &Pool) -> Result<(Findings, Doubts)> {
         let classified = content.jobs(move |rows| {
             let kinds: Result<Vec<_>> = rows.iter().map(|row| layout.classify(row)).collect();
             Ok((kinds?, rows))
         });
-        for piece in in_order(classified) {
+        for piece in in_order(pool, classified) {
             let (kinds, rows) = piece?;
             for (index, kind) in kinds.into_iter().enumerate() {
                 match kind {
