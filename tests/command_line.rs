@@ -79,7 +79,7 @@ fn the_demo_estimates_and_brackets_its_exact_answer() {
 
 #[test]
 #[ignore = "needs the real tables"]
-fn real_tables_give_their_published_totals() {
+fn with_test_data_real_tables_give_their_published_totals() {
     let folder = tempfile::tempdir().unwrap();
     for (table, total) in [("tfl_spend", "13616555326.08"), ("online_retail", "9747747.93")] {
         succeed(folder.path(), &["load", "db", real_data(&format!("real/{table}.parquet")).to_str().unwrap()]);

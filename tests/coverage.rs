@@ -211,7 +211,7 @@ fn intervals_hold_after_appends_and_compaction() {
 
 #[test]
 #[ignore = "needs the real tables"]
-fn intervals_hold_on_the_real_tables_over_200_seeds() {
+fn with_test_data_intervals_hold_over_200_seeds() {
     for (name, date, id, texts, sizes) in [
         ("tfl_spend", "clearing_date", "document_number", ["entity", "fiscal_period"], [600.0, 1e6]),
         ("online_retail", "invoice_date", "invoice_no", ["country", "invoice_no"], [2.0, 500.0]),

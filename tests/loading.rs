@@ -105,7 +105,7 @@ fn a_table_name_cannot_reach_outside_the_database() {
 
 #[test]
 #[ignore = "needs the published ledgers"]
-fn published_ledgers_load_to_their_rows_and_sums() {
+fn with_test_data_published_ledgers_load_to_their_rows_and_sums() {
     let expected = std::fs::read_to_string(real_data("messy/expected.tsv")).unwrap();
     for line in expected.lines().skip(1) {
         let [file, column, rows, sum, traits] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
@@ -124,7 +124,7 @@ fn published_ledgers_load_to_their_rows_and_sums() {
 
 #[test]
 #[ignore = "needs the faulty inputs"]
-fn inputs_that_are_easily_misread_give_their_values_or_stop() {
+fn with_test_data_inputs_that_are_easily_misread_give_their_values_or_stop() {
     let expected = std::fs::read_to_string(real_data("faults/expected.tsv")).unwrap();
     for line in expected.lines().skip(1) {
         let [file, flags, sql, value, cause, _] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };

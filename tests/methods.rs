@@ -141,7 +141,8 @@ fn the_benchmark_shows_the_row_models_failing_where_certified_holds() {
     assert!(covered("strong", "certified") >= 19 && covered("none", "row") >= 18);
     assert!(covered("strong", "row") <= 12 && covered("strong", "replacing-beta") <= 12);
     let report = read(folder.path(), "out/report.html");
-    assert!(report.contains("No cell fails:</b> certified") && !report.contains("src=") && !report.contains("href="));
+    assert!(report.contains("Undecided:</b> certified") && !report.contains("src=") && !report.contains("href="));
+    assert!(report.contains("a cell passes with 16 of 20 runs covering. Use more than 29."));
     assert_eq!(read(folder.path(), "out/cost.csv").lines().count(), 7);
 }
 

@@ -81,7 +81,6 @@ impl Figures {
 fn side_by_side(results: &Results, runs: &[&Trial]) -> Result<Figure> {
     let Trial { ledger, correlation, tolerance, truth, rows_total, .. } = runs[0];
     let allowed = results.benchmark.tolerances.last().map_or(0.0, |tolerance| tolerance.allowed_error(*truth));
-    let reach = runs.iter().map(|run| 1.25 * (run.estimate - truth).abs()).fold(8.0 * allowed, f64::max);
     let panel = |(place, run): (usize, &&Trial)| {
         let verdict = match (run.exact, run.covered) {
             (true, true) => "ends exact".to_owned(),
@@ -91,7 +90,7 @@ fn side_by_side(results: &Results, runs: &[&Trial]) -> Result<Figure> {
         Convergence {
             truth: Some(*truth),
             x_label: "rows read",
-            view: Some(truth - reach..truth + reach),
+            errors: Some(allowed..=1e3 * allowed),
             span: Some(rows_total / 1_000..*rows_total),
             legend: place == 0,
             ..Convergence::new(format!("{}: {verdict}", run.method), run.path.clone())
@@ -103,5 +102,5 @@ fn side_by_side(results: &Results, runs: &[&Trial]) -> Result<Figure> {
             (format!("runs-{ledger}-{correlation}"), format!("{ledger}, correlation {correlation}, within {tolerance}"))
         }
     };
-    Ok(Figure { name, caption, svg: grid(&runs.iter().enumerate().map(panel).collect::<Vec<_>>(), 4, (330, 250))? })
+    Ok(Figure { name, caption, svg: grid(&runs.iter().enumerate().map(panel).collect::<Vec<_>>(), 4, (330, 300))? })
 }

@@ -43,7 +43,7 @@ pub(crate) fn html(results: &Results, figures: &Figures) -> String {
          <p><small>Coverage here counts only runs that stopped on an estimate. Cells also count those that ended exact. \
          The share read is a geometric mean over cells.</small></p>\n\
          <h2>Coverage</h2>\n{coverage}<h2>Rows read</h2>\n{rows_read}\
-         <h2>Convergence</h2>\n<p>The first seed's run of each method. All panels of a query share their axes.</p>\n{runs}\
+         <h2>Convergence</h2>\n<p>The first seed's run of each method. All panels of a query share their axes, on which each line outward from the true value is ten times the error.</p>\n{runs}\
          {cost}<h2>Every cell</h2>\n<p>Coverage, and the median rows read. Failing cells are marked.</p>\n{cells}</html>\n",
         style = include_str!("report.css"),
         subject = subject(&benchmark.subject),
@@ -83,7 +83,10 @@ fn verdict(results: &Results) -> String {
         let names: Vec<_> = methods.iter().map(|method| method.method).collect();
         if names.is_empty() { String::new() } else { format!("<li><b>{label}:</b> {}</li>", names.join(", ")) }
     };
-    format!("<ul>{}</ul>\n", [("No cell fails", sound), ("Some cells fail", failing)].map(line).concat())
+    let caution = results.caution();
+    let passing = if caution.is_some() { "Undecided" } else { "No cell fails" };
+    let caution = caution.map_or(String::new(), |caution| format!("<p><strong>{caution}</strong></p>\n"));
+    format!("{caution}<ul>{}</ul>\n", [(passing, sound), ("Some cells fail", failing)].map(line).concat())
 }
 
 fn cells(cells: &[Cell<'_>]) -> String {

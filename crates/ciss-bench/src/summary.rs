@@ -8,6 +8,21 @@ use crate::{Results, Trial};
 /// A cell fails if a method that kept its promise would cover so seldom less often than this.
 const SIGNIFICANCE: f64 = 0.01;
 
+/// There are enough seeds if a method that misses this many times as often as it promises fails most of its cells.
+const NOTICED_EXCESS: f64 = 4.0;
+const MOST_ADVISED_SEEDS: u64 = 10_000;
+
+/// Whether so few covering runs are too far below the level promised to be chance.
+fn fails(level: f64, runs: u64, covered: u64) -> bool {
+    Binomial::new(level, runs).is_ok_and(|promised| promised.cdf(covered) < SIGNIFICANCE)
+}
+
+/// Whether a cell of so many runs tells a broken promise from chance.
+fn are_enough(level: f64, runs: u64) -> bool {
+    let poor_level = (1.0 - NOTICED_EXCESS * (1.0 - level)).max(level / 2.0);
+    fails(level, runs, (poor_level * runs as f64).ceil() as u64)
+}
+
 /// All seeds of one method on one query at one tolerance.
 #[derive(Debug, Clone)]
 pub struct Cell<'a> {
@@ -73,16 +88,26 @@ impl Results {
         let cell = |first| {
             let runs: Vec<_> = self.trials.iter().filter(|trial| key(trial) == key(first)).collect();
             let covered = runs.iter().filter(|trial| trial.covered).count();
-            let promised = Binomial::new(self.benchmark.confidence.level(), runs.len() as u64);
             Cell {
                 first,
                 coverage: covered as f64 / runs.len() as f64,
-                fails: promised.is_ok_and(|promised| promised.cdf(covered as u64) < SIGNIFICANCE),
+                fails: fails(self.benchmark.confidence.level(), runs.len() as u64, covered as u64),
                 rows_read: median(runs.iter().map(|trial| trial.rows_read as f64)),
                 exact: runs.iter().filter(|trial| trial.exact).count() as f64 / runs.len() as f64,
             }
         };
         self.trials.iter().filter(|trial| trial.seed == 1).map(cell).collect()
+    }
+
+    /// Says so if there are too few seeds for a cell that does not fail to mean much.
+    pub fn caution(&self) -> Option<String> {
+        let (level, seeds) = (self.benchmark.confidence.level(), self.benchmark.seeds);
+        // Runs come in whole numbers, so a few more seeds can be too few again.
+        let too_few = (seeds..=MOST_ADVISED_SEEDS).rfind(|&more| !are_enough(level, more))?;
+        let least_passing = (0..=seeds).find(|&covered| !fails(level, seeds, covered))?;
+        Some(format!(
+            "Too few seeds to clear a method: a cell passes with {least_passing} of {seeds} runs covering. Use more than {too_few}."
+        ))
     }
 
     /// Each method's record.

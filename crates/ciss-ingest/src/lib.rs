@@ -20,6 +20,7 @@
 //! ```
 
 #![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "workbooks"), allow(dead_code, reason = "only workbooks make sheets"))]
 
 mod as_text;
 mod batching;

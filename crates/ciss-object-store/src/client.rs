@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use crate::failure::explain;
 
 /// The most ranges that are downloaded at one time.
-const PARALLEL_DOWNLOADS: usize = 64;
+const PARALLEL_DOWNLOADS: usize = 128;
 const MAX_THREADS: usize = 4;
 /// How long a download may go without receiving a byte. However slow the line, one that moves is never cut off.
 const STALL: Duration = Duration::from_secs(30);

@@ -16,7 +16,7 @@ use crate::client::{Client, abandoned};
 use crate::failure::{copy, explain};
 
 /// A gap of up to this many units costs less to download than another request does.
-const BRIDGED_UNITS: usize = (128 << 10) / UNIT_BYTES;
+const BRIDGED_UNITS: usize = (64 << 10) / UNIT_BYTES;
 /// Longer ranges are split, since one connection carries only a part of what the network can.
 const REQUEST_UNITS: usize = (4 << 20) / UNIT_BYTES;
 

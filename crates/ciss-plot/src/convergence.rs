@@ -1,18 +1,19 @@
 //! The convergence plot: an estimate and its bounds against how much has been read.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use plotters::prelude::*;
 
 use crate::canvas::{Area, BLUE, Chart, GRID, PlotError, VERMILION, font, frame};
-use crate::numbers::{short_number, tick};
+use crate::error_axis::ErrorAxis;
+use crate::numbers::short_number;
 
 /// A run of a million steps is drawn with about this many.
 const MAX_POINTS: f64 = 240.0;
 /// Up to this many steps are marked one by one.
 const FEW_STEPS: usize = 16;
-/// Early intervals can be a thousand times the last, so the view reaches only this many final widths to each side.
-const ZOOM: f64 = 6.0;
+/// The height of the strip under the plot that names its lines.
+const LEGEND_PIXELS: u32 = 22;
 /// Values past this are left out, with infinities and NaN, since an axis around them would overflow.
 const LARGEST: f64 = 1e300;
 
@@ -40,8 +41,8 @@ pub struct Convergence {
     pub truth: Option<f64>,
     /// What [`Step::read`] counts.
     pub x_label: &'static str,
-    /// The values to show, so that several plots can share a scale. By default the view follows the last interval.
-    pub view: Option<Range<f64>>,
+    /// The sizes of error to show, so that several plots can share a scale. By default they are those of the run.
+    pub errors: Option<RangeInclusive<f64>>,
     /// The amounts read to show, on a logarithmic axis. By default the axis is linear, from 0 to the last step.
     pub span: Option<Range<u64>>,
     /// Whether to name the lines.
@@ -51,7 +52,7 @@ pub struct Convergence {
 impl Convergence {
     /// A plot against blocks read, without a true value.
     pub fn new(title: impl Into<String>, steps: Vec<Step>) -> Self {
-        Self { title: title.into(), steps, truth: None, x_label: "blocks read", view: None, span: None, legend: true }
+        Self { title: title.into(), steps, truth: None, x_label: "blocks read", errors: None, span: None, legend: true }
     }
 
     /// The steps that can be told apart on a logarithmic axis, the first and the last among them.
@@ -64,26 +65,18 @@ impl Convergence {
         steps
     }
 
-    fn values(&self, steps: &[Step]) -> Range<f64> {
-        if let Some(view) =
-            self.view.clone().filter(|view| view.start < view.end && (view.end - view.start).is_finite())
-        {
-            return view;
-        }
-        let centre = steps.last().map_or(0.0, |step| step.estimate);
-        let widths: Vec<_> = steps
-            .iter()
-            .map(|step| step.high - step.low)
-            .filter(|&width| width > 1.0 / LARGEST && width < LARGEST)
-            .collect();
-        // A run that ends exact has no last width to follow, and its last few are tiny.
-        let ends_exact = steps.last().is_some_and(|step| step.low == step.high);
-        let width = if ends_exact { widths.get(widths.len() * 3 / 4) } else { widths.last() };
-        let widest = widths.iter().copied().fold(0.0, f64::max);
-        let reach = width.map_or(centre.abs().max(1.0) / 10.0, |width| (ZOOM * width).min(widest));
-        let miss = self.truth.filter(|truth| truth.abs() < LARGEST).map_or(0.0, |truth| (truth - centre).abs());
-        let reach = reach.max(1.3 * miss).max(centre.abs() * 1e-9);
-        centre - reach..centre + reach
+    /// The vertical axis, around the true value or else the last estimate.
+    fn error_axis(&self, steps: &[Step]) -> ErrorAxis {
+        let last = steps.last().map_or(0.0, |step| step.estimate);
+        let centre = self.truth.filter(|truth| truth.abs() < LARGEST).unwrap_or(last);
+        let is_usable = |size: &f64| (1.0 / LARGEST..LARGEST).contains(size);
+        let errors = self.errors.clone().filter(|errors| is_usable(errors.start())).unwrap_or_else(|| {
+            let mut margins = steps.iter().map(|step| (step.high - step.low) / 2.0).filter(is_usable);
+            let finest = margins.next_back().unwrap_or(centre.abs().max(1.0) / 100.0);
+            let ends = steps.iter().flat_map(|step| [step.low, step.high]).map(|end| (end - centre).abs());
+            finest.max((last - centre).abs() / 1e3)..=ends.filter(is_usable).fold(finest, f64::max)
+        });
+        ErrorAxis::new(centre, errors)
     }
 
     /// Where an amount read lies on the horizontal axis.
@@ -119,63 +112,66 @@ fn clipped(points: &[(f64, f64)], view: &Range<f64>) -> Vec<(f64, f64)> {
     line
 }
 
+fn shade() -> ShapeStyle {
+    BLUE.mix(0.22).filled()
+}
+
+fn draw_legend(strip: &Area<'_>, left: i32, has_truth: bool) -> Result<(), PlotError> {
+    let keys = [("interval", shade(), 5), ("estimate", BLUE.filled(), 1), ("true value", VERMILION.filled(), 1)];
+    for (x, (name, style, half_height)) in (left..).step_by(92).zip(&keys[..2 + usize::from(has_truth)]) {
+        strip.draw(&Rectangle::new([(x, 8 - half_height), (x + 18, 8 + half_height)], *style))?;
+        strip.draw(&Text::new(*name, (x + 23, 3), font(14)))?;
+    }
+    Ok(())
+}
+
 impl Chart for Convergence {
     fn draw(&self, area: &Area<'_>) -> Result<(), PlotError> {
         let steps = self.visible_steps();
-        let ((across, labels), view) = (self.across(&steps), self.values(&steps));
-        let (largest, step) = (view.start.abs().max(view.end.abs()), (view.end - view.start) / 10.0);
-        let label = |value: &f64| tick(*value, largest, step);
-        let left = 30 + 7 * label(&(view.start + step / 3.0)).len().max(4) as u32;
-        let mut chart = frame(area, &self.title, left).build_cartesian_2d(across.clone(), view.clone())?;
+        let (across, labels) = self.across(&steps);
+        let axis = self.error_axis(&steps);
+        let view = axis.view();
+        let (area, strip) = area.split_vertically(area.dim_in_pixel().1.saturating_sub(LEGEND_PIXELS));
+        let left = 16 + 7 * axis.label(0.0).len().max(6) as u32;
+        let mut chart = frame(&area, &self.title, left).build_cartesian_2d(across.clone(), view.clone())?;
         chart
             .configure_mesh()
             .max_light_lines(0)
             .bold_line_style(GRID)
             .label_style(font(14))
             .x_labels(labels)
-            .y_labels(7)
+            .y_labels(axis.label_count())
             .x_desc(self.x_label)
             .x_label_formatter(&|&x| short_number(if self.span.is_some() { 10_f64.powf(x) } else { x }))
-            .y_label_formatter(&label)
+            .y_label_formatter(&|&y| axis.label(y))
             .draw()?;
 
+        let height = |value: f64| axis.place(value).clamp(2.0 * view.start, 2.0 * view.end);
         let line = |value: fn(&Step) -> f64| {
-            clipped(&steps.iter().map(|step| (self.place(step.read), value(step))).collect::<Vec<_>>(), &view)
+            clipped(&steps.iter().map(|step| (self.place(step.read), height(value(step)))).collect::<Vec<_>>(), &view)
         };
         // `min` and `max` also turn a NaN bound into no bound.
         let highs = line(|step| step.high.min(LARGEST));
         let band = highs.into_iter().chain(line(|step| step.low.max(-LARGEST)).into_iter().rev());
-        let shade = BLUE.mix(0.22).filled();
-        chart
-            .draw_series([Polygon::new(band.collect::<Vec<_>>(), shade)])?
-            .label("interval")
-            .legend(move |(x, y)| Rectangle::new([(x, y - 5), (x + 18, y + 5)], shade));
-        let key = |style: ShapeStyle| move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style);
-        if let Some(truth) = self.truth.filter(|truth| view.contains(truth)) {
-            let style = VERMILION.stroke_width(2);
-            let line = DashedLineSeries::new([(across.start, truth), (across.end, truth)], 7, 5, style);
-            chart.draw_series(line)?.label("true value").legend(key(style));
+        chart.draw_series([Polygon::new(band.collect::<Vec<_>>(), shade())])?;
+        if self.truth.is_some() {
+            let ends = [(across.start, 0.0), (across.end, 0.0)];
+            chart.draw_series(DashedLineSeries::new(ends, 7, 5, VERMILION.stroke_width(2)))?;
         }
-        let style = BLUE.stroke_width(2);
         let estimates = line(|step| step.estimate);
         // Where the estimate is out of view, the line breaks instead of running along the edge.
         let is_outside = |y: f64| y <= view.start || y >= view.end;
         let pieces = estimates.chunk_by(|a, b| !(a.1 == b.1 && is_outside(a.1))).filter(|piece| piece.len() > 1);
-        chart.draw_series(pieces.map(|piece| PathElement::new(piece, style)))?.label("estimate").legend(key(style));
+        chart.draw_series(pieces.map(|piece| PathElement::new(piece, BLUE.stroke_width(2))))?;
         // With few rounds, the lines between them are only a guide, so each is marked.
         let marked = if steps.len() <= FEW_STEPS { &steps[..] } else { &steps[steps.len() - 1..] };
-        for step in marked.iter().filter(|step| view.contains(&step.estimate)) {
+        for step in marked.iter().filter(|step| view.contains(&height(step.estimate))) {
             let x = self.place(step.read);
-            let bar = [(x, step.low.max(view.start)), (x, step.high.min(view.end))];
+            let bar = [(x, height(step.low).max(view.start)), (x, height(step.high).min(view.end))];
             chart.draw_series([PathElement::new(bar, BLUE)])?;
-            chart.draw_series([Circle::new((x, step.estimate), 4, BLUE.filled())])?;
+            chart.draw_series([Circle::new((x, height(step.estimate)), 4, BLUE.filled())])?;
         }
-        if self.legend {
-            let mut legend = chart.configure_series_labels();
-            legend.position(SeriesLabelPosition::UpperRight).background_style(WHITE.mix(0.85)).label_font(font(14));
-            legend.draw()?;
-        }
-        Ok(())
+        if self.legend { draw_legend(&strip, 50, self.truth.is_some()) } else { Ok(()) }
     }
 }
 
@@ -192,11 +188,14 @@ mod tests {
     }
 
     #[test]
-    fn the_view_follows_the_last_interval_and_holds_the_true_value() {
+    fn the_first_interval_and_the_last_are_both_in_view_and_so_is_a_miss() {
         let mut plot = Convergence::new("", narrowing(10_000));
-        assert_eq!(plot.values(&plot.steps), 0.988e9..1.012e9);
-        plot.truth = Some(1.1e9);
-        assert!(plot.values(&plot.steps).contains(&1.1e9));
+        let axis = plot.error_axis(&plot.steps);
+        assert!(axis.view().contains(&axis.place(plot.steps[0].high)));
+        assert!((axis.place(plot.steps[9_999].high) - 1.0).abs() < 1e-9);
+        plot.truth = Some(5e9);
+        let axis = plot.error_axis(&plot.steps);
+        assert!(axis.view().contains(&axis.place(1e9)));
         assert!(plot.to_svg().unwrap().contains("true value"));
     }
 

@@ -17,6 +17,7 @@
 mod canvas;
 mod convergence;
 mod dots;
+mod error_axis;
 mod histogram;
 mod numbers;
 

@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use ciss_block_store::{LocalStorage, Storage, Store, StoreError, Transaction};
-use ciss_object_store::{CacheSettings, S3Storage};
 use ciss_scan::{InstructionSet, Snapshot, Workers};
 use ciss_sql::datafusion::catalog::TableProvider;
 use ciss_sql::{Catalog, Dated, Engine, Moment, Resources, SqlError};
@@ -71,7 +70,7 @@ impl Database {
     /// Opens the database in a directory or at `s3://bucket/path`. The first load creates it.
     ///
     /// Object storage is reached with the environment's `AWS_` variables, and cached in `CISS_CACHE_DIR` up to
-    /// `CISS_CACHE_BYTES`. For other settings, give an [`S3Storage`] to [`Self::in_storage`].
+    /// `CISS_CACHE_BYTES`. For other settings, give an `S3Storage` to [`Self::in_storage`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, Settings::default())
     }
@@ -80,9 +79,10 @@ impl Database {
     pub fn open_with(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
         let path = path.as_ref();
         if let Some(url) = path.to_str().filter(|text| text.contains("://")) {
-            let storage = S3Storage::from_env(url, cache_settings()?);
-            let storage = storage.map_err(|error| Error::Invalid(error.to_string()))?;
-            return Ok(Self::in_storage(Arc::new(storage), settings));
+            #[cfg(feature = "s3")]
+            return Ok(Self::in_storage(Arc::new(crate::bucket::open(url)?), settings));
+            #[cfg(not(feature = "s3"))]
+            return Err(Error::Invalid(format!("{url} cannot be opened: this build lacks the feature `s3`")));
         }
         if path.as_os_str().is_empty() || path.is_file() {
             return Err(Error::Invalid(format!("{:?} is not a directory, so it cannot be a database", path.display())));
@@ -193,17 +193,6 @@ impl Database {
             }
         }
     }
-}
-
-fn cache_settings() -> Result<CacheSettings> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-    let mut cache = CacheSettings::default();
-    cache.folder = variable("CISS_CACHE_DIR").map_or(cache.folder, Into::into);
-    if let Some(bytes) = variable("CISS_CACHE_BYTES") {
-        let bytes = crate::parse_count(&bytes.to_string_lossy());
-        cache.bytes = bytes.map_err(|error| Error::Invalid(format!("CISS_CACHE_BYTES: {error}")))?;
-    }
-    Ok(cache)
 }
 
 impl Shared {

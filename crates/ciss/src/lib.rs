@@ -26,6 +26,8 @@
 #![forbid(unsafe_code)]
 
 mod answer;
+#[cfg(feature = "s3")]
+mod bucket;
 mod compact;
 mod control;
 mod database;
@@ -37,6 +39,7 @@ mod info;
 mod load;
 mod method;
 mod options;
+#[cfg(feature = "plots")]
 mod plot;
 mod quantities;
 mod query;
@@ -54,6 +57,7 @@ pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage,
 pub use ciss_estimator::models::{ModelKind, Prior};
 /// How files are read, and what the receipt says of them.
 pub use ciss_ingest as ingest;
+#[cfg(feature = "s3")]
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
 pub use ciss_sql::{MAX_SQL_BYTES, datafusion, is_complete, split_statements};
@@ -70,6 +74,7 @@ pub use info::{ColumnInfo, StratumInfo, TableInfo};
 pub use load::{LoadMode, LoadOptions, LoadPart, LoadPlan, Receipt};
 pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
+#[cfg(feature = "plots")]
 pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration, parse_retention};
 pub use query::{Explanation, Prepared, Rounds, StratumReport};

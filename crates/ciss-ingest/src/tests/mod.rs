@@ -9,6 +9,7 @@ mod samples;
 mod summaries;
 mod typed;
 mod values;
+#[cfg(feature = "workbooks")]
 mod workbooks;
 
 use std::path::PathBuf;

@@ -23,7 +23,7 @@ fn hundredths(amount: &str) -> i128 {
 
 #[test]
 #[ignore = "needs CISS_TEST_DATA"]
-fn real_tables_get_the_right_measure() {
+fn with_test_data_real_tables_get_the_right_measure() {
     assert_eq!(facts("real/tfl_spend.parquet"), ("amount".into(), 332_848, hundredths("13616555326.08")));
     assert_eq!(facts("real/online_retail.parquet"), ("amount".into(), 541_909, hundredths("9747747.93")));
     assert_eq!(facts("real/mtpl_claims.parquet"), ("claim_amount".into(), 26_639, hundredths("60697930.68")));

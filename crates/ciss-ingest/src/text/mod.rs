@@ -27,6 +27,7 @@ mod review;
 mod rows;
 mod separator;
 mod settle;
+mod sheet_marks;
 mod subtotals;
 mod sum_rows;
 mod survey;
@@ -35,6 +36,7 @@ mod totals;
 mod typed;
 mod unquoted;
 mod words;
+#[cfg(feature = "workbooks")]
 mod workbook;
 
 use std::sync::Arc;
@@ -82,7 +84,10 @@ pub(crate) fn open(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(TextFile, FileReport)>> {
     let contents = match format {
+        #[cfg(feature = "workbooks")]
         FileFormat::Xlsx => workbook::read(source, options, warnings)?,
+        #[cfg(not(feature = "workbooks"))]
+        FileFormat::Xlsx => return Err(IngestError::file(&source.name, "this build lacks the feature `workbooks`")),
         _ => vec![Content::of_text(source, format, options)?],
     };
     contents.into_iter().map(|content| survey::survey(content, options, pool, warnings)).collect()

@@ -4,7 +4,7 @@ use std::{io::Read, iter::once, sync::Arc};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{csv, decode::TextSource, json, rows::Rows, separator, typed, workbook::Marks};
+use super::{csv, decode::TextSource, json, rows::Rows, separator, sheet_marks::Marks, typed};
 use crate::{
     FileFormat, ReadOptions,
     batching::batch_rows,

@@ -18,7 +18,7 @@ use super::{
     review::review,
     rows::{Row, Rows},
     separator,
-    workbook::Marks,
+    sheet_marks::Marks,
 };
 use crate::{
     ColumnFormat, FileReport, LineRange, ReadOptions,

@@ -9,7 +9,6 @@ use calamine::{Data, DataRef, DataType, Ods, Range, Reader, SheetType, Sheets, X
 use zip::ZipArchive;
 
 use super::{
-    marks::unit_of_format,
     ods,
     sheet::{Sheet, SheetBuilder},
     xls,
@@ -17,6 +16,7 @@ use super::{
 use crate::{
     error::{IngestError, Result},
     source::{COMPOUND_FILE, Cursor, Source},
+    text::sheet_marks::unit_of_format,
 };
 
 /// Calamine holds these two formats whole, at several times their size.

@@ -1,7 +1,6 @@
 //! Chooses a workbook's sheets, and reads them into cells.
 
 mod book;
-mod marks;
 mod ods;
 mod sheet;
 mod xls;
@@ -11,7 +10,6 @@ use std::sync::Arc;
 use calamine::SheetVisible;
 use xxhash_rust::xxh3::xxh3_128;
 
-pub(super) use self::marks::Marks;
 use self::{
     book::Book,
     sheet::{MAX_BYTES, Sheet, SheetBuilder},

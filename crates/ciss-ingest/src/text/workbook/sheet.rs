@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use calamine::{Data, Dimensions};
 use chrono::NaiveTime;
 
-use super::marks::{Marks, Position};
+use crate::text::sheet_marks::{Marks, Position};
 use crate::{
     ColumnType, ReadOptions,
     error::{IngestError, Result, shell_word},

@@ -5,7 +5,7 @@ use std::{
     io::{self, Read, Seek},
 };
 
-use super::marks::{Marks, unit_of_format};
+use crate::text::sheet_marks::{Marks, unit_of_format};
 
 const FORMULA: u16 = 0x0006;
 const END_OF_PART: u16 = 0x000a;

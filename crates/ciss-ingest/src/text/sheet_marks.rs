@@ -15,7 +15,7 @@ const SIDES: [&str; 2] = ["Dr", "Cr"];
 pub(super) type Position = (u32, u32);
 
 #[derive(Default)]
-pub(in crate::text) struct Marks {
+pub(super) struct Marks {
     /// The formulas that have no saved result.
     pub(super) uncalculated: Vec<Position>,
     /// The currency, or the side of the account, that each number's format shows.
