@@ -52,8 +52,10 @@ impl ErrorAxis {
         }
         let size = self.unit * 10_f64.powf(place.abs() - 1.0);
         let sign = if place < 0.0 { '−' } else { '+' };
+                let percent = 100.0 * size / self.centre.abs();
         match self.is_relative {
-            true => format!("{sign}{}%", short_number(100.0 * size / self.centre.abs())),
+            true if percent > 999.0 => format!("{sign}{percent:.0}%"),
+            true => format!("{sign}{}%", short_number(percent)),
             false => format!("{sign}{}", short_number(size)),
         }
     }
