@@ -27,6 +27,9 @@
 
 mod accuracy;
 mod answer;
+#[cfg(feature = "s3")]
+mod bucket;
+#[cfg(feature = "plots")]
 mod chart;
 mod compact;
 mod control;
@@ -39,6 +42,7 @@ mod info;
 mod load;
 mod method;
 mod options;
+#[cfg(feature = "plots")]
 mod plot;
 mod quantities;
 mod query;
@@ -58,6 +62,7 @@ pub use ciss_estimator::models::{ModelKind, Prior};
 /// How files are read, and what the receipt says of them.
 pub use ciss_ingest as ingest;
 pub use ciss_ingest::{Hint, Speller, spell_hints};
+#[cfg(feature = "s3")]
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
 pub use ciss_sql::{MAX_SQL_BYTES, Mistake, Problem, datafusion, is_complete, split_statements};
@@ -74,6 +79,7 @@ pub use info::{ColumnInfo, StratumInfo, TableInfo};
 pub use load::{LoadMode, LoadOptions, LoadPart, LoadPlan, Receipt};
 pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
+#[cfg(feature = "plots")]
 pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration, parse_retention};
 pub use query::{Explanation, Prepared, Rounds, StratumReport};

@@ -27,6 +27,7 @@ mod review;
 mod rows;
 mod separator;
 mod settle;
+mod sheet_marks;
 mod subtotals;
 mod sum_rows;
 mod survey;
@@ -35,12 +36,15 @@ mod totals;
 mod typed;
 mod unquoted;
 mod words;
+#[cfg(feature = "workbooks")]
 mod workbook;
 
 use std::sync::Arc;
 
 pub(crate) use settle::settle;
 pub(crate) use typed::survey_retyped;
+
+use ciss_threads::Pool;
 
 use self::{intent::Intent, pieces::Content, profile::Profile};
 use crate::{CellPlace, ColumnFormat, FileFormat, FileReport, ReadOptions, error::Result, source::Source};
@@ -76,13 +80,17 @@ pub(crate) fn open(
     source: Source,
     format: FileFormat,
     options: &Arc<ReadOptions>,
+    pool: &Pool,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(TextFile, FileReport)>> {
     let contents = match format {
+        #[cfg(feature = "workbooks")]
         FileFormat::Xlsx => workbook::read(source, options, warnings)?,
+        #[cfg(not(feature = "workbooks"))]
+        FileFormat::Xlsx => return Err(IngestError::file(&source.name, "this build lacks the feature `workbooks`")),
         _ => vec![Content::of_text(source, format, options)?],
     };
-    contents.into_iter().map(|content| survey::survey(content, options, warnings)).collect()
+    contents.into_iter().map(|content| survey::survey(content, options, pool, warnings)).collect()
 }
 
 impl TextFile {

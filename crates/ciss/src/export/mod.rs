@@ -1,6 +1,7 @@
 //! Writing rows out as Parquet, CSV or a workbook.
 
 mod csv;
+#[cfg(feature = "workbooks")]
 mod xlsx;
 
 use std::io::{self, BufWriter, Write};
@@ -113,7 +114,10 @@ impl OutputFile {
         let written = match self.format {
             Format::Parquet => write_parquet(&mut out, schema, batches).map(|()| Vec::new()),
             Format::Csv => csv::write_records(&mut out, Some(schema), batches, true).map(|()| Vec::new()),
+            #[cfg(feature = "workbooks")]
             Format::Xlsx => xlsx::write(&mut out, Arc::new(schema.clone()), batches),
+            #[cfg(not(feature = "workbooks"))]
+            Format::Xlsx => Err(io::Error::other("this build of CISS lacks the feature `workbooks`")),
         };
         failure.map_or(Ok(()), Err)?;
         let warnings = written.map_err(|error| self.failure(error))?;
