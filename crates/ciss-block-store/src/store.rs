@@ -4,6 +4,7 @@ mod attachments;
 mod staging;
 mod sweep;
 mod transaction;
+mod views;
 
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -47,6 +48,10 @@ pub(crate) fn is_table_file(name: &str) -> bool {
 pub(crate) fn is_unfinished(name: &str) -> bool {
     let id = name.strip_prefix("ciss.").and_then(|rest| rest.strip_suffix(".new"));
     name == "ciss.new" || id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+fn folder_name(table: &str) -> String {
+    utf8_percent_encode(&table.to_lowercase(), ESCAPED).to_string()
 }
 
 /// One table's folder in a storage.
@@ -157,22 +162,31 @@ impl Store {
         self.storage.replace_lightly(&folder.path(USAGE), &seal(usage)?).map_err(|error| folder.error(USAGE, error))
     }
 
-    fn folder(&self, table: &str) -> Result<Folder> {
-        let name = utf8_percent_encode(&table.to_lowercase(), ESCAPED).to_string();
-        let path_like = table.starts_with('.') || table.chars().any(|c| c == '/' || c == '\\' || c.is_control());
-        if table.trim().is_empty() || path_like || name.len() > MAX_FOLDER_BYTES {
+    /// Refuses a name that a table could not have. `what` says what it is for.
+    pub fn check_name(name: &str, what: &str) -> Result<()> {
+        let path_like = name.starts_with('.') || name.chars().any(|c| c == '/' || c == '\\' || c.is_control());
+        if name.trim().is_empty() || path_like || folder_name(name).len() > MAX_FOLDER_BYTES {
             return Err(StoreError::Invalid(format!(
-                "{table:?} cannot name a table: a name has no slash, does not begin with a dot, and is at most \
+                "{name:?} cannot name a {what}: a name has no slash, does not begin with a dot, and is at most \
                  {MAX_FOLDER_BYTES} plain characters long"
             )));
         }
-        Ok(Folder {
+        Ok(())
+    }
+
+    fn folder(&self, table: &str) -> Result<Folder> {
+        Self::check_name(table, "table")?;
+        Ok(self.folder_named(folder_name(table)))
+    }
+
+    fn folder_named(&self, name: String) -> Folder {
+        Folder {
             storage: self.storage.clone(),
             name,
             staged: self.storage.is_remote(),
             dead_drafts: Arc::default(),
             job: None,
-        })
+        }
     }
 
     /// The names of the tables, in lower case and sorted.

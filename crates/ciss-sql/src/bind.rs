@@ -5,14 +5,14 @@ mod history;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
-use ciss_block_store::StoreError;
 use ciss_plan::ColumnType;
 use ciss_scan::Snapshot;
 use datafusion::common::{DataFusionError, TableReference, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
-use datafusion::datasource::provider_as_source;
+use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::execution::SessionStateDefaults;
 use datafusion::functions::datetime::to_timestamp_micros;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
@@ -21,23 +21,10 @@ use datafusion::sql::sqlparser::ast::Statement;
 
 use crate::error::no_such;
 use crate::general::lower_case_schema;
+use crate::parse::scopes::OWN_SCHEMAS;
 use crate::statement::Declared;
 use crate::versions::{VERSION_COLUMN, take_mentions};
-use crate::{Dated, Moment, Result, SqlError, dialect};
-
-/// The tables that statements can name.
-pub trait Catalog {
-    /// The latest snapshot of the table with this name, which is in lower case.
-    fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError>;
-
-    /// That table at each of some moments, all as one commit knows them.
-    fn versions(&self, name: &str, _moments: &[Moment]) -> Result<Vec<Dated>> {
-        Err(SqlError::Invalid(format!("the history of table {name:?} cannot be used here")))
-    }
-
-    /// The names of all tables, for suggesting one.
-    fn names(&self) -> Vec<String>;
-}
+use crate::{Catalog, Result, SqlError, dialect};
 
 type NamedSnapshot = (String, Arc<Snapshot>);
 type NamedSource = (String, Arc<dyn TableSource>);
@@ -113,20 +100,16 @@ impl Vocabulary {
     pub fn bind(
         &self,
         mut statement: Statement,
-        table_names: &[String],
+        present: Vec<NamedSnapshot>,
+        listings: Vec<(String, RecordBatch)>,
         may_use_history: bool,
         catalog: &dyn Catalog,
     ) -> Result<Bound> {
-        let mut present = Vec::new();
-        for name in table_names {
-            match catalog.table(name) {
-                Ok(table) => present.push((name.clone(), table)),
-                // It may be the name of a recursive WITH clause. If not, the binder says what is missing.
-                Err(StoreError::NoTable(_) | StoreError::Invalid(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
         let mut tables = Tables::default();
+        for (name, rows) in listings {
+            let table = MemTable::try_new(rows.schema(), vec![vec![rows]])?;
+            tables.sources.push((name, provider_as_source(Arc::new(table))));
+        }
         if may_use_history {
             let has_own_column = |name: &str| {
                 let (_, snapshot) = present.iter().find(|(known, _)| known == name)?;
@@ -181,8 +164,10 @@ struct Binder<'a> {
 
 impl ContextProvider for Binder<'_> {
     fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>, DataFusionError> {
-        let spelled =
-            if matches!(name.schema(), None | Some("main")) { name.table().to_owned() } else { name.to_string() };
+        let spelled = match name.schema().filter(|schema| !OWN_SCHEMAS.contains(schema)) {
+            Some(schema) => format!("{schema}.{}", name.table()),
+            None => name.table().to_owned(),
+        };
         match self.sources.iter().find(|(known, _)| *known == spelled) {
             Some((_, source)) => Ok(source.clone()),
             // DataFusion asks for the names of WITH clauses too, so the error must cost nothing until it is shown.

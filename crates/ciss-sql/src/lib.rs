@@ -10,6 +10,8 @@
 //! ```
 
 mod bind;
+mod binding;
+mod catalog;
 mod compile;
 mod dialect;
 mod engine;
@@ -17,24 +19,31 @@ mod error;
 mod general;
 mod lineage;
 mod lower;
+mod parameters;
 mod parse;
 mod remainder;
+mod resolve;
 mod row_filter;
 mod split;
 mod statement;
 mod versions;
+mod views;
 mod weight;
 
-pub use bind::Catalog;
+pub use catalog::{Catalog, Found};
 /// The release of DataFusion that [`table_provider`] belongs to.
 pub use datafusion;
 pub use dialect::list_of;
 pub use engine::Engine;
 pub use error::{Result, SqlError};
+pub use parameters::{Parameters, Slots, Value};
+pub use resolve::Resolved;
 pub use row_filter::RowFilter;
 pub use split::{Answerer, LeafPlan, Part, Split};
 pub use statement::{Query, ResultColumn, Statement, batch_of};
 pub use versions::{Dated, Moment};
 
 pub use general::{Resources, table_provider};
-pub use parse::{Clauses, Lister, MAX_SQL_BYTES, Parsed, is_complete, split_statements, with_stack_for};
+pub use parse::{
+    Clauses, Form, Lister, MAX_SQL_BYTES, Parsed, Request, ViewChange, is_complete, split_statements, with_stack_for,
+};

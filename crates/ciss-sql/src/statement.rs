@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use ciss_scan::Snapshot;
 use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::datasource::{MemTable, provider_as_source};
@@ -11,21 +11,61 @@ use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan,
 
 use crate::general::{Provider, Usage};
 use crate::split::{Part, slot_name};
-use crate::{Result, weight};
+use crate::{Resolved, Result, dialect, weight};
 
 /// A statement whose names are resolved. It holds no data and no state of a run, so it can be kept and run again.
 #[derive(Debug)]
 pub struct Statement {
     /// The columns of its result.
     pub columns: Vec<ResultColumn>,
+    /// The length of its SQL and its views', which bounds how deep its expressions are.
+    pub length: usize,
     pub(crate) plan: LogicalPlan,
     /// The name of each table that it reads, and the schema that it was bound to.
     pub(crate) tables: Vec<(String, SchemaRef)>,
     /// Each version that it reads through a table's history, after the place of that table.
     pub(crate) versions: Vec<(usize, u64)>,
+    /// The name and query of each view that was written out in it.
+    pub(crate) views: Vec<(String, Arc<str>)>,
+    /// Whether its plan has the rows of a listing, which go out of date.
+    pub(crate) holds_rows: bool,
+    /// Its result, if that is known without any plan.
+    pub(crate) answer: Option<RecordBatch>,
 }
 
 impl Statement {
+    /// One with a plan, and nothing else.
+    pub(crate) fn of(plan: LogicalPlan) -> Self {
+        Self {
+            columns: Vec::new(),
+            length: 0,
+            plan,
+            tables: Vec::new(),
+            versions: Vec::new(),
+            views: Vec::new(),
+            holds_rows: false,
+            answer: None,
+        }
+    }
+
+    /// The type of each of its result's columns.
+    pub fn column_types(&self) -> Result<Vec<DataType>> {
+        let plan = dialect::coerce_plan(self.plan.clone())?;
+        let mut place = 0;
+        let types = self.columns.iter().map(|column| {
+            let kind = plan.schema().field(place).data_type().clone();
+            place += column.items.max(1);
+            if column.items > 0 { DataType::new_list(kind, true) } else { kind }
+        });
+        Ok(types.collect())
+    }
+
+    /// Whether it was bound to the same views and columns as these names now stand for.
+    pub fn fits(&self, resolved: &Resolved) -> bool {
+        let latest = resolved.tables.iter().map(|(name, snapshot)| (name, snapshot.table().schema()));
+        self.views == resolved.views && latest.eq(self.tables.iter().map(|(name, schema)| (name, schema)))
+    }
+
     /// Whether none of its expressions can make much text, or work long on it.
     pub fn is_modest(&self) -> bool {
         weight::is_modest(&self.plan)
@@ -73,6 +113,14 @@ pub struct Query {
 }
 
 impl Query {
+    /// One whose result is these rows.
+    pub fn answered(rows: RecordBatch) -> Self {
+        let column = |name: &String| ResultColumn { name: name.clone(), estimable: false, items: 0 };
+        let columns = rows.schema_ref().fields().iter().map(|field| column(field.name())).collect();
+        let statement = Statement { columns, answer: Some(rows), ..Statement::of(LogicalPlan::default()) };
+        Self { statement: Arc::new(statement), tables: Vec::new() }
+    }
+
     /// The name, version and seed of each table that it reads. Where it reads several versions of one, all but the
     /// latest are named like `ledger@6`.
     pub fn versions(&self) -> Vec<(String, u64, u64)> {
@@ -99,8 +147,7 @@ impl Query {
 
     /// A subtree as a query of its own, on the same snapshots.
     pub(crate) fn part(&self, plan: LogicalPlan) -> Self {
-        let statement =
-            Statement { columns: Vec::new(), plan, tables: self.statement.tables.clone(), versions: Vec::new() };
+        let statement = Statement { tables: self.statement.tables.clone(), ..Statement::of(plan) };
         Self { statement: Arc::new(statement), tables: self.tables.clone() }
     }
 

@@ -206,6 +206,16 @@ fn cache_settings() -> Result<CacheSettings> {
 }
 
 impl Shared {
+    /// The latest snapshot of a table that a query can name.
+    pub fn table_named(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {
+        self.table(name)
+    }
+
+    /// The names of all those.
+    pub fn all_table_names(&self) -> Result<Vec<String>, StoreError> {
+        self.store.table_names()
+    }
+
     fn forget(&self, name: &str) {
         self.snapshots.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
         self.pasts.lock().unwrap_or_else(PoisonError::into_inner).remove(name);

@@ -26,6 +26,7 @@
 #![forbid(unsafe_code)]
 
 mod answer;
+mod catalog;
 mod compact;
 mod control;
 mod database;
@@ -34,6 +35,7 @@ mod export;
 mod history;
 mod indexes;
 mod info;
+mod information;
 mod load;
 mod method;
 mod options;
@@ -42,8 +44,10 @@ mod quantities;
 mod query;
 mod recluster;
 mod rewrite;
+mod session;
 mod split;
 mod usage;
+mod views;
 
 pub use answer::{Answer, AnswerColumn, Cell, Estimate, Margin, Stop, TableVersion};
 /// The release of Arrow that batches and results use.
@@ -56,7 +60,7 @@ pub use ciss_estimator::models::{ModelKind, Prior};
 pub use ciss_ingest as ingest;
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
-pub use ciss_sql::{MAX_SQL_BYTES, datafusion, is_complete, split_statements};
+pub use ciss_sql::{MAX_SQL_BYTES, Parameters, Value, datafusion, is_complete, split_statements};
 pub use compact::{CompactOptions, Compaction, Recluster};
 pub use control::{Control, Progress};
 pub use database::{Database, Settings};
@@ -67,10 +71,13 @@ pub use history::{
     Versions,
 };
 pub use info::{ColumnInfo, StratumInfo, TableInfo};
+pub use information::Relation;
 pub use load::{LoadMode, LoadOptions, LoadPart, LoadPlan, Receipt};
 pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
 pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration, parse_retention};
-pub use query::{Explanation, Prepared, Rounds, StratumReport};
+pub use query::{Explanation, Parameter, PrepareOptions, Prepared, ResultField, Rounds, StatementKind, StratumReport};
+pub use session::{Session, SessionState};
 pub use split::{Split, SplitRows};
+pub use views::View;

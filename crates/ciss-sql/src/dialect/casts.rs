@@ -44,7 +44,7 @@ pub(super) fn implicit(operand: Expr, to: DataType) -> Result<Expr> {
 }
 
 /// A quoted date or time as a value of this type.
-fn moment(text: &str, kind: &DataType) -> Result<ScalarValue> {
+pub(crate) fn moment(text: &str, kind: &DataType) -> Result<ScalarValue> {
     let unread = match kind {
         DataType::Timestamp(_, Some(_)) => zones::instant_in(text, kind).map(ScalarValue::from),
         _ => Some(ScalarValue::from(&*zones::split_zone(text).0)),

@@ -9,7 +9,7 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, ExprSchemable, LogicalPlan, cast};
 use datafusion::optimizer::AnalyzerRule;
-use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
+use datafusion::optimizer::analyzer::type_coercion::{TypeCoercion, TypeCoercionRewriter};
 
 use super::compatibility::{Meeting, check_cast, check_meeting};
 use super::{casts, tuples};
@@ -166,6 +166,12 @@ pub(crate) fn coerce(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     }
     let expr = expr.transform_up(|node| unified(node, schema))?.data;
     Ok(expr.rewrite(&mut TypeCoercionRewriter::new(schema))?.data)
+}
+
+/// Adds the casts that a whole plan needs, which settles the types of its columns.
+pub(crate) fn coerce_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let options = ConfigOptions::default();
+    TypeCoercion::new().analyze(Rewrite("unify_operands", unified).analyze(plan, &options)?, &options)
 }
 
 /// Applies a rewrite of single nodes to every expression of a plan.

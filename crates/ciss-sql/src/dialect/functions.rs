@@ -19,6 +19,7 @@ use datafusion::logical_expr::{
 use super::planner::MARKERS;
 use super::times::TIMESTAMP;
 use super::zones::formats_with_zone;
+use crate::parameters::UNKNOWN;
 
 pub(super) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
@@ -53,6 +54,7 @@ pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
         plain("substring_from_either_end", &[Utf8View, Int64, Int64], Utf8View, substring),
         plain(JOINED, &[], Utf8View, joined),
         plain("#format_with_zone", &[], Utf8, formats_with_zone),
+        plain(UNKNOWN, &[], Null, |_| exec_err!("a parameter has no value")),
         interval_repeater(),
         super::lists::function(),
     ];

@@ -27,15 +27,15 @@ use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::prelude::SessionConfig;
 
 pub(crate) use self::arithmetic::checked;
-pub(crate) use self::casts::plain_cast;
-pub(crate) use self::coercion::{Rewrite, coerce, try_type_of, unified, unify_typed};
+pub(crate) use self::casts::{moment, plain_cast};
+pub(crate) use self::coercion::{Rewrite, coerce, coerce_plan, try_type_of, unified, unify_typed};
 pub(crate) use self::compatibility::Meeting;
 pub(crate) use self::functions::at_most_one;
 pub use self::lists::list_of;
 pub(crate) use self::lists::spread;
 pub(crate) use self::references::resolve;
 pub(crate) use self::sets::{ListText, among, members_of};
-pub(crate) use self::spelling::respell;
+pub(crate) use self::spelling::{as_double, respell};
 pub(crate) use self::statements::{GROUP_BY_ALL, respell_query, respell_select};
 pub(crate) use self::zones::{UTC, ticks_per_second};
 

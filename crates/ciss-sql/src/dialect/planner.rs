@@ -15,6 +15,7 @@ use super::functions::repeat_interval;
 use super::sets;
 use super::times::{self, TIMESTAMP};
 use super::zones::shifted;
+use crate::parameters::settle_arithmetic;
 
 /// `COLUMN_OR(name, meaning)` is the column of that name if there is one, and else the meaning of the alias.
 pub(super) const COLUMN_OR: &str = "#column_or";
@@ -63,6 +64,9 @@ impl ExprPlanner for Planner {
         use DataType::{Date32, Float64, Int64, Interval, Timestamp};
         let Some(meeting) = meeting_at(&raw.op) else { return Ok(PlannerResult::Original(raw)) };
         let RawBinaryExpr { op, mut left, mut right } = raw;
+        if let Meeting::Computed(operator) = meeting {
+            settle_arithmetic(operator, [&mut left, &mut right], schema);
+        }
         let types = [type_of(&left, schema), type_of(&right, schema)];
         let all = |wanted: fn(&DataType) -> bool| types.iter().all(|kind| kind.is_null() || wanted(kind));
         Ok(PlannerResult::Planned(match (&op, &types) {

@@ -77,7 +77,7 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
     Ok(())
 }
 
-pub(super) fn as_double(expr: Expr) -> Expr {
+pub(crate) fn as_double(expr: Expr) -> Expr {
     let data_type = DataType::Double(ExactNumberInfo::None);
     Expr::Cast { kind: CastKind::Cast, expr: Box::new(expr), data_type, format: None }
 }

@@ -1,7 +1,7 @@
 //! DuckDB's forms of clauses, rewritten in the syntax tree as ones that DataFusion reads the same way.
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Fetch, GroupByExpr, JoinOperator, LimitClause, Query, Select, SelectFlavor, SelectItem, Value,
+    Expr, Fetch, GroupByExpr, JoinOperator, LimitClause, Query, Select, SelectItem, Value,
 };
 
 use crate::Result;
@@ -21,9 +21,6 @@ pub(crate) fn respell_query(query: &mut Query) {
 }
 
 pub(crate) fn respell_select(select: &mut Select, aggregates: Aggregates<'_>) -> Result<()> {
-    if select.flavor == SelectFlavor::FromFirstNoSelect {
-        select.projection = vec![SelectItem::Wildcard(Default::default())];
-    }
     for join in select.from.iter_mut().flat_map(|table| &mut table.joins) {
         match &join.join_operator {
             JoinOperator::Semi(on) => join.join_operator = JoinOperator::LeftSemi(on.clone()),

@@ -3,7 +3,7 @@
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
-use crate::{Result, SqlError};
+use crate::{Result, Slots, SqlError, Value};
 
 /// What follows each clause's keywords, as text, so that it is read just as the same option would be.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -17,11 +17,36 @@ pub struct Clauses {
 }
 
 impl Clauses {
+    /// The clauses with a value in the place of each parameter. A clause that is given none is left out.
+    pub fn filled(&self, slots: &Slots, values: &[Value]) -> Result<Self> {
+        let fill = |clause: &Option<String>| {
+            let Some(text) = clause.as_deref().filter(|text| text.starts_with('$')) else { return Ok(clause.clone()) };
+            let (spelling, unit) = text.split_at(text.trim_end_matches('%').len());
+            let Some(place) = slots.place_of(spelling) else { return Ok(clause.clone()) };
+            match values.get(place) {
+                None | Some(Value::Null) => Ok(None),
+                Some(Value::Text(text) | Value::Number(text)) => Ok(Some(format!("{text}{unit}"))),
+                Some(Value::Integer(number)) => Ok(Some(format!("{number}{unit}"))),
+                Some(Value::Float(number)) => Ok(Some(format!("{number}{unit}"))),
+                Some(_) => Err(SqlError::Invalid(format!("parameter {spelling} must be text or a number"))),
+            }
+        };
+        Ok(Self {
+            tolerance: fill(&self.tolerance)?,
+            confidence: fill(&self.confidence)?,
+            time_limit: fill(&self.time_limit)?,
+        })
+    }
+
     /// Removes the clauses from the end of a statement's tokens.
     pub(super) fn take_from(tokens: &mut Vec<TokenWithSpan>) -> Result<Self> {
         let is = |at: usize, keyword: &str| is_word(tokens, at, keyword);
-        let is_number =
-            |at: usize| matches!(tokens.get(at).map(|token| &token.token), Some(Token::Number(..) | Token::Minus));
+        let is_number = |at: usize| {
+            matches!(
+                tokens.get(at).map(|token| &token.token),
+                Some(Token::Number(..) | Token::Minus | Token::Placeholder(_))
+            )
+        };
         // Which clause begins at a token, and how many keywords it has.
         let clause_at = |at: usize| match () {
             () if is(at, "error") && is(at + 1, "within") => Some((0, 2)),

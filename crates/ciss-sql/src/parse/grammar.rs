@@ -63,7 +63,7 @@ pub(super) fn is_word(tokens: &[TokenWithSpan], at: usize, keyword: &str) -> boo
         if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(keyword))
 }
 
-/// Writes out `**`, `ISNULL` and a FILTER without WHERE, and drops the hint `MATERIALIZED`.
+/// Writes out `**`, `ISNULL`, `IN ?` and a FILTER without WHERE, and drops the hint `MATERIALIZED`.
 pub(super) fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let mut plain: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
     for token in tokens {
@@ -77,6 +77,8 @@ pub(super) fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
             plain[length - 1].token = Token::Caret;
         } else if this_is("isnull") && !word(1, "as") && !is(1, Token::Period) {
             plain.extend([keyword("IS"), keyword("NULL")]);
+        } else if matches!(token.token, Token::Placeholder(_)) && word(1, "in") && !word(4, "position") {
+            plain.extend([TokenWithSpan::new(Token::LParen, span), token, TokenWithSpan::new(Token::RParen, span)]);
         } else if is(1, Token::LParen) && word(2, "filter") && is(3, Token::RParen) && !this_is("where") {
             plain.extend([keyword("WHERE"), token]);
         } else if token == Token::LParen && word(1, "materialized") && (word(2, "as") || word(2, "not")) {

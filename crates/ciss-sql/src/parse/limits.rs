@@ -11,6 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
+use super::scopes::{TableName, WithScopes};
 use super::tree::{flow, name_of, take};
 use super::{not_a_query, unsupported};
 use crate::{Result, SqlError};
@@ -67,10 +68,10 @@ pub(super) fn check_brackets(tokens: &[TokenWithSpan]) -> Result<()> {
 }
 
 /// What a statement is made of.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Outline {
-    /// The names after FROM and JOIN that no WITH clause gives, in lower case.
-    pub table_names: Vec<String>,
+    /// The names after FROM and JOIN that no WITH clause gives.
+    pub table_names: Vec<TableName>,
     /// Whether it is so small that binding and lowering it are sure to be quick.
     pub is_small: bool,
 }
@@ -98,7 +99,8 @@ struct Extent {
     steps: usize,
     queries: usize,
     has_grouping_sets: bool,
-    table_names: Vec<String>,
+    table_names: Vec<TableName>,
+    scopes: WithScopes,
     /// The tables named so far, with WITH clauses written out.
     tables: usize,
     /// That count at the start of each open query.
@@ -125,6 +127,7 @@ impl VisitorMut for Extent {
         for clause in query.with.iter().flat_map(|with| &with.cte_tables) {
             self.clause_names.insert(&raw const *clause.query, clause.alias.name.value.to_lowercase());
         }
+        self.scopes.enter(query);
         self.tables_before.push(self.tables);
         self.queries += 1;
         flow(unsupported::check_query(query))?;
@@ -132,6 +135,7 @@ impl VisitorMut for Extent {
     }
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
+        self.scopes.leave(query);
         let before = self.tables_before.pop().unwrap_or_default();
         if let Some(name) = self.clause_names.remove(&&raw const *query) {
             self.clause_tables.insert(name, (self.tables - before).max(1));
@@ -142,10 +146,15 @@ impl VisitorMut for Extent {
     }
 
     fn pre_visit_relation(&mut self, name: &mut ObjectName) -> ControlFlow<SqlError> {
-        let name = name.0.last().and_then(|name| name.as_ident()).map(|name| name.value.to_lowercase());
-        self.tables += name.as_ref().and_then(|name| self.clause_tables.get(name)).unwrap_or(&1);
-        let is_new = |name: &String| !self.clause_tables.contains_key(name) && !self.table_names.contains(name);
-        self.table_names.extend(name.filter(is_new));
+        match TableName::of(name) {
+            Some(TableName::Bare(name)) if self.scopes.defines(&name) => {
+                self.tables += self.clause_tables.get(&name).unwrap_or(&1);
+            }
+            name => {
+                self.tables += 1;
+                self.table_names.extend(name.filter(|name| !self.table_names.contains(name)));
+            }
+        }
         flow(at_most(self.tables, MAX_TABLES, "tables, with its WITH clauses written out"))
     }
 

@@ -1,8 +1,10 @@
 //! A long IN list as one token, since every later step would copy and visit each of its items.
 
+use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator, Value};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
+use super::tree::{number_of, text_of};
 use crate::dialect::ListText;
 
 const LEAST_ITEMS: usize = 200;
@@ -46,4 +48,20 @@ fn list_at(tokens: &[TokenWithSpan]) -> Option<(ListText, usize)> {
         }
     }
     Some((list, length))
+}
+
+/// The same for a list that is parsed already, and has become plain through the values of its parameters.
+pub(crate) fn pack_items(items: Vec<Expr>) -> Vec<Expr> {
+    let mut list = ListText::default();
+    let push = |item: &Expr| match item {
+        Expr::UnaryOp { op: UnaryOperator::Minus, expr } => list.push_number("-", number_of(expr)?),
+        Expr::Value(literal) if literal.value == Value::Null => {
+            list.push_null();
+            Some(())
+        }
+        _ if let Some(digits) = number_of(item) => list.push_number("", digits),
+        _ => list.push_text(text_of(item)?),
+    };
+    let is_packed = items.len() > LEAST_ITEMS && items.iter().try_for_each(push).is_some();
+    if is_packed { vec![Expr::value(Value::Placeholder(list.into_text()))] } else { items }
 }

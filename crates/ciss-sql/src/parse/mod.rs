@@ -2,14 +2,19 @@
 
 mod at;
 mod clauses;
+mod commands;
+mod from_first;
 mod grammar;
 mod limits;
-mod long_lists;
+pub(crate) mod long_lists;
 mod normalize;
 mod pivot;
+pub(crate) mod scopes;
 mod script;
 pub(crate) mod tree;
 mod unsupported;
+
+use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::Statement;
 use datafusion::sql::sqlparser::dialect::DuckDbDialect;
@@ -17,34 +22,50 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 pub use self::clauses::Clauses;
+pub use self::commands::{Form, ViewChange};
 pub(crate) use self::grammar::Grammar;
 pub(crate) use self::limits::too_deep;
 use self::limits::{MAX_DEPTH, Outline};
-pub(crate) use self::normalize::Names;
+pub(crate) use self::normalize::{Names, normalize};
 pub use self::pivot::Lister;
 pub use self::script::{is_complete, split_statements};
-use self::tree::{Aggregates, Copier};
-use crate::{Result, SqlError};
+use self::tree::Aggregates;
+use crate::{Result, Slots, SqlError};
 
 /// The longest statement that is accepted.
 pub const MAX_SQL_BYTES: usize = 1 << 20;
 
-/// A statement that is well formed, with its names in lower case and not yet resolved.
-#[derive(Debug)]
+/// A statement that is well formed.
+#[derive(Debug, Clone)]
+pub enum Request {
+    /// A query, or a question about one.
+    Query(Box<Parsed>),
+    /// A change to the temporary views.
+    View(ViewChange),
+}
+
+/// A query that is well formed, and whose names are not yet resolved.
+#[derive(Debug, Clone)]
 pub struct Parsed {
+    /// What is wanted of it.
+    pub form: Form,
     /// Its closing clauses.
     pub clauses: Clauses,
+    /// Its parameters.
+    pub slots: Arc<Slots>,
     pub(crate) statement: Statement,
-    pub(crate) names: Names,
     pub(crate) outline: Outline,
     /// Whether it has an AT clause or the word `_version`.
     pub(crate) may_use_history: bool,
+    /// The length of its SQL, and of each view that has been written out in it.
+    pub(crate) length: usize,
 }
 
 impl Parsed {
-    /// Whether it is so small that planning it is sure to be quick.
-    pub fn is_small(&self) -> bool {
-        self.outline.is_small
+    /// Holds it to the limits after it has grown.
+    pub(crate) fn check_again(&mut self) -> Result<()> {
+        self.outline = limits::check_tree(&mut self.statement)?;
+        Ok(())
     }
 }
 
@@ -54,19 +75,25 @@ pub fn with_stack_for<T>(length: usize, work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(bytes, bytes, work)
 }
 
-pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -> Result<Parsed> {
+pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -> Result<Request> {
     if sql.len() > MAX_SQL_BYTES {
         return Err(SqlError::Limit(format!("the statement is longer than {MAX_SQL_BYTES} bytes")));
     }
     let mut tokens = tokens_of(sql)?;
     while tokens.pop_if(|token| token.token == Token::SemiColon).is_some() {}
 
-    let clauses = Clauses::take_from(&mut tokens)?;
     if tokens.iter().any(|token| token.token == Token::SemiColon) {
         return Err(SqlError::Invalid("give one statement at a time".into()));
     }
+    if let Some(change) = commands::view_change(sql, &tokens)? {
+        return Ok(Request::View(change));
+    }
+    let form = commands::take_form(&mut tokens)?;
+    let slots = Arc::new(Slots::number(&mut tokens)?);
+    let clauses = Clauses::take_from(&mut tokens)?;
     limits::check_brackets(&tokens)?;
-    let tokens = long_lists::pack(pivot::write_out(grammar::spell_out(tokens), aggregates, lister)?);
+    let tokens = from_first::add_select(grammar::spell_out(tokens));
+    let tokens = long_lists::pack(pivot::write_out(tokens, aggregates, lister)?);
     unsupported::check_tokens(&tokens)?;
     let may_use_history = at::may_use_history(&tokens);
     let tokens = if may_use_history { at::write_as_arguments(tokens)? } else { tokens };
@@ -74,15 +101,12 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
     let mut statement = match parser.parse_statements()?.pop() {
         Some(query @ Statement::Query(_)) => query,
-        Some(Statement::Explain { .. }) => {
-            return Err(SqlError::Invalid("use `ciss explain` in place of EXPLAIN".into()));
-        }
         Some(_) => return Err(not_a_query()),
         None => return Err(SqlError::Invalid("there is no statement".into())),
     };
     let outline = limits::check_tree(&mut statement)?;
-    let names = normalize::normalize(&mut statement, aggregates, Copier::for_length(sql.len()))?;
-    Ok(Parsed { statement, clauses, names, outline, may_use_history })
+    let parsed = Parsed { form, clauses, slots, statement, outline, may_use_history, length: sql.len() };
+    Ok(Request::Query(Box::new(parsed)))
 }
 
 /// The tokens of some SQL, without spaces and comments.

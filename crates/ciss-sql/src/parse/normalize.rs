@@ -10,13 +10,19 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::tree::{Aggregates, Copier, flow, take};
 use crate::dialect::{resolve, respell, respell_query, respell_select};
+use crate::parameters::Filler;
 use crate::{Result, SqlError};
 
 /// How the user wrote each alias and each result column, by the name that it has in the plan.
 pub(crate) type Names = HashMap<String, String>;
 
-pub(super) fn normalize(statement: &mut Statement, aggregates: Aggregates<'_>, copier: Copier) -> Result<Names> {
-    let mut spelling = Spelling { names: Names::new(), aggregates, copier, queries: 0 };
+pub(crate) fn normalize(
+    statement: &mut Statement,
+    aggregates: Aggregates<'_>,
+    copier: Copier,
+    filler: Filler<'_>,
+) -> Result<Names> {
+    let mut spelling = Spelling { names: Names::new(), aggregates, copier, filler, queries: 0 };
     statement.visit(&mut spelling).break_value().map_or(Ok(spelling.names), Err)
 }
 
@@ -58,6 +64,7 @@ struct Spelling<'a> {
     names: Names,
     aggregates: Aggregates<'a>,
     copier: Copier,
+    filler: Filler<'a>,
     /// How many have been entered.
     queries: usize,
 }
@@ -81,7 +88,7 @@ impl VisitorMut for Spelling<'_> {
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
         name_results(&mut query.body, &mut self.names, self.queries == 0);
         self.queries += 1;
-        ControlFlow::Continue(())
+        flow(Filler::check_order(query))
     }
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
@@ -95,7 +102,7 @@ impl VisitorMut for Spelling<'_> {
                 self.names.entry(alias.value.to_lowercase()).or_insert_with(|| alias.value.clone());
             }
         }
-        ControlFlow::Continue(())
+        flow(Filler::check_groups(select))
     }
 
     fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<SqlError> {
@@ -104,11 +111,16 @@ impl VisitorMut for Spelling<'_> {
 
     /// With a name for every subquery, a column without a table is always an alias.
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<SqlError> {
+        self.filler.fill_table(table);
         if let TableFactor::Derived { alias: alias @ None, .. } = table {
             let name = Ident::new(format!("subquery {}", self.queries));
             *alias = Some(TableAlias { explicit: true, name, columns: Vec::new(), at: None });
         }
         ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
+        flow(self.filler.fill(expr))
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {

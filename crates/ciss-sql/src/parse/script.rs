@@ -11,15 +11,20 @@ fn tokens(script: &str) -> (Vec<TokenWithSpan>, bool) {
     (tokens, whole)
 }
 
-/// The statements of a script. From a malformed token on, the rest is one statement, which reports it.
-pub fn split_statements(script: &str) -> Vec<&str> {
+/// Turns the locations of tokens, which must be asked for in order, into places in their text.
+pub(super) fn offsets_in(script: &str) -> impl FnMut(Location) -> usize {
     let (mut characters, mut here) = (script.char_indices().peekable(), (1, 1));
-    let mut offset_of = |location: Location| {
+    move |location: Location| {
         while let Some((_, character)) = characters.next_if(|_| here < (location.line, location.column)) {
             here = if character == '\n' { (here.0 + 1, 1) } else { (here.0, here.1 + 1) };
         }
         characters.peek().map_or(script.len(), |next| next.0)
-    };
+    }
+}
+
+/// The statements of a script. From a malformed token on, the rest is one statement, which reports it.
+pub fn split_statements(script: &str) -> Vec<&str> {
+    let mut offset_of = offsets_in(script);
     let ((tokens, whole), mut statements) = (tokens(script), Vec::new());
     let (mut start, mut after_last) = (None, 0);
     for token in tokens {

@@ -11,6 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::stars::{Tables, alias_of, leave_out_version, write_out_stars};
 use super::{UNITS, VERSION_COLUMN};
+use crate::parse::scopes::WithScopes;
 use crate::parse::tree::{flow, text_of};
 use crate::{Result, SqlError};
 
@@ -36,7 +37,8 @@ pub(crate) fn take_mentions(
     statement: &mut Statement,
     has_own_column: &dyn Fn(&str) -> Option<bool>,
 ) -> Result<Vec<Mention>> {
-    let mut finder = Finder { has_own_column, mentions: Vec::new(), scopes: Vec::new(), clauses: Vec::new() };
+    let mut finder =
+        Finder { has_own_column, mentions: Vec::new(), scopes: Vec::new(), clauses: WithScopes::default() };
     statement.visit(&mut finder).break_value().map_or(Ok(finder.mentions), Err)
 }
 
@@ -45,7 +47,7 @@ struct Finder<'a> {
     mentions: Vec<Mention>,
     /// For each open query, what it asks for.
     scopes: Vec<Scope>,
-    clauses: Vec<Clause>,
+    clauses: WithScopes,
 }
 
 #[derive(Default)]
@@ -56,26 +58,12 @@ struct Scope {
     qualifiers: HashSet<String>,
 }
 
-/// A WITH clause of an open query.
-struct Clause {
-    name: String,
-    query: *const Query,
-    /// Whether its name hides a table's yet.
-    is_in_scope: bool,
-}
-
 impl VisitorMut for Finder<'_> {
     type Break = SqlError;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
         self.scopes.push(Scope::default());
-        if let Some(with) = &query.with {
-            self.clauses.extend(with.cte_tables.iter().map(|clause| Clause {
-                name: clause.alias.name.value.clone(),
-                query: &raw const *clause.query,
-                is_in_scope: with.recursive && matches!(*clause.query.body, SetExpr::SetOperation { .. }),
-            }));
-        }
+        self.clauses.enter(query);
         ControlFlow::Continue(())
     }
 
@@ -98,9 +86,7 @@ impl VisitorMut for Finder<'_> {
         let scope = self.scopes.pop().unwrap_or_default();
         flow(self.body(&mut query.body, &scope))?;
         self.scopes.last_mut().into_iter().for_each(|outer| outer.qualifiers.extend(scope.qualifiers.iter().cloned()));
-        self.clauses.truncate(self.clauses.len() - query.with.as_ref().map_or(0, |with| with.cte_tables.len()));
-        let defined = self.clauses.iter_mut().filter(|clause| std::ptr::eq(clause.query, query));
-        defined.for_each(|clause| clause.is_in_scope = true);
+        self.clauses.leave(query);
         ControlFlow::Continue(())
     }
 }
@@ -117,14 +103,8 @@ impl Finder<'_> {
     /// The stored table that a factor names, and whether it has its own `_version`.
     fn stored(&self, factor: &TableFactor) -> Option<(String, bool)> {
         let TableFactor::Table { name, .. } = factor else { return None };
-        let parts: Vec<&str> = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
-        let is_clause = |name: &str| self.clauses.iter().any(|clause| clause.is_in_scope && clause.name == name);
-        let table = match parts[..] {
-            [table] if !is_clause(table) => table,
-            ["main", table] => table,
-            _ => return None,
-        };
-        Some((table.to_owned(), (self.has_own_column)(table)?))
+        let table = self.clauses.stored(name)?;
+        (self.has_own_column)(&table).map(|has_own| (table, has_own))
     }
 
     fn select(&mut self, select: &mut Select, scope: &Scope) -> Result<()> {
@@ -138,9 +118,7 @@ impl Finder<'_> {
             let (TableFactor::Table { name, alias, args, .. }, Some(own_alias)) = (factor, own_alias) else { continue };
             let at = args.as_ref().and_then(|arguments| clause_in(&arguments.args));
             let Some((table, is_own)) = stored else {
-                if at.is_some()
-                    && self.clauses.iter().any(|clause| clause.is_in_scope && name.to_string() == clause.name)
-                {
+                if at.is_some() && self.clauses.hides(&name.to_string()) {
                     return Err(SqlError::Invalid(format!("AT follows a stored table, and {name} is a WITH clause")));
                 }
                 // The binder says that there is no such table.
@@ -171,7 +149,8 @@ impl Finder<'_> {
     }
 }
 
-fn clause_in(arguments: &[FunctionArg]) -> Option<(&'static str, Expr)> {
+/// The unit and the expression of an AT clause, from the arguments that it was written as.
+pub(crate) fn clause_in(arguments: &[FunctionArg]) -> Option<(&'static str, Expr)> {
     let [FunctionArg::Unnamed(FunctionArgExpr::Expr(unit)), FunctionArg::Unnamed(FunctionArgExpr::Expr(value))] =
         arguments
     else {

@@ -17,7 +17,7 @@ use datafusion::common::Column;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource, lit};
 
-pub(crate) use self::mentions::{Mention, take_mentions};
+pub(crate) use self::mentions::{Mention, clause_in, take_mentions};
 pub use self::moment::Moment;
 pub(crate) use self::moment::UNITS;
 use crate::Result;

@@ -171,7 +171,7 @@ impl AnswerColumn {
     }
 }
 
-fn type_name(kind: &DataType) -> String {
+pub(crate) fn type_name(kind: &DataType) -> String {
     match portable(kind) {
         DataType::List(item) => format!("{}[]", type_name(item.data_type())),
         kind if kind.is_integer() => ColumnType::Integer.to_string(),

@@ -1,10 +1,13 @@
 //! Answering a statement, round by round.
 
 mod explain;
+mod fields;
+mod forms;
 mod modelled;
 mod parts;
 mod prepared;
 mod run;
+mod statements;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
@@ -14,58 +17,11 @@ use ciss_scan::Interrupt;
 use ciss_sql::{Query, SqlError, with_stack_for};
 
 pub use self::explain::{Explanation, StratumReport};
-pub use self::prepared::Prepared;
+pub use self::fields::{Parameter, ResultField};
+pub use self::prepared::{PrepareOptions, Prepared, StatementKind};
 use self::run::{Role, Run, Terms};
 use crate::answer::named_columns;
-use crate::{Answer, Cell, Database, Error, QueryOptions, Result, Stop, TableVersion};
-
-impl Database {
-    /// Answers one SELECT statement.
-    pub fn query(&self, sql: &str, options: &QueryOptions) -> Result<Answer> {
-        self.rounds(sql, options)?.finish()
-    }
-
-    /// Starts a query whose answer can be watched as it narrows. Only parts that must be exact are read before the first round is asked for.
-    ///
-    /// ```
-    /// # use ciss_synth::{Ledger, Shape};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let database = ciss::Database::open(folder.path())?;
-    /// # let ledger = Ledger { rows: 300_000, seed: 1, shape: Shape::LogNormal };
-    /// # database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &Default::default())?;
-    /// let sql = "SELECT SUM(amount) FROM ledger WHERE kind = 'claim' AND policy_id % 2 = 0 ERROR WITHIN 2%";
-    /// let mut width = f64::INFINITY;
-    /// for answer in database.rounds(sql, &Default::default())? {
-    ///     let claims = answer?.estimate(0, 0).expect("a number");
-    ///     assert!(claims.high - claims.low <= width);
-    ///     width = claims.high - claims.low;
-    /// }
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn rounds(&self, sql: &str, options: &QueryOptions) -> Result<Rounds> {
-        let started = Instant::now();
-        guarded(sql.len(), || {
-            let mut failure = None;
-            let mut lister = |sql: &str| {
-                // The error is kept whole, since the parser can pass on only its own kind.
-                self.texts(sql, options).map_err(|error| SqlError::Invalid(failure.insert(error).to_string()))
-            };
-            let parsed = self.0.engine.parse_with(sql, &mut lister).map_err(|error| failure.unwrap_or(error.into()))?;
-            let options = options.with_clauses(&parsed.clauses)?;
-            options.admit(|| parsed.is_small())?;
-            let query = self.0.engine.prepare(parsed, &*self.0).map_err(|error| self.or_no_database(error.into()))?;
-            Rounds::start(self, query, options, started, sql.len())
-        })
-    }
-
-    /// The exact first column of a statement, for a PIVOT's columns.
-    fn texts(&self, sql: &str, options: &QueryOptions) -> Result<Vec<String>> {
-        let QueryOptions { cancel, bounded_only, .. } = options.clone();
-        let answer = self.query(sql, &QueryOptions { cancel, bounded_only, ..QueryOptions::default() })?;
-        let text = |row| if let Cell::Exact(text) = answer.columns[0].cell(row) { Some(text) } else { None };
-        Ok((0..answer.row_count()).filter_map(text).collect())
-    }
-}
+use crate::{Answer, Database, Error, QueryOptions, Result, Stop, TableVersion};
 
 /// The error for a step that failed. If it is the time limit that stopped it, `reason` says why there is no estimate.
 fn failure(error: SqlError, options: &QueryOptions, reason: &str) -> Error {
@@ -77,7 +33,7 @@ fn failure(error: SqlError, options: &QueryOptions, reason: &str) -> Error {
 }
 
 /// Runs part of a query with enough stack, and so that a fault in it cannot take the caller down.
-fn guarded<T>(length: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn guarded<T>(length: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = with_stack_for(length, || catch_unwind(AssertUnwindSafe(work)));
     outcome.unwrap_or_else(|_| Err(Error::Internal("the query failed unexpectedly".into())))
 }
@@ -96,13 +52,8 @@ pub struct Rounds {
 }
 
 impl Rounds {
-    fn start(
-        database: &Database,
-        query: Query,
-        options: QueryOptions,
-        started: Instant,
-        length: usize,
-    ) -> Result<Self> {
+    fn start(database: &Database, query: Query, options: QueryOptions, started: Instant) -> Result<Self> {
+        let length = query.statement.length;
         options.admit(|| query.statement.is_modest())?;
         let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
         let interrupt = Interrupt { cancel: options.cancel.clone(), deadline };

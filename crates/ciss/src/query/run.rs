@@ -87,6 +87,7 @@ pub(super) enum Role {
 #[derive(Debug)]
 pub(super) struct Run {
     role: Role,
+    is_sampled: bool,
     pub query: Query,
     pub scans: Vec<Arc<Scan>>,
     pub execution: Execution,
@@ -130,7 +131,18 @@ impl Run {
             None => Execution::exact(leaves, terms.allowance()),
         };
         let other_effort = exact_parts.effort();
-        Ok(Self { role, query, scans, execution, remainder, parts, model: model.map(Box::new), other_effort })
+        let is_sampled = sampling && remainder.is_ok();
+        Ok(Self {
+            role,
+            is_sampled,
+            query,
+            scans,
+            execution,
+            remainder,
+            parts,
+            model: model.map(Box::new),
+            other_effort,
+        })
     }
 
     /// Reads on to the end, or with `every_round` to the next answer.
@@ -209,6 +221,12 @@ impl Run {
         let (rows, effort) = terms.database.0.engine.run(&self.query, &known, max_rows, &terms.interrupt)?;
         self.other_effort += effort;
         Ok(rows)
+    }
+
+    /// Whether its answer can be an estimate, as far as that is known before the first round.
+    pub fn may_sample(&self) -> bool {
+        self.model.is_some()
+            || (self.is_sampled && self.execution.has_leaves() && self.execution.reason_for_exact().is_none())
     }
 
     /// Why the query is answered exactly, if it is.
