@@ -35,7 +35,7 @@ pub use catalog::{Catalog, Found};
 pub use datafusion;
 pub use dialect::list_of;
 pub use engine::Engine;
-pub use error::{Result, SqlError};
+pub use error::{Mistake, Problem, Result, SqlError, problem_in};
 pub use parameters::{Parameters, Slots, Value};
 pub use resolve::Resolved;
 pub use row_filter::RowFilter;

@@ -23,9 +23,10 @@ pub struct Resolved {
 }
 
 impl Resolved {
-    /// Whether it is so small that planning it is sure to be quick.
+    /// Whether it is so small that planning it is sure to be quick. A listing takes work for every table.
     pub fn is_small(&self) -> bool {
-        self.parsed.outline.is_small
+        let outline = &self.parsed.outline;
+        outline.is_small && !outline.table_names.iter().any(|name| matches!(name, TableName::Listing { .. }))
     }
 
     /// Its length, for [`with_stack_for`].

@@ -70,7 +70,7 @@ impl<'a> Names<'a> {
         let Some(view) = self.session.views.get(name).or(self.saved_views()?.get(name)) else { return Ok(()) };
         let mut names = HashSet::new();
         match self.view_columns(view, options)?.iter().find(|column| !names.insert(column.name.to_lowercase())) {
-            Some(twice) => Err(Error::Sql(format!("a view cannot have two columns named {:?}", twice.name))),
+            Some(twice) => Err(Error::sql(format!("a view cannot have two columns named {:?}", twice.name))),
             None => Ok(()),
         }
     }

@@ -6,8 +6,8 @@ use ciss_sql::ViewChange;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Names;
-use crate::views::Views;
-use crate::{Database, Error, QueryOptions, Result, View};
+use crate::views::{Views, no_view};
+use crate::{Database, Error, Mistake, QueryOptions, Result, View};
 
 /// A database together with temporary views, which `CREATE TEMP VIEW` and `DROP VIEW` change. Its clones share them.
 ///
@@ -89,14 +89,14 @@ impl Session {
 
     pub(crate) fn change(&self, change: &ViewChange, options: &QueryOptions) -> Result<()> {
         let Some(mut state) = self.lock() else {
-            return Err(Error::Sql("only a session has temporary views, and SQL cannot change a saved one".into()));
+            return Err(read_only("only a session has temporary views, and SQL cannot change a saved one".into()));
         };
         let mut changed = state.clone();
         let views = Arc::make_mut(&mut changed.views);
         match change {
             ViewChange::Create { name, if_not_exists: true, .. } if views.get(name).is_some() => {}
             ViewChange::Create { name, or_replace: false, .. } if views.get(name).is_some() => {
-                return Err(Error::Sql(format!("there is already a view {name:?}; write CREATE OR REPLACE")));
+                return Err(Error::Conflict(format!("there is already a view {name:?}; write CREATE OR REPLACE")));
             }
             ViewChange::Create { name, sql, .. } => {
                 self.database.check_no_table(name)?;
@@ -108,12 +108,16 @@ impl Session {
             }
             ViewChange::Drop { name, .. } if views.remove(name).is_some() => {}
             ViewChange::Drop { name, .. } if self.database.saved_views()?.get(name).is_some() => {
-                return Err(Error::Sql(format!("view {name:?} is a saved one, which SQL cannot drop")));
+                return Err(read_only(format!("view {name:?} is a saved one, which SQL cannot drop")));
             }
             ViewChange::Drop { if_exists: true, .. } => {}
-            ViewChange::Drop { name, .. } => return Err(Error::Sql(format!("there is no view {name:?}"))),
+            ViewChange::Drop { name, .. } => return Err(no_view(name)),
         }
         *state = changed;
         Ok(())
     }
+}
+
+fn read_only(reason: String) -> Error {
+    Error::Sql(Mistake::ReadOnly.saying(reason))
 }

@@ -7,7 +7,7 @@ use ciss_block_store::{Store, StoreError};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Names;
-use crate::{Database, Error, QueryOptions, Result, SessionState};
+use crate::{Database, Error, Mistake, QueryOptions, Result, SessionState};
 
 /// The limits for the saved views of a database, and again for the temporary ones of a session.
 const MAX_VIEWS: usize = 1000;
@@ -93,7 +93,7 @@ impl Database {
     pub fn drop_view(&self, name: &str) -> Result<()> {
         self.change_views(|views| match views.remove(name) {
             Some(_) => Ok(()),
-            None => Err(Error::Invalid(format!("there is no view {name:?}"))),
+            None => Err(no_view(name)),
         })
     }
 
@@ -112,4 +112,8 @@ impl Database {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+pub(crate) fn no_view(name: &str) -> Error {
+    Error::Sql(Mistake::UnknownTable.saying(format!("there is no view {name:?}")))
 }

@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::hints::spelling_of;
 use super::literal::literal_of;
-use super::{Slots, UNKNOWN, Value};
+use super::{Slots, UNKNOWN, Value, misfit};
 use crate::dialect::ListText;
 use crate::parse::long_lists;
 use crate::parse::tree::{call, take};
@@ -93,7 +93,7 @@ impl<'a> Filler<'a> {
 
     fn literal(&mut self, spelling: &str) -> Result<Expr> {
         let Some(place) = self.slots.place_of(spelling) else {
-            return Err(SqlError::Invalid(format!("bad SQL: a parameter is written ?, $1 or $name, not {spelling}")));
+            return Err(SqlError::syntax(format!("a parameter is written ?, $1 or $name, not {spelling}")));
         };
         let Some(value) = &self.values[place] else {
             return Ok(call(UNKNOWN, [Expr::value(ast::Value::Number(place.to_string(), false))]));
@@ -102,7 +102,7 @@ impl<'a> Filler<'a> {
         if self.bytes > MAX_BYTES {
             return Err(SqlError::Limit(format!("the parameters' values take more than {MAX_BYTES} bytes")));
         }
-        literal_of(value).map_err(|fault| SqlError::Invalid(format!("parameter {spelling} {fault}")))
+        literal_of(value).map_err(|fault| misfit(format!("parameter {spelling} {fault}")))
     }
 
     /// A trial reads the present, since a stand-in names no version.
@@ -142,7 +142,7 @@ fn check_key(key: &Expr, clause: &str) -> Result<()> {
         }
         Expr::Tuple(keys) => keys.iter().try_for_each(|key| check_key(key, clause)),
         _ => spelling_of(key).map_or(Ok(()), |spelling| {
-            Err(SqlError::Invalid(format!("parameter {spelling} is a value, so it cannot name a column of {clause}")))
+            Err(misfit(format!("parameter {spelling} is a value, so it cannot name a column of {clause}")))
         }),
     }
 }

@@ -17,3 +17,9 @@ pub(crate) use self::inference::{UNKNOWN, settle_arithmetic, types_in};
 pub(crate) use self::reading::{read_as, stand_in};
 pub use self::slots::Slots;
 pub use self::value::{Parameters, Value};
+use crate::{Mistake, SqlError};
+
+/// The error for values that do not fit the statement's parameters.
+pub(crate) fn misfit(reason: String) -> SqlError {
+    Mistake::Parameter.saying(reason).into()
+}

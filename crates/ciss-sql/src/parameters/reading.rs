@@ -8,7 +8,7 @@ use datafusion::common::ScalarValue;
 use super::Value;
 use super::literal::is_number;
 use crate::dialect::moment;
-use crate::{Result, SqlError};
+use crate::{Mistake, Result};
 
 /// The value of the parameter `name`, with its text read as `kind`.
 pub(crate) fn read_as(value: Value, kind: &DataType, name: &str) -> Result<Value> {
@@ -19,7 +19,7 @@ pub(crate) fn read_as(value: Value, kind: &DataType, name: &str) -> Result<Value
         }
         (Value::Text(text), _) if let Some(noun) = noun_of(kind) => parsed(text.trim(), kind).ok_or_else(|| {
             let shown: String = text.chars().take(60).collect();
-            SqlError::Invalid(format!("parameter ${name} is {shown:?}, where its place needs {noun}"))
+            Mistake::BadValue.saying(format!("parameter ${name} is {shown:?}, where its place needs {noun}")).into()
         }),
         (other, _) => Ok(other),
     }

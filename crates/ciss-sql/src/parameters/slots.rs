@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::{Parameters, Value};
+use super::{Parameters, Value, misfit};
 use crate::{Result, SqlError};
 
 /// As many as the Postgres protocol can carry.
@@ -32,7 +32,7 @@ impl Slots {
         let mut first_style = None;
         for TokenWithSpan { token, span } in tokens {
             let Token::Placeholder(spelling) = token else { continue };
-            let bad = |reason: &str| SqlError::Invalid(format!("bad SQL: {reason}{}", span.start));
+            let bad = |reason: &str| SqlError::syntax(format!("{reason}{}", span.start));
             let name = spelling[1..].to_lowercase();
             let (style, number) = match name.chars().next() {
                 None if spelling == "?" => (Style::Anonymous, Some(slots.len() + 1)),
@@ -84,7 +84,7 @@ impl Slots {
             Parameters::List(values) => {
                 let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
                 let (wanted, given) = (count(self.len(), "parameter"), count(values.len(), "value"));
-                Err(SqlError::Invalid(format!("the statement has {wanted}, and was given {given}")))
+                Err(misfit(format!("the statement has {wanted}, and was given {given}")))
             }
             Parameters::Named(values) => self.named_values(values),
         }
@@ -95,10 +95,10 @@ impl Slots {
         for (name, value) in given {
             let Some(&place) = self.places.get(&name.trim_start_matches('$').to_lowercase()) else { continue };
             if values[place].replace(value.clone()).is_some() {
-                return Err(SqlError::Invalid(format!("parameter ${} was given two values", self.names[place])));
+                return Err(misfit(format!("parameter ${} was given two values", self.names[place])));
             }
         }
-        let missing = |name: &String| SqlError::Invalid(format!("parameter ${name} was given no value"));
+        let missing = |name: &String| misfit(format!("parameter ${name} was given no value"));
         values.into_iter().zip(&self.names).map(|(value, name)| value.ok_or_else(|| missing(name))).collect()
     }
 }

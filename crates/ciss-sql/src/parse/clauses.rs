@@ -3,6 +3,7 @@
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
+use crate::parameters::misfit;
 use crate::{Result, Slots, SqlError, Value};
 
 /// What follows each clause's keywords, as text, so that it is read just as the same option would be.
@@ -28,7 +29,7 @@ impl Clauses {
                 Some(Value::Text(text) | Value::Number(text)) => Ok(Some(format!("{text}{unit}"))),
                 Some(Value::Integer(number)) => Ok(Some(format!("{number}{unit}"))),
                 Some(Value::Float(number)) => Ok(Some(format!("{number}{unit}"))),
-                Some(_) => Err(SqlError::Invalid(format!("parameter {spelling} must be text or a number"))),
+                Some(_) => Err(misfit(format!("parameter {spelling} must be text or a number"))),
             }
         };
         Ok(Self {
@@ -59,7 +60,7 @@ impl Clauses {
         while at < tokens.len() {
             if let Some((clause, keywords)) = clause_at(at) {
                 if values[clause].replace(String::new()).is_some() {
-                    return Err(SqlError::Invalid(format!("bad SQL: a clause is repeated{}", tokens[at].span.start)));
+                    return Err(SqlError::syntax(format!("a clause is repeated{}", tokens[at].span.start)));
                 }
                 (current, at) = (clause, at + keywords);
             } else {

@@ -9,7 +9,7 @@ use super::grammar::is_word;
 use super::scopes::TableName;
 use super::script::offsets_in;
 use super::{Grammar, tokens_of};
-use crate::{Result, SqlError};
+use crate::{Mistake, Result, SqlError};
 
 /// What is wanted of a query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,14 +91,16 @@ pub(super) fn view_change(sql: &str, tokens: &[TokenWithSpan]) -> Result<Option<
         return Ok(None);
     }
     if !is_temporary {
-        return Err(SqlError::Invalid("SQL cannot save a view; CREATE TEMP VIEW makes one for a session".into()));
+        return Err(Mistake::ReadOnly
+            .saying("SQL cannot save a view; ‹save_view()› does, and CREATE TEMP VIEW makes one for a session")
+            .into());
     }
     let if_not_exists = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);
     let name = view_name(&mut parser)?;
     let columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
     parser.expect_keyword(Keyword::AS)?;
     let (Some(first), Some(last)) = (tokens.get(parser.index()), tokens.last()) else {
-        return Err(SqlError::Invalid("bad SQL: a view needs a query after AS".into()));
+        return Err(SqlError::syntax("a view needs a query after AS"));
     };
     let mut offset_of = offsets_in(sql);
     let query = &sql[offset_of(first.span.start)..offset_of(last.span.end)];
