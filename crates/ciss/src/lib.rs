@@ -29,6 +29,7 @@ mod accuracy;
 mod answer;
 #[cfg(feature = "s3")]
 mod bucket;
+mod catalog;
 #[cfg(feature = "plots")]
 mod chart;
 mod compact;
@@ -39,6 +40,7 @@ mod export;
 mod history;
 mod indexes;
 mod info;
+mod information;
 mod load;
 mod method;
 mod options;
@@ -48,8 +50,10 @@ mod quantities;
 mod query;
 mod recluster;
 mod rewrite;
+mod session;
 mod split;
 mod usage;
+mod views;
 
 pub use accuracy::{Accuracy, AccuracyOption};
 pub use answer::{Answer, AnswerColumn, Cell, Estimate, METADATA_KEY, Margin, Stop, TableVersion};
@@ -65,7 +69,7 @@ pub use ciss_ingest::{Hint, Speller, spell_hints};
 #[cfg(feature = "s3")]
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
-pub use ciss_sql::{MAX_SQL_BYTES, Mistake, Problem, datafusion, is_complete, split_statements};
+pub use ciss_sql::{MAX_SQL_BYTES, Mistake, Parameters, Problem, Value, datafusion, is_complete, split_statements};
 pub use compact::{CompactOptions, Compaction, Recluster};
 pub use control::{Control, Progress};
 pub use database::{Database, Settings};
@@ -76,11 +80,14 @@ pub use history::{
     Versions,
 };
 pub use info::{ColumnInfo, StratumInfo, TableInfo};
+pub use information::Relation;
 pub use load::{LoadMode, LoadOptions, LoadPart, LoadPlan, Receipt};
 pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
 #[cfg(feature = "plots")]
 pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration, parse_retention};
-pub use query::{Explanation, Prepared, Rounds, StratumReport};
+pub use query::{Explanation, Parameter, PrepareOptions, Prepared, ResultField, Rounds, StatementKind, StratumReport};
+pub use session::{Session, SessionState};
 pub use split::{Split, SplitRows};
+pub use views::View;

@@ -182,7 +182,7 @@ fn made_portable(array: &ArrayRef) -> Result<ArrayRef> {
     Ok(cast(array, &portable(array.data_type()))?)
 }
 
-fn type_name(kind: &DataType) -> String {
+pub(crate) fn type_name(kind: &DataType) -> String {
     match portable(kind) {
         DataType::List(item) => format!("{}[]", type_name(item.data_type())),
         kind if kind.is_integer() => ColumnType::Integer.to_string(),
