@@ -39,7 +39,7 @@ CONDITIONS = ["{a} = {b}", "{a} >= {b}", "{b} < {a}", "{a} IS DISTINCT FROM {b}"
 CONDITIONS += ["{a} BETWEEN {b} AND {b}", "CASE {a} WHEN {b} THEN true END", "nullif({a}, {b}) IS NULL"]
 CONDITIONS += ["CASE WHEN i > 0 THEN {a} ELSE {b} END = {a}", "coalesce({a}, {b}) = {a}", "least({a}, {b}) = {a}"]
 # The first is a scan, and the others run on DataFusion.
-STATEMENTS = [f"SELECT {total} FROM t WHERE {condition}" for condition in CONDITIONS for total in ("sum(i)", "max(i)")]
+STATEMENTS = [f"SELECT {total} FROM t WHERE {condition}" for condition in CONDITIONS for total in ("sum(i)", "mode(i)")]
 STATEMENTS += [
     "SELECT i FROM t WHERE {a} IN (SELECT {b} FROM t)",
     "SELECT i, {a} IN (SELECT {b} FROM t) FROM t",

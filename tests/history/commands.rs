@@ -125,3 +125,87 @@ fn an_append_creates_no_table_over_segments_that_have_lost_their_manifest() {
     std::fs::remove_file(books.0.path().join("db/t/ciss.manifest")).unwrap();
     books.refuses("load db final.csv --table t --append", "it is missing");
 }
+
+/// A folder whose table `t` has the first of these files.
+fn with_files(files: &[(&str, &str)]) -> Books {
+    let books = Books(folder_with(files));
+    books.load(files[0].0, &["--append"]);
+    books
+}
+
+impl Books {
+    fn rows(&self, sql: &str) -> Vec<String> {
+        answer_in(self.0.path(), sql)
+    }
+}
+
+#[test]
+fn an_undo_forgets_how_its_load_was_read() {
+    let books = with_files(&[("1.csv", "day,amount\n2024-01-15,10.00\n"), ("2.csv", "day,amount\n03/04/2024,20.00\n")]);
+    books.load("2.csv", &["--append", "--date-order", "mdy"]);
+    books.run("undo db t");
+    books.refuses("load db 2.csv --table t --append", "--date-order");
+}
+
+#[test]
+fn an_undo_takes_back_the_columns_that_its_load_added_or_widened() {
+    let books = with_files(&[
+        ("1.csv", "qty,day,amount\n12,2024-01-31,1.00\n"),
+        ("2.csv", "qty,day,amount\n13,2024-02-29,2.00\n"),
+        ("wrong.csv", "qty,day,memo,amount\n1.5,2024-03-01 10:00,oops,4.00\n"),
+    ]);
+    books.load("2.csv", &["--append"]);
+    let all = "SELECT *, _version FROM t ORDER BY qty";
+    let before = books.rows(all);
+    books.load("wrong.csv", &["--append"]);
+    let widened = books.rows("SELECT * FROM t");
+    books.run("undo db t");
+    assert_eq!(books.rows(all), before);
+    assert_eq!(books.rows("SELECT * FROM t AT (VERSION => 3)"), widened);
+    books.refuses("load db 2.csv --table t --append", "version 2");
+    books.run("undo db t");
+    assert_eq!(books.rows("SELECT * FROM t"), widened);
+    for step in ["undo db t", "undo db t --version 2", "vacuum db --keep 0", "verify db"] {
+        books.run(step);
+    }
+    assert_eq!(books.rows("SELECT * FROM t"), ["12|2024-01-31|1.00"]);
+    assert!(!is_stored(&books.0.path().join("db"), "oops"));
+}
+
+#[test]
+fn neither_an_undone_first_load_nor_an_empty_column_settles_types() {
+    let books = with_files(&[
+        ("wrong.csv", "name,fee\nAnne,1.00\n"),
+        ("1.csv", "period,memo,amount\n,,1.00\n"),
+        ("2.csv", "period,memo,amount\n2,,2.00\n10,,3.00\n"),
+        ("3.csv", "period,memo,amount\n,late,4.00\n"),
+    ]);
+    books.run("undo db t");
+    ["1.csv", "2.csv", "3.csv"].iter().for_each(|file| _ = books.load(file, &["--append"]));
+    assert_eq!(books.rows("SELECT max(period), max(memo), sum(amount) FROM t"), ["10|late|10.00"]);
+}
+
+#[test]
+fn a_load_can_be_undone_once_its_restatement_has_been() {
+    let books = Books::new();
+    books.load("final.csv", &["--replace-where", "month = 3"]);
+    books.run("undo db t");
+    books.load("final.csv", &["--append", "--allow-duplicate"]);
+    books.run("undo db t --version 3");
+    assert_eq!(books.total(""), "371.00");
+}
+
+#[test]
+fn lost_history_holds_up_neither_a_restatement_nor_a_vacuum() {
+    let books = Books::new();
+    books.load("final.csv", &["--replace-where", "month = 3"]);
+    let table = books.0.path().join("db/t");
+    let manifest = std::fs::read_to_string(table.join("ciss.manifest")).unwrap();
+    let manifest: Value = serde_json::from_str(manifest.lines().nth(1).unwrap()).unwrap();
+    std::fs::remove_file(table.join(manifest["kept"][0].as_str().unwrap())).unwrap();
+    books.load("2.csv", &["--replace-where", "month = 2"]);
+    books.run("vacuum db --keep 0");
+    books.run("verify db");
+    assert_eq!(books.total(""), "371.00");
+    assert!(!is_stored(&books.0.path().join("db"), "Cleopatra"));
+}

@@ -207,7 +207,8 @@ impl Execution {
         let all = |test: fn(&Leaf) -> bool| !self.leaves.is_empty() && self.leaves.iter().all(test);
         let stored = || all(Leaf::is_stored).then_some("stored totals answer it");
         let looked_up = || all(|leaf| leaf.source().is_looked_up()).then_some("an index finds its rows");
-        let unsummed = || all(Leaf::has_nothing_to_estimate).then_some("extremes and distinct values are always exact");
+        let unsummed =
+            || all(Leaf::has_nothing_to_estimate).then_some("its aggregates are of kinds that are found exactly");
         reason.or_else(stored).or_else(looked_up).or_else(unsummed)
     }
 

@@ -10,6 +10,7 @@ use crate::{DateOrder, DebitSign, DecimalMark};
 /// The habits that later files of a table are read by.
 pub(crate) const DASH_FOR_ZERO: &str = "a dash for zero";
 pub(crate) const PERCENTAGES: &str = "percentages";
+pub(crate) const NO_VALUES: &str = "no values yet";
 pub(crate) const CUT_TO_MICROSECONDS: &str = "cut to microseconds";
 
 /// What a load learned about a column. A table keeps it, so that later files are read the same way.
@@ -52,11 +53,17 @@ impl ColumnFormat {
         self.decimal_mark = self.decimal_mark.or(other.decimal_mark);
         self.date_order = self.date_order.or(other.date_order);
         self.debit = self.debit.or(other.debit);
-        for habit in &other.habits {
+        self.habits.retain(|habit| habit != NO_VALUES || other.has_habit(NO_VALUES));
+        for habit in other.habits.iter().filter(|habit| *habit != NO_VALUES) {
             if !self.has_habit(habit) {
                 self.habits.push(habit.clone());
             }
         }
+    }
+
+    /// Whether it is text only for want of any value, so that its first values settle its type.
+    pub fn is_untyped(&self) -> bool {
+        self.has_habit(NO_VALUES)
     }
 
     pub(crate) fn has_habit(&self, habit: &str) -> bool {

@@ -15,7 +15,7 @@ use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::execution::SessionStateDefaults;
 use datafusion::functions::datetime::to_timestamp_micros;
-use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
+use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, RelationPlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 use datafusion::sql::sqlparser::ast::Statement;
 
@@ -67,6 +67,7 @@ pub(crate) struct Vocabulary {
     aggregates: HashMap<String, Arc<AggregateUDF>>,
     windows: HashMap<String, Arc<WindowUDF>>,
     planners: Vec<Arc<dyn ExprPlanner>>,
+    table_planners: [Arc<dyn RelationPlanner>; 1],
 }
 
 fn by_name<F>(functions: Vec<Arc<F>>, names: impl Fn(&F) -> (&str, &[String])) -> HashMap<String, Arc<F>> {
@@ -89,6 +90,7 @@ impl Vocabulary {
                 (function.name(), function.aliases())
             }),
             planners: dialect::planners(),
+            table_planners: [Arc::new(dialect::OrderedTables)],
         }
     }
 
@@ -189,6 +191,10 @@ impl ContextProvider for Binder<'_> {
 
     fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
         &self.vocabulary.planners
+    }
+
+    fn get_relation_planners(&self) -> &[Arc<dyn RelationPlanner>] {
+        &self.vocabulary.table_planners
     }
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {

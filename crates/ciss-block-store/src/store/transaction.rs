@@ -84,7 +84,13 @@ impl Transaction {
     pub fn open(&self, manifest: Manifest) -> Result<Table> {
         Table::open(&self.folder, manifest.checked(&self.folder.describe(MANIFEST))?, &[]).map_err(|error| {
             let is_overtaken = || self.folder.read(MANIFEST, None).is_ok_and(|latest| latest != self.previous);
-            if error.is_not_found() && is_overtaken() { StoreError::Busy(self.table.clone()) } else { error }
+            match error {
+                _ if error.is_not_found() && is_overtaken() => StoreError::Busy(self.table.clone()),
+                StoreError::Io { ref path, .. } if error.is_not_found() => {
+                    StoreError::Damaged { path: path.clone(), reason: "it is missing".into() }
+                }
+                _ => error,
+            }
         })
     }
 

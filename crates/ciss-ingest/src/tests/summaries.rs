@@ -64,7 +64,7 @@ fn a_dated_balance_stops_the_load_by_its_name_or_its_size() {
     for (top, foot) in [
         ("2024-01-01,Opening,,1000.00\n", ""),
         ("2024-01-01,Opening,I0,10.00\n", "2024-01-31,Closing,I9,515.75\n"),
-        ("2024-01-01,Alkusaldo,,-1000.00\n", ""),
+        ("2024-01-01,Devir,,-1000.00\n", ""),
         ("", "2024-01-31,Amount due,,1505.75\n"),
         ("", "2024-01-31,Amount due,I9,15.75\n"),
         ("", "2024-01-31,Please pay,,1505.75\n"),
@@ -129,4 +129,23 @@ fn clean_ledgers_load_whole() {
 #[test]
 fn an_infinite_amount_stops_the_load_with_the_flag_that_keeps_it() {
     assert_refused("who,amount\nA,1.5\nB,inf\n", &["line 3", "--type amount=float"]);
+}
+
+#[test]
+fn complete_totals_of_several_levels_and_running_totals_stop_the_load() {
+    let regions = "region,city,amount\nNorth,Leeds,10.10\nNorth,York,22.35\nNorth,North,32.45\nSouth,Bath,41.00\n\
+                   South,Hove,17.70\nSouth,Deal,5.15\nSouth,South,63.85\nUK,UK,96.30\n";
+    assert_advice_gives(regions, 9630);
+    let february = "2024-02-03,Elm,I5,20.10\n2024-02-04,Fir,I6,175.35\n2024-02-29,Year to date,M,701.20\n";
+    assert_advice_gives(&format!("{HEAD}{BODY}2024-01-31,Year to date,M,505.75\n{february}"), 70_120);
+    let profits = "account,amount\nSales,1000.50\nServices,200.25\nRevenue,1200.75\nMaterials,-300.10\nFreight,-45.00\n\
+                   Gross profit,855.65\nRent,-100.00\nWages,-250.30\nEBIT,505.35\n";
+    assert_advice_gives(profits, 50_535);
+}
+
+#[test]
+fn a_common_category_is_no_balance() {
+    let shifts =
+        (0..90).map(|row| format!("2024-01-05,W{row},{},{}.25\n", ["Opening", "Mid", "Closing"][row % 3], 40 + row));
+    assert_eq!(read(format!("date,worker,shift,amount\n{}", shifts.collect::<String>())).report.rows, 90);
 }

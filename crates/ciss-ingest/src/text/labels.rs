@@ -8,8 +8,7 @@ const BALANCE_WORDS: &str = "balance balances bal saldo solde kontostand";
 /// Words that put a balance at the start or the end of a period.
 const BALANCE_TIMES: &str = "opening closing beginning starting ending previous forward brought carried initial \
     inicial iniziale final finale anterior alter neuer ancien nouveau";
-const BALANCE_NAMES: &str = "anfangssaldo endsaldo schlusssaldo anfangsbestand endbestand saldovortrag beginsaldo \
-    eindsaldo übertrag vortrag";
+const BALANCE_NAMES: &str = "anfangsbestand endbestand saldovortrag übertrag vortrag";
 /// Words that go with any of those without naming anyone.
 const COMPANIONS: &str = "grand sub sous net overall general général générale geral of for the all to over above as \
     at on amount value spend expenditure expenses payments paid cost costs income month period year page report k due";
@@ -66,7 +65,7 @@ const FIRST: [&[u8; 4]; 49] = [
     b"bal.",
     b"amou",
 ];
-const LAST: [&[u8; 4]; 8] = [b"otal", b"tals", b"tal:", b"taal", b"umme", b"umma", b"sult", b"bnis"];
+const LAST: [&[u8; 4]; 10] = [b" sum", b"aldo", b"otal", b"tals", b"tal:", b"taal", b"umme", b"umma", b"sult", b"bnis"];
 /// The same, hashed. Other cells seldom have their bits set.
 const FIRST_BITS: [u64; 64] = bits_of(&FIRST);
 const LAST_BITS: [u64; 64] = bits_of(&LAST);
@@ -185,8 +184,10 @@ fn is_short_for_balance(words: &[&str]) -> bool {
 /// The words that follow the name of a balance, if they start with one.
 fn after_balance<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
     let are_paired = |noun, time| listed(BALANCE_WORDS, noun) && listed(BALANCE_TIMES, time);
+    // As in `Endsaldo`, `Beginsaldo` and `Alkusaldo`.
+    let is_compound = |word: &str| word.len() >= "endsaldo".len() && word.ends_with("saldo");
     match words {
-        [name, rest @ ..] if listed(BALANCE_NAMES, name) => Some(rest),
+        [name, rest @ ..] if listed(BALANCE_NAMES, name) || is_compound(name) => Some(rest),
         ["b" | "c" | "brought" | "carried", "f" | "d" | "forward" | "fwd" | "down", rest @ ..] => Some(rest),
         ["report", "à" | "a", "nouveau", rest @ ..] => Some(rest),
         [noun, "b" | "c" | "brought" | "carried", "f" | "d" | "forward" | "fwd" | "down", rest @ ..]

@@ -60,6 +60,8 @@ pub(super) struct Layout {
     pub constants: Vec<Option<String>>,
     /// The file is short, and some of its rows add up to all the others, if only by chance.
     pub may_count_twice: bool,
+    /// So many rows have a name like "Closing" that it is a category, such as a shift.
+    pub has_balance_category: bool,
     pub sum_name: Option<SumName>,
 }
 

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     ColumnFormat, DateOrder, DecimalMark, ReadOptions,
     error::{IngestError, Result, cut_to_microseconds},
-    format::{CUT_TO_MICROSECONDS, DASH_FOR_ZERO, PERCENTAGES},
+    format::{CUT_TO_MICROSECONDS, DASH_FOR_ZERO, NO_VALUES, PERCENTAGES},
     names::{self, Role},
     value::{
         date,
@@ -103,6 +103,9 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
                 format.debit = column.intent.debit.filter(|_| column.profile.numbers.marked.0.is_some());
             }
             Kind::Date => format.date_order = choice.map(|order| DateOrder::ALL[order]),
+            Kind::Text if column.profile.filled() == 0 && column.intent.required.is_none() => {
+                format.habits.push(NO_VALUES.to_owned());
+            }
             _ => {}
         }
     }

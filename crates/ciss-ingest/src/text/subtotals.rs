@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::totals::is_distinctive;
+
 /// One row's amount.
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -33,6 +35,7 @@ impl Entry {
 /// Some rows taken as totals, and the rest.
 pub(super) struct Split {
     pub total_lines: Vec<u64>,
+    pub totals: Vec<i128>,
     pub totals_sum: i128,
     pub other_rows: usize,
     pub others_sum: i128,
@@ -89,7 +92,13 @@ pub(super) fn splits(entries: &[Entry], fewest_rows: usize) -> impl Iterator<Ite
     choices.into_iter().filter(|lines| !lines.is_empty()).map(|total_lines| {
         let (totals, others): (Vec<Entry>, Vec<Entry>) =
             entries.iter().partition(|entry| total_lines.binary_search(&entry.line).is_ok());
-        Split { total_lines, totals_sum: sum(&totals), other_rows: others.len(), others_sum: sum(&others) }
+        Split {
+            total_lines,
+            totals: totals.iter().map(|total| total.units).collect(),
+            totals_sum: sum(&totals),
+            other_rows: others.len(),
+            others_sum: sum(&others),
+        }
     })
 }
 
@@ -99,7 +108,10 @@ pub(super) fn doubling_splits(entries: &[Entry]) -> impl Iterator<Item = Split> 
         let is_exact = split.total_lines.len() > 1 || split.totals_sum == split.others_sum;
         // As many totals as rows would be mere pairs, such as the two sides of a journal.
         let has_groups = split.total_lines.len() < split.other_rows;
-        is_multiple(split.totals_sum, split.others_sum) && is_exact && has_groups
+        // Running totals, and subtotals of only some rows, count the rows unevenly.
+        let ends_in_total =
+            split.totals.last() == Some(&split.others_sum) && split.totals.iter().all(|&total| is_distinctive(total));
+        (is_multiple(split.totals_sum, split.others_sum) && is_exact || ends_in_total) && has_groups
     })
 }
 

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
 use super::{
+    doubts::CHANCE,
     header::Look,
     labels::{Label, words},
     layout::{HEAD_ROWS, Layout},
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::names::listed;
 
-const SIDES: &str = "d c dr cr debit credit s h soll haben débit crédit";
+const SIDES: &str = "d c dr cr debit credit s h soll haben débit crédit 40 50";
 
 /// The words that a file's subtotals share in one column.
 pub(super) struct SumName {
@@ -37,6 +38,9 @@ impl Layout {
                 Some((row, Entry { line: row.line, units, suspicion: Suspicion::Open }))
             })
             .unzip();
+        let is_called_balance =
+            |row: &&Row<'_>| self.label_places.iter().any(|&at| Label::of(row.cell(at)) == Some(Label::NamedBalance));
+        self.has_balance_category = rows.iter().filter(is_called_balance).count() > CHANCE.max(rows.len() / 4);
         if !self.is_journal(&rows) {
             self.may_count_twice = head.len() < HEAD_ROWS && doubling_splits(&entries).next().is_some();
             self.sum_name = self.name_of_sums(&rows, &entries);

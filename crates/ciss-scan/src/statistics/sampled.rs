@@ -12,6 +12,8 @@ use crate::{Passes, Reading, Result};
 
 /// With more quantiles in all than this, the exact ones are found about as soon.
 const MOST_ESTIMATED: usize = 256;
+/// Each row that is read goes to every quantile of its group, so a longer list is found sooner exactly.
+const MOST_SHARES: usize = 32;
 
 /// What whole-stratum statistics say of some quantiles of one operand, if they can be estimated.
 ///
@@ -19,7 +21,7 @@ const MOST_ESTIMATED: usize = 256;
 pub(super) fn distribution(rows: &Population, all: &[Statistic], indexes: &[usize]) -> Option<Distribution> {
     let (scan, operand) = (&rows.scan, &all[indexes[0]].operand);
     let groups = rows.groups.clone().filter(|groups| (1..=MOST_ESTIMATED).contains(&(groups.len() * indexes.len())))?;
-    if !operand.kind.is_numeric() {
+    if !operand.kind.is_numeric() || indexes.len() > MOST_SHARES {
         return None;
     }
     let facts_of = |&group: &u32| {

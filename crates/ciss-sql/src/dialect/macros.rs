@@ -280,18 +280,27 @@ fn check_modifiers(function: &Function, aggregates: Aggregates<'_>) -> Result<()
     Ok(())
 }
 
-/// Moves the column of `WITHIN GROUP (ORDER BY …)` among the arguments.
+/// Moves the column of `WITHIN GROUP (ORDER BY …)` among the arguments. A descending order, there or in the call,
+/// becomes a negative share.
 fn complete_arguments(function: &mut Function) {
-    let is_ordered = matches!(name_of(function), Some("quantile_cont" | "quantile_disc" | "mode"));
+    let is_quantile = matches!(name_of(function), Some("quantile_cont" | "quantile_disc"));
+    let is_ordered = is_quantile || name_of(function) == Some("mode");
     let FunctionArguments::List(list) = &mut function.args else { return };
-    if let Some(sort) = function.within_group.pop_if(|_| is_ordered) {
-        if let ([FunctionArg::Unnamed(FunctionArgExpr::Expr(share))], Some(OrderBySort::Desc)) =
-            (&mut list.args[..], sort.options.sort)
-        {
-            let positive = super::spelling::as_double(share.clone());
-            *share = Expr::UnaryOp { op: UnaryOperator::Minus, expr: Box::new(positive) };
-        }
+    let order = if let Some(sort) = function.within_group.pop_if(|_| is_ordered) {
         list.args.insert(0, argument(sort.expr));
+        sort.options.sort
+    } else if is_quantile && let [FunctionArgumentClause::OrderBy(sorts)] = &mut list.clauses[..] {
+        let order = sorts.first_mut().and_then(|first| first.options.sort.take());
+        list.clauses.clear();
+        order
+    } else {
+        None
+    };
+    if let ([_, FunctionArg::Unnamed(FunctionArgExpr::Expr(share))], Some(OrderBySort::Desc)) =
+        (&mut list.args[..], order)
+    {
+        let positive = super::spelling::as_double(share.clone());
+        *share = Expr::UnaryOp { op: UnaryOperator::Minus, expr: Box::new(positive) };
     }
 }
 

@@ -11,6 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::planner::{COLUMN_OR, FIRST_PRESENT, LEFTMOST};
+use super::shared_stars::order_tables;
 use crate::parse::tree::{Aggregates, Copier, call, number_of, take};
 use crate::{Result, SqlError};
 
@@ -42,6 +43,7 @@ pub(crate) fn resolve(
     aggregates: Aggregates<'_>,
     copier: &mut Copier,
 ) -> Result<()> {
+    order_tables(select);
     let mut scope = Scope { aggregates, copier, aliases: HashMap::new(), shared: shared_columns(select)? };
     scope.resolve(&mut select.group_by, Place::Row)?;
     for item in &mut select.projection {

@@ -71,7 +71,7 @@ pub(super) fn membership(value: Expr, list: &str, schema: &DFSchema) -> Result<E
     let items: StringViewArray = items_of(items).collect();
     let own = type_of(&value, schema);
     let written = if kind == NUMBERS { type_of_numbers(&items) } else { DataType::Utf8View };
-    check_meeting(Meeting::Equated, [(&value, &own), (&Expr::default(), &written)])?;
+    check_meeting(Meeting::Ordered, [(&value, &own), (&Expr::default(), &written)])?;
     let unfit = |error: &dyn std::fmt::Display| plan_datafusion_err!("an item of an IN list does not fit: {error}");
     let strictly = CastOptions { safe: false, ..CastOptions::default() };
     let items = cast_with_options(&items, &written, &strictly).map_err(|error| unfit(&crate::SqlError::from(error)))?;

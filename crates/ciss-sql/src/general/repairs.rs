@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{NullEquality, Result};
 
 use datafusion::logical_expr::{
     Expr, ExprSchemable, JoinType, LogicalPlan, LogicalPlanBuilder, MaterializedCte, MaterializedCteId,
-    MaterializedCtePlan, MaterializedCteScan, RecursiveQuery, Union,
+    MaterializedCtePlan, MaterializedCteScan, RecursiveQuery, Union, Window, lit,
 };
 
 use super::plans::{Names, all_columns, is_work_table, numbering, project};
@@ -22,7 +22,9 @@ pub(super) const ENDLESS: usize = i64::MAX as usize;
 pub(super) fn repair(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
     let plan = plan.transform_up_with_subqueries(|node| unify_matched_columns(node).and_then(count_copies))?;
     let plan = subqueries::unnest(plan.data, names)?;
-    Ok(plan.transform_up_with_subqueries(|node| share_work_table(node).and_then(shield_totals))?.data)
+    Ok(plan
+        .transform_up_with_subqueries(|node| share_work_table(node).and_then(unsign_zeros).and_then(shield_totals))?
+        .data)
 }
 
 /// Gives the columns that USING and the set operations match one type, or refuses them.
@@ -82,6 +84,27 @@ fn share_work_table(node: LogicalPlan) -> Result<LogicalPlan> {
     let step = MaterializedCte::try_new(id, &query.name, Arc::new(reads.remove(0)), Arc::new(step.data))?;
     let recursive_term = Arc::new(LogicalPlan::MaterializedCte(MaterializedCtePlan::Cte(step)));
     Ok(LogicalPlan::RecursiveQuery(RecursiveQuery { recursive_term, ..query.clone() }))
+}
+
+/// A window would take -0.0 and 0.0 for two keys. Adding zero makes them one.
+fn unsign_zeros(node: LogicalPlan) -> Result<LogicalPlan> {
+    let LogicalPlan::Window(Window { window_expr, input, .. }) = &node else { return Ok(node) };
+    let mut has_floats = false;
+    let mut with_plain_zeros = |part: Expr| {
+        let Expr::WindowFunction(mut call) = part else { return Ok(Transformed::no(part)) };
+        let sorts = call.params.order_by.iter_mut().map(|sort| &mut sort.expr);
+        for key in call.params.partition_by.iter_mut().chain(sorts) {
+            if key.get_type(input.schema())?.is_floating() {
+                *key = std::mem::take(key) + lit(0.0);
+                has_floats = true;
+            }
+        }
+        Ok(Transformed::yes(Expr::WindowFunction(call)))
+    };
+    let named =
+        |call: &Expr| call.clone().transform_up(&mut with_plain_zeros)?.data.alias_if_changed(call.name_for_alias()?);
+    let calls = window_expr.iter().map(named).collect::<Result<_>>()?;
+    if has_floats { Window::try_new(calls, input.clone()).map(LogicalPlan::Window) } else { Ok(node) }
 }
 
 /// A condition on a constant beside a grand total would be pushed below the aggregation, which then still gives its

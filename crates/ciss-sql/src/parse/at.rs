@@ -40,6 +40,13 @@ pub(super) fn write_as_arguments(mut tokens: Vec<TokenWithSpan>) -> Result<Vec<T
     Ok(tokens)
 }
 
+/// A printed expression with its clauses as they were before [`write_as_arguments`].
+pub(super) fn as_written(printed: String) -> String {
+    UNITS.into_iter().filter(|unit| printed.contains(unit)).fold(printed.clone(), |text, unit| {
+        text.replace(&format!("('{unit}', "), &format!(" AT ({} => ", unit[1..].to_uppercase()))
+    })
+}
+
 /// How many of the last tokens are a table's alias.
 fn alias_length(tokens: &[TokenWithSpan]) -> usize {
     let Some(before) = tokens.len().checked_sub(2) else { return 0 };

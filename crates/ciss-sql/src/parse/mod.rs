@@ -11,6 +11,7 @@ mod normalize;
 mod pivot;
 pub(crate) mod scopes;
 mod script;
+pub(crate) mod tables;
 pub(crate) mod tree;
 mod unsupported;
 

@@ -47,7 +47,7 @@ fn name_results(body: &mut SetExpr, names: &mut Names, outermost: bool) {
                     _ => None,
                 };
                 let free = column.is_some() && !beside_wildcard;
-                let name = column.unwrap_or_else(|| expr.to_string());
+                let name = column.unwrap_or_else(|| super::at::as_written(expr.to_string()));
                 (expr, name, free)
             }
             _ => continue,

@@ -9,9 +9,10 @@ use datafusion::sql::sqlparser::ast::{
     VisitorMut,
 };
 
-use super::stars::{Tables, alias_of, leave_out_version, write_out_stars};
+use super::stars::{leave_out_version, write_out_stars};
 use super::{UNITS, VERSION_COLUMN};
 use crate::parse::scopes::WithScopes;
+use crate::parse::tables::{Tables, alias_of};
 use crate::parse::tree::{flow, text_of};
 use crate::{Result, SqlError};
 

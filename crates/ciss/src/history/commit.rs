@@ -52,6 +52,10 @@ impl Commit {
         DateTime::parse_from_rfc3339(&self.time).map_or(i64::MIN, |time| time.timestamp_micros())
     }
 
+    pub(crate) fn is_compaction(&self) -> bool {
+        self.action.starts_with("compact")
+    }
+
     /// Whether the table's rows or columns may differ after it.
     pub(crate) fn is_a_change(&self) -> bool {
         self.rows_added > 0 || self.rows_removed > 0 || self.action == REPLACE || self.undoes.is_some()

@@ -76,8 +76,16 @@ pub(crate) fn retire(
     }
     let mut batch = Batch { last: manifest.version, segments };
     let count = batch.segments.len();
+    // Damage to the past must not hold up the present.
+    let opens = |earlier: &Batch| {
+        transaction
+            .open(Manifest::stamped(&manifest.name, manifest.version, &manifest.layout, earlier.segments.clone()))
+            .is_ok()
+    };
     while let Some(earlier) = retired.pop_if(|earlier| {
-        earlier.rows() <= BATCH_RATIO * batch.rows() && earlier.rows() + batch.rows() <= MOST_MERGED_ROWS
+        earlier.rows() <= BATCH_RATIO * batch.rows()
+            && earlier.rows() + batch.rows() <= MOST_MERGED_ROWS
+            && opens(earlier)
     }) {
         batch.segments.splice(..0, earlier.segments);
     }

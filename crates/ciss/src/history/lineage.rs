@@ -46,9 +46,13 @@ impl<'a> Lineage<'a> {
         self.commits[start..].iter().filter(|commit| commit.undoes.is_none() && self.is_in_force(commit))
     }
 
+    pub fn after(&self, version: u64) -> impl Iterator<Item = &'a Commit> + use<'a> {
+        self.commits.iter().filter(move |commit| commit.version > version)
+    }
+
     /// The changes after a version that have not been cancelled by undos. Without any, the table is as it was then.
     pub fn changes_since(&self, version: u64) -> impl Iterator<Item = &'a Commit> {
-        let later = self.commits.iter().filter(move |commit| commit.version > version && commit.is_a_change());
+        let later = self.after(version).filter(|commit| commit.is_a_change());
         later.filter(move |commit| commit.undoes.is_none_or(|undone| undone <= version) && self.is_in_force(commit))
     }
 }

@@ -93,6 +93,13 @@ impl Log {
             .collect())
     }
 
+    /// Whether every load, the first too, has been undone.
+    pub fn is_all_undone(&self, archive: Archive<'_>) -> Result<bool> {
+        let commits = self.all(archive)?;
+        let is_whole = commits.first().is_some_and(|first| first.version == 1);
+        Ok(is_whole && Lineage::new(&commits).loads_in_force().all(Commit::is_compaction))
+    }
+
     pub fn push(&mut self, commit: Commit, transaction: &Transaction, archive: Archive<'_>) -> Result<()> {
         self.commits.push(commit);
         let weight = |commit: &Commit| 1 + commit.files.len();

@@ -3,6 +3,7 @@
 //! Rows are kept, not files. Each row is stamped with the version that added it, and a row that a change removes is
 //! *retired* with that version, so an earlier version is a filter. A replacement ends an *era*, whose files stay whole.
 
+mod alteration;
 mod archive;
 mod commit;
 mod era;

@@ -6,6 +6,7 @@ use ciss_block_store::{Attachment, Manifest, Transaction};
 use ciss_ingest::ColumnFormat;
 use serde::{Deserialize, Serialize};
 
+use super::alteration::Alteration;
 use super::archive::unreadable;
 use super::era::Batch;
 use super::log::Log;
@@ -17,6 +18,9 @@ use crate::{Error, Result};
 pub(crate) struct Notes {
     /// How each column was written in the files, for reading appends the same way.
     pub formats: Vec<ColumnFormat>,
+    /// What the present era's loads have changed of those, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) alterations: Vec<Alteration>,
     /// Whether the user chose the order, so that automatic compaction leaves it.
     pub order_is_fixed: bool,
     /// How many commits the present era has had.
@@ -66,6 +70,11 @@ impl Notes {
         self.era_commits + 1
     }
 
+    /// Notes how the load that makes a version has changed the formats, if it has.
+    pub fn note_alteration(&mut self, before: &[ColumnFormat], version: u64) {
+        self.alterations.extend(Alteration::between(before, &self.formats, version));
+    }
+
     /// The era of the manifest that these notes came from.
     pub fn present_era(&self, manifest: &Manifest) -> Era {
         Era {
@@ -111,6 +120,7 @@ impl Notes {
         self.order_is_fixed = next.order_is_fixed;
         self.era_commits = 0;
         self.retired.clear();
+        self.alterations.clear();
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Taking a change back.
 
 mod ambiguity;
+mod restoring;
 
 use ciss_block_store::{Manifest, Stamp, Table, Transaction};
 use serde::Serialize;
@@ -61,7 +62,7 @@ impl Database {
         let transaction = self.begin(table, &options.control)?;
         let (manifest, notes) = self.state_in(&transaction, table)?;
         let commits = notes.log.all(self.archive(table))?;
-        let is_load_or_undo = |commit: &&Commit| !commit.action.starts_with("compact");
+        let is_load_or_undo = |commit: &&Commit| !commit.is_compaction();
         let version = options.version.or(commits.iter().rfind(is_load_or_undo).map(|commit| commit.version));
         let undoing = Undoing {
             database: self,
@@ -107,10 +108,17 @@ impl<'a> Undoing<'a> {
         Ok(commit)
     }
 
-    fn take_back(self, asked: &'a Commit, mut change: Change) -> Result<Commit> {
+    fn take_back(mut self, asked: &'a Commit, mut change: Change) -> Result<Commit> {
         // If it was undone and done again, its rows are those of the last step.
         let step = self.lineage.last_of_chain(asked);
         change.undoes = Some(step.version);
+        if let Some((layout, formats)) = self.columns_before(step)? {
+            return self.restore_columns(step.version - 1, layout, formats, change);
+        }
+        let load = self.lineage.first_of_chain(step);
+        for alteration in self.notes.alterations.iter().filter(|alteration| alteration.version == load.version) {
+            alteration.forget_readings(&mut self.notes.formats);
+        }
         let obstacle = match self.swap_of(step)? {
             Ok(swap) => return self.swap(swap, change),
             Err(obstacle) => obstacle,
@@ -146,30 +154,10 @@ impl<'a> Undoing<'a> {
         let rewrite = Rewrite::new(transaction, control, &source);
         let retired = rewrite.remove(&mut manifest.segments, &removed, Some(manifest.version))?;
         let draw = manifest.layout.draw(manifest.version, UNDO_STREAM);
-        manifest.segments.extend(rewrite.revive(&revived, manifest.version, draw)?);
+        manifest.segments.extend(rewrite.revive(&revived, Some(manifest.version), draw)?);
         retire(&mut notes.retired, retired, &manifest, transaction, control)?;
         database.tidy(transaction, &mut manifest, &notes, true, control)?;
         (change.rows_added, change.rows_removed) = (revived.rows(), removed.rows());
-        control.stage("committing", None)(0)?;
-        database.commit(transaction, manifest, notes, change)
-    }
-
-    /// Begins an era with the rows of a version of an earlier one.
-    fn restore_era(self, version: u64, mut change: Change) -> Result<Commit> {
-        let Self { database, transaction, control, manifest: before, mut notes, era: ended, .. } = self;
-        let archive = database.archive(&before.name);
-        let era = notes.earlier_eras(archive)?.into_iter().find(|era| era.has(version));
-        let era = era.ok_or_else(|| Error::Internal(format!("no era has version {version}")))?;
-        let source = transaction.open(era.since(&before.name, version))?;
-        let rows = Selection::by_stamps(&source, control, |added, removed| added <= version && version < removed)?;
-
-        let mut manifest = Manifest { version: before.version + 1, ..Manifest::new(&before.name, era.layout) };
-        let draw = manifest.layout.draw(manifest.version, UNDO_STREAM);
-        let rewrite = Rewrite { others_stay: false, ..Rewrite::new(transaction, control, &source) };
-        manifest.segments = rewrite.revive(&rows, manifest.version, draw)?;
-        change.rows_added = rows.rows();
-        change.rows_removed = before.segments.iter().map(|segment| segment.rows).sum();
-        notes.begin_era(Some(ended), Notes::new(era.formats, era.order_is_fixed), transaction, archive)?;
         control.stage("committing", None)(0)?;
         database.commit(transaction, manifest, notes, change)
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use ciss_block_store::{Stamp, Transaction, UnusedWords};
+use ciss_block_store::{Manifest, Stamp, Transaction, UnusedWords};
 use serde::Serialize;
 
 use super::{Era, Notes, Signature};
@@ -128,6 +128,7 @@ impl Eraser<'_> {
         if era.first >= self.spared.oldest {
             return Ok(Some(era));
         }
+        let has_lost_batches = self.drop_damaged_batches(&mut era)?;
         let source = self.transaction.open(era.since(self.table, 0))?;
         let unneeded = Selection::by_stamps(&source, self.control, |added, removed| {
             let (added, removed) = (added.max(era.first), removed.min(end));
@@ -138,7 +139,7 @@ impl Eraser<'_> {
             }
             !is_needed
         })?;
-        if unneeded.rows() == 0 {
+        if unneeded.rows() == 0 && !has_lost_batches {
             return Ok(Some(era));
         }
         remove_from(&mut era, &Rewrite::new(self.transaction, self.control, &source), &unneeded)?;
@@ -158,6 +159,20 @@ impl Eraser<'_> {
             &with_words,
         )?;
         Ok(Some(era))
+    }
+
+    /// Gives up the batches that cannot be opened and that no spared version has rows of. Says whether there were any.
+    fn drop_damaged_batches(&mut self, era: &mut Era) -> Result<bool> {
+        let count = era.retired.len();
+        for batch in std::mem::take(&mut era.retired) {
+            let alone = Manifest::stamped(self.table, era.last, &era.layout, batch.segments.clone());
+            match (!self.spared.need(era.first, batch.last)).then(|| self.transaction.open(alone)) {
+                Some(Err(error)) if error.is_damage() => _ = self.erased.insert(era.first, batch.last),
+                Some(Err(error)) => return Err(error.into()),
+                _ => era.retired.push(batch),
+            }
+        }
+        Ok(era.retired.len() < count)
     }
 }
 

@@ -78,7 +78,7 @@ impl Job<'_> {
             rows_removed: receipt.rows_removed,
         };
         let joined = self.kept.as_ref().map(|(table, _)| table);
-        let mut race = Race::new(self.options, joined, &manifest, self.database.0.settings.writer_patience);
+        let mut race = Race::new(self.options, joined, &manifest, &notes, self.database.0.settings.writer_patience);
         let commit = loop {
             self.database.tidy(&transaction, &mut manifest, &notes, bodies, &self.options.control)?;
             if let Some(before) = joined.filter(|_| bodies) {

@@ -52,6 +52,8 @@ pub struct LoadPlan {
     commit: u64,
     /// A drawn seed keeps the streams apart from any other load's. A given one needs its commit number for that.
     seed_was_given: bool,
+    /// The last vacuum. The tasks' dictionaries may have words that a later one erased.
+    vacuum: Option<crate::Signature>,
 }
 
 /// What one task wrote. It counts for nothing until it is committed, so a task may be run any number of times.
@@ -133,6 +135,7 @@ impl Database {
             seed: seed.unwrap_or_else(|| if joins { rand::random() } else { layout.seed }),
             commit: notes.next_commit(),
             seed_was_given: seed.is_some(),
+            vacuum: notes.last_vacuum,
             joined: joins.then_some(layout),
         })
     }
@@ -184,6 +187,9 @@ impl Database {
         let (mut manifest, notes, _) = job.design(&mut incoming, &mut std::iter::empty())?;
         if plan.seed_was_given && notes.next_commit() != plan.commit {
             return Err(plan.conflict("it changed during a load with a fixed seed; load again, or leave the seed out"));
+        }
+        if plan.joined.is_some() && notes.last_vacuum != plan.vacuum {
+            return Err(plan.conflict("a vacuum erased rows during the load; load again"));
         }
         if let Some(placed) = placed {
             let is_new = job.joined().is_none();

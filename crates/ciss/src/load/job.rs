@@ -57,18 +57,23 @@ pub(super) struct Job<'a> {
     pub kept: Option<(Table, Notes)>,
     /// The table whose place they take, if they take that of one whose manifest can be read.
     pub replaced: Option<(Manifest, Notes)>,
+    /// Whether they take the place of one whose manifest cannot.
+    pub replaces_damage: bool,
 }
 
 impl<'a> Job<'a> {
     pub fn begin(database: &'a Database, name: &'a str, options: &'a LoadOptions) -> Result<Self> {
         Signature::check(options.message.as_deref())?;
         let transaction = (!options.dry_run).then(|| database.begin(name, &options.control)).transpose()?;
-        let mut job = Self { database, name, options, transaction, kept: None, replaced: None };
+        let mut job = Self { database, name, options, transaction, kept: None, replaced: None, replaces_damage: false };
         if options.mode == LoadMode::Replace {
             job.transaction.iter_mut().try_for_each(Transaction::replace_all)?;
             job.replaced = match job.stored_manifest() {
                 // Replacing is how a damaged table is mended.
-                Err(error) if error.is_damage() => None,
+                Err(error) if error.is_damage() => {
+                    job.replaces_damage = true;
+                    None
+                }
                 stored => stored?.map(|manifest| Notes::of(&manifest).map(|notes| (manifest, notes))).transpose()?,
             };
             return Ok(job);
@@ -81,7 +86,16 @@ impl<'a> Job<'a> {
             }
             (LoadMode::Append | LoadMode::ReplaceWhere(_), None) => return Err(Error::NoTable(name.to_owned())),
             (_, None) => {}
-            (_, Some(table)) => job.kept = Some(Notes::of(table.manifest()).map(|notes| (table, notes))?),
+            (mode, Some(table)) => {
+                let notes = Notes::of(table.manifest())?;
+                let appends = !matches!(mode, LoadMode::ReplaceWhere(_));
+                // The columns of a first load that has been undone bind no other.
+                if appends && table.rows() == 0 && notes.log.is_all_undone(database.archive(name))? {
+                    job.replaced = Some((table.manifest().clone(), notes));
+                } else {
+                    job.kept = Some((table, notes));
+                }
+            }
         }
         Ok(job)
     }
@@ -117,7 +131,7 @@ impl<'a> Job<'a> {
     pub fn read_options(&self) -> ReadOptions {
         let mut read = ReadOptions { measures: self.options.measures.clone(), ..self.options.read.clone() };
         if let Some((table, notes)) = &self.kept {
-            read.inherited.clone_from(&notes.formats);
+            read.inherited = notes.formats.iter().filter(|format| !format.is_untyped()).cloned().collect();
             read.measures = names_of(table.layout(), &table.layout().measures);
         }
         read
@@ -203,10 +217,11 @@ impl<'a> Job<'a> {
 
     /// The table's state before the new rows, with the layout that they will have, and those read to choose it.
     pub fn design(&self, incoming: &mut Incoming, batches: Batches<'_>) -> Result<(Manifest, Notes, Vec<RecordBatch>)> {
-        if let Some((table, notes)) = &self.kept {
-            let (mut manifest, mut notes) = (table.manifest().clone(), notes.clone());
+        if let Some((table, before)) = &self.kept {
+            let (mut manifest, mut notes) = (table.manifest().clone(), before.clone());
             check_unchanged(&manifest.layout, self.options)?;
             incoming.warnings.extend(widen_table(&mut manifest.layout, &mut notes.formats, &incoming.formats)?);
+            notes.note_alteration(&before.formats, manifest.version + 1);
             return Ok((manifest, notes, Vec::new()));
         }
         let fields = incoming.formats.iter().map(|format| Field::new(&format.name, format.data_type.clone(), true));

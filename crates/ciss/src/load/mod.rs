@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::choices::{columns_named, random_seed};
 pub use self::distributed::{LoadPart, LoadPlan};
 use self::job::{Incoming, Job};
-pub(crate) use self::widening::ingest_schema;
+pub(crate) use self::widening::{column_of, ingest_schema, reads_alike};
 use crate::history::{Archive, Notes};
 use crate::{ColumnInfo, Commit, Control, Database, Error, MeasureTotal, Result};
 

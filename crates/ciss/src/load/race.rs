@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ciss_block_store::{Layout, Manifest, SegmentRef, Table, Transaction};
 
 use super::{LoadMode, LoadOptions, Receipt, refuse_duplicates};
-use crate::history::{Archive, Notes};
+use crate::history::{Archive, Notes, Signature};
 use crate::{Error, Result};
 
 /// What is needed to put an append's rows on top of a later commit.
@@ -13,6 +13,8 @@ pub(super) struct Race<'a> {
     options: &'a LoadOptions,
     layout: Layout,
     added: Vec<SegmentRef>,
+    /// The last vacuum before the rows were written. Their dictionaries may have words that a later one erased.
+    vacuum: Option<Signature>,
     started: Instant,
     patience: Duration,
     pause: Duration,
@@ -24,6 +26,7 @@ impl<'a> Race<'a> {
         options: &'a LoadOptions,
         joined: Option<&Table>,
         manifest: &Manifest,
+        notes: &Notes,
         patience: Duration,
     ) -> Option<Self> {
         let before = joined.map_or(&[][..], |table| &table.manifest().segments);
@@ -31,7 +34,7 @@ impl<'a> Race<'a> {
         // The winner may have drawn the same numbers from the same seed.
         let appends = matches!(options.mode, LoadMode::Append | LoadMode::CreateOrAppend) && options.seed.is_none();
         let (layout, started, pause) = (manifest.layout.clone(), Instant::now(), Duration::from_millis(50));
-        appends.then_some(Self { options, layout, added, started, patience, pause })
+        appends.then_some(Self { options, layout, added, vacuum: notes.last_vacuum.clone(), started, patience, pause })
     }
 
     /// The latest state of the table with the new rows in it, if they still fit.
@@ -51,6 +54,9 @@ impl<'a> Race<'a> {
         transaction.catch_up()?;
         let mut manifest = transaction.manifest()?.filter(|latest| self.fits(&latest.layout)).ok_or_else(busy)?;
         let notes = Notes::of(&manifest)?;
+        if notes.last_vacuum != self.vacuum {
+            return Err(busy());
+        }
         if !self.options.allow_duplicate {
             refuse_duplicates(&receipt.files, Some(&notes), archive)?;
         }

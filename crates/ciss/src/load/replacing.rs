@@ -10,6 +10,10 @@ use crate::{Error, Result};
 impl Job<'_> {
     /// The notes of a new table, with the history of the one that it replaces, as far as that is not damaged.
     pub fn carry_history(&self, fresh: Notes, receipt: &mut Receipt) -> Result<Notes> {
+        if self.replaces_damage {
+            let loss = "the table's manifest was damaged or missing, so its earlier versions and tags are not kept";
+            receipt.warnings.push(loss.into());
+        }
         let (Some(transaction), Some((manifest, notes))) = (&self.transaction, &self.replaced) else {
             return Ok(fresh);
         };

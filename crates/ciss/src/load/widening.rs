@@ -19,7 +19,7 @@ fn ingest_type(kind: &DataType) -> DataType {
     if *kind == DataType::Utf8View { DataType::Utf8 } else { kind.clone() }
 }
 
-pub(super) fn column_of(format: &ColumnFormat) -> Result<Column> {
+pub(crate) fn column_of(format: &ColumnFormat) -> Result<Column> {
     let kind = ColumnType::of(&format.data_type);
     let kind = kind.ok_or_else(|| {
         Error::Invalid(format!("column {:?} has type {}, which cannot be stored", format.name, format.data_type))
@@ -60,8 +60,8 @@ pub(super) fn widen_table(
             continue;
         };
         let (column, format) = (&mut layout.columns[place], &mut formats[place]);
-        let wide = widen(&ingest_type(&column.kind.arrow()), &new.data_type)
-            .and_then(|wide| Some((ColumnType::of(&wide)?, wide)));
+        let own = if format.is_untyped() { DataType::Null } else { ingest_type(&column.kind.arrow()) };
+        let wide = widen(&own, &new.data_type).and_then(|wide| Some((ColumnType::of(&wide)?, wide)));
         let Some((kind, wide)) = wide else {
             let theirs = column_of(new)?.kind;
             return Err(Error::Conflict(format!(
@@ -69,7 +69,7 @@ pub(super) fn widen_table(
                 column.name, column.kind
             )));
         };
-        if !keeps_keys(&column.kind, &kind) {
+        if !keeps_keys(&column.kind, &kind) && !format.is_untyped() {
             changes.push(format!("column {:?} was widened from {} to {kind}", column.name, column.kind));
         }
         (column.kind, format.data_type) = (kind, wide);
@@ -86,7 +86,7 @@ fn keeps_keys(old: &ColumnType, new: &ColumnType) -> bool {
 }
 
 /// Whether segments written for `old` can be read as `new` without being written again.
-pub(super) fn reads_alike(old: &Layout, new: &Layout) -> bool {
+pub(crate) fn reads_alike(old: &Layout, new: &Layout) -> bool {
     old.columns.len() == new.columns.len()
         && old.columns.iter().zip(&new.columns).all(|(old, new)| keeps_keys(&old.kind, &new.kind))
 }

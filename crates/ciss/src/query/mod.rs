@@ -104,6 +104,8 @@ impl Rounds {
         unlisted_groups.iter_mut().for_each(|columns| columns.retain(|column| column.estimable));
         let version = |(name, version, seed)| TableVersion { name, version, seed };
         let effort = self.run.effort();
+        let rows_total = self.run.scanned_tables().map(|table| table.rows()).sum();
+        let blocks_total = self.run.scanned_tables().map(|table| table.blocks()).sum();
         let is_exact_unasked = options.allows_estimates() && stop == Some(Stop::Exact);
         Ok(Answer {
             columns: named_columns(abouts, cells.columns.into_iter().map(Some), options.tolerance)?,
@@ -113,11 +115,12 @@ impl Rounds {
             confidence: options.confidence,
             estimates_allowed: options.allows_estimates(),
             unlisted_groups,
-            rows_read: effort.rows_read,
-            rows_total: self.run.scanned_tables().map(|table| table.rows()).sum(),
-            blocks_read: effort.blocks_read,
-            blocks_skipped: effort.blocks_skipped,
-            blocks_total: self.run.scanned_tables().map(|table| table.blocks()).sum(),
+            // A quantile or a second scan may pass over the same block again.
+            rows_read: effort.rows_read.min(rows_total),
+            rows_total,
+            blocks_read: effort.blocks_read.min(blocks_total),
+            blocks_skipped: effort.blocks_skipped.min(blocks_total),
+            blocks_total,
             tables: self.run.query.versions().into_iter().map(version).collect(),
             elapsed: self.started.elapsed(),
         })

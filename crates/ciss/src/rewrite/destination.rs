@@ -21,13 +21,13 @@ pub(super) enum Fate {
     Redrawn(Draw),
     /// This version removes them.
     Retired(u64),
-    /// This version adds them again, with new levels.
-    Revived(u64, Draw),
+    /// They are live again with new levels, and added by this version if there is one.
+    Revived(Option<u64>, Draw),
 }
 
 pub(super) struct Destination {
     pub writer: SegmentWriter,
-    /// The source's columns that are copied: its own, and the stamps in which the rows differ.
+    /// The source's columns that are copied: those that the layout has too, and the stamps in which the rows differ.
     pub columns: Vec<usize>,
     /// The schema that they are brought into, if the table has been widened.
     widened: Option<SchemaRef>,
@@ -50,7 +50,8 @@ impl Destination {
             Fate::Unchanged => (range_of(Stamp::Added)?, range_of(Stamp::Removed)?, None),
             Fate::Redrawn(draw) => (range_of(Stamp::Added)?, range_of(Stamp::Removed)?, Some(draw)),
             Fate::Retired(version) => (range_of(Stamp::Added)?, only(version), None),
-            Fate::Revived(version, draw) => (only(version), only(Stamp::NEVER), Some(draw)),
+            Fate::Revived(Some(version), draw) => (only(version), only(Stamp::NEVER), Some(draw)),
+            Fate::Revived(None, draw) => (range_of(Stamp::Added)?, only(Stamp::NEVER), Some(draw)),
         };
         let stored = if removed.span() > 1 { 2 } else { usize::from(added.span() > 1) };
         let layout = rewrite.layout.with_stamps(&Stamp::ALL[..stored]);
@@ -60,7 +61,7 @@ impl Destination {
         let writer = rewrite.transaction.writer(&layout, beside)?.without(&rewrite.unused);
         Ok(Self {
             writer: if is_widened { writer } else { writer.with_room_for(source)? },
-            columns: (0..own + stored).collect(),
+            columns: (0..own.min(layout.own_columns())).chain(own..own + stored).collect(),
             widened: is_widened.then(|| ingest_schema(&layout.schema())),
             draw,
             added: if stored == 0 { added.max.max(0) as u64 } else { 0 },
@@ -72,11 +73,16 @@ impl Destination {
         Self { writer: change(self.writer), ..self }
     }
 
+    /// How many of the source's first columns a batch must have.
+    pub fn width(&self) -> usize {
+        self.columns.last().map_or(0, |last| last + 1)
+    }
+
     pub fn redraws(&self) -> bool {
         self.draw.is_some()
     }
 
-    /// Copies the rows of a piece whose bit is set, or all. The batch begins with [`Self::columns`].
+    /// Copies the rows of a piece whose bit is set, or all.
     pub fn push(&mut self, batch: &RecordBatch, levels: &[u8], only: Option<&BooleanBuffer>) -> Result<()> {
         let mut batch = batch.project(&self.columns)?;
         let mut levels = levels.to_vec();

@@ -60,8 +60,8 @@ impl<'a> Rewrite<'a> {
         Ok(())
     }
 
-    /// Some rows as new ones of a version.
-    pub fn revive(&self, rows: &Selection, version: u64, draw: Draw) -> Result<Vec<SegmentRef>> {
+    /// Some rows as live ones with new levels. If a version is given, it is the one that added them.
+    pub fn revive(&self, rows: &Selection, version: Option<u64>, draw: Draw) -> Result<Vec<SegmentRef>> {
         let segments: Vec<SegmentRef> =
             self.source.manifest().segments.iter().filter(|&at| rows.touches(at)).cloned().collect();
         self.copy(&segments, Some(rows), Fate::Revived(version, draw))
@@ -73,7 +73,7 @@ impl<'a> Rewrite<'a> {
         let destination = Destination::new(self, &[&bodies[..], &heads].concat(), fate)?;
         let mut destination = destination.with(|writer| writer.for_stored_rows(rows));
         let mut step = self.control.stage("compacting", Some(rows));
-        let reader = PieceReader::new(self.source, destination.columns.len())?;
+        let reader = PieceReader::new(self.source, destination.width())?;
         let mut copy = |destination: &mut Destination, segment: usize| {
             let reference = &self.source.manifest().segments[segment];
             for (run, levels) in self.source.levelled_pieces(segment)? {

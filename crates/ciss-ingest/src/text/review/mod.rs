@@ -166,6 +166,9 @@ impl Review<'_> {
             self.edges.see_unchecked_total();
             self.see_total();
         }
+        if self.tally.all.rows > 1 && self.tally.all.fit(&self.amounts(row)) {
+            self.edges.count_from(0);
+        }
         self.gap()
     }
 

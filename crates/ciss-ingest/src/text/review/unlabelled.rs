@@ -98,13 +98,15 @@ impl Review<'_> {
             self.foot.clear();
         }
         let hints_at_balance = has_gap && row.filled().any(|(_, cell)| mentions_balance(cell));
+        let is_called_balance =
+            shape.label == Some(Label::NamedBalance) && (has_gap || !self.layout.has_balance_category);
         if shape.misplaced_word && shape.lacks_most && shape.has_number && !shape.short {
             self.doubts.raise(Doubt::new(row, Cause::Stray));
         } else if self.could_be_wrong_total(held, stated, above) {
             self.edges.see_unchecked_total();
             let doubt = Doubt::new(row, Cause::DoesNotAddUp(above.text_of(stated)));
             if shape.label.is_some() && has_gap { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
-        } else if shape.label == Some(Label::NamedBalance) || hints_at_balance && has_amount(stated) {
+        } else if is_called_balance || hints_at_balance && has_amount(stated) {
             let doubt = Doubt::new(row, Cause::Balance);
             self.named_balances.extend(shape.label.map(|_| doubt.clone()));
             if self.tally.all.rows == 0 { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
@@ -158,7 +160,8 @@ impl Review<'_> {
         // Complete rows take more to tell from chance.
         let beyond_chance = |split: &Split| {
             split.total_lines.len() == 1 && split.other_rows >= 4
-                || split.other_rows >= 3 && is_distinctive(split.others_sum)
+                || split.other_rows >= 3
+                    && split.totals.iter().chain([&split.others_sum]).any(|&sum| is_distinctive(sum))
         };
         let among_all =
             || doubling_splits(&entries).filter(|_| has_only_names || self.layout.may_count_twice).find(beyond_chance);

@@ -22,10 +22,14 @@ impl<'a> Undoing<'a> {
         if version == self.era.first && version > 1 {
             return Ok(Err(format!("it replaced the whole table, and later changes build on that{remedy}")));
         }
-        let swap = self.select(version - 1, |added| added == version, |_, removed| removed == version)?;
+        let stamps = self.stamps_of(version)?;
+        let swap = self.select(version - 1, |added| stamps.contains(&added), |_, removed| removed == version)?;
         let obstacle = if swap.removed.rows() < step.rows_added {
             let gone = step.rows_added - swap.removed.rows();
-            Some(format!("later changes have removed {gone} of the {} rows that it added{remedy}", step.rows_added))
+            Some(format!(
+                "later changes have removed or replaced {gone} of the {} rows that it added{remedy}",
+                step.rows_added
+            ))
         } else if swap.revived.rows() < step.rows_removed {
             Some("‹vacuum()› has erased rows that it removed".to_owned())
         } else {
@@ -35,6 +39,20 @@ impl<'a> Undoing<'a> {
             obstacle.map(|obstacle| obstacle + &remedy)
         };
         Ok(obstacle.map_or(Ok(swap), Err))
+    }
+
+    /// A version, and each later undo that brought back rows of it and no others.
+    fn stamps_of(&self, version: u64) -> Result<Vec<u64>> {
+        let mut stamps = vec![version];
+        for undo in self.lineage.after(version).filter(|commit| commit.rows_added > 0) {
+            let Some(undone) = undo.undoes.filter(|&undone| undone > version) else { continue };
+            let own =
+                self.select(undone - 1, |_| false, |added, removed| removed == undone && stamps.contains(&added))?;
+            if own.revived.rows() == undo.rows_added {
+                stamps.push(undo.version);
+            }
+        }
+        Ok(stamps)
     }
 
     /// The load that a change does or does again, unless the change takes it back.
