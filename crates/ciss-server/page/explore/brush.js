@@ -68,6 +68,8 @@ export function brushing({ count, picked, cursor }, { point, drag, pick }) {
   return {
     onpointerdown,
     onpointermove,
+    // This comes at once, where `pointermove` waits for the next frame.
+    onpointerrawupdate: onpointermove,
     onpointerup,
     onpointercancel: onpointerup,
     onpointerleave: leave,

@@ -18,6 +18,8 @@ const cursors = new WeakMap();
 
 const share = (part) => `${(100 * part).toFixed(2)}%`;
 
+const layer = (attributes, ...shapes) => svg("svg", { "aria-hidden": true, ...attributes }, shapes);
+
 /** The first and last slot that a filter touches. */
 function runOf(slots, selection, overlaps) {
   if (!selection || selection.values) return null;
@@ -36,7 +38,7 @@ function bars(figures, picked, y) {
     if (low < high) paths.whisker += `M${place + 0.5} ${height(low)}V${height(high)}`;
   }
   const shapes = Object.entries(paths).map(([kind, d]) => svg("path", { class: kind, d }));
-  return svg("svg", { viewBox: `0 0 ${figures.length} 1`, preserveAspectRatio: "none" }, shapes);
+  return layer({ viewBox: `0 0 ${figures.length} 1`, preserveAspectRatio: "none" }, shapes);
 }
 
 function marks(slots, figures, picked, cursor) {
@@ -56,11 +58,12 @@ function marks(slots, figures, picked, cursor) {
       { class: label.isMinor && "minor", x: x(place + label.offset), y: "100%", dy: 16, "text-anchor": "middle" },
       label.text,
     );
+  // A change anywhere in an <svg> lays out all its text again, so the parts that change at different times stand apart.
   return [
-    svg("g", {}, ticks(least, most).map(gridLine)),
-    svg("g", {}, picked && band("picked", picked), cursor !== null && band("cursor", [cursor, cursor])),
+    layer({}, ticks(least, most).map(gridLine)),
+    layer({}, picked && band("picked", picked), cursor !== null && band("cursor", [cursor, cursor])),
     bars(figures, picked, y),
-    svg("g", {}, slots.map(tick)),
+    layer({}, slots.map(tick)),
   ];
 }
 
@@ -105,7 +108,7 @@ export const columnChart = (scene, column, slots, overlaps) => (feed, redraw) =>
     html(
       "div",
       { class: "plot", ...slider, ...handlers },
-      svg("svg", { "aria-hidden": true }, marks(slots, figures, picked, cursor)),
+marks(slots, figures, picked, cursor),
     ),
   ];
 };

@@ -41,12 +41,12 @@ export class Feed {
     return this.#job !== null && isHurried(this.#job.pace) && this.#hurriedMs <= SLOW_MS;
   }
 
-  /** Sets the question, `{sql, version}`. Work on another is cancelled, unless it is about to end by its time limit. */
+  /** Sets the question, `{sql, version}`. Work on another is cancelled, unless its time limit ends it anyway. */
   want(question) {
     this.#wanted = question;
     if (!this.#job || this.#isWanted(this.#job.question)) return;
     this.error = null;
-    if (!(this.isBusy && isHurried(this.#job.pace))) this.cancel();
+    if (!isHurried(this.#job.pace)) this.cancel();
   }
 
   /** Seeks the answer at this pace, unless one as good is there or on its way. */
