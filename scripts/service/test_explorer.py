@@ -1,6 +1,7 @@
 """The Overview tab, against DuckDB."""
 
 import json
+import re
 from decimal import Decimal
 from pathlib import Path
 
@@ -107,6 +108,30 @@ def test_a_moving_brush_is_time_limited_and_one_at_rest_narrows(page: Page, serv
     expect(page.locator("#promise")).to_contain_text("With 95% confidence")
 
 
+def test_a_view_that_keeps_up_with_a_brush_does_not_go_stale_between_moves(page: Page, served: Served) -> None:
+    open_ledger(page, served)
+    # However busy the machine, the pointer never rests and every answer has kept up.
+    page.evaluate("""() => {
+        window.setTimeout = () => {};
+        const send = fetch;
+        window.fetch = async (path, options) => {
+            const body = options.body?.replaceAll('"10ms"', '"10s"');
+            const text = await (await send(path, { ...options, body })).text();
+            return new Response(text.replace(/"elapsed_ms":[^,}]+/g, '"elapsed_ms":1'));
+        };
+    }""")
+    total = view(page, "Total amount")
+    brush(view(page, TIMELINE), 24, 35)
+    expect(total).to_have_attribute("data-sql", re.compile("2017-12-31"))
+    total.evaluate("""(card) => {
+        window.changes = 0;
+        new MutationObserver(() => changes++).observe(card, { attributeFilter: ["data-state"] });
+    }""")
+    page.mouse.move(*slots(view(page, TIMELINE))[47])
+    expect(total).to_have_attribute("data-sql", re.compile("2018-12-31"))
+    assert page.evaluate("changes") == 0
+
+
 def test_requests_for_an_earlier_filter_are_cancelled(page: Page, served: Served) -> None:
     open_ledger(page, served)
     page.evaluate("""() => {
@@ -134,7 +159,8 @@ def test_a_view_drills_down_to_its_rows_and_opens_as_sql(page: Page, served: Ser
     expect(rows).to_contain_text("The first 500 rows, lowest amount first")
     lowest = exactly("SELECT amount FROM ledger WHERE kind = 'claim' ORDER BY 1 LIMIT 500")
     assert rows.locator("td:first-child").all_text_contents() == [f"{amount:,}" for (amount,) in lowest]
-    assert downloads.take(page)[1].count(b",claim,") == 500
+    name, csv = downloads.take(page)
+    assert (name, csv.count(b",claim,")) == ("first-500-rows.csv", 500)
     button(rows, "Close").click()
 
     button(view(page, "By channel"), "Open as SQL").click()
@@ -168,6 +194,7 @@ def test_odd_names_and_values_stay_text_and_filter_rightly(page: Page, served: S
 
 def test_an_address_with_faulty_choices_shows_the_whole_table(page: Page, served: Served) -> None:
     faulty = [None, {"column": "gone", "values": ["a"]}, {"column": "amount", "from": "0 OR true", "to": None}]
+    faulty += [{"column": "posted", "from": "2020-02-31", "to": "2020-03-05"}, {"column": "kind", "from": 1, "to": 2}]
     open_ledger(page, served, filters=faulty, by=[*CATEGORIES, 7, "gone"], measure="kind", level="1", tab="none")
     assert_views_agree(page, {}, "0.1")
     page.goto(address(served.url, table="gone"))
@@ -185,3 +212,5 @@ def test_a_table_with_no_measure_counts_rows_and_a_stand_in_date_keeps_the_axis_
         expect(view(page, "By year of ends").locator("text")).to_contain_text(["2020", "2021", "9999"])
         page.mouse.click(*slots(view(page, "By year of ends"))[2])
         expect(view(page, "Number of rows").locator(".headline b")).to_have_text("3")
+        button(page, "What changed").click()
+        expect(view(page, "Number of rows").locator("h3")).to_have_text(["2020", "2021", "Change"])

@@ -172,6 +172,8 @@ def test_a_long_cell_leaves_room_for_the_others_and_can_be_read(page: Page) -> N
     expect(page.get_by_role("cell", name="42")).to_be_in_viewport(ratio=1)
     page.locator("#rows .long").click()
     assert page.locator("#rows .long").evaluate("text => text.scrollWidth <= text.clientWidth")
+    run(page, "SELECT repeat('long text ', 100000)")
+    expect(page.locator("#rows td .long")).to_have_text("long text " * 500 + "… (the CSV has the rest)")
 
 
 def test_a_row_is_picked_by_its_label_or_by_keys_and_figures_can_be_selected(page: Page) -> None:

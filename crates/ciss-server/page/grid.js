@@ -7,6 +7,8 @@ import { grouped } from "./numbers.js";
 
 /** Longer text is cut short until it is clicked or tabbed to. */
 const LONG_TEXT = 40;
+/** Laying out much more than this in each cell would freeze the tab. */
+const LONGEST_TEXT = 5000;
 /** On a phone, a row of more columns is set out as a list. */
 const MOST_COLUMNS_ABREAST = 3;
 
@@ -14,7 +16,8 @@ const MOST_COLUMNS_ABREAST = 3;
 export const rowKey = (answer, row) =>
   JSON.stringify(row.filter((_, column) => !answer.explanation.estimable[column]).map((cell) => cell?.toString()));
 
-function clipped(text) {
+function clipped(whole) {
+  const text = whole.length > LONGEST_TEXT ? `${whole.slice(0, LONGEST_TEXT)}… (the CSV has the rest)` : whole;
   const onclick = unlessSelecting(({ currentTarget }) => currentTarget.toggleAttribute("data-open"));
   return text.length > LONG_TEXT ? html("span", { class: "long", tabindex: 0, title: text, onclick }, text) : text;
 }

@@ -2,11 +2,14 @@
 
 export const grouped = (number) => String(number).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 
-const compactFormats = [];
+const shortFormats = { compact: [], scientific: [] };
 
+/** A number short enough for an axis, such as 1.5M, or 2E27 where there is no such letter. */
 export function compact(number, digits = 3) {
-  compactFormats[digits] ??= new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: digits });
-  return compactFormats[digits].format(number + 0);
+  const size = Math.abs(number);
+  const notation = size >= 1e15 || (size > 0 && size < 1e-4) ? "scientific" : "compact";
+  shortFormats[notation][digits] ??= new Intl.NumberFormat("en", { notation, maximumSignificantDigits: digits });
+  return shortFormats[notation][digits].format(number + 0);
 }
 
 export const percent = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 2 }).format;

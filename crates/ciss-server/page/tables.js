@@ -21,7 +21,10 @@ export function showTables(listing, chosen, actions) {
       button([html("span", {}, one.name), html("small", {}, one.type)], () => actions.chooseColumn(table, one), {
         class: classes({ column: true, measure: table.measures.includes(one.name) }),
       });
-    const name = [html("span", {}, table.name), html("small", {}, `${compact(table.rows)} rows`)];
+    const name = [
+      html("span", {}, table.name),
+      html("small", {}, table.rows === 1 ? "1 row" : `${compact(table.rows)} rows`),
+    ];
     return html(
       "li",
       {},

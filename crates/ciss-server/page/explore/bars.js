@@ -10,9 +10,13 @@ import { MOST_VALUES } from "./profile.js";
 import { amountAt } from "./total.js";
 
 const BARS_IN_SIGHT = 8;
-const BAR_HEIGHT = 33;
+/** A figure and margin of more characters leave no room for a name beside them. */
+const MOST_CHARACTERS_ABREAST = 30;
 
-/** For each feed, how its list stands: the `values` in order, the `marginWidth`, and the `first` bar in sight. */
+/**
+ * For each feed, how its list stands: the `values` in order, the `marginWidth`, the `first` bar in sight,
+ * and whether it `isStacked`, with each figure under its name.
+ */
 const layouts = new WeakMap();
 
 /** Numbers go in their own order, and other values by their totals. Nothing changes places while the pointer moves. */
@@ -24,6 +28,8 @@ function arrange(groups, feed, isMoving) {
   groups.sort((a, b) => (isNumber ? a.value - b.value : place(a) - place(b)));
   layout.values = groups.map(({ value }) => value);
   layout.marginWidth = Math.max(isMoving ? layout.marginWidth : 0, marginWidth(groups.map(({ figure }) => figure)));
+  const isLong = ({ figure }) => figure.text.length + figure.margin.length > MOST_CHARACTERS_ABREAST;
+  if (!isMoving) layout.isStacked = groups.some(isLong);
   layouts.set(feed, layout);
   return layout;
 }
@@ -71,11 +77,12 @@ export function barsView(scene, column) {
       );
     };
     const items = groups.map((group, place) => (canWait(place) ? UNCHANGED : item(group)));
-    const onscroll = ({ target }) => (layout.first = Math.floor(target.scrollTop / BAR_HEIGHT));
+    const onscroll = ({ target }) =>
+      (layout.first = Math.floor((groups.length * target.scrollTop) / target.firstChild.offsetHeight));
     return html(
       "div",
       { class: "scroll", onscroll },
-      html("ul", { style: aligned(layout.marginWidth) }, items),
+      html("ul", { class: layout.isStacked && "stacked", style: aligned(layout.marginWidth) }, items),
       note(answer),
     );
   }

@@ -14,8 +14,11 @@ const MOST_PERIODS = 130;
 const dateOf = (day) => new Date(`${day}T00:00:00Z`);
 const dayOf = (date) => date.toISOString().split("T")[0];
 
+export const today = () => dayOf(new Date());
+
+/** Some browsers read 31 February as a day of March, so the date must also be written back the same. */
 export const isDay = (text) =>
-  typeof text === "string" && /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(+dateOf(text));
+  typeof text === "string" && /^\d{4}-\d\d-\d\d$/.test(text) && Boolean(dateOf(text).toJSON()?.startsWith(text));
 
 function moved(day, { days = 0, months = 0 }, times = 1) {
   const date = dateOf(day);

@@ -22,7 +22,7 @@ export class Card {
     const isSame = JSON.stringify(view.selection) === JSON.stringify(this.view?.selection);
     this.view = view;
     this.scene = scene;
-    this.feed.want({ sql: view.sql, version: scene.table.version });
+    this.feed.want({ sql: view.sql, edition: scene.edition });
     this.#mark();
     if (!scene.isMoving) drawNow(this.#drawing);
     else if (!isSame) drawWithAnswers(this.#drawing);

@@ -11,15 +11,12 @@ import { amountAt, confirmation, headline } from "./total.js";
 
 const MOST_MOVERS = 12;
 
-const oneLine = (...clauses) =>
-  clauses
-    .filter(Boolean)
-    .map((clause) => clause.replaceAll("\n  AND ", " AND "))
-    .join(" ");
+const oneLine = (...clauses) => clauses.filter(Boolean).join(" ");
 
 const signed = (figure) => (figure.value > 0 ? { ...figure, text: `+${figure.text}` } : figure);
 
-const drillsOf = (scene, sides) => sides.map(({ name, source }) => rowsOf(scene, { label: `Rows of ${name}`, source }));
+const drillsOf = (scene, sides) =>
+  sides.map(({ name, ...side }) => rowsOf(scene, { label: `Rows of ${name}`, ...side }));
 
 function totalsView(scene, sides) {
   const [earlier, later] = sides.map(({ source }) => oneLine(`SELECT coalesce(${scene.total}, 0) AS total`, ...source));

@@ -102,13 +102,11 @@ export const columnChart = (scene, column, slots, overlaps) => (feed, redraw) =>
     "aria-valuenow": cursor ?? 0,
     "aria-valuetext": pointed(cursor ?? 0),
   };
-  const outside = byKey.has("null") && ["With no ", column, " ", written(byKey.get("null"))];
+  // The rows that have no amount add up to nothing, which is not worth saying.
+  const hasOutside = answer.rows.some(([key, total]) => key === null && total !== null);
+  const outside = hasOutside && ["With no ", column, " ", written(byKey.get("null"))];
   return [
     html("p", { class: "readout" }, cursor === null ? outside : [slots[cursor].name, " ", written(figures[cursor])]),
-    html(
-      "div",
-      { class: "plot", ...slider, ...handlers },
-marks(slots, figures, picked, cursor),
-    ),
+    html("div", { class: "plot", ...slider, ...handlers }, marks(slots, figures, picked, cursor)),
   ];
 };

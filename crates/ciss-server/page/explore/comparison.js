@@ -1,9 +1,11 @@
 // What "What changed" compares: two periods or two versions.
 //
 // A comparison has its `controls`, the `candidates` whose groups are ranked, and once it is settled, two `sides`.
-// Each has a `name` and a `source`: its FROM and WHERE.
+// Each has a `name` and a `source`: its FROM and WHERE. That of a version also has its `columns`.
 
+import { isNumeric } from "../answer.js";
 import { html, select } from "../dom.js";
+import { listed } from "../numbers.js";
 import { isDay, latestPairs, spanName } from "./calendar.js";
 import { where, withSelection } from "./filters.js";
 
@@ -62,17 +64,27 @@ function periods(scene) {
     return { controls: [controls, remark("A period cannot end before it begins.")] };
   const side = (period) => ({
     name: spanName(period),
-    source: [scene.from, where(scene.table, withSelection(scene.filters, scene.time, period))],
+    source: [scene.from, where(scene.table, withSelection(scene.filters, scene.time, period), " ")],
   });
   const isOverridden = Boolean(scene.selection(scene.time));
   return {
     controls: [controls, isOverridden && remark(`These periods stand in for the filter on ${scene.time}.`)],
     sides: Object.values(chosen).map(side),
+    candidates: scene.breakdowns.filter((name) => !NAMES_A_PERIOD.test(name)),
   };
 }
 
 const versionText = ({ version, time, action, message, tags }) =>
   [`Version ${version}`, `${time.slice(0, 16).replace("T", " ")} UTC`, message || action, ...tags].join(" · ");
+
+/** Why a version cannot give the chosen total, if it cannot. A table that was replaced may have had other columns. */
+function obstacle({ measure, filters }, { name, columns }) {
+  const find = (wanted) => columns.find((column) => column.name === wanted);
+  if (measure !== null && !(find(measure) && isNumeric(find(measure))))
+    return `${name} has no column of numbers called ${measure}. Choose another measure.`;
+  const lacking = filters.find(({ column }) => !find(column));
+  return lacking && `${name} has no column ${lacking.column}. Remove that filter.`;
+}
 
 function versions(scene) {
   const kept = scene.profile.versions();
@@ -94,9 +106,21 @@ function versions(scene) {
   };
   const side = (version) => ({
     name: `Version ${version}`,
-    source: [`${scene.from} AT (VERSION => ${version})`, scene.where()],
+    source: [`${scene.from} AT (VERSION => ${version})`, where(scene.table, scene.filters, " ")],
+    columns: scene.profile.columnsAt(version),
   });
-  return { controls: SIDES.map(field), sides: Object.values(chosen).map(side) };
+  const controls = SIDES.map(field);
+  const sides = Object.values(chosen).map(side);
+  if (!sides.every(({ columns }) => columns)) return { controls };
+  const reason = sides.map((one) => obstacle(scene, one)).find(Boolean);
+  if (reason) return { controls: [controls, remark(reason)] };
+  const isShared = (name) => sides.every(({ columns }) => columns.some((column) => column.name === name));
+  const unshared = scene.breakdowns.filter((name) => !isShared(name));
+  return {
+    controls: [controls, unshared.length > 0 && remark(`Not in both versions, so not ranked: ${listed(unshared)}.`)],
+    sides,
+    candidates: scene.breakdowns.filter(isShared),
+  };
 }
 
 export function comparisonOf(scene) {
@@ -108,7 +132,6 @@ export function comparisonOf(scene) {
   const choice = select(kinds, kind, (compare) => scene.choose({ compare, earlier: "", later: "" }), {
     "aria-label": "What to compare",
   });
-  const { controls, sides } = { periods, versions }[kind](scene);
-  const candidates = scene.breakdowns.filter((name) => kind === "versions" || !NAMES_A_PERIOD.test(name));
+  const { controls, sides, candidates } = { periods, versions }[kind](scene);
   return { controls: [choice, controls], sides, candidates };
 }

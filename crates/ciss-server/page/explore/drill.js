@@ -12,6 +12,9 @@ function caption(count, words) {
   return count > 1 && words ? `${extent}, ${words}` : extent;
 }
 
+/** A file outlives the caption, so its name says if rows may have been left out. */
+const fileName = ({ rows }) => (rows.length === MOST_ROWS_DRILLED ? `first-${rows.length}-rows` : "rows");
+
 export async function drill({ sql, words }, openAsSql) {
   const dialog = byId("drill");
   const controller = new AbortController();
@@ -21,7 +24,7 @@ export async function drill({ sql, words }, openAsSql) {
   };
   const show = (heading, content, answer) => {
     const buttons = [
-      button("Download CSV", () => download(answer, "rows"), { disabled: !answer && "" }),
+      button("Download CSV", () => download(answer, fileName(answer)), { disabled: !answer && "" }),
       button("Open as SQL", leaveForSql),
       button("Close", () => dialog.close(), { class: "primary", autofocus: "" }),
     ];

@@ -16,9 +16,11 @@ function bySize({ measure, choices }) {
   };
 }
 
+const selectedRows = (scene) => ({ source: [scene.from, scene.where()], ...bySize(scene) });
+
 /** The measure comes first, where a narrow screen shows it. */
-function listing({ table, measure }, source, order, count) {
-  const names = table.columns.map(({ name }) => name).toSorted((a, b) => (b === measure) - (a === measure));
+function listing({ table, measure }, { source, order, columns = table.columns }, count) {
+  const names = columns.map(({ name }) => name).toSorted((a, b) => (b === measure) - (a === measure));
   return statement(
     `SELECT ${names.map(quoted).join(", ")}`,
     ...source,
@@ -26,10 +28,13 @@ function listing({ table, measure }, source, order, count) {
   );
 }
 
-/** A drill: the `label` of its button, its `sql`, and its order in `words`. `source` has its FROM and WHERE clauses. */
+/**
+ * A drill: the `label` of its button, its `sql`, and its order in `words`.
+ * The options may give another `source`, which is the FROM and WHERE clauses, and the `columns` that it has.
+ */
 export function rowsOf(scene, options = {}) {
-  const { label = "Rows", source = [scene.from, scene.where()], order, words } = { ...bySize(scene), ...options };
-  return { label, words, sql: listing(scene, source, order, MOST_ROWS_DRILLED) };
+  const { label, words, ...rows } = { label: "Rows", ...selectedRows(scene), ...options };
+  return { label, words, sql: listing(scene, rows, MOST_ROWS_DRILLED) };
 }
 
 export function largestView(scene) {
@@ -40,7 +45,7 @@ export function largestView(scene) {
     key: "largest",
     kind: "largest",
     title,
-    sql: listing(scene, [scene.from, scene.where()], bySize(scene).order, LARGEST_SHOWN),
+    sql: listing(scene, selectedRows(scene), LARGEST_SHOWN),
     isListing: true,
     tools: select(
       [

@@ -41,7 +41,7 @@ export class Feed {
     return this.#job !== null && isHurried(this.#job.pace) && this.#hurriedMs <= SLOW_MS;
   }
 
-  /** Sets the question, `{sql, version}`. Work on another is cancelled, unless its time limit ends it anyway. */
+  /** Sets the question, `{sql, edition}`. Work on another is cancelled, unless its time limit ends it anyway. */
   want(question) {
     this.#wanted = question;
     if (!this.#job || this.#isWanted(this.#job.question)) return;
@@ -66,7 +66,7 @@ export class Feed {
   }
 
   #isWanted(question) {
-    return question?.sql === this.#wanted?.sql && question?.version === this.#wanted?.version;
+    return question?.sql === this.#wanted?.sql && question?.edition === this.#wanted?.edition;
   }
 
   #suffices(job, pace) {

@@ -1,6 +1,7 @@
 // Filters: `{column, values}` with text or nulls,
 // or `{column, from, to}` with days (both included) or numbers (`to` excluded).
 
+import { isNumeric } from "../answer.js";
 import { grouped } from "../numbers.js";
 import { literal, quoted } from "../quote.js";
 import { isDay, spanName } from "./calendar.js";
@@ -16,7 +17,8 @@ export function isFilterOf(table, filter) {
     return (
       Array.isArray(values) && values.length > 0 && values.every((value) => value === null || typeof value === "string")
     );
-  return [from, to].every(isTime(column) ? isDay : (end) => end === null || Number.isFinite(end));
+  if (isTime(column)) return [from, to].every(isDay);
+  return isNumeric(column) && [from, to].every((end) => end === null || Number.isFinite(end));
 }
 
 function amongValues(name, values) {
@@ -38,8 +40,8 @@ export function condition(table, { column, values, from, to }) {
   return tests.filter(Boolean).join(" AND ") || `${name} IS NOT NULL`;
 }
 
-export const where = (table, filters) =>
-  filters.length > 0 && `WHERE ${filters.map((filter) => condition(table, filter)).join("\n  AND ")}`;
+export const where = (table, filters, gap = "\n  ") =>
+  filters.length > 0 && `WHERE ${filters.map((filter) => condition(table, filter)).join(`${gap}AND `)}`;
 
 export const without = (filters, column) => filters.filter((filter) => filter.column !== column);
 
@@ -50,7 +52,13 @@ export function withSelection(filters, column, selection) {
   return selection ? others.toSpliced(place < 0 ? others.length : place, 0, { column, ...selection }) : others;
 }
 
-export const valueName = (value) => (value === null ? "(none)" : value.trim() === "" ? "(blank)" : value);
+/** Text that could be taken for another value is quoted, with its spaces made visible. */
+export function valueName(value) {
+  if (value === null) return "(none)";
+  if (value === "") return "(blank)";
+  const shown = value.replace(/^\s+|\s\s+|\s$/g, (spaces) => "·".repeat(spaces.length));
+  return shown !== value || ["(none)", "(blank)"].includes(value) ? `“${shown}”` : value;
+}
 
 export function selectionName({ values, from, to }) {
   if (values) return values.map(valueName).join(", ");

@@ -3,7 +3,7 @@
 import { figureAt } from "../answer.js";
 import { Outage, ask, listVersions } from "../api.js";
 import { quoted } from "../quote.js";
-import { isDay, periodOf, periodsBetween } from "./calendar.js";
+import { isDay, periodOf, periodsBetween, today } from "./calendar.js";
 
 /** The most bars of one view. */
 export const MOST_VALUES = 40;
@@ -43,11 +43,17 @@ async function mainCategories(table) {
   return best.slice(0, USUAL_BREAKDOWNS).map(({ name }) => name);
 }
 
-async function range(table, column) {
+async function range(table, column, where = "") {
   const { rows } = await ask({
-    sql: `SELECT MIN(${quoted(column)}), MAX(${quoted(column)}) FROM ${quoted(table.name)}`,
+    sql: `SELECT MIN(${quoted(column)}), MAX(${quoted(column)}) FROM ${quoted(table.name)} ${where}`,
   });
   return rows[0][0] === null ? null : rows[0];
+}
+
+async function finiteRange(table, column) {
+  const ends = await range(table, column);
+  const isFinite = !ends || ends.map(Number).every(Number.isFinite);
+  return isFinite ? ends : range(table, column, `WHERE isfinite(${quoted(column)})`);
 }
 
 async function calendar(table, column) {
@@ -55,37 +61,47 @@ async function calendar(table, column) {
   if (!ends) return null;
   const [first, last] = ends.map((time) => time.slice(0, 10));
   const whole = isDay(first) && isDay(last) && periodsBetween(first, last);
-  if (whole) return { first, last, ...whole };
+  const isZoned = ends[0].endsWith("Z");
+  if (whole) return { first, last, isZoned, ...whole };
   // A stand-in such as 9999-12-31 would stretch the axis, so only the years that have rows are set out.
   const year = `year(${quoted(column)})`;
   const { rows } = await ask({
     sql: `SELECT ${year}, COUNT(*) FROM ${quoted(table.name)} WHERE ${year} BETWEEN 1 AND 9999 GROUP BY 1 ORDER BY 1`,
   });
   const periods = rows.map(([number]) => periodOf(`${String(number).padStart(4, "0")}-01-01`, "year"));
-  return periods.length ? { first: periods[0].from, last: periods.at(-1).to, unit: "year", periods } : null;
+  if (periods.length === 0) return null;
+  const lastPastYear = periods.findLast(({ to }) => to < today()) ?? periods.at(-1);
+  const lastRealDay = isDay(last) && last <= today() ? last : lastPastYear.to;
+  return { first: periods[0].from, last: lastRealDay, isZoned, unit: "year", periods };
 }
+
+/** What changes with a table's rows. One that is dropped and loaded again starts at the same version. */
+export const editionOf = (table) => JSON.stringify(table);
 
 /**
  * Each fact is undefined until it is known, and null if there is none.
- * It is asked for when first needed, and again for a new version.
+ * It is asked for when first needed, and again for a new edition.
  */
 export class Profile {
   #facts = new Map();
-  /** Why a fact could not be learnt. */
-  error = null;
 
   constructor(table, onLearn) {
     this.table = table;
     this.onLearn = onLearn;
   }
 
+  /** Why a fact could not be learnt. */
+  get error() {
+    return [...this.#facts.values()].find(({ error, edition }) => error && edition === editionOf(this.table))?.error;
+  }
+
   categories() {
     return this.#fact(["categories"], () => mainCategories(this.table));
   }
 
-  /** The least and greatest value of a column of numbers. */
+  /** The least and greatest finite value of a column of numbers. */
   range(column) {
-    return this.#fact(["range", column], () => range(this.table, column));
+    return this.#fact(["range", column], () => finiteRange(this.table, column));
   }
 
   /** The `first` and `last` day of a column, and the `periods` of one `unit` between them. */
@@ -98,26 +114,31 @@ export class Profile {
     return this.#fact(["versions"], async () => (await listVersions(this.table.name)).filter(({ kept }) => kept));
   }
 
+  columnsAt(version) {
+    const sql = `SELECT * FROM ${quoted(this.table.name)} AT (VERSION => ${version}) LIMIT 0`;
+    return this.#fact(["columns", version], async () => (await ask({ sql })).columns);
+  }
+
   #fact(name, learn) {
     const key = JSON.stringify(name);
     const fact = this.#facts.get(key) ?? {};
     this.#facts.set(key, fact);
-    if (fact.version !== this.table.version) {
-      fact.version = this.table.version;
+    const edition = editionOf(this.table);
+    if (fact.edition !== edition) {
+      Object.assign(fact, { edition, error: null });
       this.#learn(fact, learn);
     }
     return fact.value;
   }
 
   async #learn(fact, learn) {
-    const { version } = fact;
+    const { edition } = fact;
     try {
       const value = await learn();
-      if (fact.version === version) fact.value = value;
+      if (fact.edition === edition) fact.value = value;
     } catch (error) {
-      if (error instanceof Outage) return void delete fact.version;
-      fact.value = null;
-      this.error = error;
+      if (error instanceof Outage) return void delete fact.edition;
+      if (fact.edition === edition) Object.assign(fact, { value: null, error });
     }
     this.onLearn();
   }

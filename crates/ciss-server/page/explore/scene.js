@@ -3,7 +3,7 @@
 import { isNumeric } from "../answer.js";
 import { quoted } from "../quote.js";
 import { isFilterOf, isTime, where, without } from "./filters.js";
-import { isCategory } from "./profile.js";
+import { editionOf, isCategory } from "./profile.js";
 
 /** "What changed" scans twice for each, and the service keeps 32 scans out of a worker process. */
 export const MOST_BREAKDOWNS = 8;
@@ -24,6 +24,7 @@ export function sceneOf(profile, choices, actions) {
   return {
     ...actions,
     table,
+    edition: editionOf(table),
     profile,
     choices,
     measures,

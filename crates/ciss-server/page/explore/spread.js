@@ -8,18 +8,18 @@ import { rowsOf } from "./entries.js";
 import { selectionName } from "./filters.js";
 
 const MOST_BANDS_A_SIDE = 7;
-/** Where the bands end if the amounts have no end. */
-const FARTHEST_POWER = 18;
+/** Floats run out a little below this. */
+const LEAST_POWER = -300;
 
 /** The amounts at which one band gives way to the next. */
 function edgesOf(range, type) {
   const [least, most] = range.map((end) => Number(end.toString()));
-  const powerOf = (size) => Math.min(Math.floor(Math.log10(Number.isNaN(size) ? Infinity : size)), FARTHEST_POWER);
-  const top = Math.max(powerOf(Math.max(Math.abs(least), Math.abs(most))), -FARTHEST_POWER);
+  const largest = Math.max(Math.abs(least), Math.abs(most)) || 1;
+  const top = Math.max(Math.floor(Math.log10(largest)), LEAST_POWER);
   const finest = Math.max(top - MOST_BANDS_A_SIDE + 2, type === "float" ? -Infinity : Math.min(top, 0));
   const sizes = Array.from({ length: top - finest + 1 }, (_, index) => Number(`1e${finest + index}`));
-  const edges = [...sizes.map((size) => -size).reverse(), 0, ...sizes].filter((edge) => edge > least && !(edge > most));
-  return edges.length ? edges : [0];
+  const edges = [...sizes.map((size) => -size).reverse(), 0, ...sizes].filter((edge) => edge > least && edge <= most);
+  return edges.length ? edges : [least > 0 ? sizes.at(-1) : 0];
 }
 
 function slotsOf(edges) {

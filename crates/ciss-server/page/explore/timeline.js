@@ -57,7 +57,7 @@ export function timelineView(scene) {
   return {
     key: ["timeline", time, calendar?.unit],
     kind: "timeline",
-    title: `By ${calendar?.unit ?? "date"} of ${time}`,
+    title: `By ${calendar?.unit ?? "date"} of ${time}${calendar?.isZoned ? " (UTC)" : ""}`,
     sql:
       calendar && statement(`SELECT ${period}, ${scene.total}`, scene.from, scene.where(time), "GROUP BY 1 ORDER BY 1"),
     selection: scene.selection(time),

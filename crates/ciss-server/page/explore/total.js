@@ -3,13 +3,20 @@
 import { figureAt, isEstimate } from "../answer.js";
 import { html } from "../dom.js";
 import { written } from "../marks.js";
+import { grouped } from "../numbers.js";
 import { statement } from "../quote.js";
 import { rowsOf } from "./entries.js";
 
-/** A sum of no rows is NULL, which to a reader is nothing. */
+/** The last digits of a sum of floats are noise, as in 0.30000000000000004. Two decimals are always kept. */
+const withoutNoise = (sum) => Number(Math.abs(sum) < 1e10 ? sum.toPrecision(12) : sum.toFixed(2));
+
+/** A sum as a reader wants it. That of no rows is NULL, which to them is nothing. */
 export function amountAt(answer, row, column) {
+  const cell = answer.rows[row][column];
   const figure = figureAt(answer, row, column);
-  return answer.rows[row][column] === null ? { ...figure, value: 0, low: 0, high: 0, text: "0" } : figure;
+  if (cell === null) return { ...figure, value: 0, low: 0, high: 0, text: "0" };
+  const isExactFloat = answer.columns[column].type === "float" && !isEstimate(cell);
+  return isExactFloat ? { ...figure, text: grouped(withoutNoise(figure.value)) } : figure;
 }
 
 /** A figure in large type. */
