@@ -108,7 +108,7 @@ def test_a_moving_brush_is_time_limited_and_one_at_rest_narrows(page: Page, serv
     expect(page.locator("#promise")).to_contain_text("With 95% confidence")
 
 
-def test_a_view_that_keeps_up_with_a_brush_does_not_go_stale_between_moves(page: Page, served: Served) -> None:
+def test_under_a_moving_brush_only_the_views_that_fall_behind_go_stale(page: Page, served: Served) -> None:
     open_ledger(page, served)
     # However busy the machine, the pointer never rests and every answer has kept up.
     page.evaluate("""() => {
@@ -130,6 +130,7 @@ def test_a_view_that_keeps_up_with_a_brush_does_not_go_stale_between_moves(page:
     page.mouse.move(*slots(view(page, TIMELINE))[47])
     expect(total).to_have_attribute("data-sql", re.compile("2018-12-31"))
     assert page.evaluate("changes") == 0
+    expect(view(page, "Largest entries").locator(".badge")).to_have_text("Updating…")
 
 
 def test_requests_for_an_earlier_filter_are_cancelled(page: Page, served: Served) -> None:
@@ -193,7 +194,11 @@ def test_odd_names_and_values_stay_text_and_filter_rightly(page: Page, served: S
 
 
 def test_an_address_with_faulty_choices_shows_the_whole_table(page: Page, served: Served) -> None:
-    faulty = [None, {"column": "gone", "values": ["a"]}, {"column": "amount", "from": "0 OR true", "to": None}]
+    faulty: list[object] = [
+        None,
+        {"column": "gone", "values": ["a"]},
+        {"column": "amount", "from": "0 OR true", "to": None},
+    ]
     faulty += [{"column": "posted", "from": "2020-02-31", "to": "2020-03-05"}, {"column": "kind", "from": 1, "to": 2}]
     open_ledger(page, served, filters=faulty, by=[*CATEGORIES, 7, "gone"], measure="kind", level="1", tab="none")
     assert_views_agree(page, {}, "0.1")

@@ -29,7 +29,7 @@ function arrange(groups, feed, isMoving) {
   layout.values = groups.map(({ value }) => value);
   layout.marginWidth = Math.max(isMoving ? layout.marginWidth : 0, marginWidth(groups.map(({ figure }) => figure)));
   const isLong = ({ figure }) => figure.text.length + figure.margin.length > MOST_CHARACTERS_ABREAST;
-  if (!isMoving) layout.isStacked = groups.some(isLong);
+  if (!isMoving && feed.answer.stop) layout.isStacked = groups.some(isLong);
   layouts.set(feed, layout);
   return layout;
 }

@@ -16,16 +16,18 @@ export class Card {
 
   /**
    * Takes the view as it now is.
-   * While the pointer moves, only a new selection or answer is worth drawing.
+   * While the pointer moves, only a new selection, answer or badge is worth drawing.
    */
   show(view, scene) {
     const isSame = JSON.stringify(view.selection) === JSON.stringify(this.view?.selection);
+    const wasStale = this.feed.isStale;
     this.view = view;
     this.scene = scene;
     this.feed.want({ sql: view.sql, edition: scene.edition });
+    const isLeftBehind = !wasStale && this.feed.isStale && !this.#isFollowing();
     this.#mark();
     if (!scene.isMoving) drawNow(this.#drawing);
-    else if (!isSame) drawWithAnswers(this.#drawing);
+    else if (!isSame || isLeftBehind) drawWithAnswers(this.#drawing);
   }
 
   #draw() {
