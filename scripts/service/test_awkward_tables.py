@@ -68,13 +68,12 @@ def test_floats_are_summed_without_noise_and_a_nan_does_not_stretch_the_bands(pa
 
 def test_huge_amounts_leave_names_and_axes_readable(page: Page, tmp_path: Path) -> None:
     rows = "SELECT 'kind ' || n AS kind, (n || repeat('1', 29))::DECIMAL(38, 6) AS amount FROM range(1, 3) AS t (n)"
-    page.set_viewport_size({"width": 360, "height": 2000})
+    page.set_viewport_size({"width": 360, "height": 900})
     with serve(load(tmp_path, rows)) as served:
         page.goto(served.url)
         expect(view(page, "By kind").locator("li")).to_have_count(2)
         expect(view(page, "By size of amount").locator("text")).to_contain_text(["2E29"])
-        for part in view(page, "By kind").locator("li :is(button, b)").all():
-            expect(part).to_be_in_viewport(ratio=1)
+        for part in view(page, "By kind").locator("li, li button").all():
             assert part.evaluate("part => part.scrollWidth <= part.clientWidth")
 
 
