@@ -4,13 +4,14 @@ mod attachments;
 mod staging;
 mod sweep;
 mod transaction;
+mod views;
 
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use ciss_threads::Pool;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -49,11 +50,16 @@ pub(crate) fn is_unfinished(name: &str) -> bool {
     name == "ciss.new" || id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
+fn folder_name(table: &str) -> String {
+    utf8_percent_encode(&table.to_lowercase(), ESCAPED).to_string()
+}
+
 /// One table's folder in a storage.
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
     pub storage: Arc<dyn Storage>,
     pub name: String,
+    pub pool: Pool,
     staged: bool,
     /// The drafts that nobody will commit, unless this handle does.
     dead_drafts: Arc<Mutex<Vec<String>>>,
@@ -132,12 +138,23 @@ impl Folder {
 #[derive(Debug, Clone)]
 pub struct Store {
     storage: Arc<dyn Storage>,
+    pool: Pool,
 }
 
 impl Store {
     /// The store in `storage`, which need not exist yet.
     pub fn new(storage: Arc<dyn Storage>) -> Self {
-        Self { storage }
+        Self { storage, pool: Pool::default() }
+    }
+
+    /// The same, with rows packed on these threads.
+    pub fn with_pool(self, pool: Pool) -> Self {
+        Self { pool, ..self }
+    }
+
+    /// The threads that rows are packed on.
+    pub fn pool(&self) -> &Pool {
+        &self.pool
     }
 
     /// The storage itself.
@@ -157,22 +174,32 @@ impl Store {
         self.storage.replace_lightly(&folder.path(USAGE), &seal(usage)?).map_err(|error| folder.error(USAGE, error))
     }
 
-    fn folder(&self, table: &str) -> Result<Folder> {
-        let name = utf8_percent_encode(&table.to_lowercase(), ESCAPED).to_string();
-        let path_like = table.starts_with('.') || table.chars().any(|c| c == '/' || c == '\\' || c.is_control());
-        if table.trim().is_empty() || path_like || name.len() > MAX_FOLDER_BYTES {
+    /// Refuses a name that a table could not have. `what` says what it is for.
+    pub fn check_name(name: &str, what: &str) -> Result<()> {
+        let path_like = name.starts_with('.') || name.chars().any(|c| c == '/' || c == '\\' || c.is_control());
+        if name.trim().is_empty() || path_like || folder_name(name).len() > MAX_FOLDER_BYTES {
             return Err(StoreError::Invalid(format!(
-                "{table:?} cannot name a table: a name has no slash, does not begin with a dot, and is at most \
+                "{name:?} cannot name a {what}: a name has no slash, does not begin with a dot, and is at most \
                  {MAX_FOLDER_BYTES} plain characters long"
             )));
         }
-        Ok(Folder {
+        Ok(())
+    }
+
+    fn folder(&self, table: &str) -> Result<Folder> {
+        Self::check_name(table, "table")?;
+        Ok(self.folder_named(folder_name(table)))
+    }
+
+    fn folder_named(&self, name: String) -> Folder {
+        Folder {
+            pool: self.pool.clone(),
             storage: self.storage.clone(),
             name,
             staged: self.storage.is_remote(),
             dead_drafts: Arc::default(),
             job: None,
-        })
+        }
     }
 
     /// The names of the tables, in lower case and sorted.

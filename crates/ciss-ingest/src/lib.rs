@@ -20,6 +20,7 @@
 //! ```
 
 #![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "workbooks"), allow(dead_code, reason = "only workbooks make sheets"))]
 
 mod as_text;
 mod batching;
@@ -29,6 +30,7 @@ mod conform;
 mod control_total;
 mod error;
 mod format;
+mod hint;
 mod input;
 mod lakes;
 mod measure;
@@ -53,6 +55,7 @@ pub use conform::conform;
 pub use control_total::ControlTotal;
 pub use error::{CellPlace, IngestError};
 pub use format::ColumnFormat;
+pub use hint::{Hint, Speller, hint_value, spell_hints};
 pub use input::Input;
 pub use measure::pick_measure;
 pub use options::{ColumnType, DateOrder, DebitSign, DecimalMark, FileFormat, LineRange, ReadOptions};

@@ -9,8 +9,8 @@ use arrow::{
 
 use crate::{
     ReadOptions,
-    error::{IngestError, Result, shell_word},
-    names,
+    error::{IngestError, Result},
+    hint_value, names,
 };
 
 /// The most digits that a stored decimal can have.
@@ -87,10 +87,10 @@ pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
         }
         let Some(data_type) = storable(field.data_type()) else {
             return refuse(format!(
-                "has type {}, which a table cannot store; leave it out with --exclude {}, or load it with --type {}",
+                "has type {}, which a table cannot store; leave it out with ‹exclude {}›, or load it with ‹type {}›",
                 field.data_type(),
-                shell_word(name),
-                shell_word(&format!("{name}=text"))
+                hint_value(name),
+                hint_value(&format!("{name}=text"))
             ));
         };
         fields.push(Field::new(name, data_type, true));
@@ -121,4 +121,13 @@ pub(crate) fn exact_digits(data_type: &DataType) -> Option<(i32, i32)> {
 fn decimal(whole: i32, scale: i32) -> Option<DataType> {
     let precision = whole.max(0) + scale;
     (precision <= MAX_DIGITS).then(|| DataType::Decimal128(precision.max(1) as u8, scale as i8))
+}
+
+/// A stored type, as users know it.
+pub(crate) fn type_name(stored: &DataType) -> String {
+    match stored {
+        DataType::Decimal128(digits, places) => format!("decimal({digits},{places})"),
+        DataType::Timestamp(_, Some(zone)) => format!("timestamp in {zone}"),
+        _ => crate::ColumnType::of(stored).map_or_else(|| stored.to_string(), |kind| kind.word().to_owned()),
+    }
 }

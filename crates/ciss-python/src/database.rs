@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use ciss::arrow::array::RecordBatchReader;
 use ciss::{Error, Recluster, Settings, TagOptions, UndoOptions, VacuumOptions};
-use ciss_cli::show;
+use ciss_show as show;
 use pyo3::prelude::*;
 
 use crate::answer::{Answer, Rounds};
-use crate::errors::{exception, to_json};
+use crate::errors::{as_keyword, exception, to_json};
 use crate::options::{self, Accuracy, Loading};
 use crate::signals::{control, interruptible};
 use crate::streams::{self, Stream};
@@ -20,7 +20,8 @@ const MAX_THREADS: usize = 1024;
 pub type Report = (String, String);
 
 pub fn receipt(receipt: &ciss::Receipt) -> PyResult<Report> {
-    Ok((to_json(receipt)?, show::receipt(receipt)))
+    let receipt = receipt.clone().spelled(as_keyword);
+    Ok((to_json(&receipt)?, show::receipt(&receipt, as_keyword)))
 }
 
 /// A directory or bucket of tables.
@@ -87,7 +88,7 @@ impl Database {
 
     fn info(&self, py: Python<'_>, table: &str) -> PyResult<Report> {
         let info = interruptible(py, || self.0.table_info(table))?;
-        Ok((to_json(&info)?, show::table(&info, false)))
+        Ok((to_json(&info)?, show::table(&info, false, as_keyword)))
     }
 
     /// A stream with a table's columns and no rows.
@@ -102,7 +103,7 @@ impl Database {
     fn compact(&self, py: Python<'_>, table: &str, options: options::Compacting) -> PyResult<Report> {
         let for_queries = options.recluster() == Some(Recluster::ForQueries);
         let done = interruptible(py, || self.0.compact(table, &options.options(control())?))?;
-        Ok((to_json(&done)?, show::compaction(&done, for_queries)))
+        Ok((to_json(&done)?, show::compaction(&done, for_queries, as_keyword)))
     }
 
     fn export(&self, py: Python<'_>, table: &str, path: PathBuf, force: bool) -> PyResult<u64> {

@@ -14,8 +14,8 @@ use tokio::task::spawn_blocking;
 use utoipa::IntoParams;
 
 use crate::body::BoundedBody;
-use crate::openapi::shapes;
-use crate::refusal::{Code, Refusal};
+use crate::openapi::Binary;
+use crate::refusal::{Code, Refusal, as_field};
 use crate::routes::Shared;
 use crate::tables::{self, TablePath};
 
@@ -130,9 +130,9 @@ impl Upload {
     post,
     path = "/tables/{table}/append",
     params(("table" = String, Path, example = "ledger"), Upload),
-    request_body(content = shapes::Upload, content_type = "application/octet-stream"),
+    request_body(content = Binary, content_type = "application/octet-stream"),
     responses(
-        (status = 200, description = "The rows are committed", body = shapes::Receipt),
+        (status = 200, description = "The rows are committed", body = Receipt),
         (status = 400, description = "The file cannot be read, or does not fit the table", body = Refusal),
         (status = 404, description = "There is no such table", body = Refusal),
         (status = 408, description = "The body stalled", body = Refusal),
@@ -169,7 +169,7 @@ pub(crate) async fn append(
             service.metrics.rows_appended.inc_by(receipt.rows);
             tracing::info!(table, rows = receipt.rows, version = commit.version, "appended");
         }
-        Ok(Json(receipt))
+        Ok(Json(receipt.spelled(as_field)))
     };
     spawn_blocking(load).await.map_err(Refusal::internal)?
 }

@@ -25,7 +25,13 @@
 
 #![forbid(unsafe_code)]
 
+mod accuracy;
 mod answer;
+#[cfg(feature = "s3")]
+mod bucket;
+mod catalog;
+#[cfg(feature = "plots")]
+mod chart;
 mod compact;
 mod control;
 mod database;
@@ -34,18 +40,23 @@ mod export;
 mod history;
 mod indexes;
 mod info;
+mod information;
 mod load;
 mod method;
 mod options;
+#[cfg(feature = "plots")]
 mod plot;
 mod quantities;
 mod query;
 mod recluster;
 mod rewrite;
+mod session;
 mod split;
 mod usage;
+mod views;
 
-pub use answer::{Answer, AnswerColumn, Cell, Estimate, Margin, Stop, TableVersion};
+pub use accuracy::{Accuracy, AccuracyOption};
+pub use answer::{Answer, AnswerColumn, Cell, Estimate, METADATA_KEY, Margin, Stop, TableVersion};
 /// The release of Arrow that batches and results use.
 pub use arrow;
 /// What a [`Database`] can be kept in, for [`Database::in_storage`].
@@ -54,23 +65,29 @@ pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage,
 pub use ciss_estimator::models::{ModelKind, Prior};
 /// How files are read, and what the receipt says of them.
 pub use ciss_ingest as ingest;
+pub use ciss_ingest::{Hint, Speller, spell_hints};
+#[cfg(feature = "s3")]
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
-pub use ciss_sql::{MAX_SQL_BYTES, datafusion, is_complete, split_statements};
+pub use ciss_sql::{MAX_SQL_BYTES, Mistake, Parameters, Problem, Value, datafusion, is_complete, split_statements};
 pub use compact::{CompactOptions, Compaction, Recluster};
 pub use control::{Control, Progress};
 pub use database::{Database, Settings};
-pub use error::{Error, Result};
-pub use export::{write_csv, write_file};
+pub use error::{Blame, Error, ErrorKind, Result};
+pub use export::{OutputFile, write_csv, write_csv_rows, write_file};
 pub use history::{
     Commit, CommitFile, MeasureTotal, Signature, Tag, TagOptions, Undo, UndoOptions, Vacuum, VacuumOptions, Version,
     Versions,
 };
 pub use info::{ColumnInfo, StratumInfo, TableInfo};
+pub use information::Relation;
 pub use load::{LoadMode, LoadOptions, LoadPart, LoadPlan, Receipt};
 pub use method::Method;
 pub use options::{Confidence, QueryOptions, Tolerance};
+#[cfg(feature = "plots")]
 pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration, parse_retention};
-pub use query::{Explanation, Prepared, Rounds, StratumReport};
+pub use query::{Explanation, Parameter, PrepareOptions, Prepared, ResultField, Rounds, StatementKind, StratumReport};
+pub use session::{Session, SessionState};
 pub use split::{Split, SplitRows};
+pub use views::View;

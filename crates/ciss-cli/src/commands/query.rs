@@ -5,100 +5,16 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ciss::{Answer, Confidence, Database, Method, QueryOptions, Tolerance};
-use clap::{Args, ValueEnum};
+use ciss::{Answer, Database, OutputFile, QueryOptions};
+use clap::Args;
 
+use super::accuracy::AccuracyFlags;
+use super::printing::{Format, Printing};
 use super::{Place, ReportFormat};
 use crate::{Outcome, show, terminal};
 
 /// A query that ends sooner than this shows no live interval.
 const LIVE_AFTER: Duration = Duration::from_millis(50);
-
-/// How close an answer must be.
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Estimates (plain SQL is exact)")]
-pub struct Accuracy {
-    /// Every estimate is this close to its true value: 1% or 50M
-    #[arg(long, value_name = "TOLERANCE", allow_hyphen_values = true)]
-    pub within: Option<Tolerance>,
-    /// Every interval is at most this wide
-    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true, conflicts_with = "within", value_parser = width)]
-    pub width: Option<Tolerance>,
-    /// An error this small is always accepted, so that tiny groups need no full scan
-    #[arg(long, value_name = "AMOUNT", allow_hyphen_values = true, value_parser = floor)]
-    pub floor: Option<Tolerance>,
-    /// How often the whole answer must hold: 99% or 0.99
-    #[arg(long, value_name = "LEVEL", allow_hyphen_values = true, default_value_t)]
-    pub confidence: Confidence,
-    /// Stop after this long, with the interval reached: 50ms or 2s
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = ciss::parse_duration)]
-    pub time_limit: Option<Duration>,
-    /// What makes the interval: certified is proved, and the others are Bayesian models
-    #[arg(long, value_name = "NAME", default_value_t, long_help = methods())]
-    pub method: Method,
-}
-
-fn methods() -> String {
-    let models: Vec<_> = Method::all().skip(1).map(Method::name).collect();
-    format!(
-        "What makes the interval. That of certified is proved. The Bayesian models ({}) estimate one SUM or COUNT, \
-         and can miss far more often than they claim. pooled takes a prior, as in pooled:uniform or pooled:2,30",
-        models.join(", ")
-    )
-}
-
-pub fn width(text: &str) -> ciss::Result<Tolerance> {
-    Tolerance::width(ciss::parse_amount(text)?)
-}
-
-pub fn floor(text: &str) -> ciss::Result<Tolerance> {
-    Tolerance::absolute(ciss::parse_amount(text)?)
-}
-
-impl Accuracy {
-    /// The options for one query, which Ctrl-C cancels.
-    pub fn options(&self) -> QueryOptions {
-        let Self { within, width, floor, confidence, time_limit, method } = *self;
-        QueryOptions {
-            tolerance: within.or(width),
-            floor,
-            confidence,
-            time_limit,
-            method,
-            cancel: terminal::on_interrupt(),
-            ..QueryOptions::default()
-        }
-    }
-}
-
-/// How an answer is printed.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    /// For people
-    Table,
-    /// One line of JSON for each statement
-    Json,
-    /// Plain numbers, with NAME_low and NAME_high if estimates are allowed
-    Csv,
-}
-
-impl Format {
-    pub fn print(self, out: &mut dyn Write, answer: &Answer) -> Outcome {
-        match self {
-            // Exact numbers in a pipe stay as other programs read them.
-            Self::Table => {
-                write!(out, "{}", show::answer(answer, answer.estimates_allowed || io::stdout().is_terminal()))?
-            }
-            Self::Json => show::json_line(out, answer)?,
-            Self::Csv => {
-                let batch = answer.to_arrow()?;
-                ciss::write_csv(&mut *out, &batch.schema(), [batch].into_iter())?;
-                answer.warnings().iter().for_each(|warning| terminal::complain("warning", warning));
-            }
-        }
-        Ok(out.flush()?)
-    }
-}
 
 #[derive(Args)]
 pub struct Query {
@@ -110,9 +26,14 @@ pub struct Query {
     /// Answer each statement of a file; - for standard input
     #[arg(long, value_name = "FILE", conflicts_with = "sql")]
     file: Option<PathBuf>,
-    /// How answers are printed
-    #[arg(long, default_value = "table")]
-    format: Format,
+    #[command(flatten)]
+    printing: Printing,
+    /// Write the answer to a .parquet, .csv or .xlsx file, in place of printing it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["format", "show"])]
+    out: Option<PathBuf>,
+    /// Overwrite the file of --out if it exists
+    #[arg(long, requires = "out")]
+    force: bool,
     /// Write each round's answer to a file, as a line of JSON
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -120,7 +41,7 @@ pub struct Query {
     #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
     plot: Option<PathBuf>,
     #[command(flatten)]
-    accuracy: Accuracy,
+    accuracy: AccuracyFlags,
 }
 
 impl Query {
@@ -131,9 +52,10 @@ impl Query {
         if statements.is_empty() {
             return Err("there is no statement to answer".into());
         }
-        if self.plot.is_some() && statements.len() > 1 {
-            return Err("--plot takes one statement, and the file has several".into());
+        if (self.plot.is_some() || self.out.is_some()) && statements.len() > 1 {
+            return Err("--plot and --out take one statement, and the file has several".into());
         }
+        let file = self.out.as_ref().map(|path| OutputFile::new(path, self.force)).transpose()?;
         let create = |path: &PathBuf| File::create(path).map_err(|error| cannot_write(path, &error));
         let (database, mut trace) = (self.place.open()?, self.trace.as_ref().map(create).transpose()?);
         let options = self.accuracy.options();
@@ -141,16 +63,19 @@ impl Query {
             let (is_watched, mut rounds) = (trace.is_some() || self.plot.is_some(), Vec::new());
             let mut record = |round: &Answer| {
                 rounds.extend(self.plot.is_some().then(|| round.clone()));
-                trace.iter_mut().try_for_each(|file| Format::Json.print(file, round))
+                trace.iter_mut().try_for_each(|file| Ok(show::json_line(file, round)?))
             };
             let answer = answer(&database, sql, &options, is_watched.then_some(&mut record));
             let answer = answer.map_err(|error| {
                 if statements.len() > 1 { format!("statement {}: {error}", index + 1).into() } else { error }
             })?;
-            if index > 0 && self.format != Format::Json {
+            if index > 0 && self.printing.format != Format::Json {
                 writeln!(out)?;
             }
-            self.format.print(out, &answer)?;
+            match &file {
+                Some(file) => write_file(file, &answer, out)?,
+                None => self.printing.print(out, &answer, "--show all")?,
+            }
             if let Some(path) = &self.plot {
                 std::fs::write(path, ciss::convergence_svg(&rounds, None)?)
                     .map_err(|error| cannot_write(path, &error))?;
@@ -161,6 +86,16 @@ impl Query {
         }
         Ok(())
     }
+}
+
+/// Writes an answer's rows to a file, and prints what they cannot say.
+fn write_file(file: &OutputFile, answer: &Answer, out: &mut dyn Write) -> Outcome {
+    let rows = answer.to_arrow()?;
+    let warnings = file.write(&rows.schema(), [Ok(rows)].into_iter())?;
+    warnings.iter().for_each(|warning| terminal::complain("warning", warning));
+    let path = file.path().display().to_string();
+    writeln!(out, "Wrote {} rows to {}", show::grouped(answer.row_count()), show::printable(&path))?;
+    Ok(write!(out, "{}", show::footer(answer))?)
 }
 
 fn svg_path(text: &str) -> Result<PathBuf, &'static str> {
@@ -217,7 +152,7 @@ pub struct Explain {
     #[arg(long, default_value = "table")]
     format: ReportFormat,
     #[command(flatten)]
-    accuracy: Accuracy,
+    accuracy: AccuracyFlags,
 }
 
 impl Explain {

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use arrow::datatypes::{DataType, Field};
+use ciss_threads::Pool;
 use encoding_rs::UTF_8;
 
 use super::{
@@ -17,7 +18,7 @@ use super::{
     review::review,
     rows::{Row, Rows},
     separator,
-    workbook::Marks,
+    sheet_marks::Marks,
 };
 use crate::{
     ColumnFormat, FileReport, LineRange, ReadOptions,
@@ -33,6 +34,7 @@ const MAX_REPORT_ROWS: u64 = 10_000;
 pub(super) fn survey(
     content: Content,
     options: &Arc<ReadOptions>,
+    pool: &Pool,
     warnings: &mut Vec<String>,
 ) -> Result<(TextFile, FileReport)> {
     let path = content.name.to_string();
@@ -49,7 +51,7 @@ pub(super) fn survey(
         let has_lines = !matches!(content.form, Form::Typed(_));
         move |rows: Arc<Rows>| survey_piece(&rows, layout.as_deref(), &options, has_lines)
     };
-    for piece in in_order(content.jobs(work)) {
+    for piece in in_order(pool, content.jobs(work)) {
         let piece = piece?;
         let mut columns: Vec<usize> = (0..piece.profiles.len()).collect();
         for (column, key) in columns.iter_mut().zip(&piece.keys) {
@@ -67,7 +69,7 @@ pub(super) fn survey(
         found.has_odd_rows || layout.may_count_twice || layout.has_only_names() && found.rows <= MAX_REPORT_ROWS
     };
     if let Some(layout) = layout.as_ref().filter(|layout| may_have_totals(layout)) {
-        found = review(&content, layout, &found)?;
+        found = review(&content, layout, &found, pool)?;
     }
     // A total such as 1,234,567 shows what the comma in the 27,000 above it means.
     for (column, mark) in std::mem::take(&mut found.proofs) {
@@ -137,8 +139,8 @@ fn refuse_both_sides<'a>(mut sides: impl Iterator<Item = (u64, usize, &'a str)>,
     let differs = |(_, column, side): &(u64, usize, &'a str)| *first_sides.entry(*column).or_insert(*side) != *side;
     let Some((line, column, _)) = sides.find(differs) else { return Ok(()) };
     let problem = format!(
-        "only the number formats of column {} tell Dr from Cr; save the sheet as CSV and load that with --debit, \
-         or leave the column out with --exclude",
+        "only the number formats of column {} tell Dr from Cr; save the sheet as CSV and load that with ‹debit›, \
+         or leave the column out with ‹exclude›",
         column + 1
     );
     Err(IngestError::line(path, line, problem))
@@ -173,7 +175,7 @@ fn survey_piece(rows: &Rows, layout: Option<&Layout>, options: &ReadOptions, has
             RowKind::Title => found.leave_out(row, "above the header"),
             RowKind::Units => found.leave_out(row, "units under the header"),
             RowKind::RepeatedHeader => found.leave_out(row, "repeated header"),
-            RowKind::Skipped => found.leave_out(row, "named by --skip-lines"),
+            RowKind::Skipped => found.leave_out(row, "named by ‹skip_lines›"),
             RowKind::Odd(_) | RowKind::NamedAsSum => {
                 found.has_odd_rows = true;
                 for &column in layout.iter().flat_map(|layout| &layout.amounts) {

@@ -83,6 +83,7 @@ impl LoadOptions {
 
 /// What a load did, or in a dry run would do.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Receipt {
     /// The table.
@@ -113,6 +114,16 @@ pub struct Receipt {
     pub commit: Option<Commit>,
 }
 
+impl Receipt {
+    /// The same, with the hints in its warnings and reasons as a front end writes them.
+    #[must_use]
+    pub fn spelled(mut self, speller: crate::Speller) -> Self {
+        let reasons = self.files.iter_mut().flat_map(|file| &mut file.left_out).map(|gap| &mut gap.reason);
+        reasons.chain(&mut self.warnings).for_each(|text| *text = crate::spell_hints(text, speller));
+        self
+    }
+}
+
 impl Database {
     /// Loads Arrow batches. Narrow numbers are widened, and columns are matched by name.
     pub fn load(
@@ -138,7 +149,7 @@ impl Database {
         let table = table.map_or_else(|| default_name(paths.first().map(AsRef::as_ref)), |name| Ok(name.to_owned()))?;
         let job = Job::begin(self, &table, options)?;
         options.control.stage("reading", None)(0)?;
-        let input = Input::open(&paths, &job.read_options())?;
+        let input = Input::open_on(self.0.store.pool(), &paths, &job.read_options())?;
         let report = input.report();
         if !options.allow_duplicate {
             refuse_duplicates(&report.files, job.notes_to_check(), self.archive(&table))?;
@@ -172,7 +183,7 @@ fn default_name(path: Option<&Path>) -> Result<String> {
     });
     let name = stem.map(|stem| stem.to_string_lossy()).filter(|name| name != "-" && !name.contains(['*', '?']));
     name.map(String::from)
-        .ok_or_else(|| Error::Invalid("the input has no name to give the table; name it with --table".into()))
+        .ok_or_else(|| Error::Invalid("the input has no name to give the table; name it with ‹table›".into()))
 }
 
 fn refuse_duplicates(files: &[FileReport], notes: Option<&Notes>, archive: Archive<'_>) -> Result<()> {
@@ -188,7 +199,7 @@ fn refuse_duplicates(files: &[FileReport], notes: Option<&Notes>, archive: Archi
                 format!("was loaded at {} (version {})", commit.time, commit.version)
             });
             return Err(Error::Conflict(format!(
-                "{} has the same content as {path}, which {when}; pass --allow-duplicate to load it again",
+                "{} has the same content as {path}, which {when}; pass ‹allow_duplicate› to load it again",
                 file.path
             )));
         }
