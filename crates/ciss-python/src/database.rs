@@ -11,6 +11,8 @@ use pyo3::prelude::*;
 use crate::answer::{Answer, Rounds};
 use crate::errors::{as_keyword, exception, to_json};
 use crate::options::{self, Accuracy, Loading};
+use crate::parameters;
+use crate::prepared::Prepared;
 use crate::signals::{control, interruptible};
 use crate::streams::{self, Stream};
 
@@ -55,17 +57,25 @@ impl Database {
         })
     }
 
-    fn query(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Answer> {
-        interruptible(py, || self.0.query(sql, &accuracy.options()?)).map(Answer)
+    fn query(&self, sql: &str, params: &Bound<'_, PyAny>, accuracy: Accuracy) -> PyResult<Answer> {
+        let values = parameters::read(params)?;
+        interruptible(params.py(), || self.0.query_with(sql, &values, &accuracy.options()?)).map(Answer)
     }
 
-    fn rounds(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Rounds> {
-        interruptible(py, || self.0.rounds(sql, &accuracy.options()?)).map(|rounds| Rounds(rounds.into()))
+    fn rounds(&self, sql: &str, params: &Bound<'_, PyAny>, accuracy: Accuracy) -> PyResult<Rounds> {
+        let values = parameters::read(params)?;
+        let rounds = interruptible(params.py(), || self.0.rounds_with(sql, &values, &accuracy.options()?))?;
+        Ok(Rounds(rounds.into()))
     }
 
-    fn explain(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Report> {
-        let explanation = interruptible(py, || self.0.explain(sql, &accuracy.options()?))?;
+    fn explain(&self, sql: &str, params: &Bound<'_, PyAny>, accuracy: Accuracy) -> PyResult<Report> {
+        let values = parameters::read(params)?;
+        let explanation = interruptible(params.py(), || self.0.explain_with(sql, &values, &accuracy.options()?))?;
         Ok((to_json(&explanation)?, show::explanation(&explanation)))
+    }
+
+    fn prepare(&self, py: Python<'_>, sql: &str) -> PyResult<Prepared> {
+        interruptible(py, || self.0.prepare(sql)).map(Prepared)
     }
 
     fn load_files(&self, py: Python<'_>, table: &str, paths: Vec<PathBuf>, loading: Loading) -> PyResult<Report> {

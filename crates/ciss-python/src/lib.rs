@@ -8,6 +8,8 @@ mod database;
 mod distributed;
 mod errors;
 mod options;
+mod parameters;
+mod prepared;
 mod signals;
 mod streams;
 
@@ -29,6 +31,8 @@ mod _ciss {
     use super::database::Database;
     #[pymodule_export]
     use super::distributed::{abandon_load, commit_parts, plan_load, read_split, split_table, write_part};
+    #[pymodule_export]
+    use super::prepared::Prepared;
     #[pymodule_export]
     use super::streams::Stream;
 

@@ -12,17 +12,26 @@ from ._answer import Answer, Estimate, Plot
 from ._ciss import VERSION
 from ._database import Database, open
 from ._options import Accuracy, ReadOptions
+from ._prepared import Prepared
 from ._reports import Compaction, Explanation, History, Receipt, Report, TableInfo, Tag, Undo, Vacuum, Version
+from .dbapi import connect
 from .errors import (
     AccuracyWarning,
     ConflictError,
+    DamageError,
+    DatabaseError,
+    DataError,
     Error,
     InputError,
+    InterfaceError,
     InternalError,
     LimitError,
     LoadWarning,
     NotFoundError,
+    NotSupportedError,
+    OperationalError,
     OptionError,
+    ProgrammingError,
     QueryError,
     StorageError,
     TimeLimitError,
@@ -36,18 +45,26 @@ __all__ = [
     "Answer",
     "Compaction",
     "ConflictError",
+    "DamageError",
+    "DataError",
     "Database",
+    "DatabaseError",
     "Error",
     "Estimate",
     "Explanation",
     "History",
     "InputError",
+    "InterfaceError",
     "InternalError",
     "LimitError",
     "LoadWarning",
     "NotFoundError",
+    "NotSupportedError",
+    "OperationalError",
     "OptionError",
     "Plot",
+    "Prepared",
+    "ProgrammingError",
     "QueryError",
     "ReadOptions",
     "Receipt",
@@ -59,6 +76,7 @@ __all__ = [
     "Undo",
     "Vacuum",
     "Version",
+    "connect",
     "open",
 ]
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
+import math
+import os
 import pathlib
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from html import escape
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _ciss
-from ._options import Path
-from .errors import ConflictError
+from ._options import Names, Path, words
+from ._rows import Row, rows_of
+from .errors import AccuracyWarning, ConflictError, OptionError
 
 if TYPE_CHECKING:
     import pandas
@@ -21,6 +26,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 _SHOWN_ROWS = 50
+
+Replay = Callable[[], Iterator[_ciss.Answer]]
 
 
 class Estimate(NamedTuple):
@@ -54,9 +61,16 @@ class Answer:
 
     __slots__ = ("_native", "_replay")
 
-    def __init__(self, native: _ciss.Answer, replay: Callable[[], Iterator[_ciss.Answer]]) -> None:
+    def __init__(self, native: _ciss.Answer, replay: Replay | None) -> None:
         self._native = native
         self._replay = replay
+
+    def __getstate__(self) -> bytes:
+        return self._native.packed()
+
+    def __setstate__(self, packed: bytes) -> None:
+        self._native = _ciss.Answer(packed)
+        self._replay = None
 
     @property
     def columns(self) -> list[str]:
@@ -98,8 +112,20 @@ class Answer:
         """What the rows cannot say, such as that groups may be missing."""
         return self._native.warnings()
 
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """Its `stop`, `confidence`, `method` and `warnings`, and the `version` and `seed` of each of its `tables`."""
+        parsed: dict[str, Any] = json.loads(self._native.metadata())
+        return parsed
+
     def __len__(self) -> int:
         return self._native.row_count()
+
+    def __iter__(self) -> Iterator[Row]:
+        """Each row as a tuple. If an estimate was allowed, each sum, count and average of numbers is an `Estimate`."""
+        rows = rows_of(self.to_arrow())
+        bounded = self._native.bounded()
+        return map(partial(_with_estimates, bounded), rows) if any(bounded) else rows
 
     def estimate(self, column: str | int = 0, row: int = 0) -> Estimate | None:
         """A cell's value and bounds as floats, or `None` if it is NULL or not a number."""
@@ -120,7 +146,10 @@ class Answer:
         return pyarrow.table(self._native.stream())
 
     def to_pandas(self, *, floats: bool = False) -> pandas.DataFrame:
-        """The rows as a pandas frame. Decimals keep all their digits as `Decimal` objects, unless `floats`."""
+        """The rows as a pandas frame. Decimals keep all their digits as `Decimal` objects, unless `floats`.
+
+        Its `attrs["ciss"]` is the answer's `metadata`.
+        """
         import pyarrow
 
         table = self.to_arrow()
@@ -130,6 +159,7 @@ class Answer:
             ]
             table = table.cast(pyarrow.schema(fields))
         frame: pandas.DataFrame = table.to_pandas(integer_object_nulls=not floats)
+        frame.attrs["ciss"] = self.metadata
         return frame
 
     def to_polars(self) -> polars.DataFrame:
@@ -147,18 +177,31 @@ class Answer:
         parsed: dict[str, Any] = json.loads(self.to_json(), parse_float=Decimal)
         return parsed | {"confidence": self.confidence, "elapsed_ms": self.elapsed_ms}
 
+    def write(self, path: Path, *, force: bool = False) -> None:
+        """Write the rows to a `.parquet`, `.csv` or `.xlsx` file. One that exists needs `force`."""
+        for warning in self._native.write(os.path.expanduser(path), force):
+            warnings.warn(warning, stacklevel=2)
+
+    def chart(self, path: Path | None = None, *, x: str | None = None, y: Names | None = None) -> Plot:
+        """Chart the rows with their error bars, and save the SVG if given a path.
+
+        Each column of `y` (default: the sums, counts and averages) gets a panel. Groups are lines along `x` if that
+        holds times or numbers (default: the first column of times), and otherwise each row is a bar.
+        """
+        return _saved(Plot(self._native.chart(x, words(y))), path)
+
     def plot(self, path: Path | None = None, *, truth: float | Decimal | None = None) -> Plot:
         """Plot how the intervals narrowed round by round, and save the SVG if given a path.
 
         Rounds are not kept, so this reads the same sample again. `truth` is drawn in the first panel.
         """
         earlier = takewhile(lambda step: step.rows_read() < self.rows_read, self._unchanged_rounds())
-        plot = Plot(_ciss.convergence_svg([*earlier, self._native], None if truth is None else float(truth)))
-        if path is not None:
-            plot.save(path)
-        return plot
+        svg = _ciss.convergence_svg([*earlier, self._native], None if truth is None else float(truth))
+        return _saved(Plot(svg), path)
 
     def _unchanged_rounds(self) -> Iterator[_ciss.Answer]:
+        if self._replay is None:
+            raise OptionError("an answer that was pickled or copied has no database; run the query again to plot it")
         for step in self._replay():
             if step.tables() != self._native.tables():
                 raise ConflictError("a table has changed since this answer; run the query again to plot it")
@@ -185,3 +228,33 @@ class Answer:
             f"<table><thead><tr>{row('th', self.columns)}</tr></thead><tbody>{body}</tbody></table>"
             f"<small>{'<br>'.join(map(escape, self._footer()))}</small></div>"
         )
+
+
+def answer_of(native: _ciss.Answer, replay: Replay) -> Answer:
+    """An answer, with a warning to the caller's caller for each thing that its rows cannot say."""
+    for warning in native.warnings() if native.stop() else ():
+        warnings.warn(warning, AccuracyWarning, stacklevel=3)
+    return Answer(native, replay)
+
+
+def _saved(plot: Plot, path: Path | None) -> Plot:
+    if path is not None:
+        plot.save(path)
+    return plot
+
+
+def _with_estimates(bounded: list[bool], row: Row) -> Row:
+    cells = iter(row)
+    return tuple([_estimate(*islice(cells, 3)) if has_bounds else next(cells) for has_bounds in bounded])
+
+
+def _estimate(value: Any, low: Any, high: Any) -> object:
+    if isinstance(value, list):
+        return [_estimate(*item) for item in zip(value, low, high, strict=True)]
+    if not isinstance(next((end for end in (value, low, high) if end is not None), None), int | float | Decimal):
+        return value
+    return Estimate(
+        math.nan if value is None else float(value),
+        -math.inf if low is None else float(low),
+        math.inf if high is None else float(high),
+    )

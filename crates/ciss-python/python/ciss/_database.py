@@ -11,10 +11,12 @@ from functools import partial
 from typing import Any, Protocol, Unpack
 
 from . import _ciss
-from ._answer import Answer
-from ._options import Accuracy, Amount, Names, Path, ReadOptions, accuracy_as_text, read_flags, text_or_none, words
+from ._answer import Answer, answer_of
+from ._options import Accuracy, Amount, Names, Path, ReadOptions, accuracy_as_text, read_as_text, text_or_none, words
+from ._parameters import Params, plain_params
+from ._prepared import Prepared
 from ._reports import Compaction, Explanation, History, Receipt, TableInfo, Tag, Undo, Vacuum, Version
-from .errors import AccuracyWarning, LoadWarning, OptionError
+from .errors import LoadWarning, OptionError
 
 
 class ArrowStream(Protocol):
@@ -106,7 +108,7 @@ class Database:
             "allow_duplicate": allow_duplicate,
             "message": message,
             "dry_run": dry_run,
-            "read_flags": read_flags(read),
+            "read": read_as_text(read),
         }
         if isinstance(source, str | os.PathLike | list | tuple):
             paths = source if isinstance(source, list | tuple) else [source]
@@ -120,27 +122,27 @@ class Database:
             warnings.warn(warning, LoadWarning, stacklevel=2)
         return receipt
 
-    def query(self, sql: str, **accuracy: Unpack[Accuracy]) -> Answer:
+    def query(self, sql: str, params: Params | None = None, **accuracy: Unpack[Accuracy]) -> Answer:
         """Answer one SELECT statement: exactly, unless given `within="1%"`, a `width` or a `time_limit`.
 
+        `params` has the values of its `?`, `$1` or `$name`, in a list or a dict.
         See `ciss.Accuracy` for all the options. Clauses at the end of the SQL win over them.
         """
-        options = accuracy_as_text(accuracy)
-        return self._answer(self._native.query(sql, options), sql, options)
+        asked = sql, plain_params(params), accuracy_as_text(accuracy)
+        return answer_of(self._native.query(*asked), lambda: self._native.rounds(*asked))
 
-    def rounds(self, sql: str, **accuracy: Unpack[Accuracy]) -> Iterator[Answer]:
+    def rounds(self, sql: str, params: Params | None = None, **accuracy: Unpack[Accuracy]) -> Iterator[Answer]:
         """The same, as ever narrower answers. Their intervals all hold at once, so it is safe to stop at any."""
-        options = accuracy_as_text(accuracy)
-        return map(partial(self._answer, sql=sql, options=options), self._native.rounds(sql, options))
+        asked = sql, plain_params(params), accuracy_as_text(accuracy)
+        return map(partial(answer_of, replay=lambda: self._native.rounds(*asked)), self._native.rounds(*asked))
 
-    def _answer(self, native: _ciss.Answer, sql: str, options: dict[str, str]) -> Answer:
-        for warning in native.warnings() if native.stop() else ():
-            warnings.warn(warning, AccuracyWarning, stacklevel=3)
-        return Answer(native, lambda: self._native.rounds(sql, options))
-
-    def explain(self, sql: str, **accuracy: Unpack[Accuracy]) -> Explanation:
+    def explain(self, sql: str, params: Params | None = None, **accuracy: Unpack[Accuracy]) -> Explanation:
         """Answer a statement, and say whether it was sampled and why, and what each stratum contributed."""
-        return Explanation._of(self._native.explain(sql, accuracy_as_text(accuracy)))
+        return Explanation._of(self._native.explain(sql, plain_params(params), accuracy_as_text(accuracy)))
+
+    def prepare(self, sql: str) -> Prepared:
+        """Check a statement against its tables, to be run many times with other parameters."""
+        return Prepared(self, sql)
 
     def tables(self) -> list[str]:
         """The names of the tables, in lower case and sorted."""

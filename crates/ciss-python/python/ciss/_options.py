@@ -62,10 +62,10 @@ def accuracy_as_text(accuracy: Accuracy) -> dict[str, str]:
     return text
 
 
-def read_flags(read: ReadOptions) -> list[str]:
-    """The flags of `ciss load` that say the same."""
+def read_as_text(read: ReadOptions) -> list[tuple[str, str]]:
+    """Each option's name, with each of its values."""
     _check_keywords(read, ReadOptions.__optional_keys__)
-    return [f"--{name.replace('_', '-')}={word}" for name, value in read.items() for word in words(value)]
+    return [(name, word) for name, value in read.items() for word in words(value)]
 
 
 def words(value: object) -> list[str]:

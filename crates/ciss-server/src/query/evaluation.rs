@@ -17,6 +17,8 @@ pub(crate) struct Evaluation {
     pub(super) max_bytes: usize,
     /// Whether the client wants every round.
     pub(super) is_watched: bool,
+    /// Whether it wants only the rows, as an Arrow stream in place of JSON.
+    pub(super) as_arrow: bool,
 }
 
 /// How an evaluation ended.
@@ -56,7 +58,8 @@ impl Evaluation {
         send_round: RoundSender<'_>,
     ) -> Trial {
         let options = QueryOptions { cancel, max_rows: self.max_rows, bounded_only, ..self.request.accuracy.options() };
-        let rounds = database.rounds(&self.request.sql, &options);
+        let rounds =
+            self.request.parameters().and_then(|values| database.rounds_with(&self.request.sql, &values, &options));
         let time_limit = rounds.as_ref().map_or(options.time_limit, |rounds| rounds.options().time_limit);
         let outcome = match rounds.and_then(|rounds| self.read(rounds, send_round)) {
             Ok(reply) => self.answer(reply),
@@ -93,7 +96,8 @@ impl Evaluation {
             // A client gets this only if its time runs out before a later attempt does better.
             reply.answer.stop = Some(Stop::TimeLimit);
         }
-        match reply.encode(self.max_bytes) {
+        let encoded = if self.as_arrow { reply.encode_rows(self.max_bytes) } else { reply.encode(self.max_bytes) };
+        match encoded {
             Ok(json) => Outcome::Answer { json, rows_read: reply.answer.rows_read, was_cancelled },
             Err(refusal) => Outcome::Refused(refusal),
         }

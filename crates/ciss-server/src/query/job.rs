@@ -40,8 +40,13 @@ struct Watcher {
 impl Job {
     pub fn admit(service: Arc<Service>, request: QueryRequest) -> Result<Self, Refusal> {
         let limits = service.config.limits;
-        let evaluation =
-            Evaluation { request, max_rows: limits.rows, max_bytes: limits.answer_bytes, is_watched: false };
+        let evaluation = Evaluation {
+            request,
+            max_rows: limits.rows,
+            max_bytes: limits.answer_bytes,
+            is_watched: false,
+            as_arrow: false,
+        };
         let ticket = Arc::new(service.lanes.admit()?);
         Ok(Self { service, evaluation, arrived: Instant::now(), ticket, watcher: None })
     }
@@ -51,7 +56,11 @@ impl Job {
         Self { watcher: Some(watcher), evaluation: Evaluation { is_watched: true, ..self.evaluation }, ..self }
     }
 
-    /// The last answer, as JSON.
+    pub fn for_arrow(self) -> Self {
+        Self { evaluation: Evaluation { as_arrow: true, ..self.evaluation }, ..self }
+    }
+
+    /// The last answer, as JSON or Arrow.
     ///
     /// The server's limit on time works by cancelling: as the library's `time_limit` it would allow an estimate.
     pub async fn answer(self) -> Result<Bytes, Refusal> {

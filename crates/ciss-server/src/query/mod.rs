@@ -1,11 +1,14 @@
 //! `POST /query`.
 
+mod accept;
 pub(crate) mod batch;
 mod evaluation;
 mod job;
 mod lanes;
+mod params;
 mod reply;
 mod request;
+mod rows;
 
 use std::convert::Infallible;
 
@@ -17,17 +20,18 @@ use futures::{StreamExt, stream};
 use hyper::{HeaderMap, header};
 use tokio::sync::mpsc;
 
+use self::accept::Media;
 pub(crate) use self::evaluation::{Evaluation, Outcome};
 use self::job::Job;
 pub(crate) use self::lanes::Lanes;
 use self::request::QueryRequest;
 use crate::body::BoundedBody;
-use crate::refusal::Refusal;
+use crate::openapi::Binary;
+use crate::refusal::{Code, Refusal};
 use crate::routes::Shared;
 
 /// The longest statement, with room for JSON's escapes.
 const MAX_BODY_BYTES: u64 = 2 * ciss::MAX_SQL_BYTES as u64;
-const EVENT_STREAM: &str = "text/event-stream";
 
 /// What a streamed query has to tell.
 enum Event {
@@ -38,8 +42,14 @@ enum Event {
 /// Answers one SELECT statement, exactly or to a tolerance.
 ///
 /// With `Accept: text/event-stream`, each round's answer is an event, and the last one has its `stop`.
+/// CSV and Arrow have only the rows, and the header `CISS-Answer` has the `stop`, confidence and warnings.
 #[utoipa::path(post, path = "/query", request_body = QueryRequest, responses(
-    (status = 200, description = "The answer", content((reply::Reply = "application/json"), ("text/event-stream"))),
+    (status = 200, description = "The answer", content(
+        (reply::Reply = "application/json"),
+        ("text/event-stream"),
+        (String = "text/csv"),
+        (Binary = "application/vnd.apache.arrow.stream"),
+    )),
     (status = 400, description = "The request or its SQL is wrong", body = Refusal),
     (status = 404, description = "The database does not exist yet", body = Refusal),
     (status = 408, description = "The body stalled", body = Refusal),
@@ -48,12 +58,16 @@ enum Event {
 ))]
 pub(crate) async fn query(State(service): Shared, headers: HeaderMap, body: Body) -> Result<Response, Refusal> {
     let body = BoundedBody::new(body, MAX_BODY_BYTES, service.config.limits.stall)?.whole().await?;
-    let job = Job::admit(service, QueryRequest::parse(&body)?)?;
-    let accepted = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
-    if accepted.is_some_and(|kinds| kinds.contains(EVENT_STREAM)) {
-        return stream_rounds(job).await;
+    let request = QueryRequest::parse(&body)?;
+    match Media::accepted_in(&headers) {
+        Media::Events => stream_rounds(Job::admit(service, request)?).await,
+        Media::Json => {
+            let json = Job::admit(service, request)?.answer().await?;
+            Ok(([(header::CONTENT_TYPE, Media::Json.name())], json).into_response())
+        }
+        _ if request.explain => Err(Refusal::new(Code::BadRequest, "`explain` needs an answer in JSON")),
+        media => rows::respond(Job::admit(service, request)?.for_arrow().answer().await?, media),
     }
-    Ok(([(header::CONTENT_TYPE, "application/json")], job.answer().await?).into_response())
 }
 
 /// A refusal that comes too late for a status of its own.
@@ -84,5 +98,5 @@ async fn stream_rounds(job: Job) -> Result<Response, Refusal> {
         };
         stream::iter([Bytes::from(head), json, Bytes::from("\n\n")].map(Ok::<_, Infallible>))
     });
-    Ok(([(header::CONTENT_TYPE, EVENT_STREAM)], Body::from_stream(frames)).into_response())
+    Ok(([(header::CONTENT_TYPE, Media::Events.name())], Body::from_stream(frames)).into_response())
 }

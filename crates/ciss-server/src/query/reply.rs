@@ -1,7 +1,8 @@
-//! An answer as JSON, within a size.
+//! An answer as JSON or Arrow, within a size.
 
 use std::io::{self, Write};
 
+use ciss::arrow::error::ArrowError;
 use ciss::{Answer, AnswerColumn, Margin, StratumReport, Tolerance};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -63,12 +64,25 @@ impl Reply {
         let mut json = Encoded { bytes: Vec::with_capacity(1024), limit };
         match serde_json::to_writer(&mut json, self) {
             Ok(()) => Ok(json.bytes),
-            Err(error) if error.is_io() => {
-                Err(Refusal::new(Code::TooLarge, format!("the answer is longer than {limit} bytes; add a LIMIT")))
-            }
+            Err(error) if error.is_io() => Err(too_long(limit)),
             Err(error) => Err(Refusal::internal(error)),
         }
     }
+
+    /// The rows alone, as an Arrow stream.
+    pub fn encode_rows(&self, limit: usize) -> Result<Vec<u8>, Refusal> {
+        let rows = self.answer.to_arrow()?;
+        let mut arrow = Encoded { bytes: Vec::with_capacity(1024), limit };
+        match super::rows::write_arrow(&rows, &mut arrow) {
+            Ok(()) => Ok(arrow.bytes),
+            Err(ArrowError::IoError(..)) => Err(too_long(limit)),
+            Err(error) => Err(Refusal::internal(error)),
+        }
+    }
+}
+
+fn too_long(limit: usize) -> Refusal {
+    Refusal::new(Code::TooLarge, format!("the answer is longer than {limit} bytes; add a LIMIT"))
 }
 
 struct Encoded {

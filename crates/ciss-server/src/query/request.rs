@@ -1,11 +1,12 @@
 //! The body of a query.
 
-use ciss::{Accuracy, AccuracyOption};
+use ciss::{Accuracy, AccuracyOption, Parameters};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::schema::SchemaType;
-use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
+use super::params::Params;
 use crate::refusal::{Code, Refusal};
 
 /// A statement and how close its answer must be. Without a tolerance or time limit, the answer is exact.
@@ -14,6 +15,9 @@ use crate::refusal::{Code, Refusal};
 pub(crate) struct QueryRequest {
     /// One SELECT statement. Clauses at its end, such as `ERROR WITHIN 1%`, win over the other fields.
     pub sql: String,
+    /// Values for `?`, `$1` or `$name`: a list, or an object by name. Text is read as the type that its place needs.
+    #[schema(schema_with = params_schema)]
+    params: Option<Params>,
     #[serde(flatten)]
     #[schema(value_type = AccuracyFields, inline)]
     pub accuracy: Accuracy,
@@ -38,7 +42,17 @@ impl PartialSchema for AccuracyFields {
 
 impl ToSchema for AccuracyFields {}
 
+fn params_schema() -> OneOfBuilder {
+    let any = || ObjectBuilder::new().schema_type(SchemaType::AnyValue);
+    let null = ObjectBuilder::new().schema_type(Type::Null);
+    OneOfBuilder::new().item(ArrayBuilder::new().items(any())).item(ObjectBuilder::new()).item(null)
+}
+
 impl QueryRequest {
+    pub fn parameters(&self) -> ciss::Result<Parameters> {
+        self.params.as_ref().map_or(Ok(Parameters::NONE), Params::values)
+    }
+
     pub fn parse(body: &[u8]) -> Result<Self, Refusal> {
         // Serde would also take an array of the fields in order.
         if !body.trim_ascii_start().starts_with(b"{") {

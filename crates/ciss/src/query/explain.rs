@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Rounds;
 use super::run::Run;
-use crate::{Answer, Database, QueryOptions, Result, Stop, StratumInfo};
+use crate::{Answer, Database, Parameters, QueryOptions, Result, Stop, StratumInfo};
 
 /// An answer, and how it came about.
 #[derive(Debug, Clone, Serialize)]
@@ -54,7 +54,12 @@ pub struct StratumReport {
 impl Database {
     /// Answers a statement, and says whether it was sampled and why, and what each stratum contributed.
     pub fn explain(&self, sql: &str, options: &QueryOptions) -> Result<Explanation> {
-        let mut rounds = self.rounds(sql, options)?;
+        self.explain_with(sql, &Parameters::NONE, options)
+    }
+
+    /// The same, with values for its parameters.
+    pub fn explain_with(&self, sql: &str, parameters: &Parameters, options: &QueryOptions) -> Result<Explanation> {
+        let mut rounds = self.rounds_with(sql, parameters, options)?;
         let answer = rounds.advance(false)?;
         rounds.explain(answer)
     }
