@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import pickle
 import sys
 import tempfile
 import time
@@ -41,6 +42,25 @@ def overhead(source: Path, folder: Path) -> None:
         engine.append(database.query(sql, within="1%").elapsed_ms)
         added.append((time.perf_counter() - started) * 1e3 - engine[-1])
     print(f"median: {median(engine):.3f} ms in the engine, {median(added):.3f} ms added")
+
+
+def answers(source: Path, folder: Path) -> None:
+    """Taking a short answer and a long one in each form."""
+    database = ciss.open(folder / "db")
+    database.load("ledger", source, replace=True)
+    forms: dict[str, Callable[[ciss.Answer], object]] = {
+        "to_arrow": ciss.Answer.to_arrow,
+        "to_pandas": ciss.Answer.to_pandas,
+        "tuples": list,
+        "pickle and back": lambda answer: pickle.loads(pickle.dumps(answer)),
+        "Parquet": lambda answer: answer.write(folder / "out.parquet", force=True),
+        "CSV": lambda answer: answer.write(folder / "out.csv", force=True),
+        "xlsx": lambda answer: answer.write(folder / "out.xlsx", force=True),
+    }
+    for rows, repeats in [(10, 50), (200_000, 3)]:
+        answer = database.query("FROM ledger LIMIT ?", [rows])
+        for name, form in forms.items():
+            print(f"{rows} rows, {name}: {1e3 * min(seconds(partial(form, answer)) for _ in range(repeats)):.2f} ms")
 
 
 def frames(source: Path, folder: Path) -> None:
@@ -100,7 +120,7 @@ def compare(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["overhead", "frames", "write", "compare"])
+    parser.add_argument("what", choices=["overhead", "answers", "frames", "write", "compare"])
     parser.add_argument("--source", type=Path, default=Path("ledger.parquet"))
     parser.add_argument("--folder", type=Path, help="where the databases are kept [default: a temporary folder]")
     parser.add_argument("--partitions", type=int, nargs="+", default=[8, 200])
@@ -110,6 +130,8 @@ def main() -> None:
         match arguments.what:
             case "overhead":
                 overhead(source, folder)
+            case "answers":
+                answers(source, folder)
             case "frames":
                 frames(source, folder)
             case "write":

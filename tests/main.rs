@@ -17,6 +17,7 @@ mod keeping;
 mod kernels;
 mod library;
 mod loading;
+mod messages;
 mod methods;
 mod object_storage;
 mod order;
