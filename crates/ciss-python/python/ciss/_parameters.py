@@ -50,8 +50,7 @@ def _plain(value: Any, *, in_list: bool = False) -> object:
         case time():
             return "time", value.isoformat()
         case timedelta():
-            nanoseconds = 1000 * (10**6 * value.seconds + value.microseconds) + getattr(value, "nanoseconds", 0)
-            return "interval", f"{value.days} {nanoseconds}"
+            return _interval(value)
         case UUID():
             return str(value)
     if hasattr(value, "as_py"):
@@ -66,6 +65,13 @@ def _plain(value: Any, *, in_list: bool = False) -> object:
 def _number(value: Decimal) -> object:
     is_decimal = value.is_finite() and abs(value.adjusted()) < _FARTHEST_DIGIT
     return ("number", format(value, "f")) if is_decimal else float(value)
+
+
+def _interval(span: timedelta) -> object:
+    # Python keeps minus one hour as minus a day plus 23 hours, which is another time when the clocks change.
+    sign, size = -1 if span.days < 0 else 1, abs(span)
+    nanoseconds = 1000 * (10**6 * size.seconds + size.microseconds) + getattr(size, "nanoseconds", 0)
+    return "interval", f"{sign * size.days} {sign * nanoseconds}"
 
 
 def _plain_from_numpy(scalar: Any) -> object:
