@@ -1,11 +1,11 @@
 //! The sqllogictest files of `tests/sql`, on the tables beside them. Their expected rows are DuckDB's.
 //!
 //! Each query begins with a comment that says how it must be answered: `-- native`, `-- scans` for native scans under a
-//! remainder that DataFusion runs, or `-- datafusion`.
+//! remainder that DataFusion runs, or `-- datafusion`. Its columns must have the types that preparing it foretells.
 
 use std::path::{Path, PathBuf};
 
-use ciss::{Cell, Database, LoadOptions, QueryOptions};
+use ciss::{Cell, Database, LoadOptions, Parameters, QueryOptions};
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner};
 
 fn file(name: &str) -> PathBuf {
@@ -21,14 +21,23 @@ pub fn small_tables(folder: &Path) -> Database {
     database
 }
 
-struct Session(Database);
+struct Session(ciss::Session);
 
 impl DB for Session {
     type Error = ciss::Error;
     type ColumnType = DefaultColumnType;
 
     fn run(&mut self, sql: &str) -> ciss::Result<DBOutput<DefaultColumnType>> {
-        let ciss::Explanation { answer, scans, on_datafusion, .. } = self.0.explain(sql, &QueryOptions::default())?;
+        let rounds = self.0.rounds(sql, &Parameters::NONE, &QueryOptions::default())?;
+        let ciss::Explanation { answer, scans, on_datafusion, .. } = rounds.finish_explained()?;
+        if answer.columns.is_empty() {
+            return Ok(DBOutput::StatementComplete(0));
+        }
+        if !sql.contains("PIVOT") {
+            let described: Vec<_> = self.0.prepare(sql)?.columns().iter().map(|column| column.kind.clone()).collect();
+            let found: Vec<_> = answer.to_arrow()?.columns().iter().map(|column| column.data_type().clone()).collect();
+            assert_eq!(described, found, "{sql}");
+        }
         let way = match (on_datafusion, scans) {
             (false, _) => "-- native",
             (true, 0) => "-- datafusion",
@@ -50,7 +59,7 @@ impl DB for Session {
 fn run(script: &str) {
     let folder = tempfile::tempdir().unwrap();
     let database = small_tables(folder.path());
-    let mut runner = Runner::new(|| std::future::ready(Ok(Session(database.clone()))));
+    let mut runner = Runner::new(|| std::future::ready(Ok(Session(database.session()))));
     runner.run_file(file(script)).unwrap_or_else(|error| panic!("{error}"));
 }
 
@@ -82,4 +91,14 @@ fn remainders() {
 #[test]
 fn refusals() {
     run("refusals.slt");
+}
+
+#[test]
+fn dashboards() {
+    run("dashboards.slt");
+}
+
+#[test]
+fn catalog() {
+    run("catalog.slt");
 }

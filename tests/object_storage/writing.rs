@@ -193,3 +193,21 @@ fn an_upload_may_take_longer_than_a_download_may_stall() {
     sink.finish().unwrap();
     assert_eq!(lake.server.state().requests, 1);
 }
+
+#[test]
+fn views_that_are_saved_at_once_are_all_kept() {
+    let lake = Lake::new();
+    load(&lake.open("first"), 0..100, LoadMode::Create).unwrap();
+    std::thread::scope(|scope| {
+        for least in [10, 20, 30] {
+            let database = lake.open("first");
+            scope.spawn(move || {
+                database.save_view(&format!("v{least}"), &format!("FROM t WHERE amount >= {least}")).unwrap()
+            });
+        }
+    });
+    let database = lake.open("second");
+    database.drop_view("v20").unwrap();
+    assert_eq!(super::rows(&database, "SHOW TABLES").unwrap(), serde_json::json!([["t"], ["v10"], ["v30"]]));
+    assert_eq!(super::rows(&database, "SELECT COUNT(*) FROM v30").unwrap(), serde_json::json!([[70]]));
+}

@@ -60,7 +60,7 @@ pub use packing::{BLOCK_ROWS, LANES, Plane, VECTORS};
 pub use rows::Rows;
 pub use segment::{Block, Chunk, PieceRanges, Run, Segment, ValueTotals};
 pub use stamps::Stamp;
-pub use storage::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage, create_like};
+pub use storage::{FileEntry, LocalStorage, Mapped, MemoryStorage, Sink, Step, Storage, create_like};
 pub use store::{Agreement, Attachment, Store, Transaction};
 pub use strata::Stratification;
 pub use table::{ColumnSummary, Stratum, Table};

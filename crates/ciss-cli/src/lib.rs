@@ -13,7 +13,7 @@ pub use ciss_server::WorkerCommand;
 use ciss_show as show;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::commands::{bench, demo, generate, history, load, query, serve, shell, tables};
+use self::commands::{bench, demo, generate, history, load, query, serve, shell, tables, views};
 use self::show::Inert;
 
 /// Whatever stopped a command, in words for the user.
@@ -36,8 +36,8 @@ enum Command {
     Generate(generate::Generate),
     /// Load files into a table, and print a receipt
     Load(Box<load::Load>),
-    /// Answer SQL, exactly or to a tolerance
-    Query(query::Query),
+    /// Answer SQL from a database or a data file, exactly or to a tolerance
+    Query(Box<query::Query>),
     /// Answer SQL at a prompt
     Shell(shell::Shell),
     /// Answer SQL over HTTP, and on a web page
@@ -49,6 +49,8 @@ enum Command {
     Explain(query::Explain),
     /// Describe the tables, or one table
     Info(tables::Info),
+    /// Save, list or remove views
+    View(views::View),
     /// List a table's versions
     History(history::History),
     /// Take back a change, as a new version
@@ -117,6 +119,7 @@ impl Command {
             Self::Worker(place) => Ok(ciss_server::work(&place.open()?)?),
             Self::Explain(command) => command.run(out),
             Self::Info(command) => command.run(out),
+            Self::View(command) => command.run(out),
             Self::History(command) => command.run(out),
             Self::Undo(command) => command.run(out),
             Self::Tag(command) => command.run(out),

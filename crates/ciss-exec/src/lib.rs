@@ -32,9 +32,10 @@ pub use grid::{Figure, Grid, Tolerance};
 pub use operators::{Allowance, SEVERAL_ROWS};
 pub use plan::{
     Computed, Expression, Extent, Formula, Grouping, Join, Node, Order, RankKind, Reducer, Reduction, ReductionKind,
-    Regroup, SortKey, Sums, Window, WindowFunction,
+    Regroup, SortKey, Sums, UnseenGroups, Window, WindowFunction,
 };
 pub use result::{Bounds, Cells, ResultColumn};
+pub use sampling::MOST_COMBINED;
 pub use sampling::{Leaf, StratumProgress};
 pub use source::{Control, LayersRead, Source, StratumBounds, SumBounds, SumKind, TableFacts};
 pub use statistics::{Distribution, Statistics, ValuesRead};

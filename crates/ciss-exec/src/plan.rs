@@ -23,7 +23,7 @@ pub enum Node {
     /// A column for each expression.
     Project(Box<Node>, Vec<Expression>),
     /// The rows on which a condition is true.
-    Filter(Box<Node>, Expression),
+    Filter(Box<Node>, Expression, UnseenGroups),
     /// The rows in order, or some of them by their place.
     Order(Box<Node>, Order),
     /// The rows of each input in turn. All have the same types.
@@ -46,7 +46,7 @@ impl Node {
             Self::Union(inputs) => inputs,
             Self::Join(sides, _) => &sides[..],
             Self::Project(input, _)
-            | Self::Filter(input, _)
+            | Self::Filter(input, ..)
             | Self::Order(input, _)
             | Self::Window(input, _)
             | Self::Regroup(input, _)
@@ -178,6 +178,16 @@ pub struct Order {
     pub kept: Option<Range<usize>>,
 }
 
+/// What a filter or a join makes of the groups that have not been seen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum UnseenGroups {
+    /// Each must be ruled in or out.
+    #[default]
+    Settled,
+    /// They may go unlisted once they are small, as they may without it.
+    Spared,
+}
+
 /// Which rows of two inputs are paired.
 #[derive(Debug, Clone, Default)]
 pub struct Join {
@@ -187,6 +197,8 @@ pub struct Join {
     pub condition: Option<Expression>,
     /// For each input, whether its rows that have no partner are kept.
     pub keeps_unpaired: [bool; 2],
+    /// The first input's can be spared only if no column of the second is used afterwards.
+    pub unseen: UnseenGroups,
 }
 
 /// A function of the rows around each row.

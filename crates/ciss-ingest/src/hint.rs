@@ -29,7 +29,7 @@ pub type Speller = fn(Hint<'_>) -> String;
 const OPTIONS: &str = "allow_duplicate append date_order debit decimal_mark encoding exclude expect_rows expect_total \
                        force header_line index keep_lines measure null replace replace_where separator sheet \
                        skip_lines table type width within";
-const CALLS: &str = "compact history load vacuum";
+const CALLS: &str = "compact history load vacuum view";
 
 impl<'a> Hint<'a> {
     fn parse(text: &'a str) -> Option<Self> {

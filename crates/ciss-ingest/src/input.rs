@@ -14,7 +14,7 @@ use crate::{
     conform,
     error::{IngestError, Result},
     names,
-    part::Part,
+    part::{Part, Wanted},
     partitions::{self, Partition},
     paths,
     pipeline::{flat_map, guarded, in_order},
@@ -113,11 +113,21 @@ impl Input {
     /// A text column of a batch may be `Utf8`, `Utf8View` or `Dictionary(Int32, Utf8)`; otherwise each batch has
     /// the types of [`schema`](Self::schema).
     pub fn batches(&self) -> impl Iterator<Item = Result<RecordBatch>> + Send + 'static + use<> {
-        let schema = self.schema();
+        self.read(self.schema(), Wanted::default())
+    }
+
+    /// The same with only the columns at these places of the schema, which is all that is decoded.
+    pub fn batches_of(&self, columns: &[usize]) -> impl Iterator<Item = Result<RecordBatch>> + Send + 'static + use<> {
+        let schema = Schema::new(columns.iter().map(|&column| self.schema.field(column).clone()).collect::<Vec<_>>());
+        let wanted = Wanted::only(&schema);
+        self.read(Arc::new(schema), wanted)
+    }
+
+    fn read(&self, schema: SchemaRef, wanted: Wanted) -> impl Iterator<Item = Result<RecordBatch>> + Send + use<> {
         let parts = self.parts.clone().into_iter().zip(self.partitions.clone()).zip(self.report.files.clone());
         let jobs = parts.filter(|(_, file)| file.rows > 0).flat_map(move |((part, partitions), file)| {
             let schema = schema.clone();
-            flat_map(part.jobs(schema.fields().len()), move |batch| {
+            flat_map(part.jobs(schema.fields().len().max(1), wanted.clone()), move |batch| {
                 let failed = |problem: String| IngestError::file(&file.path, problem);
                 let batch = conform(&batch, &schema).map_err(|error| failed(error.to_string()));
                 let folder_failed = |error| failed(format!("the name of its folder does not fit its column: {error}"));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{ColumnFormat, names};
 
 /// How to read the input. The default works everything out from the files.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Reading files", about = None, long_about = None))]
 pub struct ReadOptions {
     /// The files' format, if their first bytes do not show it
@@ -59,6 +59,9 @@ pub struct ReadOptions {
     /// A folder, such as a temporary one, that is left out of the files' names in messages and history.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub named_from: Option<PathBuf>,
+    /// Spares reading a Parquet or Arrow file for its fingerprint, which only a load needs.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub skips_fingerprints: bool,
 }
 
 impl ReadOptions {

@@ -1,16 +1,37 @@
 //! One file or sheet of an input, whatever its format.
 
-use std::{iter::once, sync::Arc};
+use std::{collections::HashSet, iter::once, sync::Arc};
 
-use arrow::array::RecordBatch;
+use arrow::{array::RecordBatch, datatypes::Schema};
 
 use crate::{
     ColumnFormat,
     batching::batch_rows,
     columnar::ColumnarFile,
+    names,
     pipeline::{Job, Stream, flat_map},
     text::TextFile,
 };
+
+/// The columns to decode. The default is all.
+#[derive(Clone, Default)]
+pub(crate) struct Wanted(Option<Arc<HashSet<String>>>);
+
+impl Wanted {
+    pub fn only(schema: &Schema) -> Self {
+        Self(Some(Arc::new(schema.fields().iter().map(|field| names::key(field.name())).collect())))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.as_ref().is_none_or(|keys| keys.contains(&names::key(name)))
+    }
+
+    fn pick(&self, batch: RecordBatch) -> RecordBatch {
+        let fields = batch.schema_ref().fields();
+        let kept: Vec<usize> = (0..fields.len()).filter(|&column| self.has(fields[column].name())).collect();
+        batch.project(&kept).unwrap_or(batch)
+    }
+}
 
 #[derive(Clone)]
 pub(crate) enum Part<T = TextFile> {
@@ -58,13 +79,13 @@ impl Part {
 
 impl Part<Arc<TextFile>> {
     /// Jobs that make batches of the part's own columns, of a size that suits a table of `width` columns.
-    pub fn jobs(self, width: usize) -> Stream<Job<RecordBatch>> {
+    pub fn jobs(self, width: usize, wanted: Wanted) -> Stream<Job<RecordBatch>> {
         match self {
-            Self::Text(file) => file.jobs(batch_rows(width)),
+            Self::Text(file) => file.jobs(batch_rows(width), wanted),
             Self::Columnar(file, retyped) => {
-                flat_map(file.clone().jobs(file.kept_columns(), batch_rows(width)), move |rows| {
+                flat_map(file.clone().jobs(file.kept_columns(&wanted), batch_rows(width)), move |rows| {
                     once(match &retyped {
-                        Some(retyped) => retyped.retype(&file, &rows),
+                        Some(retyped) => retyped.retype(&file, &rows).map(|batch| wanted.pick(batch)),
                         None => Ok(rows.batch),
                     })
                 })

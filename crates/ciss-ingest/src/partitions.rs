@@ -71,7 +71,7 @@ pub(crate) fn data_type(name: &str, files: &[Vec<Partition>], options: &ReadOpti
 
 /// Fills in the columns of `partitions`, which `batch` has as NULLs.
 pub(crate) fn fill(batch: RecordBatch, partitions: &[Partition]) -> Result<RecordBatch, ArrowError> {
-    if partitions.is_empty() {
+    if partitions.is_empty() || batch.num_columns() == 0 {
         return Ok(batch);
     }
     let firsts = UInt32Array::from_value(0, batch.num_rows());

@@ -52,7 +52,7 @@ impl ErrorAxis {
         }
         let size = self.unit * 10_f64.powf(place.abs() - 1.0);
         let sign = if place < 0.0 { '−' } else { '+' };
-                let percent = 100.0 * size / self.centre.abs();
+        let percent = 100.0 * size / self.centre.abs();
         match self.is_relative {
             true if percent > 999.0 => format!("{sign}{percent:.0}%"),
             true => format!("{sign}{}%", short_number(percent)),

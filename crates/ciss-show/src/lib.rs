@@ -19,7 +19,7 @@ pub use self::answers::{answer, cell, excerpt, explanation, footer, live};
 pub use self::history::{tag, undo, vacuum, version, versions};
 pub use self::inert::Inert;
 pub use self::numbers::{duration, grouped};
-pub use self::reports::{compaction, receipt, table};
+pub use self::reports::{compaction, left_out, receipt, table};
 
 /// Writes a line of JSON with no raw control code, so that it is harmless wherever it is piped to.
 pub fn json_line(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {

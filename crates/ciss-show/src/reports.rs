@@ -57,15 +57,18 @@ fn column_list(list: &[ColumnInfo]) -> String {
     columns(&[("column", false), ("type", false), ("read as", false)], &rows)
 }
 
+/// Some lines of a file that are not data, and why.
+pub fn left_out(gap: &ciss::ingest::LeftOut) -> String {
+    let place = if gap.line == gap.last_line {
+        format!("line {}", gap.line)
+    } else {
+        format!("lines {}-{}", gap.line, gap.last_line)
+    };
+    format!("left out {place}: {}{}{}", gap.reason, if gap.text.is_empty() { "" } else { ": " }, gap.text)
+}
+
 fn file(file: &FileReport) -> Vec<String> {
-    let left_out = file.left_out.iter().map(|gap| {
-        let place = if gap.line == gap.last_line {
-            format!("line {}", gap.line)
-        } else {
-            format!("lines {}-{}", gap.line, gap.last_line)
-        };
-        format!("  left out {place}: {}{}{}", gap.reason, if gap.text.is_empty() { "" } else { ": " }, gap.text)
-    });
+    let left_out = file.left_out.iter().map(|gap| format!("  {}", left_out(gap)));
     let checks = file.totals.iter().map(|total| {
         let verdict = if total.stated == total.found {
             "matches".to_owned()

@@ -5,14 +5,14 @@ mod history;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use ciss_plan::ColumnType;
 use ciss_scan::Snapshot;
+use datafusion::catalog::TableProvider;
 use datafusion::common::{DataFusionError, TableReference, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
-use datafusion::datasource::{MemTable, provider_as_source};
+use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionStateDefaults;
 use datafusion::functions::datetime::to_timestamp_micros;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
@@ -101,21 +101,18 @@ impl Vocabulary {
         &self,
         mut statement: Statement,
         present: Vec<NamedSnapshot>,
-        listings: Vec<(String, RecordBatch)>,
+        unstored: Vec<(String, Arc<dyn TableProvider>)>,
         may_use_history: bool,
         catalog: &dyn Catalog,
     ) -> Result<Bound> {
         let mut tables = Tables::default();
-        for (name, rows) in listings {
-            let table = MemTable::try_new(rows.schema(), vec![vec![rows]])?;
-            tables.sources.push((name, provider_as_source(Arc::new(table))));
-        }
+        tables.sources.extend(unstored.into_iter().map(|(name, table)| (name, provider_as_source(table))));
         if may_use_history {
             let has_own_column = |name: &str| {
                 let (_, snapshot) = present.iter().find(|(known, _)| known == name)?;
                 Some(snapshot.table().layout().column_named(VERSION_COLUMN).is_some())
             };
-            let mentions = take_mentions(&mut statement, &has_own_column)?;
+            let mentions = take_mentions(&mut statement, &has_own_column, !tables.sources.is_empty())?;
             for (name, snapshot) in present {
                 self.add_mentions(&name, snapshot, &mentions, catalog, &mut tables)?;
             }

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use ciss_scan::Snapshot;
+use datafusion::catalog::TableProvider;
+use datafusion::datasource::MemTable;
 
 use crate::bind::Bound;
+use crate::general::FeedProvider;
 use crate::lineage::estimable_columns;
 use crate::parameters::{Filler, Hint, hints_of, read_as, stand_in, types_in};
 use crate::parse::tree::{Aggregates, Copier};
@@ -73,14 +76,24 @@ impl Engine {
     }
 
     fn fill_and_bind(&self, resolved: Resolved, filler: Filler<'_>, catalog: &dyn Catalog) -> Result<Query> {
-        let Resolved { parsed: Parsed { mut statement, may_use_history, length, .. }, tables, views, listings } =
+        let Resolved { parsed: Parsed { mut statement, may_use_history, length, .. }, tables, views, feeds, listings } =
             resolved;
         let aggregates = Aggregates(&|name| self.vocabulary.is_aggregate(name));
         let copier = Copier::for_length(length + filler.length());
-        let spellings = normalize(&mut statement, aggregates, copier, filler)?;
-        let holds_rows = !listings.is_empty();
+        let mut spellings = normalize(&mut statement, aggregates, copier, filler)?;
+        let holds_rows = !listings.is_empty() || !feeds.is_empty();
+        let mut unstored: Vec<(String, Arc<dyn TableProvider>)> = Vec::new();
+        for (name, rows) in listings {
+            unstored.push((name, Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?)));
+        }
+        for (name, feed) in &feeds {
+            for field in feed.schema().fields() {
+                spellings.entry(field.name().to_lowercase()).or_insert_with(|| field.name().clone());
+            }
+            unstored.push((name.clone(), Arc::new(FeedProvider::new(feed.clone()))));
+        }
         let Bound { plan, snapshots: named, versions } =
-            self.vocabulary.bind(statement, tables, listings, may_use_history, catalog)?;
+            self.vocabulary.bind(statement, tables, unstored, may_use_history, catalog)?;
 
         let tables: Vec<Arc<Snapshot>> = named.iter().map(|(_, snapshot)| snapshot.clone()).collect();
         let names: Vec<String> =
@@ -100,6 +113,7 @@ impl Engine {
             tables: schemas.collect(),
             views,
             versions,
+            feeds: feeds.into_iter().map(|(_, feed)| feed).collect(),
             holds_rows,
             ..Statement::of(plan)
         };

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use ciss_block_store::StoreError;
 use ciss_scan::Snapshot;
 
-use crate::{Dated, Moment, Result, SqlError};
+use crate::{Dated, Feed, Moment, Result, SqlError};
 
 /// What a name stands for.
 #[derive(Debug, Clone)]
@@ -15,6 +15,8 @@ pub enum Found {
     Table(Arc<Snapshot>),
     /// The query of a view.
     View(Arc<str>),
+    /// Rows that each query reads afresh.
+    Feed(Arc<dyn Feed>),
 }
 
 /// The tables and views that statements can name. Names are in lower case.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock, PoisonError};
 
 use arrow::array::RecordBatch;
-use ciss_exec::Node;
+use ciss_exec::{MOST_COMBINED, Node};
 use ciss_scan::{Effort, Interrupt, Snapshot};
 
 use crate::bind::Vocabulary;
@@ -11,8 +11,8 @@ use crate::compile::Compiler;
 use crate::general::{General, Usage};
 use crate::parse::tree::Aggregates;
 use crate::parse::{Lister, Parsed, not_a_query, parse};
-use crate::split::Splitter;
-use crate::{Answerer, Part, Query, Request, Resources, Result, Split, SqlError};
+use crate::split::{Splitter, aggregated_early};
+use crate::{Answerer, LeafPlan, Part, Query, Request, Resources, Result, Split, SqlError};
 
 /// Plans statements, and runs those that a scan cannot.
 #[derive(Debug)]
@@ -58,6 +58,17 @@ impl Engine {
     ) -> Result<Split> {
         if let Some(rows) = &query.statement.answer {
             return Ok(Split { leaves: Vec::new(), remainder: Ok(Node::Values(rows.clone())), parts: Vec::new() });
+        }
+        if !query.statement.feeds.is_empty() {
+            let reason = "a file has no sample until it is loaded".to_owned();
+            return Ok(Split { leaves: Vec::new(), remainder: Err(reason), parts: Vec::new() });
+        }
+        if let Some(plan) = allows_estimates.then(|| aggregated_early(&query.statement.plan)).flatten() {
+            let split = Splitter::new(&query.part(plan), self.compiler(), true, interrupt, answerer).split()?;
+            let is_listed = |leaf: &LeafPlan| leaf.most_groups().is_some_and(|groups| groups <= MOST_COMBINED);
+            if split.remainder.is_ok() && split.leaves.iter().all(is_listed) {
+                return Ok(split);
+            }
         }
         Splitter::new(query, self.compiler(), allows_estimates, interrupt, answerer).split()
     }

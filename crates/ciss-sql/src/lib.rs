@@ -43,7 +43,8 @@ pub use split::{Answerer, LeafPlan, Part, Split};
 pub use statement::{Query, ResultColumn, Statement, batch_of};
 pub use versions::{Dated, Moment};
 
-pub use general::{Resources, table_provider};
+pub use general::{FedBatches, Feed, Resources, table_provider};
 pub use parse::{
-    Clauses, Form, Lister, MAX_SQL_BYTES, Parsed, Request, ViewChange, is_complete, split_statements, with_stack_for,
+    Clauses, Form, Lister, MAX_SQL_BYTES, Parsed, Request, ViewChange, is_complete, parameter_names, split_statements,
+    with_stack_for,
 };

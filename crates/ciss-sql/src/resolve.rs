@@ -7,7 +7,7 @@ use ciss_scan::Snapshot;
 
 use crate::parse::scopes::TableName;
 use crate::views::{NamedView, expand};
-use crate::{Catalog, Engine, Found, Parsed, Result, SqlError, with_stack_for};
+use crate::{Catalog, Engine, Feed, Found, Parsed, Result, SqlError, with_stack_for};
 
 const MAX_VIEW_DEPTH: usize = 32;
 
@@ -18,6 +18,7 @@ pub struct Resolved {
     pub(crate) tables: Vec<(String, Arc<Snapshot>)>,
     /// The name and query of each view.
     pub(crate) views: Vec<(String, Arc<str>)>,
+    pub(crate) feeds: Vec<(String, Arc<dyn Feed>)>,
     /// The rows of each listing, by `schema.name`.
     pub(crate) listings: Vec<(String, RecordBatch)>,
 }
@@ -39,12 +40,13 @@ impl Resolved {
         let mut views = Vec::new();
         for name in &self.parsed.outline.table_names {
             let (TableName::Bare(name) | TableName::Qualified(name)) = name else { continue };
-            if self.tables.iter().any(|(known, _)| known == name) {
+            if self.tables.iter().any(|(known, _)| known == name) || self.feeds.iter().any(|(known, _)| known == name) {
                 continue;
             }
             match catalog.find(name)? {
                 Some(Found::Table(snapshot)) => self.tables.push((name.clone(), snapshot)),
                 Some(Found::View(sql)) => views.push((name.clone(), sql)),
+                Some(Found::Feed(feed)) => self.feeds.push((name.clone(), feed)),
                 // It may be the name of a recursive WITH clause. If not, the binder says what is missing.
                 None => {}
             }
@@ -66,7 +68,8 @@ impl Resolved {
 impl Engine {
     /// Finds a statement's tables, and writes out its views.
     pub fn resolve(&self, parsed: Parsed, catalog: &dyn Catalog) -> Result<Resolved> {
-        let mut resolved = Resolved { parsed, tables: Vec::new(), views: Vec::new(), listings: Vec::new() };
+        let mut resolved =
+            Resolved { parsed, tables: Vec::new(), views: Vec::new(), feeds: Vec::new(), listings: Vec::new() };
         for depth in 0.. {
             let views = resolved.look_up(catalog)?;
             let Some((name, _)) = views.first() else { break };

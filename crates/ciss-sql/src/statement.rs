@@ -9,9 +9,9 @@ use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan, TableSource};
 
-use crate::general::{Provider, Usage};
+use crate::general::{FeedProvider, Provider, Usage};
 use crate::split::{Part, slot_name};
-use crate::{Resolved, Result, dialect, weight};
+use crate::{Feed, Resolved, Result, dialect, weight};
 
 /// A statement whose names are resolved. It holds no data and no state of a run, so it can be kept and run again.
 #[derive(Debug)]
@@ -27,7 +27,8 @@ pub struct Statement {
     pub(crate) versions: Vec<(usize, u64)>,
     /// The name and query of each view that was written out in it.
     pub(crate) views: Vec<(String, Arc<str>)>,
-    /// Whether its plan has the rows of a listing, which go out of date.
+    pub(crate) feeds: Vec<Arc<dyn Feed>>,
+    /// Whether its plan has a feed or the rows of a listing, which go out of date.
     pub(crate) holds_rows: bool,
     /// Its result, if that is known without any plan.
     pub(crate) answer: Option<RecordBatch>,
@@ -43,9 +44,15 @@ impl Statement {
             tables: Vec::new(),
             versions: Vec::new(),
             views: Vec::new(),
+            feeds: Vec::new(),
             holds_rows: false,
             answer: None,
         }
+    }
+
+    /// The rows of the files that it reads.
+    pub fn fed_rows(&self) -> u64 {
+        self.feeds.iter().map(|feed| feed.rows()).sum()
     }
 
     /// The type of each of its result's columns.
@@ -63,7 +70,9 @@ impl Statement {
     /// Whether it was bound to the same views and columns as these names now stand for.
     pub fn fits(&self, resolved: &Resolved) -> bool {
         let latest = resolved.tables.iter().map(|(name, snapshot)| (name, snapshot.table().schema()));
-        self.views == resolved.views && latest.eq(self.tables.iter().map(|(name, schema)| (name, schema)))
+        !self.holds_rows
+            && self.views == resolved.views
+            && latest.eq(self.tables.iter().map(|(name, schema)| (name, schema)))
     }
 
     /// Whether none of its expressions can make much text, or work long on it.
@@ -170,6 +179,8 @@ impl Query {
                 if let Some(snapshot) = Declared::of(&scan).and_then(|declared| self.snapshot(declared)) {
                     scan.source =
                         provider_as_source(Arc::new(Provider::in_lower_case(snapshot.clone(), usage.clone())));
+                } else if let Some(feed) = FeedProvider::of(&scan) {
+                    scan.source = provider_as_source(Arc::new(feed.counted_in(usage.clone())));
                 }
                 Ok(Transformed::yes(LogicalPlan::TableScan(scan)))
             }

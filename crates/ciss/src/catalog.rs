@@ -13,7 +13,7 @@ use crate::query::guarded;
 use crate::views::Views;
 use crate::{Database, Error, QueryOptions, Result, ResultField, SessionState, View};
 
-/// The names of one statement: a session's temporary views, then the tables, and then the saved views.
+/// The names of one statement: a session's temporary views, then the registered tables, the stored ones and the saved views.
 pub(crate) struct Names<'a> {
     pub database: &'a Database,
     pub session: SessionState,
@@ -21,11 +21,13 @@ pub(crate) struct Names<'a> {
     saved: OnceCell<Views>,
     /// Whether listings are given without their rows, as they are while one is being made.
     pub is_describing: bool,
+    /// A view that is being saved must do without them.
+    pub sees_registered: bool,
 }
 
 impl<'a> Names<'a> {
     pub fn new(database: &'a Database, session: SessionState) -> Self {
-        Self { database, session, saved: OnceCell::new(), is_describing: false }
+        Self { database, session, saved: OnceCell::new(), is_describing: false, sees_registered: true }
     }
 
     pub fn with_saved_views(self, views: Views) -> Self {
@@ -49,7 +51,8 @@ impl<'a> Names<'a> {
         let mut resolved = self.database.0.engine.resolve(parsed, self)?;
         options.admit(|| resolved.is_small())?;
         guarded(resolved.length(), || {
-            resolved.add_listings(self)?;
+            // If there is no database at all, that is the better error.
+            resolved.add_listings(self).map_err(|error| self.database.table_names().err().unwrap_or(error.into()))?;
             work(resolved).map_err(|error| self.database.or_no_database(error.into()))
         })
     }
@@ -78,13 +81,16 @@ impl<'a> Names<'a> {
 
 impl Catalog for Names<'_> {
     fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {
-        self.database.0.table_named(name)
+        self.database.0.table(name)
     }
 
     fn find(&self, name: &str) -> Result<Option<Found>, SqlError> {
         let found = |view: &View| Found::View(view.sql.clone());
         if let Some(view) = self.session.views.get(name) {
             return Ok(Some(found(view)));
+        }
+        if let Some(table) = self.database.0.registered.get(name).filter(|_| self.sees_registered) {
+            return Ok(Some(table));
         }
         match self.table(name) {
             Ok(snapshot) => Ok(Some(Found::Table(snapshot))),
@@ -98,6 +104,9 @@ impl Catalog for Names<'_> {
     }
 
     fn versions(&self, name: &str, moments: &[Moment]) -> Result<Vec<Dated>, SqlError> {
+        if self.sees_registered && self.database.0.registered.get(name).is_some() {
+            return Err(SqlError::Invalid(format!("table {name:?} is a registered one, which has no history")));
+        }
         self.database.0.versions(name, moments)
     }
 

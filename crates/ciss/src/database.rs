@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ciss_block_store::{LocalStorage, Storage, Store, StoreError, Transaction};
+use ciss_block_store::{LocalStorage, MemoryStorage, Storage, Store, StoreError, Transaction};
 use ciss_scan::{InstructionSet, Snapshot, Workers};
 use ciss_sql::datafusion::catalog::TableProvider;
 use ciss_sql::{Catalog, Dated, Engine, Moment, Resources, SqlError};
 
 use crate::history::{Notes, Past};
+use crate::registered::Registered;
 use crate::usage::UsageLog;
 use crate::{Control, Error, ErrorKind, Mistake, Result};
 
@@ -60,6 +61,7 @@ pub(crate) struct Shared {
     pub workers: Arc<Workers>,
     pub settings: Settings,
     pub usage: UsageLog,
+    pub registered: Registered,
     /// The last snapshot of each table, by its name in lower case.
     snapshots: Mutex<HashMap<String, Arc<Snapshot>>>,
     /// The same for its history, if that has been asked about.
@@ -68,6 +70,8 @@ pub(crate) struct Shared {
 
 impl Database {
     /// Opens the database in a directory or at `s3://bucket/path`. The first load creates it.
+    ///
+    /// `:memory:` gives a new, empty one in memory, which lasts as long as the handle and its clones.
     ///
     /// Object storage is reached with the environment's `AWS_` variables, and cached in `CISS_CACHE_DIR` up to
     /// `CISS_CACHE_BYTES`. For other settings, give an `S3Storage` to [`Self::in_storage`].
@@ -78,6 +82,9 @@ impl Database {
     /// The same, with other settings.
     pub fn open_with(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
         let path = path.as_ref();
+        if path.as_os_str() == MemoryStorage::NAME {
+            return Ok(Self::in_storage(Arc::new(MemoryStorage::default()), settings));
+        }
         if let Some(url) = path.to_str().filter(|text| text.contains("://")) {
             #[cfg(feature = "s3")]
             return Ok(Self::in_storage(Arc::new(crate::bucket::open(url)?), settings));
@@ -100,6 +107,7 @@ impl Database {
             engine: Engine::new(Resources { threads, memory: settings.memory, spill: settings.spill }),
             workers: Arc::new(Workers::new(threads)),
             usage: UsageLog::new(store.clone()),
+            registered: Registered::default(),
             snapshots: Mutex::default(),
             pasts: Mutex::default(),
             store,
@@ -171,7 +179,7 @@ impl Database {
     /// Says that there is no database at all, if that is behind the error.
     pub(crate) fn or_no_database(&self, error: Error) -> Error {
         let lacks_table = error.kind() == ErrorKind::Sql(Mistake::UnknownTable);
-        match lacks_table.then(|| self.table_names()) {
+        match (lacks_table && self.0.registered.names().is_empty()).then(|| self.table_names()) {
             Some(Err(missing @ Error::NoDatabase(_))) => missing,
             _ => error,
         }
@@ -195,16 +203,6 @@ impl Database {
 }
 
 impl Shared {
-    /// The latest snapshot of a table that a query can name.
-    pub fn table_named(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {
-        self.table(name)
-    }
-
-    /// The names of all those.
-    pub fn all_table_names(&self) -> Result<Vec<String>, StoreError> {
-        self.store.table_names()
-    }
-
     fn forget(&self, name: &str) {
         self.snapshots.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
         self.pasts.lock().unwrap_or_else(PoisonError::into_inner).remove(name);

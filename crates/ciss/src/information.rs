@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow::datatypes::DataType;
 use ciss_block_store::StoreError;
-use ciss_sql::{Catalog, SqlError};
+use ciss_sql::{Catalog, Found, SqlError};
 
 use crate::catalog::Names;
 use crate::export::portable;
@@ -22,14 +22,14 @@ pub struct Relation {
     pub name: String,
     /// Its query, if it is a view.
     pub sql: Option<Arc<str>>,
-    /// Whether it is a view of the session's own.
+    /// Whether it is a view of the session's own, or a registered table.
     pub is_temporary: bool,
 }
 
 impl Session {
     /// The tables and views that its statements can name, in order.
     pub fn relations(&self) -> Result<Vec<Relation>> {
-        Ok(self.names().relations()?)
+        self.names().relations().map_err(|error| self.database.table_names().err().unwrap_or(error.into()))
     }
 
     /// The columns of one. A view that no longer fits its tables has none, and neither has a damaged table.
@@ -44,7 +44,13 @@ impl Names<'_> {
             |view: &View, is_temporary| Relation { name: view.name.clone(), sql: Some(view.sql.clone()), is_temporary };
         let table = |name| Relation { name, sql: None, is_temporary: false };
         let mut relations: Vec<_> = self.session.views.iter().map(|own| view(own, true)).collect();
-        relations.extend(self.database.0.all_table_names()?.into_iter().map(table));
+        let registered = self.database.0.registered.names();
+        let stored = match self.database.0.store.table_names() {
+            Err(StoreError::Io { source, .. }) if source.kind() == std::io::ErrorKind::NotFound && !registered.is_empty() => Vec::new(),
+            names => names?,
+        };
+        relations.extend(registered.into_iter().map(|name| Relation { is_temporary: true, ..table(name) }));
+        relations.extend(stored.into_iter().map(table));
         relations.extend(self.saved_views()?.iter().map(|saved| view(saved, false)));
         relations.sort_by_cached_key(|relation| relation.name.to_lowercase());
         relations.dedup_by_key(|relation| relation.name.to_lowercase());
@@ -59,10 +65,13 @@ impl Names<'_> {
             let names = names.with_saved_views(self.saved_views().cloned().unwrap_or_default());
             return names.view_columns(&view, &QueryOptions::default()).unwrap_or_default();
         }
-        let Ok(snapshot) = self.table(&relation.name) else { return Vec::new() };
-        let fields = snapshot.table().schema().fields().iter();
+        let schema = match self.find(&relation.name) {
+            Ok(Some(Found::Table(snapshot))) => snapshot.table().schema().clone(),
+            Ok(Some(Found::Feed(feed))) => feed.schema(),
+            _ => return Vec::new(),
+        };
         let column = |name: &String, kind| ResultField { name: name.clone(), kind: portable(kind), estimable: false };
-        fields.map(|field| column(field.name(), field.data_type())).collect()
+        schema.fields().iter().map(|field| column(field.name(), field.data_type())).collect()
     }
 
     /// The rows of one table of `information_schema`.

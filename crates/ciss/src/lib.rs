@@ -49,6 +49,7 @@ mod plot;
 mod quantities;
 mod query;
 mod recluster;
+mod registered;
 mod rewrite;
 mod session;
 mod split;
@@ -60,7 +61,7 @@ pub use answer::{Answer, AnswerColumn, Cell, Estimate, METADATA_KEY, Margin, Sto
 /// The release of Arrow that batches and results use.
 pub use arrow;
 /// What a [`Database`] can be kept in, for [`Database::in_storage`].
-pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, Sink, Step, Storage, StoreError};
+pub use ciss_block_store::{FileEntry, LocalStorage, Mapped, MemoryStorage, Sink, Step, Storage, StoreError};
 /// The models that a [`Method`] can name.
 pub use ciss_estimator::models::{ModelKind, Prior};
 /// How files are read, and what the receipt says of them.
@@ -69,7 +70,9 @@ pub use ciss_ingest::{Hint, Speller, spell_hints};
 #[cfg(feature = "s3")]
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
-pub use ciss_sql::{MAX_SQL_BYTES, Mistake, Parameters, Problem, Value, datafusion, is_complete, split_statements};
+pub use ciss_sql::{
+    MAX_SQL_BYTES, Mistake, Parameters, Problem, Value, datafusion, is_complete, parameter_names, split_statements,
+};
 pub use compact::{CompactOptions, Compaction, Recluster};
 pub use control::{Control, Progress};
 pub use database::{Database, Settings};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ciss_block_store::{Store, StoreError};
+use ciss_sql::Catalog;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Names;
@@ -67,6 +68,11 @@ impl Database {
         Ok(views.0.into_values().collect())
     }
 
+    /// The saved view of this name.
+    pub fn view(&self, name: &str) -> Result<View> {
+        self.saved_views()?.get(name).cloned().ok_or_else(|| no_view(name))
+    }
+
     /// Saves a view for every user of the database, in the place of any of that name. Its query must be valid now.
     ///
     /// ```
@@ -81,10 +87,12 @@ impl Database {
     /// ```
     pub fn save_view(&self, name: &str, sql: &str) -> Result<()> {
         let view = View::new(name, sql)?;
+        self.table_names()?;
         self.check_no_table(name)?;
         self.change_views(|views| {
             views.insert(view.clone())?;
-            let names = Names::new(self, SessionState::default()).with_saved_views(views.clone());
+            let mut names = Names::new(self, SessionState::default()).with_saved_views(views.clone());
+            names.sees_registered = false;
             names.check_view(name, &QueryOptions::default())
         })
     }
@@ -106,7 +114,7 @@ impl Database {
     }
 
     pub(crate) fn check_no_table(&self, name: &str) -> Result<()> {
-        match self.0.table_named(&name.to_lowercase()) {
+        match self.0.table(&name.to_lowercase()) {
             Ok(_) => Err(Error::Conflict(format!("{name:?} is a table, so it cannot name a view"))),
             Err(StoreError::NoTable(_)) => Ok(()),
             Err(error) => Err(error.into()),

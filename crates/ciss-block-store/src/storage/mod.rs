@@ -2,6 +2,7 @@
 
 mod access;
 mod local;
+mod memory;
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -12,6 +13,7 @@ use std::time::SystemTime;
 
 pub use access::create_like;
 pub use local::{LocalStorage, Step};
+pub use memory::MemoryStorage;
 
 /// A place for files. Paths are `folder/name`, relative to the database.
 pub trait Storage: Debug + Send + Sync {

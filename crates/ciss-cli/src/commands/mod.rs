@@ -10,7 +10,9 @@ pub mod printing;
 pub mod query;
 pub mod serve;
 pub mod shell;
+pub mod source;
 pub mod tables;
+pub mod views;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -39,11 +41,19 @@ pub struct Place {
 
 impl Place {
     pub fn open(&self) -> ciss::Result<Database> {
+        if self.path.as_os_str() == ciss::MemoryStorage::NAME {
+            let reason = "a database in memory ends with the command; for a folder of that name, write ./:memory:";
+            return Err(ciss::Error::Invalid(reason.into()));
+        }
+        Database::open_with(&self.path, self.settings())
+    }
+
+    fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.threads = self.threads.map_or(settings.threads, usize::from);
         settings.memory = self.memory.and_then(|bytes| bytes.try_into().ok()).unwrap_or(settings.memory);
         settings.spill = self.spill.unwrap_or(settings.spill);
-        Database::open_with(&self.path, settings)
+        settings
     }
 }
 

@@ -5,12 +5,13 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ciss::{Answer, Database, OutputFile, QueryOptions};
+use ciss::{Answer, OutputFile, Rounds};
 use clap::Args;
 
+use super::ReportFormat;
 use super::accuracy::AccuracyFlags;
 use super::printing::{Format, Printing};
-use super::{Place, ReportFormat};
+use super::source::{ParameterFlags, Source};
 use crate::{Outcome, show, terminal};
 
 /// A query that ends sooner than this shows no live interval.
@@ -19,8 +20,8 @@ const LIVE_AFTER: Duration = Duration::from_millis(50);
 #[derive(Args)]
 pub struct Query {
     #[command(flatten)]
-    place: Place,
-    /// A SELECT statement
+    source: Source,
+    /// A query
     #[arg(required_unless_present = "file", allow_hyphen_values = true)]
     sql: Option<String>,
     /// Answer each statement of a file; - for standard input
@@ -42,6 +43,8 @@ pub struct Query {
     plot: Option<PathBuf>,
     #[command(flatten)]
     accuracy: AccuracyFlags,
+    #[command(flatten)]
+    parameters: ParameterFlags,
 }
 
 impl Query {
@@ -57,19 +60,27 @@ impl Query {
         }
         let file = self.out.as_ref().map(|path| OutputFile::new(path, self.force)).transpose()?;
         let create = |path: &PathBuf| File::create(path).map_err(|error| cannot_write(path, &error));
-        let (database, mut trace) = (self.place.open()?, self.trace.as_ref().map(create).transpose()?);
+        let parameters = self.parameters.for_statements(&statements)?;
+        let session = self.source.open()?;
+        let mut trace = self.trace.as_ref().map(create).transpose()?;
         let options = self.accuracy.options();
+        let mut has_printed = false;
         for (index, sql) in statements.iter().enumerate() {
             let (is_watched, mut rounds) = (trace.is_some() || self.plot.is_some(), Vec::new());
             let mut record = |round: &Answer| {
                 rounds.extend(self.plot.is_some().then(|| round.clone()));
                 trace.iter_mut().try_for_each(|file| Ok(show::json_line(file, round)?))
             };
-            let answer = answer(&database, sql, &options, is_watched.then_some(&mut record));
+            let started = session.rounds(sql, &parameters[index], &options).map_err(Into::into);
+            let answer = started.and_then(|rounds| answer(rounds, is_watched.then_some(&mut record)));
             let answer = answer.map_err(|error| {
                 if statements.len() > 1 { format!("statement {}: {error}", index + 1).into() } else { error }
             })?;
-            if index > 0 && self.printing.format != Format::Json {
+            // It has only changed a temporary view.
+            if answer.columns.is_empty() {
+                continue;
+            }
+            if std::mem::replace(&mut has_printed, true) && self.printing.format != Format::Json {
                 writeln!(out)?;
             }
             match &file {
@@ -117,13 +128,7 @@ fn read_script(path: &Path) -> Outcome<String> {
 pub type Watcher<'a> = &'a mut dyn FnMut(&Answer) -> Outcome;
 
 /// Answers a statement. On a terminal, a slow one shows its interval narrowing.
-pub fn answer(
-    database: &Database,
-    sql: &str,
-    options: &QueryOptions,
-    mut watcher: Option<Watcher<'_>>,
-) -> Outcome<Answer> {
-    let rounds = database.rounds(sql, options)?;
+pub fn answer(rounds: Rounds, mut watcher: Option<Watcher<'_>>) -> Outcome<Answer> {
     if watcher.is_none() && !io::stderr().is_terminal() {
         return Ok(rounds.finish()?);
     }
@@ -144,8 +149,8 @@ pub fn answer(
 #[derive(Args)]
 pub struct Explain {
     #[command(flatten)]
-    place: Place,
-    /// A SELECT statement
+    source: Source,
+    /// A query
     #[arg(allow_hyphen_values = true)]
     sql: String,
     /// How the explanation is printed
@@ -153,10 +158,14 @@ pub struct Explain {
     format: ReportFormat,
     #[command(flatten)]
     accuracy: AccuracyFlags,
+    #[command(flatten)]
+    parameters: ParameterFlags,
 }
 
 impl Explain {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
-        self.format.print(out, &self.place.open()?.explain(&self.sql, &self.accuracy.options())?, show::explanation)
+        let parameters = self.parameters.for_statements(&[&self.sql])?.remove(0);
+        let rounds = self.source.open()?.rounds(&self.sql, &parameters, &self.accuracy.options())?;
+        self.format.print(out, &rounds.finish_explained()?, show::explanation)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use ciss::Database;
+use ciss::{Parameters, Session};
 use clap::{Args, ValueEnum};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
@@ -10,10 +10,10 @@ use rustyline::history::DefaultHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hinter};
 
-use super::Place;
 use super::accuracy::AccuracyFlags;
 use super::printing::{self, Format, Printing};
 use super::query;
+use super::source::Source;
 use crate::{Outcome, show, terminal};
 
 const HELP: &str = "\
@@ -21,7 +21,8 @@ End a statement with a semicolon. Tab completes names, and Ctrl-C keeps the inte
   .within 1%|50M|off    .width AMOUNT|off    .floor AMOUNT|off    the standing tolerance
   .confidence 99%       .time-limit 2s|off   .format table|json|csv    .method NAME
   .show 500|all         the rows that a table shows
-  .tables               .info TABLE          .explain SQL         .help    .quit";
+  .tables               .info TABLE          .explain SQL         .help    .quit
+CREATE TEMP VIEW NAME AS SELECT …; names a query until the shell ends.";
 const COMMANDS: &str =
     ".within .width .floor .confidence .time-limit .method .format .show .tables .info .explain .help .quit";
 const KEYWORDS: &str =
@@ -30,7 +31,7 @@ const KEYWORDS: &str =
 #[derive(Args)]
 pub struct Shell {
     #[command(flatten)]
-    place: Place,
+    source: Source,
     #[command(flatten)]
     printing: Printing,
     #[command(flatten)]
@@ -39,15 +40,15 @@ pub struct Shell {
 
 impl Shell {
     pub fn run(mut self, out: &mut dyn Write) -> Outcome {
-        let database = self.place.open()?;
-        let tables = database.table_names()?;
+        let session = self.source.open()?;
+        let tables = relation_names(&session)?;
         let config = Config::builder()
             .completion_type(CompletionType::List)
             .auto_add_history(true)
             .max_history_size(1000)?
             .build();
         let mut editor: Editor<Prompt, DefaultHistory> = Editor::with_config(config)?;
-        editor.set_helper(Some(Prompt(database.clone())));
+        editor.set_helper(Some(Prompt(session.clone())));
         let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdin());
         let history = std::env::home_dir().map(|home| home.join(".ciss_history")).filter(|_| on_terminal);
         // The shell works as well without a history.
@@ -66,7 +67,7 @@ impl Shell {
                 Err(error) => return Err(error.into()),
             };
             history.iter().for_each(|path| _ = editor.append_history(path));
-            if let Err(error) = self.obey(&database, entry.trim(), out) {
+            if let Err(error) = self.obey(&session, entry.trim(), out) {
                 terminal::complain("error", &error);
                 failed = true;
             }
@@ -74,11 +75,13 @@ impl Shell {
         if failed && !on_terminal { Err("not every statement was answered".into()) } else { Ok(()) }
     }
 
-    fn obey(&mut self, database: &Database, entry: &str, out: &mut dyn Write) -> Outcome {
+    fn obey(&mut self, session: &Session, entry: &str, out: &mut dyn Write) -> Outcome {
         if !entry.starts_with('.') {
             for sql in ciss::split_statements(entry) {
-                let answer = query::answer(database, sql, &self.accuracy.options(), None)?;
-                self.printing.print(out, &answer, ".show all")?;
+                let answer = query::answer(session.rounds(sql, &Parameters::NONE, &self.accuracy.options())?, None)?;
+                if !answer.columns.is_empty() {
+                    self.printing.print(out, &answer, ".show all")?;
+                }
             }
             return Ok(());
         }
@@ -94,9 +97,12 @@ impl Shell {
                     Format::from_str(value, true).map_err(|_| "the formats are table, json and csv")?
             }
             ".show" => self.printing.show = Some(printing::row_count(value)?),
-            ".tables" => writeln!(out, "{}", database.table_names()?.join("\n"))?,
-            ".info" => write!(out, "{}", show::table(&database.table_info(value)?, false, terminal::FLAGS))?,
-            ".explain" => write!(out, "{}", show::explanation(&database.explain(value, &accuracy.options())?))?,
+            ".tables" => writeln!(out, "{}", relation_names(session)?.join("\n"))?,
+            ".info" => write!(out, "{}", show::table(&session.database().table_info(value)?, false, terminal::FLAGS))?,
+            ".explain" => {
+                let rounds = session.rounds(value, &Parameters::NONE, &accuracy.options())?;
+                write!(out, "{}", show::explanation(&rounds.finish_explained()?))?
+            }
             ".help" => writeln!(out, "{HELP}")?,
             _ => return Err(format!("there is no command {command}; .help lists them").into()),
         }
@@ -104,8 +110,12 @@ impl Shell {
     }
 }
 
+fn relation_names(session: &Session) -> ciss::Result<Vec<String>> {
+    Ok(session.relations()?.into_iter().map(|relation| relation.name).collect())
+}
+
 #[derive(Helper, Highlighter, Hinter)]
-struct Prompt(Database);
+struct Prompt(Session);
 
 impl Validator for Prompt {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
@@ -119,9 +129,9 @@ impl Completer for Prompt {
     type Candidate = String;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
-        let mut names = self.0.table_names().unwrap_or_default();
-        let tables: Vec<_> = names.iter().filter_map(|table| self.0.table_info(table).ok()).collect();
-        names.extend(tables.into_iter().flat_map(|table| table.columns).map(|column| column.name));
+        let relations = self.0.relations().unwrap_or_default();
+        let columns = relations.iter().flat_map(|relation| self.0.columns_of(relation)).map(|column| column.name);
+        let names: Vec<String> = columns.chain(relations.iter().map(|relation| relation.name.clone())).collect();
         Ok(completions(&line[..cursor], &names))
     }
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array, new_null_array};
 use arrow::compute::take;
+use ciss_plan::Verdict;
 
 use super::{Evaluation, NO_INTERVAL, needs_exact};
 use crate::frame::{Cell, Column, Frame};
 use crate::value::{Decision, Estimate, Operands};
-use crate::{Computed, ExecError, Expression, Result};
+use crate::{Computed, ExecError, Expression, Result, UnseenGroups};
 
 impl Evaluation<'_> {
     pub(super) fn project(&mut self, mut frame: Frame, expressions: &[Expression]) -> Result<Frame> {
@@ -16,7 +17,7 @@ impl Evaluation<'_> {
         Ok(frame)
     }
 
-    pub(super) fn filter(&mut self, frame: Frame, condition: &Expression) -> Result<Frame> {
+    pub(super) fn filter(&mut self, frame: Frame, condition: &Expression, unseen: UnseenGroups) -> Result<Frame> {
         let holds = self.column(&frame, condition)?;
         let exact: &BooleanArray = holds.exact.as_boolean();
         let passes = |row: usize| exact.is_valid(row) && exact.value(row);
@@ -27,7 +28,9 @@ impl Evaluation<'_> {
         let standing = |row: usize| {
             let decision =
                 holds.estimate(row).map_or(Decision::known(passes(row)), |estimate| estimate.is_present.clone());
-            frame.standing(row).provided(decision)
+            let before = frame.standing(row);
+            let is_spared = unseen == UnseenGroups::Spared && before.is_merely_unseen && before.exists.is_open();
+            if is_spared && decision.verdict != Verdict::None { before.clone() } else { before.provided(decision) }
         };
         let standings = (0..frame.rows).map(standing).collect();
         frame.with_standings(standings)

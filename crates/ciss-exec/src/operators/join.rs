@@ -11,16 +11,16 @@ use super::Evaluation;
 use super::grouping::exact_keys;
 use crate::frame::{Column, Frame, Standing, comparable};
 use crate::value::{Decision, PART_BYTES};
-use crate::{Join, Result};
+use crate::{Join, Result, UnseenGroups};
 
 impl Evaluation<'_> {
     pub(super) fn join(&mut self, sides: [Frame; 2], join: &Join) -> Result<Frame> {
         let partners = self.partners(&sides, join)?;
-        let mut pairs = paired(&sides, &partners)?;
+        let mut pairs = paired(&sides, &partners, join.unseen)?;
         let width = pairs.columns.len();
         pairs.columns.extend(partners.map(|rows| Column::exact(Arc::new(rows))));
         if let Some(condition) = &join.condition {
-            pairs = self.filter(pairs, condition)?;
+            pairs = self.filter(pairs, condition, join.unseen)?;
         }
         let partners = pairs.columns.split_off(width);
         let mut parts = Vec::new();
@@ -73,7 +73,7 @@ impl Evaluation<'_> {
 }
 
 /// The cells of these rows of each side, next to each other.
-fn paired(sides: &[Frame; 2], rows: &[UInt32Array; 2]) -> Result<Frame> {
+fn paired(sides: &[Frame; 2], rows: &[UInt32Array; 2], unseen: UnseenGroups) -> Result<Frame> {
     let (left, right) = (sides[0].take(&rows[0])?, sides[1].take(&rows[1])?);
     let mut both = Frame::new([&left.columns[..], &right.columns].concat(), left.rows);
     for (index, column) in both.columns.iter_mut().enumerate() {
@@ -86,6 +86,9 @@ fn paired(sides: &[Frame; 2], rows: &[UInt32Array; 2]) -> Result<Frame> {
     }
     let standing = |row: usize| {
         let (left, right) = (left.standing(row), right.standing(row));
+        if unseen == UnseenGroups::Spared && !right.exists.is_open() {
+            return left.clone();
+        }
         let is_plain = |side: &Standing| side.is_merely_unseen || !side.exists.is_open();
         Standing {
             exists: left.exists.clone().and(right.exists.clone()),
@@ -114,5 +117,6 @@ fn unpaired(sides: &[Frame; 2], side: usize, pairs: &Frame, partners: &UInt32Arr
         ciss_plan::Verdict::None => sides[side].standing(row).clone(),
         _ => sides[side].standing(row).provided(is_paired.negate()),
     };
-    paired(sides, &own_rows)?.with_standings(is_paired.into_iter().enumerate().map(alone).collect())
+    paired(sides, &own_rows, UnseenGroups::Settled)?
+        .with_standings(is_paired.into_iter().enumerate().map(alone).collect())
 }

@@ -67,7 +67,7 @@ impl Evaluation<'_> {
                 Ok(frame)
             }
             Node::Project(_, expressions) => self.project(last, expressions),
-            Node::Filter(_, condition) => self.filter(last, condition),
+            Node::Filter(_, condition, unseen) => self.filter(last, condition, *unseen),
             Node::Order(_, order) => self.order(last, order),
             Node::Join(_, join) => self.join([inputs.pop().unwrap_or_default().settled()?, last.settled()?], join),
             Node::Window(_, window) => self.window(last.settled()?, window),

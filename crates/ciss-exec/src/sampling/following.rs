@@ -12,9 +12,10 @@ const ROWS_PER_PART: f64 = 2000.0;
 /// This many such parts are always followed, and no more than this many.
 const CHEAP_PARTS: usize = 1 << 12;
 const MAX_PARTS: usize = 1 << 20;
-/// Up to this many possible groups are followed one by one from the start, and this many if they are combined.
+/// Up to this many possible groups are followed one by one from the start.
 const MOST_LISTED: usize = 512;
-const MOST_COMBINED: usize = 1 << 14;
+/// So are this many if the statement combines them. More than that are read exactly then.
+pub const MOST_COMBINED: usize = 1 << 14;
 
 #[derive(Debug)]
 pub(super) struct Following {

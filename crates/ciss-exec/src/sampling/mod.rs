@@ -7,6 +7,7 @@ mod quantiles;
 mod reading;
 
 pub(crate) use self::families::Families;
+pub use self::following::MOST_COMBINED;
 pub(crate) use self::following::Start;
 pub(crate) use self::leaf::{Group, SumState};
 pub use self::leaf::{Leaf, StratumProgress};

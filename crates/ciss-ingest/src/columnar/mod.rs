@@ -19,6 +19,7 @@ use crate::{
     calendar::without_infinities,
     error::{IngestError, Result},
     hint_value,
+    part::Wanted,
     pipeline::{Job, Stream},
     source::Source,
     storable, storable_schema,
@@ -72,7 +73,9 @@ impl ColumnarFile {
             let problem = format!("column {name:?} holds intervals; leave it out with ‹exclude {}›", hint_value(name));
             return Err(IngestError::file(&source.name, problem));
         }
-        report.fingerprint = format!("{:032x}", source.fingerprint()?);
+        if !options.skips_fingerprints {
+            report.fingerprint = format!("{:032x}", source.fingerprint()?);
+        }
         let file = Self { source, options: options.clone(), footer, schema };
         let kept = file.fields().filter(|field| !options.excludes(field.name()));
         storable_schema(&Schema::new(kept.collect::<Vec<_>>()))
@@ -112,8 +115,11 @@ impl ColumnarFile {
         (0..self.schema.fields().len()).filter(|&column| wanted(self.schema.field(column))).collect()
     }
 
-    pub fn kept_columns(&self) -> Vec<usize> {
-        self.columns_where(|field| !self.options.excludes(field.name()))
+    /// The columns that are kept and wanted, and all that get another type, since those are read together.
+    pub fn kept_columns(&self, wanted: &Wanted) -> Vec<usize> {
+        self.columns_where(|field| {
+            self.new_type(field).is_some() || (!self.options.excludes(field.name()) && wanted.has(field.name()))
+        })
     }
 
     pub fn retyped_columns(&self) -> Vec<usize> {

@@ -21,6 +21,7 @@ use crate::{
     DateOrder, DecimalMark,
     error::{IngestError, Result, excerpt},
     names,
+    part::Wanted,
     pipeline::{Job, Stream, flat_map},
     value::{self, short::Short},
 };
@@ -42,21 +43,23 @@ enum Builder {
 
 impl TextFile {
     /// A job for each piece, which makes batches of up to `batch_rows` rows.
-    pub fn jobs(self: Arc<Self>, batch_rows: usize) -> Stream<Job<RecordBatch>> {
+    pub fn jobs(self: Arc<Self>, batch_rows: usize, wanted: Wanted) -> Stream<Job<RecordBatch>> {
         flat_map(self.content.pieces(), move |rows| {
             let file = self.clone();
+            let wanted = wanted.clone();
             let starts = (0..rows.len()).step_by(batch_rows);
-            starts.map(move |start| file.batch(&rows, start..rows.len().min(start + batch_rows)))
+            starts.map(move |start| file.batch(&rows, start..rows.len().min(start + batch_rows), &wanted))
         })
     }
 
-    pub(super) fn batch(&self, rows: &Rows, range: Range<usize>) -> Result<RecordBatch> {
+    pub(super) fn batch(&self, rows: &Rows, range: Range<usize>, wanted: &Wanted) -> Result<RecordBatch> {
         let has_records = self.content.has_records();
         let keys: HashMap<String, usize> = rows.keys.iter().map(|key| names::key(key)).zip(0..).collect();
         let position = |column: &Column| {
             if has_records { keys.get(&names::key(&column.format.name)).copied() } else { Some(column.index) }
         };
         let mut builders: Vec<_> = (self.columns.iter())
+            .filter(|column| wanted.has(&column.format.name))
             .filter_map(|column| Some((column, position(column)?, Builder::new(&column.format.data_type, range.len()))))
             .collect();
         let mut count = 0;

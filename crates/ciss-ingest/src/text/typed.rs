@@ -42,7 +42,7 @@ impl TextFile {
     /// The rows with the new types of the columns that this file was surveyed for.
     pub fn retype(&self, file: &ColumnarFile, part: &FileRows) -> Result<RecordBatch> {
         let rows = rows_of(file, part)?;
-        let retyped = self.batch(&rows, 0..rows.len())?;
+        let retyped = self.batch(&rows, 0..rows.len(), &crate::part::Wanted::default())?;
         let fields = part.batch.schema_ref().fields().iter();
         let columns = fields.zip(part.batch.columns()).map(|(field, column)| {
             (field.name(), retyped.column_by_name(field.name().trim()).unwrap_or(column).clone())

@@ -1,5 +1,6 @@
 //! Any query, run exactly by DataFusion.
 
+mod feed;
 mod order;
 mod plans;
 mod provider;
@@ -25,6 +26,8 @@ use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use futures::{TryFutureExt, TryStreamExt, stream};
 
+pub(crate) use self::feed::FeedProvider;
+pub use self::feed::{FedBatches, Feed};
 use self::order::Part;
 pub(crate) use self::order::{Pace, steps};
 use self::plans::Names;
@@ -95,7 +98,11 @@ impl General {
 
     /// The whole result of a bound plan.
     pub fn run(&self, plan: LogicalPlan, max_rows: usize, interrupt: &Interrupt) -> Result<RecordBatch> {
-        let context = self.context();
+        let mut context = self.context();
+        if order::lists_file(&plan)? {
+            // One partition keeps the order.
+            Arc::make_mut(&mut context.state).config_mut().options_mut().execution.target_partitions = 1;
+        }
         let over = context.over.clone();
         let result = stream::once(collect(plan, context, max_rows, self.max_text));
         Ok(self.runtimes.run(result, over, interrupt)?.collect::<Result<Vec<_>>>()?.remove(0))
@@ -119,9 +126,10 @@ impl General {
 
 fn parts_of(plan: LogicalPlan, context: &Context) -> Result<Vec<Part>> {
     let names = Names::default();
+    let is_in_order = order::lists_file(&plan)?;
     let plan = repairs::repair(plan, &names)?;
     let plan = context.state.analyzer().execute_and_check(plan, context.state.config_options(), |_, _| {})?;
-    Ok(order::settle(plan, &names, context)?)
+    Ok(if is_in_order { vec![Part { plan, needs_sorting: false }] } else { order::settle(plan, &names, context)? })
 }
 
 async fn collect(plan: LogicalPlan, context: Context, max_rows: usize, max_text: usize) -> Result<RecordBatch> {

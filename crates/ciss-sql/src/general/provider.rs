@@ -51,7 +51,7 @@ impl Usage {
         self.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(error, SqlError::Scan)
     }
 
-    fn fail(&self, error: ScanError) -> DataFusionError {
+    pub(super) fn fail(&self, error: ScanError) -> DataFusionError {
         let message = error.to_string();
         self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
         DataFusionError::Execution(message)
@@ -60,9 +60,13 @@ impl Usage {
 
 /// A table's columns as statements name them.
 pub(crate) fn lower_case_schema(table: &Table) -> SchemaRef {
-    let fields = table.schema().fields();
+    in_lower_case(table.schema())
+}
+
+pub(super) fn in_lower_case(schema: &SchemaRef) -> SchemaRef {
+    let fields = schema.fields();
     if fields.iter().all(|field| field.name().bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase())) {
-        return table.schema().clone();
+        return schema.clone();
     }
     let fields = fields.iter().map(|field| (**field).clone().with_name(field.name().to_lowercase()));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))

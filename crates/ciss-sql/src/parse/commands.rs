@@ -92,7 +92,7 @@ pub(super) fn view_change(sql: &str, tokens: &[TokenWithSpan]) -> Result<Option<
     }
     if !is_temporary {
         return Err(Mistake::ReadOnly
-            .saying("SQL cannot save a view; ‹save_view()› does, and CREATE TEMP VIEW makes one for a session")
+            .saying("SQL cannot save a view; ‹view()› does, and CREATE TEMP VIEW makes one for a session")
             .into());
     }
     let if_not_exists = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);

@@ -109,6 +109,12 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     Ok(Request::Query(Box::new(parsed)))
 }
 
+/// The names of a statement's parameters, as [`Slots::names`] gives them. One that cannot be read has none.
+pub fn parameter_names(sql: &str) -> Vec<String> {
+    let slots = tokens_of(sql).and_then(|mut tokens| Slots::number(&mut tokens));
+    slots.map(|slots| slots.names().to_vec()).unwrap_or_default()
+}
+
 /// The tokens of some SQL, without spaces and comments.
 fn tokens_of(sql: &str) -> Result<Vec<TokenWithSpan>> {
     let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(ParserError::from)?;

@@ -1,14 +1,14 @@
 //! Unions and joins of aggregates.
 
 use arrow::datatypes::DataType;
-use ciss_exec::{Expression, Node};
+use ciss_exec::{Expression, Node, UnseenGroups};
 use datafusion::common::NullEquality;
 use datafusion::logical_expr::utils::conjunction;
-use datafusion::logical_expr::{Expr, ExprSchemable, Join, JoinType, Union, cast, lit, when};
+use datafusion::logical_expr::{Expr, ExprSchemable, Join, JoinType, LogicalPlan, Union, cast, lit, when};
 
 use super::slots::{Rows, Slot, schema_of};
 use crate::dialect;
-use crate::split::{Fit, Splitter, conditions_of, inline, sides_of, slot, unfit};
+use crate::split::{Fit, Splitter, conditions_of, has_one_partner_at_most, inline, sides_of, slot, unfit};
 
 /// The type that two meet in, if it takes no more than a plain cast to get there.
 fn common_type(first: &DataType, second: &DataType) -> Fit<Option<DataType>> {
@@ -56,12 +56,13 @@ impl Splitter<'_> {
         Ok(Rows::new(Node::Union(inputs), slots, columns))
     }
 
-    pub(super) fn join(&mut self, join: &Join) -> Fit<Rows> {
+    pub(super) fn join(&mut self, plan: &LogicalPlan, join: &Join) -> Fit<Rows> {
         let keeps_unpaired = match (join.join_type, join.null_equality) {
             (JoinType::Inner, NullEquality::NullEqualsNothing) => [false, false],
             (JoinType::Left, NullEquality::NullEqualsNothing) => [true, false],
             (JoinType::Right, NullEquality::NullEqualsNothing) => [false, true],
             (JoinType::Full, NullEquality::NullEqualsNothing) => [true, true],
+            (JoinType::LeftSemi, NullEquality::NullEqualsNothing) if has_one_partner_at_most(join) => [false, false],
             _ => return unfit("it has a semi-join, an anti-join, INTERSECT or EXCEPT"),
         };
         let schemas = [&**join.left.schema(), &**join.right.schema()];
@@ -83,13 +84,13 @@ impl Splitter<'_> {
         }
         let [left, right] = sides;
         let moved = right.columns.iter().map(|place| left.slots.len() + place);
-        let columns: Vec<usize> = left.columns.iter().copied().chain(moved).collect();
+        let mut columns: Vec<usize> = left.columns.iter().copied().chain(moved).collect();
         let slots = [left.slots, right.slots].concat();
         let condition = match conjunction(others) {
             Some(all) => {
                 let all = inline(
                     all,
-                    &join.schema,
+                    &schemas[0].join(schemas[1])?,
                     |place| slot(columns[place]),
                     |_| unfit("the condition of a join has a subquery"),
                 )?;
@@ -97,7 +98,11 @@ impl Splitter<'_> {
             }
             None => None,
         };
-        let node = Node::Join(Box::new([left.node, right.node]), ciss_exec::Join { keys, condition, keeps_unpaired });
+        let is_semi = join.join_type == JoinType::LeftSemi;
+        columns.truncate(join.schema.fields().len());
+        let unseen = if is_semi && self.is_outermost(plan) { UnseenGroups::Spared } else { UnseenGroups::Settled };
+        let node =
+            Node::Join(Box::new([left.node, right.node]), ciss_exec::Join { keys, condition, keeps_unpaired, unseen });
         Ok(Rows::new(node, slots, columns))
     }
 

@@ -2,6 +2,7 @@
 
 mod combining;
 mod formula;
+mod harmless;
 mod reducing;
 mod slots;
 
@@ -10,7 +11,7 @@ use std::ops::Range;
 use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use arrow::datatypes::DataType;
-use ciss_exec::{Node, Order, SortKey};
+use ciss_exec::{Node, Order, SortKey, UnseenGroups};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::{Expr, FetchType, Limit, LogicalPlan, SkipType, SortExpr, Values};
 
@@ -63,8 +64,12 @@ impl Splitter<'_> {
             LogicalPlan::Filter(filter) => {
                 let mut rows = self.rows(&filter.input)?;
                 let condition = self.in_slots(&mut rows, &filter.predicate, filter.input.schema())?;
+                let unseen = match self.spares_unseen(plan, filter, &condition, &rows.slots) {
+                    true => UnseenGroups::Spared,
+                    false => UnseenGroups::Settled,
+                };
                 let condition = self.condition(&rows.slots, condition)?;
-                Ok(rows.then(|input| Node::Filter(input, condition)))
+                Ok(rows.then(|input| Node::Filter(input, condition, unseen)))
             }
             LogicalPlan::Sort(sort) => {
                 let mut rows = self.rows(&sort.input)?;
@@ -76,7 +81,7 @@ impl Splitter<'_> {
             LogicalPlan::Limit(limit) => {
                 let mut rows = self.rows(&limit.input)?;
                 match (kept_by(limit)?, last_order(&mut rows.node)) {
-                    (Range { start: 0, end: usize::MAX }, _) => {}
+                    (Range { start: 0, end }, _) if end >= self.most_rows(&limit.input).unwrap_or(usize::MAX) => {}
                     (kept, Some(order)) => order.kept = Some(kept),
                     (kept, None) => {
                         let keys = rows.order.clone();
@@ -86,7 +91,7 @@ impl Splitter<'_> {
                 Ok(rows)
             }
             LogicalPlan::Union(union) => self.union(union),
-            LogicalPlan::Join(join) => self.join(join),
+            LogicalPlan::Join(join) => self.join(plan, join),
             LogicalPlan::Window(window) => self.windows(window),
             LogicalPlan::Aggregate(aggregate) => self.regroup(aggregate),
             LogicalPlan::Distinct(_) => unfit("it uses DISTINCT"),

@@ -18,6 +18,8 @@ pub(crate) struct LeafView {
     pub sums: Sums,
     /// The place in those of each of the plan's columns.
     pub columns: Vec<usize>,
+    /// The most rows that it can have, if its keys' values are known.
+    pub most_rows: Option<usize>,
 }
 
 impl LeafView {
@@ -85,8 +87,7 @@ impl User {
 }
 
 fn has_few_groups(lowered: &Lowered) -> bool {
-    let mut sizes = lowered.plan.request.groups.iter().map(|key| key.values().map(|values| values.len()));
-    sizes.try_fold(1usize, |groups, size| groups.checked_mul(size?)).is_some_and(|groups| groups <= MOST_SHARED_GROUPS)
+    lowered.plan.most_groups().is_some_and(|groups| groups <= MOST_SHARED_GROUPS)
 }
 
 impl Splitter<'_> {
@@ -149,8 +150,10 @@ impl Splitter<'_> {
 
     fn add_views(&mut self, leaf: usize, lowered: Lowered, users: Vec<User>) -> LeafPlan {
         for (User { plan, grouping, columns, .. }, aggregates) in users.into_iter().zip(lowered.aggregates) {
+            let sets = grouping.as_ref().map_or(1, |grouping| grouping.sets.len());
+            let most_rows = lowered.plan.most_groups().and_then(|groups| groups.max(1).checked_mul(sets));
             let sums = Sums { leaf, key_types: lowered.key_types.clone(), aggregates, grouping };
-            self.views.push(LeafView { plan, sums, columns });
+            self.views.push(LeafView { plan, sums, columns, most_rows });
         }
         lowered.plan
     }

@@ -14,14 +14,15 @@ use arrow::row::{RowConverter, SortField};
 use datafusion::common::DFSchema;
 use datafusion::common::float_semantics::normalize_floats;
 use datafusion::logical_expr::{
-    BinaryExpr, ColumnarValue, Expr, Join, JoinType, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
-    Volatility,
+    BinaryExpr, ColumnarValue, Expr, Join, JoinType, LogicalPlan, Operator, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature, Volatility,
 };
 
 use super::relation::{conditions_of, only_where, sides_of};
-use super::{Fit, Relation, Splitter, reads_table, slot, slot_name};
+use super::{Fit, MOST_INPUT_ROWS, Relation, Splitter, reads_table, slot, slot_name};
 use crate::compile::columns_of;
 use crate::dialect;
+use crate::remainder::kept_by;
 
 /// The row of each key.
 #[derive(Debug)]
@@ -93,6 +94,15 @@ pub(crate) fn looked_up_values(function: &ScalarUDF) -> Option<&ArrayRef> {
     function.inner().downcast_ref::<Lookup>().map(|lookup| &lookup.values)
 }
 
+/// Whether a LIMIT leaves few rows of a plan, however many it reads.
+fn is_short(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Limit(limit) => kept_by(limit).is_ok_and(|kept| kept.end as u64 <= MOST_INPUT_ROWS),
+        LogicalPlan::SubqueryAlias(_) | LogicalPlan::Projection(_) => is_short(plan.inputs()[0]),
+        _ => false,
+    }
+}
+
 impl Splitter<'_> {
     /// The columns of a join, if one side is better looked up than scanned as a dimension, and can be.
     pub(super) fn look_up(&mut self, join: &Join, relation: &mut Relation) -> Fit<Option<Vec<Expr>>> {
@@ -106,7 +116,7 @@ impl Splitter<'_> {
         let needs_lookup = |small: &usize| equalities > 1 || (equalities == 1 && !Self::is_flat(sides[*small]));
         for small in [1, 0].into_iter().filter(may_be_small).filter(needs_lookup) {
             let (few, many) = (sides[small], sides[1 - small]);
-            if !self.is_small(few) || !reads_table(many) {
+            if !(self.is_small(few) || is_short(few)) || !reads_table(many) {
                 continue;
             }
             let mut extended = relation.clone();

@@ -4,6 +4,7 @@
 //! becomes a tree of the executor's nodes if it can, and is otherwise run by DataFusion on the leaves' exact results.
 
 mod aggregation;
+mod early;
 mod inline;
 mod leaves;
 mod listing;
@@ -23,6 +24,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
 pub(crate) use self::aggregation::Aggregation;
+pub(crate) use self::early::{aggregated_early, has_one_partner_at_most};
 pub(crate) use self::inline::{inline, slot, slot_name};
 pub(crate) use self::leaves::LeafView;
 pub(crate) use self::lookup::looked_up_values;
@@ -68,6 +70,11 @@ pub struct LeafPlan {
 }
 
 impl LeafPlan {
+    /// How many groups it can have, if the values of all its keys are known.
+    pub(crate) fn most_groups(&self) -> Option<usize> {
+        self.request.groups.iter().try_fold(1usize, |groups, key| groups.checked_mul(key.values()?.len()))
+    }
+
     /// How many groups the keys whose values are known can make.
     fn listed_groups(&self) -> u64 {
         let sizes = self.request.groups.iter().filter_map(|key| key.values()).map(|values| values.len() as u64);

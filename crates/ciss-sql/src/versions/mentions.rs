@@ -32,18 +32,20 @@ impl Mention {
 }
 
 /// Gives each mention of a stored table a name of its own. `has_own_column` knows those tables, and whether each has a
-/// column called `_version`.
+/// column called `_version`. `has_others` says that the statement also reads a file or a listing.
 pub(crate) fn take_mentions(
     statement: &mut Statement,
     has_own_column: &dyn Fn(&str) -> Option<bool>,
+    has_others: bool,
 ) -> Result<Vec<Mention>> {
     let mut finder =
-        Finder { has_own_column, mentions: Vec::new(), scopes: Vec::new(), clauses: WithScopes::default() };
+        Finder { has_own_column, has_others, mentions: Vec::new(), scopes: Vec::new(), clauses: WithScopes::default() };
     statement.visit(&mut finder).break_value().map_or(Ok(finder.mentions), Err)
 }
 
 struct Finder<'a> {
     has_own_column: &'a dyn Fn(&str) -> Option<bool>,
+    has_others: bool,
     mentions: Vec<Mention>,
     /// For each open query, what it asks for.
     scopes: Vec<Scope>,
@@ -120,6 +122,9 @@ impl Finder<'_> {
             let Some((table, is_own)) = stored else {
                 if at.is_some() && self.clauses.hides(&name.to_string()) {
                     return Err(SqlError::Invalid(format!("AT follows a stored table, and {name} is a WITH clause")));
+                }
+                if at.is_some() && self.has_others {
+                    return Err(SqlError::Invalid(format!("AT follows a stored table, and {name} is none")));
                 }
                 // The binder says that there is no such table.
                 args.take_if(|_| at.is_some());

@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
                 Err(error) if error.is_damage() => None,
                 stored => stored?.map(|manifest| Notes::of(&manifest).map(|notes| (manifest, notes))).transpose()?,
             };
-            return Ok(job);
+            return job.unless_named_as_view();
         }
         match (&options.mode, job.stored_table()?) {
             (LoadMode::Create, Some(_)) => {
@@ -83,7 +83,14 @@ impl<'a> Job<'a> {
             (_, None) => {}
             (_, Some(table)) => job.kept = Some(Notes::of(table.manifest()).map(|notes| (table, notes))?),
         }
-        Ok(job)
+        job.unless_named_as_view()
+    }
+
+    fn unless_named_as_view(self) -> Result<Self> {
+        if self.before().is_none() && self.database.saved_views()?.get(self.name).is_some() {
+            return Err(Error::Conflict(format!("{:?} is a view, so it cannot name a table", self.name)));
+        }
+        Ok(self)
     }
 
     fn stored_manifest(&self) -> Result<Option<Manifest>, StoreError> {

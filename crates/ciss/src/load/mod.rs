@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::choices::{columns_named, random_seed};
 pub use self::distributed::{LoadPart, LoadPlan};
 use self::job::{Incoming, Job};
-pub(crate) use self::widening::ingest_schema;
+pub(crate) use self::widening::{column_of, ingest_schema};
 use crate::history::{Archive, Notes};
 use crate::{ColumnInfo, Commit, Control, Database, Error, MeasureTotal, Result};
 
@@ -174,7 +174,7 @@ fn in_slices(
     slices_of(batches.into_iter(), batch_rows(columns)).map(|batch| Ok(batch?))
 }
 
-fn default_name(path: Option<&Path>) -> Result<String> {
+pub(crate) fn default_name(path: Option<&Path>) -> Result<String> {
     let compressed = |path: &&Path| {
         path.extension().is_some_and(|end| ["gz", "zst", "zstd"].iter().any(|known| end.eq_ignore_ascii_case(known)))
     };

@@ -19,7 +19,7 @@ fn ingest_type(kind: &DataType) -> DataType {
     if *kind == DataType::Utf8View { DataType::Utf8 } else { kind.clone() }
 }
 
-pub(super) fn column_of(format: &ColumnFormat) -> Result<Column> {
+pub(crate) fn column_of(format: &ColumnFormat) -> Result<Column> {
     let kind = ColumnType::of(&format.data_type);
     let kind = kind.ok_or_else(|| {
         Error::Invalid(format!("column {:?} has type {}, which cannot be stored", format.name, format.data_type))

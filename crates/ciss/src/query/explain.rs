@@ -54,13 +54,17 @@ pub struct StratumReport {
 impl Database {
     /// Answers a statement, and says whether it was sampled and why, and what each stratum contributed.
     pub fn explain(&self, sql: &str, options: &QueryOptions) -> Result<Explanation> {
-        let mut rounds = self.rounds(sql, options)?;
-        let answer = rounds.advance(false)?;
-        rounds.explain(answer)
+        self.rounds(sql, options)?.finish_explained()
     }
 }
 
 impl Rounds {
+    /// Runs the remaining rounds, and explains the last answer.
+    pub fn finish_explained(mut self) -> Result<Explanation> {
+        let answer = self.advance(false)?;
+        self.explain(answer)
+    }
+
     /// Explains the answer that the latest round gave.
     pub fn explain(&self, answer: Answer) -> Result<Explanation> {
         let sampled = answer.stop != Some(Stop::Exact);

@@ -37,7 +37,7 @@ impl Rounds {
             Form::Rows => return Self::start(database, query, options, started),
             Form::Describe => description(&ResultField::all_of(&query.statement)?)?,
             Form::Explain | Form::ExplainAnalyze => {
-                let mut rounds = Self::start(database, query, options.clone(), started)?;
+                let rounds = Self::start(database, query, options.clone(), started)?;
                 let mut lines = rounds.plan_lines();
                 if form == Form::ExplainAnalyze {
                     lines.extend(rounds.outcome_lines()?);
@@ -87,9 +87,8 @@ impl Rounds {
         lines
     }
 
-    fn outcome_lines(&mut self) -> Result<[String; 3]> {
-        let answer = self.advance(false)?;
-        let explanation = self.explain(answer)?;
+    fn outcome_lines(self) -> Result<[String; 3]> {
+        let explanation = self.finish_explained()?;
         let answer = &explanation.answer;
         let way = match explanation.sampled {
             true => format!("estimated in {} rounds", explanation.rounds),

@@ -114,7 +114,8 @@ impl Rounds {
             estimates_allowed: options.allows_estimates(),
             unlisted_groups,
             rows_read: effort.rows_read,
-            rows_total: self.run.scanned_tables().map(|table| table.rows()).sum(),
+            rows_total: self.run.scanned_tables().map(|table| table.rows()).sum::<u64>()
+                + self.run.query.statement.fed_rows(),
             blocks_read: effort.blocks_read,
             blocks_skipped: effort.blocks_skipped,
             blocks_total: self.run.scanned_tables().map(|table| table.blocks()).sum(),

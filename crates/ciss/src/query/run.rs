@@ -50,7 +50,8 @@ impl Terms {
     }
 
     pub fn note_use(&self, scan: &Scan) {
-        if self.database.0.settings.record_usage {
+        let is_registered = || self.database.0.registered.get(&scan.table().manifest().name.to_lowercase()).is_some();
+        if self.database.0.settings.record_usage && !is_registered() {
             self.database.0.usage.record(scan);
         }
     }

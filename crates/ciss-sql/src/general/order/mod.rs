@@ -45,6 +45,15 @@ pub(super) fn settle(plan: LogicalPlan, names: &Names, context: &Context) -> Res
     Ok(parts)
 }
 
+/// Whether a plan only filters and lists the rows of a file, whose own order gives no sample away.
+pub(super) fn lists_file(plan: &LogicalPlan) -> Result<bool> {
+    let mut step = plan;
+    while keeps_order(step) {
+        step = step.inputs()[0];
+    }
+    Ok(matches!(step, LogicalPlan::TableScan(scan) if super::FeedProvider::of(scan).is_some()) && !reads_table(plan)?)
+}
+
 fn add_parts(plan: LogicalPlan, parts: &mut Vec<Part>) -> Result<()> {
     match plan {
         LogicalPlan::Union(union) => {

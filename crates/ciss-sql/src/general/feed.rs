@@ -1,0 +1,107 @@
+//! A table that is read afresh by each query, such as a file that has not been loaded.
+
+use std::fmt::Debug;
+use std::sync::{Arc, PoisonError};
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::compute::cast;
+use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
+use ciss_scan::ScanError;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Result;
+use datafusion::datasource::DefaultTableSource;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{Expr, TableScan, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+
+use super::provider::{Usage, in_lower_case};
+
+/// Batches, or why there are no more.
+pub type FedBatches = Box<dyn Iterator<Item = Result<RecordBatch, String>> + Send>;
+
+/// Rows that have no sample, and can only be read from first to last.
+pub trait Feed: Debug + Send + Sync {
+    /// Its columns, in the types that a stored table would have.
+    fn schema(&self) -> SchemaRef;
+
+    /// How many rows it has.
+    fn rows(&self) -> u64;
+
+    /// These columns of every row, in order. Text may come in any of Arrow's forms.
+    fn read(&self, columns: &[usize]) -> FedBatches;
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct FeedProvider {
+    feed: Arc<dyn Feed>,
+    schema: SchemaRef,
+    /// The feed's place for each of those columns.
+    columns: Vec<usize>,
+    usage: Arc<Usage>,
+}
+
+impl FeedProvider {
+    pub fn new(feed: Arc<dyn Feed>) -> Self {
+        let schema = in_lower_case(&feed.schema());
+        Self { columns: (0..schema.fields().len()).collect(), schema, feed, usage: Arc::default() }
+    }
+
+    /// The feed that a scan reads, if it reads one.
+    pub fn of(scan: &TableScan) -> Option<&Self> {
+        scan.source.downcast_ref::<DefaultTableSource>()?.table_provider.downcast_ref()
+    }
+
+    pub fn counted_in(&self, usage: Arc<Usage>) -> Self {
+        Self { usage, ..self.clone() }
+    }
+
+    fn declared(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        self.usage.effort.lock().unwrap_or_else(PoisonError::into_inner).rows_read += batch.num_rows() as u64;
+        let typed = batch.columns().iter().zip(self.schema.fields());
+        let columns = typed.map(|(column, field)| cast(column, field.data_type())).collect::<Result<_, _>>()?;
+        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &rows)?)
+    }
+}
+
+#[async_trait]
+impl TableProvider for FeedProvider {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Temporary
+    }
+
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        projection: Option<&[usize]>,
+        _: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let columns = projection.unwrap_or(&self.columns).to_vec();
+        let schema = Arc::new(self.schema.project(&columns)?);
+        let stream = Arc::new(Self { schema: schema.clone(), columns, ..self.clone() });
+        Ok(Arc::new(StreamingTableExec::try_new(schema, vec![stream], None, [], false, limit)?))
+    }
+}
+
+impl PartitionStream for FeedProvider {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let own = self.clone();
+        let batches = self.feed.read(&self.columns).map(move |batch| match batch {
+            Ok(batch) => own.declared(&batch),
+            Err(reason) => Err(own.usage.fail(ScanError::Expression(reason))),
+        });
+        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), futures::stream::iter(batches)))
+    }
+}
