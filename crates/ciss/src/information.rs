@@ -46,7 +46,11 @@ impl Names<'_> {
         let mut relations: Vec<_> = self.session.views.iter().map(|own| view(own, true)).collect();
         let registered = self.database.0.registered.names();
         let stored = match self.database.0.store.table_names() {
-            Err(StoreError::Io { source, .. }) if source.kind() == std::io::ErrorKind::NotFound && !registered.is_empty() => Vec::new(),
+            Err(StoreError::Io { source, .. })
+                if source.kind() == std::io::ErrorKind::NotFound && !registered.is_empty() =>
+            {
+                Vec::new()
+            }
             names => names?,
         };
         relations.extend(registered.into_iter().map(|name| Relation { is_temporary: true, ..table(name) }));
