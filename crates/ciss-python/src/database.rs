@@ -89,6 +89,38 @@ impl Database {
         receipt(&interruptible(source.py(), || self.0.load(table, rows.schema(), rows, &options))?)
     }
 
+    fn register_stream(&self, name: &str, source: &Bound<'_, PyAny>, loading: Loading) -> PyResult<Vec<String>> {
+        let options = loading.options().map_err(exception)?;
+        let rows = streams::import(source)?;
+        let receipt = interruptible(source.py(), || self.0.register(name, rows.schema(), rows, &options))?;
+        Ok(receipt.spelled(as_keyword).warnings)
+    }
+
+    fn register_files(&self, py: Python<'_>, name: &str, paths: Vec<PathBuf>, loading: Loading) -> PyResult<Vec<String>> {
+        let report = interruptible(py, || self.0.register_files(Some(name), &paths, &loading.options()?.read))?;
+        Ok(report.warnings.iter().map(|warning| ciss::spell_hints(warning, as_keyword)).collect())
+    }
+
+    fn unregister(&self, name: &str) -> PyResult<()> {
+        self.0.unregister(name).map_err(exception)
+    }
+
+    fn save_view(&self, py: Python<'_>, name: &str, sql: &str) -> PyResult<()> {
+        interruptible(py, || self.0.save_view(name, sql))
+    }
+
+    fn drop_view(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        interruptible(py, || self.0.drop_view(name))
+    }
+
+    fn views(&self, py: Python<'_>) -> PyResult<Vec<(String, String)>> {
+        let views = interruptible(py, || match self.0.views() {
+            Err(Error::NoDatabase(_)) => Ok(Vec::new()),
+            views => views,
+        })?;
+        Ok(views.into_iter().map(|view| (view.name, view.sql.to_string())).collect())
+    }
+
     fn tables(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         interruptible(py, || match self.0.table_names() {
             Err(Error::NoDatabase(_)) => Ok(Vec::new()),

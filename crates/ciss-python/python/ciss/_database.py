@@ -18,6 +18,12 @@ from ._prepared import Prepared
 from ._reports import Compaction, Explanation, History, Receipt, TableInfo, Tag, Undo, Vacuum, Version
 from .errors import LoadWarning, OptionError
 
+_MEMORY = ":memory:"
+_PLAIN_LOAD: dict[str, object] = {
+    **dict.fromkeys(["expect_rows", "expect_total", "message"]),
+    **dict.fromkeys(["cluster_by", "index", "bounds"], ()),
+}
+
 
 class ArrowStream(Protocol):
     """A pandas or Polars frame, a DuckDB relation, a PyArrow table or reader, or the like."""
@@ -29,6 +35,8 @@ def open(
     path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None
 ) -> Database:
     """Open the database in a directory or at `s3://bucket/path`. The first load creates it.
+
+    `":memory:"` gives a new, empty one that is never written to disk.
 
     `threads` is how many one query may use (default: all), and `memory` the bytes that exact sorts, joins and
     groups may hold (default: 4 GiB). `user` is whom the history names for each change (default: this account).
@@ -48,7 +56,8 @@ class Database:
     def __init__(
         self, path: Path, *, threads: int | None = None, memory: int | str | None = None, user: str | None = None
     ) -> None:
-        self.path = locate(path)
+        self.path = _MEMORY if path == _MEMORY else locate(path)
+        self._registered: set[str] = set()
         self._settings = (threads, text_or_none(memory), user)
         # A forked process has none of its parent's threads, so it can neither use nor free its parent's handle.
         self._handles = {os.getpid(): _ciss.Database(self.path, *self._settings)}
@@ -57,11 +66,17 @@ class Database:
     def _native(self) -> _ciss.Database:
         process = os.getpid()
         if process not in self._handles:
+            self._check_portable()
             self._handles[process] = _ciss.Database(self.path, *self._settings)
         return self._handles[process]
 
+    def _check_portable(self) -> None:
+        if self.path == _MEMORY or self._registered:
+            raise OptionError("tables in memory belong to one process; load them into a folder to share them")
+
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_handles": {}}
+        self._check_portable()
+        return self.__dict__ | {"_handles": {}, "_registered": set()}
 
     def __repr__(self) -> str:
         return f"ciss.open({self.path!r})"
@@ -110,17 +125,54 @@ class Database:
             "dry_run": dry_run,
             "read": read_as_text(read),
         }
-        if isinstance(source, str | os.PathLike | list | tuple):
-            paths = source if isinstance(source, list | tuple) else [source]
-            report = self._native.load_files(table, [os.path.expanduser(path) for path in paths], loading)
-        elif read:
-            raise OptionError(f"{next(iter(read))} says how to read a file, and this source is not one")
+        if (paths := _paths_of(source, read)) is not None:
+            report = self._native.load_files(table, paths, loading)
         else:
             report = self._native.load_stream(table, _as_stream(source), loading)
         receipt = Receipt._of(report)
         for warning in receipt.warnings:
             warnings.warn(warning, LoadWarning, stacklevel=2)
         return receipt
+
+    def register(
+        self,
+        name: str,
+        source: Path | Sequence[Path] | ArrowStream,
+        *,
+        measure: Names | None = None,
+        seed: int | None = None,
+        **read: Unpack[ReadOptions],
+    ) -> None:
+        """Let this object's queries name a frame or some files as a table, which is never written to the database.
+
+        A frame is copied into memory, and sampled as a load would. Files are read by each query, exactly. The table
+        hides any other of its name.
+        """
+        loading = _PLAIN_LOAD | {"measure": words(measure), "seed": text_or_none(seed), "read": read_as_text(read)}
+        if (paths := _paths_of(source, read)) is not None:
+            found = self._native.register_files(name, paths, loading)
+        else:
+            found = self._native.register_stream(name, _as_stream(source), loading)
+        self._registered.add(name.lower())
+        for warning in found:
+            warnings.warn(warning, LoadWarning, stacklevel=2)
+
+    def unregister(self, name: str) -> None:
+        """Forget a table that was registered."""
+        self._native.unregister(name)
+        self._registered.discard(name.lower())
+
+    def view(self, name: str, sql: str) -> None:
+        """Save a query under a name, for every user of the database, in the place of any view of that name."""
+        self._native.save_view(name, sql)
+
+    def views(self) -> dict[str, str]:
+        """The query of each saved view, by its name."""
+        return dict(self._native.views())
+
+    def drop_view(self, name: str) -> None:
+        """Remove a saved view."""
+        self._native.drop_view(name)
 
     def query(self, sql: str, params: Params | None = None, **accuracy: Unpack[Accuracy]) -> Answer:
         """Answer one SELECT statement: exactly, unless given `within="1%"`, a `width` or a `time_limit`.
@@ -221,6 +273,15 @@ class Database:
         time = f"{keep.total_seconds()}s" if isinstance(keep, timedelta) else str(keep)
         tables = self.tables() if table is None else [table]
         return [Vacuum._of(self._native.vacuum(name, time, message)) for name in tables]
+
+
+def _paths_of(source: Path | Sequence[Path] | ArrowStream, read: ReadOptions) -> list[str] | None:
+    """The files that a source names, unless it is a stream."""
+    if isinstance(source, str | os.PathLike | list | tuple):
+        return [os.path.expanduser(path) for path in (source if isinstance(source, list | tuple) else [source])]
+    if read:
+        raise OptionError(f"{next(iter(read))} says how to read a file, and this source is not one")
+    return None
 
 
 def _as_stream(source: object) -> object:
