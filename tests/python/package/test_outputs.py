@@ -114,6 +114,7 @@ def test_times_are_charted_as_lines_and_names_stay_text(books: ciss.Database) ->
     svg = ElementTree.fromstring(answer.chart().svg)
     assert len(list(svg.iter(f"{SVG}circle"))) == len(answer)
     assert "claim<b>" in {(text.text or "").strip() for text in svg.iter(f"{SVG}text")}
+    assert "<circle" not in books.query("SELECT kind, MIN(posted), SUM(amount) FROM ledger GROUP BY 1").chart().svg
     with pytest.raises(ciss.OptionError, match="cannot be charted"):
         answer.chart(y="k")
     with pytest.raises(ciss.LimitError, match="100 bars"):

@@ -43,5 +43,6 @@ impl Archive<'_> {
 }
 
 pub(super) fn unreadable(table: &str, why: impl std::fmt::Display) -> Error {
-    Error::Invalid(format!("the history of table {table:?} cannot be read: {why}"))
+    let reason = format!("it cannot be read: {why}");
+    Error::Store(crate::StoreError::Damaged { path: format!("the history of table {table:?}"), reason })
 }
