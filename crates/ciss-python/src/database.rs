@@ -11,6 +11,8 @@ use pyo3::prelude::*;
 use crate::answer::{Answer, Rounds};
 use crate::errors::{as_keyword, exception, to_json};
 use crate::options::{self, Accuracy, Loading};
+use crate::parameters;
+use crate::prepared::Prepared;
 use crate::signals::{control, interruptible};
 use crate::streams::{self, Stream};
 
@@ -55,17 +57,25 @@ impl Database {
         })
     }
 
-    fn query(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Answer> {
-        interruptible(py, || self.0.query(sql, &accuracy.options()?)).map(Answer)
+    fn query(&self, sql: &str, params: &Bound<'_, PyAny>, accuracy: Accuracy) -> PyResult<Answer> {
+        let values = parameters::read(params)?;
+        interruptible(params.py(), || self.0.query_with(sql, &values, &accuracy.options()?)).map(Answer)
     }
 
-    fn rounds(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Rounds> {
-        interruptible(py, || self.0.rounds(sql, &accuracy.options()?)).map(|rounds| Rounds(rounds.into()))
+    fn rounds(&self, sql: &str, params: &Bound<'_, PyAny>, accuracy: Accuracy) -> PyResult<Rounds> {
+        let values = parameters::read(params)?;
+        let rounds = interruptible(params.py(), || self.0.rounds_with(sql, &values, &accuracy.options()?))?;
+        Ok(Rounds(rounds.into()))
     }
 
-    fn explain(&self, py: Python<'_>, sql: &str, accuracy: Accuracy) -> PyResult<Report> {
-        let explanation = interruptible(py, || self.0.explain(sql, &accuracy.options()?))?;
+    fn explain(&self, sql: &str, params: &Bound<'_, PyAny>, accuracy: Accuracy) -> PyResult<Report> {
+        let values = parameters::read(params)?;
+        let explanation = interruptible(params.py(), || self.0.explain_with(sql, &values, &accuracy.options()?))?;
         Ok((to_json(&explanation)?, show::explanation(&explanation)))
+    }
+
+    fn prepare(&self, py: Python<'_>, sql: &str) -> PyResult<Prepared> {
+        interruptible(py, || self.0.prepare(sql)).map(Prepared)
     }
 
     fn load_files(&self, py: Python<'_>, table: &str, paths: Vec<PathBuf>, loading: Loading) -> PyResult<Report> {
@@ -77,6 +87,44 @@ impl Database {
         let options = loading.options().map_err(exception)?;
         let rows = streams::import(source)?;
         receipt(&interruptible(source.py(), || self.0.load(table, rows.schema(), rows, &options))?)
+    }
+
+    fn register_stream(&self, name: &str, source: &Bound<'_, PyAny>, loading: Loading) -> PyResult<Vec<String>> {
+        let options = loading.options().map_err(exception)?;
+        let rows = streams::import(source)?;
+        let receipt = interruptible(source.py(), || self.0.register(name, rows.schema(), rows, &options))?;
+        Ok(receipt.spelled(as_keyword).warnings)
+    }
+
+    fn register_files(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        paths: Vec<PathBuf>,
+        loading: Loading,
+    ) -> PyResult<Vec<String>> {
+        let report = interruptible(py, || self.0.register_files(Some(name), &paths, &loading.options()?.read))?;
+        Ok(report.warnings.iter().map(|warning| ciss::spell_hints(warning, as_keyword)).collect())
+    }
+
+    fn unregister(&self, name: &str) -> PyResult<()> {
+        self.0.unregister(name).map_err(exception)
+    }
+
+    fn save_view(&self, py: Python<'_>, name: &str, sql: &str) -> PyResult<()> {
+        interruptible(py, || self.0.save_view(name, sql))
+    }
+
+    fn drop_view(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        interruptible(py, || self.0.drop_view(name))
+    }
+
+    fn views(&self, py: Python<'_>) -> PyResult<Vec<(String, String)>> {
+        let views = interruptible(py, || match self.0.views() {
+            Err(Error::NoDatabase(_)) => Ok(Vec::new()),
+            views => views,
+        })?;
+        Ok(views.into_iter().map(|view| (view.name, view.sql.to_string())).collect())
     }
 
     fn tables(&self, py: Python<'_>) -> PyResult<Vec<String>> {

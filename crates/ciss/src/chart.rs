@@ -1,5 +1,7 @@
 //! A chart of an answer's rows, with their error bars.
 
+use std::collections::{BTreeMap, HashSet};
+
 use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
@@ -25,7 +27,8 @@ impl Answer {
         let mut keys: Vec<_> = self.columns.iter().filter(is_key).collect();
         let is_time =
             |column: &&AnswerColumn| matches!(column.values.data_type(), DataType::Date32 | DataType::Timestamp(..));
-        let x = x.map(|name| self.column_named(name)).transpose()?.or_else(|| keys.iter().copied().find(is_time));
+        let x = x.map(|name| self.column_named(name)).transpose()?;
+        let x = x.or_else(|| keys.iter().copied().find(|key| is_time(key) && self.tells_rows_apart(key, &keys)));
         keys.retain(|&key| x.is_none_or(|x| !std::ptr::eq(key, x)));
         let svg = match x.filter(|x| is_time(x) || is_number(x)) {
             Some(axis) => {
@@ -39,6 +42,13 @@ impl Answer {
             }
         };
         svg.map_err(|error| Error::Internal(error.to_string()))
+    }
+
+    /// Whether the other keys alone leave rows alike, as they do not beside a date such as `MIN(posted)`.
+    fn tells_rows_apart(&self, key: &AnswerColumn, keys: &[&AnswerColumn]) -> bool {
+        let others: Vec<_> = keys.iter().copied().filter(|&other| !std::ptr::eq(other, key)).collect();
+        let mut seen = HashSet::new();
+        (0..self.row_count()).any(|row| !seen.insert(label(&others, row)))
     }
 
     fn column_named(&self, name: &str) -> Result<&AnswerColumn> {
@@ -92,7 +102,7 @@ impl Answer {
         };
         let mut rows: Vec<(f64, usize)> = (0..self.row_count()).filter_map(|row| Some((place(row)?, row))).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut lines = std::collections::BTreeMap::<String, Vec<_>>::new();
+        let mut lines = BTreeMap::<String, Vec<_>>::new();
         for &(place, row) in &rows {
             lines.entry(label(keys, row)).or_default().push((place, reading(column, row)));
         }

@@ -174,7 +174,7 @@ fn in_slices(
     slices_of(batches.into_iter(), batch_rows(columns)).map(|batch| Ok(batch?))
 }
 
-fn default_name(path: Option<&Path>) -> Result<String> {
+pub(crate) fn default_name(path: Option<&Path>) -> Result<String> {
     let compressed = |path: &&Path| {
         path.extension().is_some_and(|end| ["gz", "zst", "zstd"].iter().any(|known| end.eq_ignore_ascii_case(known)))
     };

@@ -104,7 +104,8 @@ impl Rounds {
         unlisted_groups.iter_mut().for_each(|columns| columns.retain(|column| column.estimable));
         let version = |(name, version, seed)| TableVersion { name, version, seed };
         let effort = self.run.effort();
-        let rows_total = self.run.scanned_tables().map(|table| table.rows()).sum();
+        let stored_rows: u64 = self.run.scanned_tables().map(|table| table.rows()).sum();
+        let rows_total = stored_rows + self.run.query.statement.fed_rows();
         let blocks_total = self.run.scanned_tables().map(|table| table.blocks()).sum();
         let is_exact_unasked = options.allows_estimates() && stop == Some(Stop::Exact);
         Ok(Answer {
