@@ -114,7 +114,7 @@ impl Command {
             Self::Query(command) => command.run(out),
             Self::Shell(command) => command.run(out),
             Self::Serve(command) => command.run(itself, out),
-            Self::Worker(place) => Ok(ciss_server::work(&place.open()?)?),
+            Self::Worker(place) => Ok(ciss_server::work_on::<ciss_postgres::Task>(&place.open()?)?),
             Self::Explain(command) => command.run(out),
             Self::Info(command) => command.run(out),
             Self::History(command) => command.run(out),

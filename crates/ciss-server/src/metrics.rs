@@ -41,10 +41,18 @@ impl Metrics {
         Self { registry, requests, in_flight, query_seconds, rows_read, rows_appended }
     }
 
+    pub fn count(&self, route: &str, status: &str) {
+        self.requests.get_or_create(&[("route", route.to_owned()), ("status", status.to_owned())]).inc();
+    }
+
     pub fn begin(&self, request: &Request) -> Record<'_> {
         let (method, route) = (request.method().clone(), request.extensions().get().cloned());
         Record { metrics: self, method, route, started: Instant::now(), status: CLIENT_LEFT, code: None }
     }
+}
+
+pub(crate) fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_micros() as f64 / 1e3
 }
 
 /// A request in progress. It is counted and logged when dropped, so that abandoned ones are too.
@@ -67,8 +75,8 @@ impl Drop for Record<'_> {
     fn drop(&mut self) {
         // The route's pattern, unlike the path, has few values and none of the client's text.
         let (route, status) = (self.route.as_ref().map_or("other", MatchedPath::as_str), self.status);
-        self.metrics.requests.get_or_create(&[("route", route.to_owned()), ("status", status.to_string())]).inc();
-        let (ms, refusal) = (self.started.elapsed().as_micros() as f64 / 1e3, self.code.map(tracing::field::debug));
+        self.metrics.count(route, &status.to_string());
+        let (ms, refusal) = (milliseconds_since(self.started), self.code.map(tracing::field::debug));
         tracing::info!(method = self.method.as_str(), route, status, ms, refusal, "request");
     }
 }

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 /// Why a request has no answer.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub(crate) struct Refusal {
+pub struct Refusal {
     /// The cause and its fix, in words.
     error: String,
     code: Code,
@@ -21,7 +21,8 @@ pub(crate) struct Refusal {
 /// The kind of a refusal, for programs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Code {
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Code {
     BadRequest,
     BadSql,
     BadFile,
@@ -55,17 +56,27 @@ impl Code {
 }
 
 impl Refusal {
-    pub fn new(code: Code, reason: impl Display) -> Self {
+    /// Its kind.
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    /// Its words. Those of [`Code::Internal`] are for the log alone.
+    pub fn reason(&self) -> &str {
+        &self.error
+    }
+
+    pub(crate) fn new(code: Code, reason: impl Display) -> Self {
         Self { error: reason.to_string(), code }
     }
 
     /// The cause may name the server's files, so only the log gets it, when the refusal is given.
-    pub fn internal(cause: impl Display) -> Self {
+    pub(crate) fn internal(cause: impl Display) -> Self {
         Self::new(Code::Internal, cause)
     }
 
     /// The refusal as a client may see it.
-    pub fn for_client(self) -> Self {
+    pub(crate) fn for_client(self) -> Self {
         if self.code != Code::Internal {
             return self;
         }

@@ -30,15 +30,20 @@ pub(crate) struct Service {
 
 pub(crate) type Shared = State<Arc<Service>>;
 
-pub(crate) fn router(database: Database, config: Config) -> Router {
-    let service = Arc::new(Service {
-        lanes: Lanes::new(database.settings().threads, config.limits.queries),
-        uploads: Arc::new(Semaphore::new(append::MAX_UPLOADS)),
-        metrics: Metrics::new(),
-        workers: config.worker.clone().map(|command| Workers::new(command, database.settings())),
-        database,
-        config,
-    });
+impl Service {
+    pub fn new(database: Database, config: Config) -> Self {
+        Self {
+            lanes: Lanes::new(database.settings().threads, config.limits.queries),
+            uploads: Arc::new(Semaphore::new(append::MAX_UPLOADS)),
+            metrics: Metrics::new(),
+            workers: config.worker.clone().map(|command| Workers::new(command, database.settings())),
+            database,
+            config,
+        }
+    }
+}
+
+pub(crate) fn router(service: Arc<Service>) -> Router {
     let routes = Router::new()
         .route("/query", post(query::query))
         .route("/queries", post(query::batch::queries))

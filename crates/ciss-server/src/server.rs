@@ -3,15 +3,18 @@
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ciss::Database;
-use tokio::net::TcpListener;
+use futures::future::{BoxFuture, FutureExt, select_all};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::{Config, connection, routes};
+use crate::routes::Service;
+use crate::{Config, Desk, Protocol, connection, routes};
 
 /// Further clients wait in the listener's backlog.
 const MAX_CONNECTIONS: usize = 10_000;
@@ -36,9 +39,27 @@ pub enum ServeError {
     Start(#[from] io::Error),
 }
 
+/// Serves one connection.
+type Handler = Box<dyn Fn(TcpStream, Desk, watch::Receiver<()>) -> BoxFuture<'static, ()> + Send + Sync>;
+
+/// Takes an address, if the configuration keeps strangers out of it.
+fn listen(address: SocketAddr, config: &Config) -> Result<std::net::TcpListener, ServeError> {
+    match &config.token {
+        None if !address.ip().is_loopback() => return Err(ServeError::TokenNeeded(address)),
+        Some(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            return Err(ServeError::BadToken);
+        }
+        _ => {}
+    }
+    let listener = std::net::TcpListener::bind(address).map_err(|error| ServeError::Listen(address, error))?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
 /// A server that holds its address and is ready to run.
 pub struct Server {
     listener: std::net::TcpListener,
+    others: Vec<(std::net::TcpListener, Handler)>,
     database: Database,
     config: Config,
 }
@@ -46,18 +67,27 @@ pub struct Server {
 impl Server {
     /// Checks the configuration and takes the address.
     pub fn bind(database: Database, mut config: Config) -> Result<Self, ServeError> {
-        match &config.token {
-            None if !config.listen.ip().is_loopback() => return Err(ServeError::TokenNeeded(config.listen)),
-            Some(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                return Err(ServeError::BadToken);
-            }
-            _ => {}
-        }
-        let listener =
-            std::net::TcpListener::bind(config.listen).map_err(|error| ServeError::Listen(config.listen, error))?;
-        listener.set_nonblocking(true)?;
+        let listener = listen(config.listen, &config)?;
         config.listen = listener.local_addr()?;
-        Ok(Self { listener, database, config })
+        Ok(Self { listener, others: Vec::new(), database, config })
+    }
+
+    /// Takes a second address for another protocol, under the same rules, and gives it with its port.
+    pub fn also_speak(&mut self, protocol: impl Protocol, address: SocketAddr) -> Result<SocketAddr, ServeError> {
+        let listener = listen(address, &self.config)?;
+        let address = listener.local_addr()?;
+        let protocol = Arc::new(protocol);
+        let handler: Handler = Box::new(move |stream, desk, closing| {
+            let protocol = protocol.clone();
+            async move { protocol.serve(stream, desk, closing).await }.boxed()
+        });
+        self.others.push((listener, handler));
+        Ok(address)
+    }
+
+    /// What it was bound with.
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     /// The address, with the port that was picked if 0 was asked for.
@@ -67,17 +97,24 @@ impl Server {
 
     /// Serves on the caller's Tokio runtime until `shutdown` ends. Requests in progress then get ten seconds.
     pub async fn run(self, shutdown: impl Future<Output = ()>) -> Result<(), ServeError> {
-        let (listener, stall) = (TcpListener::from_std(self.listener)?, self.config.limits.stall);
+        let stall = self.config.limits.stall;
         tracing::info!(address = %self.config.listen, allow_writes = self.config.allow_writes, "listening");
-        let router = routes::router(self.database, self.config);
+        let desk = Desk(Arc::new(Service::new(self.database, self.config)));
+        let router = routes::router(desk.0.clone());
+        let http: Handler =
+            Box::new(move |stream, _, closing| connection::serve(stream, router.clone(), stall, closing).boxed());
+        let (listeners, handlers): (Vec<_>, Vec<_>) = self.others.into_iter().chain([(self.listener, http)]).unzip();
+        let listeners = listeners.into_iter().map(TcpListener::from_std).collect::<io::Result<Vec<_>>>()?;
         let (closing, mut connections, mut shutdown) = (watch::Sender::new(()), JoinSet::new(), pin!(shutdown));
         loop {
+            let arrival = select_all(listeners.iter().map(|listener| listener.accept().boxed()));
             tokio::select! {
                 () = &mut shutdown => break,
                 Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                (accepted, place, _) = arrival, if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok((stream, _)) => {
-                        connections.spawn(connection::serve(stream, router.clone(), stall, closing.subscribe()));
+                        connection::prepare(&stream, stall);
+                        connections.spawn(handlers[place](stream, desk.clone(), closing.subscribe()));
                     }
                     // Most likely file descriptors have run out, which passes as connections end.
                     Err(error) => {
@@ -88,7 +125,7 @@ impl Server {
             }
         }
         tracing::info!("shutting down");
-        drop((listener, closing));
+        drop((listeners, closing));
         let _ = timeout(GRACE, async { while connections.join_next().await.is_some() {} }).await;
         // Dropping a request cancels its query or load.
         connections.shutdown().await;

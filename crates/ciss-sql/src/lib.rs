@@ -33,7 +33,7 @@ mod weight;
 pub use catalog::{Catalog, Found};
 /// The release of DataFusion that [`table_provider`] belongs to.
 pub use datafusion;
-pub use dialect::list_of;
+pub use dialect::{ANY_DECIMAL, list_of};
 pub use engine::Engine;
 pub use error::{Mistake, Problem, Result, SqlError, problem_in};
 pub use parameters::{Parameters, Slots, Value};

@@ -69,7 +69,9 @@ pub use ciss_ingest::{Hint, Speller, spell_hints};
 #[cfg(feature = "s3")]
 pub use ciss_object_store::{CacheSettings, S3Storage};
 pub use ciss_scan::{CancelOnDrop, CancelToken, InstructionSet};
-pub use ciss_sql::{MAX_SQL_BYTES, Mistake, Parameters, Problem, Value, datafusion, is_complete, split_statements};
+pub use ciss_sql::{
+    ANY_DECIMAL, MAX_SQL_BYTES, Mistake, Parameters, Problem, Value, datafusion, is_complete, split_statements,
+};
 pub use compact::{CompactOptions, Compaction, Recluster};
 pub use control::{Control, Progress};
 pub use database::{Database, Settings};

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ciss_postgres::{Certificate, Postgres};
 use ciss_server::{Config, Limits, Origin, Server, WorkerCommand};
 use clap::Args;
 use tracing::level_filters::LevelFilter;
@@ -36,7 +37,33 @@ pub struct Serve {
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
     #[command(flatten)]
+    postgres: PostgresFlags,
+    #[command(flatten)]
     limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Postgres")]
+struct PostgresFlags {
+    /// Also speak the Postgres protocol at this address and port. The token, if there is one, is the password
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    postgres: Option<SocketAddr>,
+    /// A certificate and its chain, in PEM. Postgres clients must then use TLS
+    #[arg(long, value_name = "FILE", requires_all = ["postgres", "postgres_key"])]
+    postgres_cert: Option<PathBuf>,
+    /// Its private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "postgres_cert")]
+    postgres_key: Option<PathBuf>,
+}
+
+impl PostgresFlags {
+    /// The address at which the server now speaks Postgres, if it is to.
+    fn add_to(self, server: &mut Server) -> Outcome<Option<SocketAddr>> {
+        let Some(address) = self.postgres else { return Ok(None) };
+        let certificate = self.postgres_cert.zip(self.postgres_key).map(|(chain, key)| Certificate::read(&chain, &key));
+        let postgres = Postgres::new(server.config(), certificate.transpose()?);
+        Ok(Some(server.also_speak(postgres, address)?))
+    }
 }
 
 #[derive(Args)]
@@ -82,7 +109,7 @@ fn location(path: &Path) -> Option<String> {
 impl Serve {
     /// `itself` starts this program again.
     pub fn run(self, mut itself: WorkerCommand, out: &mut dyn Write) -> Outcome {
-        let Self { place, listen, token, hosts, origins, allow_writes, log, limits } = self;
+        let Self { place, listen, token, hosts, origins, allow_writes, log, postgres, limits } = self;
         let limits = Limits {
             queries: limits.max_queries,
             query_time: limits.max_query_time.unwrap_or(Limits::default().query_time),
@@ -101,12 +128,16 @@ impl Serve {
         itself.arguments.push(place.path.clone().into());
         let location = location(&place.path);
         let config = Config { listen, token, hosts, origins, allow_writes, limits, worker: Some(itself), location };
-        let server = Server::bind(database.clone(), config)?;
+        let mut server = Server::bind(database.clone(), config)?;
+        let postgres = postgres.add_to(&mut server)?;
         let _log = Log::start(log)?;
         if let Err(cause) = database.table_names() {
             tracing::warn!(%cause, "there is nothing to serve yet");
         }
         writeln!(out, "Serving {} at http://{}", place.path.display(), server.address())?;
+        if let Some(address) = postgres {
+            writeln!(out, "Serving {} at postgresql://{address}", place.path.display())?;
+        }
         out.flush()?;
         Ok(server.run_until_signal()?)
     }

@@ -1,13 +1,12 @@
 //! Running one query, in the server or in a worker.
 
-use std::time::Duration;
-
 use ciss::{CancelToken, Database, Error, QueryOptions, Rounds, Stop};
 use serde::{Deserialize, Serialize};
 
 use super::reply::Reply;
 use super::request::QueryRequest;
-use crate::refusal::Refusal;
+use super::work::{Outcome, RoundSender, Trial, Work};
+use crate::workers::Order;
 
 /// A query, with the limits of its answer.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,36 +20,8 @@ pub(crate) struct Evaluation {
     pub(super) as_arrow: bool,
 }
 
-/// How an evaluation ended.
-pub(crate) enum Outcome {
-    Answer {
-        json: Vec<u8>,
-        rows_read: u64,
-        was_cancelled: bool,
-    },
-    /// It was cancelled, and had no estimate.
-    Cancelled,
-    Refused(Refusal),
-}
-
-/// An evaluation that was allowed bounded work only.
-pub(super) struct Trial {
-    /// `None` if the query has to go to a worker.
-    pub outcome: Option<Outcome>,
-    /// The limit that the request or its SQL sets.
-    pub time_limit: Option<Duration>,
-}
-
-type RoundSender<'a> = &'a mut dyn FnMut(Vec<u8>);
-
-impl Evaluation {
-    /// Runs the query, whatever that takes.
-    pub fn run(&self, database: &Database, cancel: CancelToken, send_round: RoundSender<'_>) -> Outcome {
-        let outcome = self.try_with(database, cancel, false, send_round).outcome;
-        outcome.unwrap_or_else(|| Outcome::Refused(Refusal::internal("a query asked for a worker in a worker")))
-    }
-
-    pub(super) fn try_with(
+impl Work for Evaluation {
+    fn try_with(
         &self,
         database: &Database,
         cancel: CancelToken,
@@ -70,6 +41,12 @@ impl Evaluation {
         Trial { outcome: Some(outcome), time_limit }
     }
 
+    fn order(&self) -> serde_json::Result<Order> {
+        Ok(Order::Evaluate(self.clone()))
+    }
+}
+
+impl Evaluation {
     fn read(&self, mut rounds: Rounds, send_round: RoundSender<'_>) -> ciss::Result<Reply> {
         if !self.is_watched && !self.request.explain {
             return rounds.finish().map(Reply::plain);
@@ -98,7 +75,7 @@ impl Evaluation {
         }
         let encoded = if self.as_arrow { reply.encode_rows(self.max_bytes) } else { reply.encode(self.max_bytes) };
         match encoded {
-            Ok(json) => Outcome::Answer { json, rows_read: reply.answer.rows_read, was_cancelled },
+            Ok(bytes) => Outcome::Answer { bytes, rows_read: reply.answer.rows_read, was_cancelled },
             Err(refusal) => Outcome::Refused(refusal),
         }
     }

@@ -11,18 +11,19 @@ use tokio::sync::mpsc::{UnboundedSender, WeakUnboundedSender};
 use tokio::time::Instant;
 
 use super::Event;
-use super::evaluation::{Evaluation, Outcome, Trial};
+use super::evaluation::Evaluation;
 use super::lanes::Attempt;
 use super::request::QueryRequest;
+use super::work::{Outcome, Trial, Work};
 use crate::refusal::{Code, Refusal};
 use crate::routes::Service;
 
 /// Keeps the sum of a time and a limit from overflowing.
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
-pub(super) struct Job {
+pub(crate) struct Job<W = Evaluation> {
     service: Arc<Service>,
-    evaluation: Evaluation,
+    work: W,
     arrived: Instant,
     ticket: Arc<OwnedSemaphorePermit>,
     watcher: Option<Watcher>,
@@ -47,29 +48,35 @@ impl Job {
             is_watched: false,
             as_arrow: false,
         };
-        let ticket = Arc::new(service.lanes.admit()?);
-        Ok(Self { service, evaluation, arrived: Instant::now(), ticket, watcher: None })
+        Self::admit_work(service, evaluation)
     }
 
-    pub fn watched_by(self, events: UnboundedSender<Event>) -> Self {
+    pub(super) fn watched_by(self, events: UnboundedSender<Event>) -> Self {
         let watcher = Watcher { events: events.downgrade(), rounds_sent: 0.into(), bytes_sent: 0.into() };
-        Self { watcher: Some(watcher), evaluation: Evaluation { is_watched: true, ..self.evaluation }, ..self }
+        Self { watcher: Some(watcher), work: Evaluation { is_watched: true, ..self.work }, ..self }
     }
 
     pub fn for_arrow(self) -> Self {
-        Self { evaluation: Evaluation { as_arrow: true, ..self.evaluation }, ..self }
+        Self { work: Evaluation { as_arrow: true, ..self.work }, ..self }
+    }
+}
+
+impl<W: Work> Job<W> {
+    pub fn admit_work(service: Arc<Service>, work: W) -> Result<Self, Refusal> {
+        let ticket = Arc::new(service.lanes.admit()?);
+        Ok(Self { service, work, arrived: Instant::now(), ticket, watcher: None })
     }
 
-    /// The last answer, as JSON or Arrow.
+    /// The last answer, as the work encodes it.
     ///
     /// The server's limit on time works by cancelling: as the library's `time_limit` it would allow an estimate.
     pub async fn answer(self) -> Result<Bytes, Refusal> {
         let (service, arrived, deadline) = (self.service.clone(), self.arrived, self.deadline(None));
         let job = Arc::new(self);
-        let json = service.lanes.run(deadline, move |cancel| job.attempt(cancel)).await?;
-        let json = json.unwrap_or_else(|| Err(out_of_time(deadline - arrived)))?;
+        let bytes = service.lanes.run(deadline, move |cancel| job.attempt(cancel)).await?;
+        let bytes = bytes.unwrap_or_else(|| Err(out_of_time(deadline - arrived)))?;
         service.metrics.query_seconds.observe(arrived.elapsed().as_secs_f64());
-        Ok(json)
+        Ok(bytes)
     }
 
     fn deadline(&self, own_limit: Option<Duration>) -> Instant {
@@ -79,19 +86,19 @@ impl Job {
     fn attempt(&self, cancel: CancelToken) -> Attempt<Result<Bytes, Refusal>> {
         let Service { database, workers, metrics, .. } = &*self.service;
         let Trial { outcome, time_limit } =
-            self.evaluation.try_with(database, cancel.clone(), workers.is_some(), &mut self.round_sender());
-        let outcome = outcome.or_else(|| {
-            Some(workers.as_ref()?.run(self.evaluation.clone(), &cancel, time_limit, &mut self.round_sender()))
-        });
+            self.work.try_with(database, cancel.clone(), workers.is_some(), &mut self.round_sender());
+        let outcome =
+            outcome.or_else(|| Some(workers.as_ref()?.run(&self.work, &cancel, time_limit, &mut self.round_sender())));
         let give_up_at = self.deadline(time_limit);
         match outcome.unwrap_or(Outcome::Cancelled) {
             Outcome::Refused(refusal) => Attempt::Finished(Err(refusal)),
+            Outcome::Failed(bytes) => Attempt::Finished(Ok(bytes.into())),
             Outcome::Cancelled => {
                 Attempt::Stopped { progress: 0, result: Err(out_of_time(give_up_at - self.arrived)), give_up_at }
             }
-            Outcome::Answer { json, rows_read, was_cancelled } => {
+            Outcome::Answer { bytes, rows_read, was_cancelled } => {
                 metrics.rows_read.inc_by(rows_read);
-                let result = Ok(self.in_flight(json));
+                let result = Ok(self.in_flight(bytes));
                 if was_cancelled {
                     Attempt::Stopped { progress: 1 + rows_read, result, give_up_at }
                 } else {
@@ -117,20 +124,20 @@ impl Job {
         }
     }
 
-    fn in_flight(&self, json: Vec<u8>) -> Bytes {
-        Bytes::from_owner(InFlight { json, _ticket: self.ticket.clone() })
+    fn in_flight(&self, bytes: Vec<u8>) -> Bytes {
+        Bytes::from_owner(InFlight { bytes, _ticket: self.ticket.clone() })
     }
 }
 
 /// An answer that holds its query's ticket, so that the query counts as in flight until it has been sent.
 struct InFlight {
-    json: Vec<u8>,
+    bytes: Vec<u8>,
     _ticket: Arc<OwnedSemaphorePermit>,
 }
 
 impl AsRef<[u8]> for InFlight {
     fn as_ref(&self) -> &[u8] {
-        &self.json
+        &self.bytes
     }
 }
 

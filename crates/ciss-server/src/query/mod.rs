@@ -9,6 +9,7 @@ mod params;
 mod reply;
 mod request;
 mod rows;
+mod work;
 
 use std::convert::Infallible;
 
@@ -21,10 +22,12 @@ use hyper::{HeaderMap, header};
 use tokio::sync::mpsc;
 
 use self::accept::Media;
-pub(crate) use self::evaluation::{Evaluation, Outcome};
-use self::job::Job;
+pub(crate) use self::evaluation::Evaluation;
+pub(crate) use self::job::Job;
 pub(crate) use self::lanes::Lanes;
 use self::request::QueryRequest;
+pub use self::work::{Outcome, Trial};
+pub(crate) use self::work::{RoundSender, Work};
 use crate::body::BoundedBody;
 use crate::openapi::Binary;
 use crate::refusal::{Code, Refusal};

@@ -12,10 +12,11 @@ use std::time::{Duration, Instant};
 use ciss::CancelToken;
 
 use self::process::Process;
-use self::protocol::{Order, Report};
-pub use self::work::work;
+pub(crate) use self::protocol::Order;
+use self::protocol::Report;
+pub use self::work::{work, work_on};
 use crate::WorkerCommand;
-use crate::query::{Evaluation, Outcome};
+use crate::query::{Outcome, Work};
 use crate::refusal::{Code, Refusal};
 
 /// How often a busy worker's memory and time are looked at.
@@ -48,18 +49,22 @@ impl Workers {
     /// Has a worker evaluate a query. It is killed if it takes too much memory, or does not stop when it should.
     pub fn run(
         &self,
-        evaluation: Evaluation,
+        work: &impl Work,
         cancel: &CancelToken,
         time_limit: Option<Duration>,
         send_round: &mut dyn FnMut(Vec<u8>),
     ) -> Outcome {
+        let order = match work.order() {
+            Ok(order) => order,
+            Err(error) => return Outcome::Refused(Refusal::internal(error)),
+        };
         let spare =
             std::iter::from_fn(|| locked(&self.idle).pop()).find_map(|mut idle| idle.is_alive().then_some(idle));
         let mut process = match spare.map_or_else(|| Process::start(&self.command), Ok) {
             Ok(process) => process,
             Err(error) => return Outcome::Refused(Refusal::internal(format!("cannot start a worker: {error}"))),
         };
-        process.order(&Order::Evaluate(evaluation));
+        process.order(&order);
         let outcome = self.watch(&mut process, cancel, time_limit, send_round);
         let id = process.id();
         self.keep_if_at_rest(process, &outcome);
@@ -79,9 +84,10 @@ impl Workers {
         loop {
             match process.report(WATCH_EVERY) {
                 Ok((Report::Round { .. }, json)) => send_round(json),
-                Ok((Report::Answer { rows_read, was_cancelled, .. }, json)) => {
-                    return Outcome::Answer { json, rows_read, was_cancelled };
+                Ok((Report::Answer { rows_read, was_cancelled, .. }, bytes)) => {
+                    return Outcome::Answer { bytes, rows_read, was_cancelled };
                 }
+                Ok((Report::Failed { .. }, bytes)) => return Outcome::Failed(bytes),
                 Ok((Report::Cancelled, _)) => return Outcome::Cancelled,
                 Ok((Report::Refused(refusal), _)) => return Outcome::Refused(refusal),
                 Err(RecvTimeoutError::Disconnected) => return Outcome::Refused(refusal_for_end_of(process)),

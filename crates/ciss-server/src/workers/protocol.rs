@@ -4,14 +4,18 @@ use std::io::{self, BufRead, Write};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
+use crate::protocol::Errand;
 use crate::query::{Evaluation, Outcome};
 use crate::refusal::Refusal;
 
 /// From the server.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Order {
+pub(crate) enum Order {
     Evaluate(Evaluation),
+    /// Do the task of another protocol.
+    Perform(Errand<Box<RawValue>>),
     /// Stop the query, and give the interval reached.
     Cancel,
 }
@@ -23,7 +27,7 @@ pub(super) enum Report {
     Round {
         bytes: usize,
     },
-    /// The last answer, whose JSON follows.
+    /// The last answer, whose bytes follow.
     Answer {
         bytes: usize,
         rows_read: u64,
@@ -32,22 +36,27 @@ pub(super) enum Report {
     /// It was cancelled, and had no estimate.
     Cancelled,
     Refused(Refusal),
+    /// Another protocol's error, whose bytes follow.
+    Failed {
+        bytes: usize,
+    },
 }
 
 impl Report {
     /// The report of an outcome, and the bytes that follow it.
     pub fn of(outcome: Outcome) -> (Self, Vec<u8>) {
         match outcome {
-            Outcome::Answer { json, rows_read, was_cancelled } => {
-                (Self::Answer { bytes: json.len(), rows_read, was_cancelled }, json)
+            Outcome::Answer { bytes, rows_read, was_cancelled } => {
+                (Self::Answer { bytes: bytes.len(), rows_read, was_cancelled }, bytes)
             }
+            Outcome::Failed(bytes) => (Self::Failed { bytes: bytes.len() }, bytes),
             Outcome::Cancelled => (Self::Cancelled, Vec::new()),
             Outcome::Refused(refusal) => (Self::Refused(refusal), Vec::new()),
         }
     }
 
     pub fn bytes_after(&self) -> usize {
-        if let Self::Round { bytes } | Self::Answer { bytes, .. } = self { *bytes } else { 0 }
+        if let Self::Round { bytes } | Self::Answer { bytes, .. } | Self::Failed { bytes } = self { *bytes } else { 0 }
     }
 }
 

@@ -6,36 +6,48 @@ use std::sync::mpsc;
 use ciss::{CancelToken, Database};
 
 use super::protocol::{self, Order, Report};
-use crate::query::Evaluation;
+use crate::protocol::{NoTask, Task};
+use crate::query::Work;
 
 /// Answers the queries that a server sends to standard input, and ends the process when the server closes that.
 ///
 /// The program that [`crate::Config::worker`] names calls this, on the database that is served.
 pub fn work(database: &Database) -> io::Result<()> {
+    work_on::<NoTask>(database)
+}
+
+/// The same for a server that [also speaks](crate::Server::also_speak) a protocol with these tasks.
+pub fn work_on<T: Task>(database: &Database) -> io::Result<()> {
     // If the machine runs out of memory after all, Linux should choose this process and not the server.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-    let (evaluations, waiting) = mpsc::channel();
-    std::thread::spawn(move || take_orders(&evaluations));
+    let (taken, waiting) = mpsc::channel();
+    std::thread::spawn(move || take_orders::<T>(&taken));
     let mut out = BufWriter::new(io::stdout().lock());
-    for (evaluation, cancel) in waiting {
+    for (work, cancel) in waiting {
         let mut send_round = |json: Vec<u8>| _ = protocol::send(&mut out, &Report::Round { bytes: json.len() }, &json);
-        let (report, json) = Report::of(evaluation.run(database, cancel, &mut send_round));
-        protocol::send(&mut out, &report, &json)?;
+        let (report, bytes) = Report::of(work.run(database, cancel, &mut send_round));
+        protocol::send(&mut out, &report, &bytes)?;
     }
     Ok(())
 }
 
-fn take_orders(evaluations: &mpsc::Sender<(Evaluation, CancelToken)>) -> ! {
+fn take_orders<T: Task>(taken: &mpsc::Sender<(Box<dyn Work>, CancelToken)>) -> ! {
     let mut cancel = CancelToken::default();
     loop {
-        match protocol::receive(&mut io::stdin().lock()) {
-            Ok(Order::Evaluate(evaluation)) => {
-                cancel = CancelToken::default();
-                let _ = evaluations.send((evaluation, cancel.clone()));
+        let work: Box<dyn Work> = match protocol::receive(&mut io::stdin().lock()) {
+            Ok(Order::Evaluate(evaluation)) => Box::new(evaluation),
+            Ok(Order::Perform(errand)) => match errand.read::<T>() {
+                Ok(errand) => Box::new(errand),
+                Err(_) => std::process::exit(1),
+            },
+            Ok(Order::Cancel) => {
+                cancel.cancel();
+                continue;
             }
-            Ok(Order::Cancel) => cancel.cancel(),
             // The server is gone, so the query under way must not run on.
             Err(_) => std::process::exit(0),
-        }
+        };
+        cancel = CancelToken::default();
+        let _ = taken.send((work, cancel.clone()));
     }
 }

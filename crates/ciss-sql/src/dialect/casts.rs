@@ -8,6 +8,24 @@ use super::arithmetic::round_to_even;
 use super::functions::timestamp_text;
 use super::zones::{self, is_zoned};
 
+/// A type for casts that is what Postgres means by a bare `DECIMAL`: a number that keeps all its places.
+pub const ANY_DECIMAL: &str = "any_decimal";
+
+/// A cast to that. A float stays one, since no scale suits them all, and text that is no constant gets 18 places.
+pub(super) fn as_any_decimal(operand: Expr, schema: &DFSchema) -> Result<Expr> {
+    let from = super::coercion::type_of(&operand, schema);
+    let constant = operand.as_literal().and_then(|value| value.try_as_str().flatten());
+    let scale = match constant.filter(|text| !text.contains(['e', 'E'])) {
+        _ if from.is_floating() || matches!(from, DataType::Decimal128(..)) => return Ok(operand),
+        Some(text) => text.trim().split_once('.').map_or(0, |(_, places)| places.len().min(38) as i8),
+        None if from.is_string() => 18,
+        None => 0,
+    };
+    let to = DataType::Decimal128(38, scale);
+    super::compatibility::check_cast(&operand, &from, &to)?;
+    Ok(cast(operand, to))
+}
+
 /// The operand of a cast, after whatever step must come before Arrow's. A `lenient` cast gives NULL where it fails.
 pub(super) fn prepared(operand: Expr, to: &DataType, lenient: bool, schema: &DFSchema) -> Result<Expr> {
     use DataType::*;

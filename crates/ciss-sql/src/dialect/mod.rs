@@ -27,6 +27,7 @@ use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::prelude::SessionConfig;
 
 pub(crate) use self::arithmetic::checked;
+pub use self::casts::ANY_DECIMAL;
 pub(crate) use self::casts::{moment, plain_cast};
 pub(crate) use self::coercion::{Rewrite, coerce, coerce_plan, try_type_of, unified, unify_typed};
 pub(crate) use self::compatibility::Meeting;

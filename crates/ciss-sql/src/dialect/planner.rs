@@ -9,6 +9,7 @@ use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExp
 use datafusion::logical_expr::{Cast, Expr, Operator, TryCast, cast};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
+use super::casts::as_any_decimal;
 use super::coercion::{meeting_in, type_of, unify};
 use super::compatibility::{Meeting, check_cast, is_whole};
 use super::functions::repeat_interval;
@@ -31,10 +32,21 @@ pub(super) const AT_TIME_ZONE: &str = "#at_time_zone";
 const TIMESTAMP_BESIDE: &str = "#timestamp_beside";
 /// `IN_LONG_LIST(value, text)` is `value IN (…)`, for the text of a [`sets::ListText`].
 pub(super) const IN_LONG_LIST: &str = "#in_long_list";
+/// See [`as_any_decimal`].
+pub(super) const AS_ANY_DECIMAL: &str = "#as_any_decimal";
 const TIME_BUCKET: &str = "time_bucket";
 /// The functions that exist only until they are planned here.
-pub(super) const MARKERS: [&str; 8] =
-    [COLUMN_OR, LEFTMOST, FIRST_PRESENT, NAMED_CAST, AT_TIME_ZONE, TIMESTAMP_BESIDE, IN_LONG_LIST, TIME_BUCKET];
+pub(super) const MARKERS: [&str; 9] = [
+    COLUMN_OR,
+    LEFTMOST,
+    FIRST_PRESENT,
+    NAMED_CAST,
+    AT_TIME_ZONE,
+    TIMESTAMP_BESIDE,
+    IN_LONG_LIST,
+    AS_ANY_DECIMAL,
+    TIME_BUCKET,
+];
 
 #[derive(Debug)]
 pub(super) struct Planner;
@@ -108,6 +120,7 @@ impl ExprPlanner for Planner {
                 }
                 _ => take(whole),
             },
+            (AS_ANY_DECIMAL, [operand]) => named(as_any_decimal(take(operand), schema)?, "::decimal"),
             (AT_TIME_ZONE, [zone, time, now]) => {
                 let suffix = format!(" AT TIME ZONE {zone}");
                 named(times::at_time_zone(zone, take(time), type_of(now, schema), schema)?, suffix)

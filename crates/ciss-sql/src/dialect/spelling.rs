@@ -5,8 +5,9 @@ use datafusion::sql::sqlparser::ast::{
     UnaryOperator, Value,
 };
 
+use super::casts::ANY_DECIMAL;
 use super::macros::{expand, fill};
-use super::planner::{AT_TIME_ZONE, IN_LONG_LIST, NAMED_CAST};
+use super::planner::{AS_ANY_DECIMAL, AT_TIME_ZONE, IN_LONG_LIST, NAMED_CAST};
 use super::sets::ListText;
 use crate::parse::tree::{Aggregates, Copier, call, number_of, take, text, text_of};
 use crate::{Result, SqlError};
@@ -22,6 +23,9 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
             }
         }
         Expr::TypedString(TypedString { data_type, .. }) => respell_type(data_type),
+        Expr::Cast { data_type: DataType::Custom(name, _), expr: operand, .. } if name.to_string() == ANY_DECIMAL => {
+            *expr = call(AS_ANY_DECIMAL, [take(operand)]);
+        }
         Expr::Cast { data_type, .. } => {
             respell_type(data_type);
             *expr = call(NAMED_CAST, [take(expr)]);
