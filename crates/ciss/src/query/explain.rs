@@ -59,13 +59,17 @@ impl Database {
 
     /// The same, with values for its parameters.
     pub fn explain_with(&self, sql: &str, parameters: &Parameters, options: &QueryOptions) -> Result<Explanation> {
-        let mut rounds = self.rounds_with(sql, parameters, options)?;
-        let answer = rounds.advance(false)?;
-        rounds.explain(answer)
+        self.rounds_with(sql, parameters, options)?.finish_explained()
     }
 }
 
 impl Rounds {
+    /// Runs the remaining rounds, and explains the last answer.
+    pub fn finish_explained(mut self) -> Result<Explanation> {
+        let answer = self.advance(false)?;
+        self.explain(answer)
+    }
+
     /// Explains the answer that the latest round gave.
     pub fn explain(&self, answer: Answer) -> Result<Explanation> {
         let sampled = answer.stop != Some(Stop::Exact);
