@@ -17,6 +17,8 @@ pub struct Served {
     pub folder: TempDir,
     pub process: Child,
     pub address: String,
+    /// Where it speaks Postgres, if it was asked to.
+    pub postgres: Option<String>,
 }
 
 pub struct Reply {
@@ -35,9 +37,10 @@ impl Served {
         let mut serve = command(folder.path(), &["serve", "db", "--listen", "127.0.0.1:0", "--threads", "2"]);
         let mut process =
             serve.args(flags).env_remove("CISS_TOKEN").stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        Self { folder, process, address: line.trim().split_once("http://").unwrap().1.to_owned() }
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let mut next_address = || lines.next().unwrap().unwrap().split_once("://").unwrap().1.to_owned();
+        let address = next_address();
+        Self { folder, process, address, postgres: flags.contains(&"--postgres").then(next_address) }
     }
 
     /// Loads a table `ledger` that is large enough to sample, from another process.

@@ -4,6 +4,7 @@ mod client;
 #[cfg(target_os = "linux")]
 mod greed;
 mod limits;
+mod postgres;
 
 use serde_json::{Value, json};
 

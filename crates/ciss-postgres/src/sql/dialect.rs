@@ -61,7 +61,7 @@ impl Translation<'_> {
         let is_type = old.is(before, &Token::DoubleColon) || old.is_word(before, "as") && bracket.is_some_and(is_cast);
         match name.as_str() {
             "decimal" | "numeric" | "dec" if is_type && !old.is(at + 1, &Token::LParen) => {
-                self.write(at, ciss::ANY_DECIMAL)
+                self.write(at, ciss_sql::ANY_DECIMAL)
             }
             "name" | "bpchar" | "unknown" | "uuid" if is_type => self.write(at, "text"),
             "oid" if is_type => self.write(at, "bigint"),

@@ -1,0 +1,15 @@
+SELECT sum(cast(amount * 0.0001 AS decimal)), sum(id::numeric), '1.23456'::numeric FROM kinds;
+SELECT "public"."kinds"."id", public.kinds.flag FROM books.public.kinds ORDER BY 1;
+SELECT id FROM kinds WHERE moment >= TO_TIMESTAMP('2024-02-29 12:30:15.250000', 'YYYY-MM-DD HH24:MI:SS.US') AND day < to_date('01/03/2024', 'DD/MM/YYYY');
+SELECT to_char(moment, 'YYYY-MM-DD"T"HH24:MI:SS.MS Dy Mon FMMonth FMDD "Q"Q IYYY-IW HH12 AM'), to_char(day, 'YYYY-MM') FROM kinds ORDER BY id;
+SELECT id::text, '7'::int4, '7'::int2, 7::float8, 'a'::varchar(5), 'a'::name, 't'::bool, '2024-01-31'::date, '2024-01-31T10:00:00+01:00'::timestamptz FROM kinds WHERE id = 1;
+SELECT id FROM kinds WHERE "Note Text" LIKE '%\_b\%' OR "Note Text" = E'é "a",\tb' OR "Note Text" = $q$'$q$ ORDER BY 1;
+SELECT id FROM kinds WHERE id = ANY (ARRAY[1, 2]) AND id <> ALL ('{1,3}'::bigint[]) AND NOT id = ANY ('{}');
+SELECT id FROM kinds WHERE "Note Text" ~* 'drop' /* a /* nested */ comment; */ ORDER BY id OFFSET 0 ROWS FETCH FIRST 1 ROWS ONLY;
+SELECT pg_catalog.count(*) FROM kinds LIMIT ALL;
+SELECT nothing FROM kinds;
+SELECT * FROM public.nothing;
+SELEC 1;
+SELECT id, count(*) FROM kinds;
+SELECT 'x'::int;
+SHOW nothing;
