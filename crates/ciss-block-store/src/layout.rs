@@ -6,7 +6,7 @@ use arrow::datatypes::{Field, Schema, SchemaRef};
 use ciss_plan::{Column, ColumnType, level_of};
 use serde::{Deserialize, Serialize};
 
-use crate::{Levels, Stratification};
+use crate::Stratification;
 
 /// A table's columns, strata, order and seed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -94,6 +94,18 @@ impl Layout {
 pub struct Draw {
     counter: u64,
     key: u64,
+}
+
+/// The level of each row in turn: a [`Draw`] for new rows, or the level that a stored row already has.
+pub trait Levels {
+    /// The next row's level.
+    fn next_level(&mut self) -> u8;
+}
+
+impl Levels for std::vec::IntoIter<u8> {
+    fn next_level(&mut self) -> u8 {
+        self.next().unwrap_or_default()
+    }
 }
 
 impl Levels for Draw {

@@ -25,45 +25,41 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod chunks;
-mod derived_totals;
 mod dictionary;
 mod error;
+mod file_names;
+mod folder;
 mod index;
 mod layout;
 mod manifest;
 mod merge_policy;
 mod moments;
 mod packing;
-mod rows;
 mod segment;
-mod shared_totals;
 mod stamps;
 mod storage;
 mod store;
 mod strata;
 mod table;
-mod unused_words;
 mod value_totals;
-mod verify;
 mod write;
 
-pub use chunks::Chunks;
 pub use dictionary::TableDictionary;
 pub use error::{Result, StoreError};
-pub use index::Sought;
-pub use layout::{Clustering, Draw, Layout};
-pub use manifest::{FORMAT_VERSION, Manifest, SegmentRef};
+pub use layout::{Clustering, Draw, Layout, Levels};
+pub use manifest::{Manifest, SegmentRef};
 pub use merge_policy::segments_to_merge;
 pub use moments::{Moments, Total};
 pub use packing::{BLOCK_ROWS, LANES, Plane, VECTORS};
-pub use rows::Rows;
 pub use segment::{Block, Chunk, PieceRanges, Run, Segment, ValueTotals};
 pub use stamps::Stamp;
 pub use storage::{FileEntry, LocalStorage, Mapped, MemoryStorage, Sink, Step, Storage, create_like};
 pub use store::{Agreement, Attachment, Store, Transaction};
 pub use strata::Stratification;
-pub use table::{ColumnSummary, Stratum, Table};
-pub use unused_words::UnusedWords;
+pub use table::{Chunks, ColumnSummary, Rows, Sought, Stratum, Table, UnusedWords};
 pub use value_totals::MAX_TOTALLED_KEYS;
-pub use write::{Levels, SegmentWriter, clustered_order};
+pub use write::{SegmentWriter, clustered_order};
+
+/// The version of the stored format that this release writes. It reads every earlier one too.
+pub const FORMAT_VERSION: u32 = 2;
+

@@ -4,10 +4,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Layout, Result, StoreError};
+use crate::{FORMAT_VERSION, Layout, Result, StoreError};
 
-/// The version of the stored format that this release writes. It reads every earlier one too.
-pub const FORMAT_VERSION: u32 = 2;
 
 const MAGIC: &str = "ciss-table";
 /// Enough bytes to hold the first line, which differs between any two manifests of a table.
@@ -91,7 +89,7 @@ impl Manifest {
             bodies.fold(0u64, |rows, body| rows.saturating_add(body.rows)) == keeper.totalled_rows
         };
         let are_keepers_whole = self.segments.iter().filter(|segment| segment.rows == 0).all(has_its_bodies);
-        if self.files().all(crate::store::is_segment_name) && are_keepers_whole && self.layout.is_consistent() {
+        if self.files().all(crate::file_names::is_segment_name) && are_keepers_whole && self.layout.is_consistent() {
             Ok(self)
         } else {
             Err(StoreError::Damaged { path: path.to_owned(), reason: "it contradicts itself".into() })

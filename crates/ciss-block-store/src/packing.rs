@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use ciss_plan::{KeyRange, NULL_KEY};
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
@@ -83,6 +84,17 @@ pub(crate) fn pack(offsets: &[u32; BLOCK_ROWS], rows: usize, width: u32, out: &m
     if filled > 0 {
         out.extend_from_slice(bytemuck::bytes_of(&word));
     }
+}
+
+/// The least and greatest of some keys, and whether any is NULL.
+#[inline(always)]
+pub(crate) fn range_of(keys: &[i64]) -> KeyRange {
+    // Taking one off sends NULL from the bottom to the top, so one branch-free pass finds everything.
+    let (mut lowest, mut below_min, mut max) = (i64::MAX, i64::MAX, NULL_KEY);
+    for &key in keys {
+        (lowest, below_min, max) = (lowest.min(key), below_min.min(key.wrapping_sub(1)), max.max(key));
+    }
+    KeyRange { min: below_min.saturating_add(1), max, nulls: lowest == NULL_KEY }
 }
 
 #[cfg(test)]

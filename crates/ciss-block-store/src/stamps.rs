@@ -3,9 +3,9 @@
 //! They are two more integer columns of a *stamped* layout. A segment stores one only if its rows differ in it, and
 //! otherwise the manifest gives the value. So a load's rows cost nothing, and can be written before their version is known.
 
-use ciss_plan::{Column, ColumnType, KeyRange};
+use ciss_plan::{Column, ColumnType};
 
-use crate::{Layout, Manifest, Result, SegmentRef, Table};
+use crate::{Layout, Manifest, SegmentRef};
 
 /// One of the two stamps, in the order of their columns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,10 +58,3 @@ impl Manifest {
     }
 }
 
-impl Table {
-    /// The least and greatest value of a stamp in one segment of a stamped table.
-    pub fn stamp_range(&self, segment: usize, stamp: Stamp) -> Result<KeyRange> {
-        let ranges = self.segments()[segment].ranges(self.layout().column_of(stamp))?;
-        Ok(ranges.filter(|_| self.manifest().segments[segment].rows > 0).fold(KeyRange::EMPTY, KeyRange::union))
-    }
-}

@@ -47,7 +47,7 @@ impl Drop for Registration<'_> {
 impl Postgres {
     /// The server's token, if it has one, is the password. With a certificate, clients must use TLS.
     pub fn new(config: &Config, certificate: Option<Certificate>) -> Self {
-        let verifier = config.token.as_ref().map(|token| Verifier::new(token, rand::random()));
+        let verifier = config.token.as_deref().map(Verifier::new);
         Self { verifier, certificate, sessions: Mutex::default() }
     }
 

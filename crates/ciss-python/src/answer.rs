@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use crate::errors::{exception, to_json};
 use crate::signals::interruptible;
-use crate::streams::Stream;
+use crate::streams::{self, Stream};
 
 /// The result of a query, or of one of its rounds.
 #[pyclass(frozen, module = "ciss._ciss")]
@@ -106,7 +106,7 @@ impl Answer {
 
     fn stream(&self, py: Python<'_>) -> PyResult<Stream> {
         let batch = py.detach(|| self.0.to_arrow()).map_err(exception)?;
-        Ok(Stream::new(batch.schema(), std::iter::once(Ok(batch))))
+        Ok(streams::export(batch.schema(), std::iter::once(Ok(batch))))
     }
 
     /// The first rows' cells as people read them.

@@ -141,7 +141,7 @@ impl Database {
 
     /// A stream with a table's columns and no rows.
     fn schema(&self, py: Python<'_>, table: &str) -> PyResult<Stream> {
-        Ok(Stream::new(interruptible(py, || self.0.table_schema(table))?, std::iter::empty()))
+        Ok(streams::export(interruptible(py, || self.0.table_schema(table))?, std::iter::empty()))
     }
 
     fn verify(&self, py: Python<'_>, table: &str) -> PyResult<()> {

@@ -58,5 +58,5 @@ pub fn read_split(
     let split: Split = from_json(split)?;
     let rows = interruptible(py, || database.0.read_split(&split, &columns, condition))?;
     let rows_read = rows.rows_read();
-    Ok((Stream::new(rows.schema(), rows), rows_read))
+    Ok((streams::export(rows.schema(), rows), rows_read))
 }

@@ -3,6 +3,8 @@
 //! Every call that can take long releases the GIL and is stopped by Ctrl-C. Rows cross as Arrow C streams, and
 //! reports as JSON.
 
+#![forbid(unsafe_code)]
+
 mod answer;
 mod database;
 mod distributed;
@@ -33,8 +35,6 @@ mod _ciss {
     use super::distributed::{abandon_load, commit_parts, plan_load, read_split, split_table, write_part};
     #[pymodule_export]
     use super::prepared::Prepared;
-    #[pymodule_export]
-    use super::streams::Stream;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -14,12 +14,12 @@ use tokio::task::spawn_blocking;
 use utoipa::IntoParams;
 
 use crate::body::BoundedBody;
-use crate::openapi::Binary;
+use crate::body::Binary;
 use crate::refusal::{Code, Refusal, as_field};
-use crate::routes::Shared;
+use crate::service::Shared;
 use crate::tables::{self, TablePath};
+use crate::service::MAX_UPLOADS;
 
-pub(crate) const MAX_UPLOADS: usize = 8;
 const MAX_NAME_BYTES: usize = 200;
 
 #[derive(Deserialize, IntoParams)]

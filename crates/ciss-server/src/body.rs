@@ -48,3 +48,9 @@ fn check_length(length: u64, limit: u64) -> Result<(), Refusal> {
         Ok(())
     }
 }
+
+/// The bytes of a file or a stream.
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = Binary)]
+pub(crate) struct Binary(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
+

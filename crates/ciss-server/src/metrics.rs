@@ -13,7 +13,6 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use crate::refusal::{Code, Refusal};
-use crate::routes::Shared;
 
 /// The status that is recorded, after nginx, when the client leaves before its answer.
 const CLIENT_LEFT: u16 = 499;
@@ -43,6 +42,14 @@ impl Metrics {
 
     pub fn count(&self, route: &str, status: &str) {
         self.requests.get_or_create(&[("route", route.to_owned()), ("status", status.to_owned())]).inc();
+    }
+
+    /// All of them, as Prometheus reads them.
+    pub fn text(&self, queries_in_flight: usize) -> Result<String, std::fmt::Error> {
+        self.in_flight.set(queries_in_flight as i64);
+        let mut text = String::new();
+        encode(&mut text, &self.registry)?;
+        Ok(text)
     }
 
     pub fn begin(&self, request: &Request) -> Record<'_> {
@@ -81,13 +88,3 @@ impl Drop for Record<'_> {
     }
 }
 
-/// Gives the counters and timings, for Prometheus.
-#[utoipa::path(get, path = "/metrics", responses(
-    (status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")
-))]
-pub(crate) async fn metrics(State(service): Shared) -> Result<Response, Refusal> {
-    let mut text = String::new();
-    service.metrics.in_flight.set(service.lanes.in_flight() as i64);
-    encode(&mut text, &service.metrics.registry).map_err(Refusal::internal)?;
-    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
-}

@@ -5,7 +5,7 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
 use utoipa::{Modify, OpenApi, ToSchema};
 
-use crate::{append, metrics, query, routes, tables};
+use crate::{append, query, status, tables};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -17,8 +17,8 @@ use crate::{append, metrics, query, routes, tables};
         tables::describe,
         tables::versions,
         append::append,
-        routes::health,
-        metrics::metrics
+        status::health,
+        status::metrics
     ),
     security((), ("token" = [])),
     modifiers(&Guarded)
@@ -52,7 +52,3 @@ pub(crate) async fn document() -> Json<openapi::OpenApi> {
     Json(Api::openapi())
 }
 
-/// The bytes of a file or a stream.
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary)]
-pub(crate) struct Binary(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);

@@ -7,13 +7,13 @@ use bytes::Bytes;
 use ciss::{CancelToken, Database, QueryOptions};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::to_raw_value;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 
-use crate::query::{Job, RoundSender, Trial, Work};
-use crate::routes::Service;
-use crate::workers::Order;
+use crate::query::Job;
+use crate::service::Service;
+use crate::work::{Order, RoundSender, Trial, Work};
 use crate::{Limits, Refusal};
 
 /// A protocol that a server can [also speak](crate::Server::also_speak).
@@ -89,17 +89,7 @@ pub(crate) struct Errand<T> {
     max_bytes: usize,
 }
 
-impl<T> Errand<T> {
-    fn with<U>(&self, task: U) -> Errand<U> {
-        Errand { task, max_rows: self.max_rows, max_bytes: self.max_bytes }
-    }
-}
 
-impl Errand<Box<RawValue>> {
-    pub fn read<T: Task>(&self) -> serde_json::Result<Errand<T>> {
-        serde_json::from_str(self.task.get()).map(|task| self.with(task))
-    }
-}
 
 impl<T: Task> Work for Errand<T> {
     fn try_with(&self, database: &Database, cancel: CancelToken, bounded_only: bool, _: RoundSender<'_>) -> Trial {
@@ -108,7 +98,7 @@ impl<T: Task> Work for Errand<T> {
     }
 
     fn order(&self) -> serde_json::Result<Order> {
-        to_raw_value(&self.task).map(|task| Order::Perform(self.with(task)))
+        to_raw_value(self).map(Order::Perform)
     }
 }
 

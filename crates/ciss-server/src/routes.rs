@@ -1,4 +1,4 @@
-//! The paths, and what their handlers share.
+//! The paths, and what every request passes through.
 
 use std::sync::Arc;
 
@@ -13,35 +13,12 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
-use crate::metrics::{self, Metrics};
-use crate::query::{self, Lanes};
 use crate::refusal::{Code, Refusal};
-use crate::workers::Workers;
-use crate::{Config, Origin, append, guard, openapi, origins, page, tables};
+use crate::service::{Service, Shared};
+use crate::{Origin, append, guard, openapi, origins, page, query, status, tables};
 
-pub(crate) struct Service {
-    pub database: Database,
-    pub config: Config,
-    pub metrics: Metrics,
-    pub lanes: Lanes,
-    pub workers: Option<Workers>,
-    pub uploads: Arc<Semaphore>,
-}
 
-pub(crate) type Shared = State<Arc<Service>>;
 
-impl Service {
-    pub fn new(database: Database, config: Config) -> Self {
-        Self {
-            lanes: Lanes::new(database.settings().threads, config.limits.queries),
-            uploads: Arc::new(Semaphore::new(append::MAX_UPLOADS)),
-            metrics: Metrics::new(),
-            workers: config.worker.clone().map(|command| Workers::new(command, database.settings())),
-            database,
-            config,
-        }
-    }
-}
 
 pub(crate) fn router(service: Arc<Service>) -> Router {
     let routes = Router::new()
@@ -51,8 +28,8 @@ pub(crate) fn router(service: Arc<Service>) -> Router {
         .route("/tables/{table}", get(tables::describe))
         .route("/tables/{table}/versions", get(tables::versions))
         .route("/tables/{table}/append", post(append::append))
-        .route("/health", get(health))
-        .route("/metrics", get(metrics::metrics))
+        .route("/health", get(status::health))
+        .route("/metrics", get(status::metrics))
         .route("/openapi.json", get(openapi::document));
     page::FILES
         .iter()
@@ -63,7 +40,6 @@ pub(crate) fn router(service: Arc<Service>) -> Router {
         .with_state(service)
 }
 
-/// What every request passes through.
 async fn around(State(service): Shared, request: Request, next: Next) -> Response {
     let mut record = service.metrics.begin(&request);
     let origin = Origin::of(&request, &service.config.origins);
@@ -81,16 +57,4 @@ async fn around(State(service): Shared, request: Request, next: Next) -> Respons
     response
 }
 
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Health {
-    /// Always `ok`.
-    status: &'static str,
-    /// The release of CISS.
-    version: &'static str,
-}
 
-/// Says that the server is up.
-#[utoipa::path(get, path = "/health", security(()), responses((status = 200, description = "It is up", body = Health)))]
-pub(crate) async fn health() -> Json<Health> {
-    Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") })
-}

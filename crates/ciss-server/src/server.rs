@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::routes::Service;
+use crate::service::Service;
 use crate::{Config, Desk, Protocol, connection, routes};
 
 /// Further clients wait in the listener's backlog.

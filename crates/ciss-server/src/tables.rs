@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::refusal::{Code, Refusal};
-use crate::routes::Shared;
+use crate::service::Shared;
 
 const USUAL_VERSIONS: usize = 100;
 const MOST_VERSIONS: usize = 10_000;
@@ -31,6 +31,8 @@ pub(crate) struct Listing {
 struct Summary {
     name: String,
     version: u64,
+    /// When that version was made, in UTC. It tells a table from a dropped one of the same name.
+    changed: Option<String>,
     rows: u64,
     columns: Vec<ColumnInfo>,
     /// The columns whose sums are estimated fastest.
@@ -53,9 +55,10 @@ fn listing(database: &Database) -> ciss::Result<Listing> {
     let mut listing = Listing::default();
     for name in names {
         match database.table_info(&name) {
-            Ok(TableInfo { name, version, rows, columns, measures, .. }) => {
+            Ok(TableInfo { name, version, rows, columns, measures, mut commits, .. }) => {
+let changed = commits.pop().map(|commit| commit.time);
                 let measures = measures.into_iter().map(|measure| measure.column).collect();
-                listing.tables.push(Summary { name, version, rows, columns, measures });
+                listing.tables.push(Summary { name, version, changed, rows, columns, measures });
             }
             Err(Error::NoTable(_)) => {}
             Err(cause) => {

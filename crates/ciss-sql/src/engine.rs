@@ -7,9 +7,9 @@ use ciss_exec::{MOST_COMBINED, Node};
 use ciss_scan::{Effort, Interrupt, Snapshot};
 
 use crate::bind::Vocabulary;
-use crate::compile::Compiler;
+use crate::dialect::Compiler;
 use crate::general::{General, Usage};
-use crate::parse::tree::Aggregates;
+use crate::syntax::tree::Aggregates;
 use crate::parse::{Lister, Parsed, not_a_query, parse};
 use crate::split::{Splitter, aggregated_early};
 use crate::{Answerer, LeafPlan, Part, Query, Request, Resources, Result, Split, SqlError};

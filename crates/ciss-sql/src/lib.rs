@@ -12,7 +12,6 @@
 mod bind;
 mod binding;
 mod catalog;
-mod compile;
 mod dialect;
 mod engine;
 mod error;
@@ -26,6 +25,7 @@ mod resolve;
 mod row_filter;
 mod split;
 mod statement;
+mod syntax;
 mod versions;
 mod views;
 mod weight;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use ciss_scan::Snapshot;
 
-use crate::parse::scopes::TableName;
+use crate::syntax::scopes::TableName;
 use crate::views::{NamedView, expand};
 use crate::{Catalog, Engine, Feed, Found, Parsed, Result, SqlError, with_stack_for};
 

@@ -11,7 +11,7 @@ use ciss_scan::Interrupt;
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, lit};
 
-use crate::compile::{Compiled, columns_of};
+use crate::dialect::{Compiled, columns_of};
 use crate::split::{Relation, Splitter, Unfit};
 use crate::{Catalog, Engine, LeafPlan, Result, SqlError, dialect, with_stack_for};
 

@@ -8,8 +8,8 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, ObjectName, ObjectNamePart, Query, SelectItem, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
 };
 
-use crate::parse::scopes::{OWN_SCHEMAS, TableName, WithScopes};
-use crate::parse::tree::{flow, take};
+use crate::syntax::scopes::{OWN_SCHEMAS, TableName, WithScopes};
+use crate::syntax::tree::{flow, take};
 use crate::{Clauses, Form, MAX_SQL_BYTES, Parsed, Result, SqlError};
 
 /// A view that a statement names.

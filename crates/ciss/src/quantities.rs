@@ -45,20 +45,14 @@ pub fn parse_count(text: &str) -> Result<u64> {
 
 /// Reads a duration such as `50ms`, `2.5s` or `3 minutes`.
 pub fn parse_duration(text: &str) -> Result<Duration> {
-    let duration = |(number, unit): (f64, String)| {
-        let seconds = match unit.as_str() {
-            "us" | "µs" | "microsecond" | "microseconds" => 1e-6,
-            "ms" | "millisecond" | "milliseconds" => 1e-3,
-            "s" | "sec" | "second" | "seconds" => 1.0,
-            "m" | "min" | "minute" | "minutes" => 60.0,
-            "h" | "hour" | "hours" => 3600.0,
-            _ => return None,
-        };
-        Duration::try_from_secs_f64(number * seconds).ok().filter(|_| number > 0.0)
-    };
-    number_and_unit(text)
-        .and_then(duration)
-        .ok_or_else(|| Error::Invalid(format!("{text:?} is not a time above zero, such as 50ms or 2s")))
+    let duration = time_span(text).filter(|duration| !duration.is_zero());
+    duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time above zero, such as 50ms or 2s")))
+}
+
+/// SQL writes units in capitals and in full, and `humantime` knows only the short names of these two.
+fn time_span(text: &str) -> Option<Duration> {
+    let text = text.trim().to_lowercase().replace("seconds", "second");
+    humantime::parse_duration(&text.replace("millisecond", "ms").replace("microsecond", "us")).ok()
 }
 
 /// Reads how long something is kept, such as `30d`, `12h` or `0`.
@@ -68,20 +62,10 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
 /// # Ok::<(), ciss::Error>(())
 /// ```
 pub fn parse_retention(text: &str) -> Result<Duration> {
-    let duration = |(number, unit): (f64, String)| {
-        let seconds = match unit.as_str() {
-            "" if number == 0.0 => 0.0,
-            "d" | "day" | "days" => 86_400.0,
-            "w" | "week" | "weeks" => 7.0 * 86_400.0,
-            "y" | "year" | "years" => 366.0 * 86_400.0,
-            // Someone who means months must not lose all but minutes.
-            "m" if number != 0.0 => return None,
-            unit => parse_duration(&format!("1{unit}")).ok()?.as_secs_f64(),
-        };
-        Duration::try_from_secs_f64(number * seconds).ok()
-    };
-    let problem = || format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0");
-    number_and_unit(text).and_then(duration).ok_or_else(|| Error::Invalid(problem()))
+    // Someone who means months must not lose all but minutes.
+    let is_ambiguous = text.split(|c: char| !c.is_alphabetic()).any(|unit| unit.eq_ignore_ascii_case("m"));
+    let duration = time_span(text).filter(|duration| duration.is_zero() || !is_ambiguous);
+    duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0")))
 }
 
 /// The share that `5%` stands for, if the text is a percentage.
@@ -102,5 +86,13 @@ mod tests {
         );
         assert_eq!(parse_duration("50 MILLISECONDS").unwrap(), Duration::from_millis(50));
         assert!(["50", "0ms", "-1s", "1e300h"].iter().all(|text| parse_duration(text).is_err()));
+    }
+
+    #[test]
+    fn times_are_read_in_each_spelling_and_months_are_not_taken_for_minutes() {
+        let spellings = ["90s", "1.5 Minutes", "1m 30s", "0.025h", "90000 milliseconds", "90000000 MICROSECOND"];
+        assert_eq!(spellings.map(|text| parse_duration(text).unwrap().as_secs_f64()), [90.0; 6]);
+        assert_eq!(["0", "5min", "30d"].map(|text| parse_retention(text).unwrap().as_secs()), [0, 300, 2_592_000]);
+        assert!(["6m", "6M", "1y 6m", "30"].iter().all(|text| parse_retention(text).is_err()));
     }
 }

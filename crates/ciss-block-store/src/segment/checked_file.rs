@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytemuck::Pod;
 
 use super::format::{PAGE_BYTES, Span};
-use crate::store::Folder;
+use crate::folder::Folder;
 use crate::{Mapped, Result, SegmentRef, StoreError};
 
 pub(crate) fn page_checksum(salt: u32, page: &[u8]) -> u32 {

@@ -19,7 +19,7 @@ use self::constants::Constants;
 use self::format::*;
 use self::remote::BlockCopy;
 pub use self::sections::PieceRanges;
-use crate::store::Folder;
+use crate::folder::Folder;
 use crate::{BLOCK_ROWS, Layout, Moments, Result, SegmentRef, Total};
 
 /// Consecutive rows of one piece: what a scan or a read is asked for.

@@ -9,7 +9,7 @@ use super::Segment;
 use super::checked_file::CheckedFile;
 use super::chunk::warm;
 use super::format::{Span, ValueEntry};
-use crate::store::Folder;
+use crate::folder::Folder;
 use crate::{Result, SegmentRef, Total};
 
 /// What opening a table fetches unseen from the ends of its segments: in all, and at least and at most from each.

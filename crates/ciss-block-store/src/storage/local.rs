@@ -12,7 +12,7 @@ use memmap2::Mmap;
 use same_file::Handle;
 
 use super::{FileEntry, Mapped, Sink, Storage, create_like};
-use crate::store::{is_table_file, is_unfinished};
+use crate::file_names::{is_table_file, is_unfinished};
 
 /// An operation that changes the disk, as shown to [`LocalStorage::with_hook`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

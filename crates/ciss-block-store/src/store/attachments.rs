@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{MANIFEST, Store, Transaction, is_segment_name};
+use super::{Store, Transaction};
+use crate::file_names::{MANIFEST, is_segment_name};
 use crate::{Result, StoreError};
 
 /// Such a file. It is named, marked and swept like a segment, and lasts while [`crate::Manifest::kept`] lists it.

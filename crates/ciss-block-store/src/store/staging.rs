@@ -4,8 +4,10 @@ use std::io::ErrorKind;
 
 use serde::{Deserialize, Serialize};
 
-use super::sweep::{Mark, listed_in};
-use super::{Folder, STAGED_SUFFIX, Store, Transaction};
+use crate::folder::sweep::{Mark, listed_in};
+use super::{Store, Transaction};
+use crate::file_names::{STAGED_SUFFIX, job_prefix};
+use crate::folder::Folder;
 use crate::manifest::{seal, unseal};
 use crate::{Layout, Result, SegmentWriter, StoreError, Table};
 
@@ -18,13 +20,10 @@ pub struct Agreement {
     pub words: Vec<Vec<String>>,
 }
 
-pub(super) fn prefix(job: u64) -> String {
-    format!("ciss-{job:016x}")
-}
 
 /// It is named like one of the job's segments, so that it is cleared away with them.
 fn agreement_file(job: u64) -> String {
-    format!("{}{:016x}{STAGED_SUFFIX}", prefix(job), 0)
+    format!("{}{:016x}{STAGED_SUFFIX}", job_prefix(job), 0)
 }
 
 impl Folder {
@@ -43,7 +42,7 @@ impl Store {
         agreed: &Agreement,
         beside: Option<&Table>,
     ) -> Result<SegmentWriter> {
-        let folder = Folder { staged: true, job: Some(job), ..self.folder(table)? };
+        let folder = self.folder(table)?.for_job(job);
         Ok(SegmentWriter::new(folder, &agreed.layout, beside)?.for_task(&agreed.words))
     }
 
@@ -75,7 +74,7 @@ impl Transaction {
     pub fn discard_job(&self, job: u64) -> Result<()> {
         let files = self.folder.list()?;
         let manifest = self.folder.manifest()?;
-        let (listed, prefix) = (listed_in(manifest.as_ref()), prefix(job));
+        let (listed, prefix) = (listed_in(manifest.as_ref()), job_prefix(job));
         let drafts = files.marked(Mark::Draft).map(|(name, _)| name);
         let mut unlisted = drafts.filter(|name| name.starts_with(&prefix) && !listed.contains(name));
         unlisted.try_for_each(|name| self.folder.discard(name, Mark::Draft))

@@ -4,10 +4,11 @@ use std::any::Any;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use super::sweep::{Mark, RETIRED_GRACE, listed_in};
-use super::{Folder, MANIFEST, USAGE};
+use crate::folder::sweep::{Mark, RETIRED_GRACE, listed_in};
+use crate::file_names::{MANIFEST, USAGE};
+use crate::folder::Folder;
 use crate::manifest::seal;
-use crate::shared_totals::Leaving;
+use crate::table::Leaving;
 use crate::write::write_keeper;
 use crate::{Layout, Manifest, Result, SegmentRef, SegmentWriter, StoreError, Table, UnusedWords};
 

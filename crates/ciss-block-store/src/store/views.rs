@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Folder, Store};
+use super::Store;
+use crate::folder::Folder;
 use crate::manifest::{seal, unseal};
 use crate::{Result, StoreError};
 

@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::cell::Cell;
 use super::keys::{Coder, Keyed};
-use super::piece::range_of;
+use crate::packing::range_of;
 use super::record::RecordLayout;
 use crate::strata::STRATA;
 

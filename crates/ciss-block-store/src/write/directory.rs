@@ -8,9 +8,9 @@ use ciss_plan::KeyRange;
 use super::file::FileWriter;
 use super::keys::Coder;
 use super::piece::Piece;
-use crate::index::IndexBuilder;
+use super::indexing::IndexBuilder;
 use crate::segment::format::*;
-use crate::store::Folder;
+use crate::folder::Folder;
 use crate::value_totals::ColumnTotals;
 use crate::{BLOCK_ROWS, Layout, MAX_TOTALLED_KEYS, Moments, Result, SegmentRef};
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::directory::SegmentBuilder;
 use super::keys::Coder;
 use super::piece::Piece;
-use crate::store::Folder;
+use crate::folder::Folder;
 use crate::{Layout, Result, SegmentRef};
 
 /// A body is ended at this size, since an object store takes only so many parts of one upload.

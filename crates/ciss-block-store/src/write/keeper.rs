@@ -4,8 +4,8 @@ use ciss_plan::NULL_KEY;
 
 use super::directory::SegmentBuilder;
 use super::keys::Coder;
-use crate::shared_totals::{Leaving, remaining_totals};
-use crate::store::Folder;
+use crate::table::{Leaving, remaining_totals};
+use crate::folder::Folder;
 use crate::{MAX_TOTALLED_KEYS, Result, SegmentRef, Table, UnusedWords};
 
 pub(crate) fn write_keeper(

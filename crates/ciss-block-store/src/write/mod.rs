@@ -10,8 +10,9 @@ mod cuts;
 mod directory;
 mod encoders;
 mod ending;
-pub(crate) mod file;
+mod file;
 mod files;
+mod indexing;
 mod keeper;
 mod keys;
 mod order;
@@ -31,9 +32,8 @@ pub(crate) use self::keeper::write_keeper;
 use self::keys::{Coder, Keyed};
 pub use self::order::clustered_order;
 use self::piece::PieceRows;
-pub(crate) use self::piece::range_of;
-use crate::store::Folder;
-use crate::{Layout, MAX_TOTALLED_KEYS, Result, Stamp, StoreError, Table, UnusedWords};
+use crate::folder::Folder;
+use crate::{Layout, Levels, MAX_TOTALLED_KEYS, Result, Stamp, StoreError, Table, UnusedWords};
 
 /// Rows dealt at a time: enough to give most cells several, few enough to stay in the processor's cache.
 const DEAL_ROWS: usize = 1 << 15;
@@ -47,17 +47,7 @@ const CELL_MEMORY: usize = 512 << 20;
 /// A head holds about this many of each stratum's deepest rows.
 const HEAD_ROWS: usize = 1 << 16;
 
-/// The level of each row in turn: a [`crate::Draw`] for new rows, or the level that a stored row already has.
-pub trait Levels {
-    /// The next row's level.
-    fn next_level(&mut self) -> u8;
-}
 
-impl Levels for std::vec::IntoIter<u8> {
-    fn next_level(&mut self) -> u8 {
-        self.next().unwrap_or_default()
-    }
-}
 
 /// Writes rows as new segments: a head, and for many rows a body or several.
 pub struct SegmentWriter {

@@ -3,7 +3,7 @@
 use ciss_plan::NULL_KEY;
 
 use super::cell::Cell;
-use super::piece::range_of;
+use crate::packing::range_of;
 use super::record::RecordLayout;
 use crate::Clustering;
 

@@ -9,8 +9,8 @@ use fearless_simd::{Level, dispatch};
 use super::cell::Cell;
 use super::order::sorted_rows;
 use super::record::RecordLayout;
-use crate::index::block_hashes;
-use crate::packing::pack;
+use super::indexing::block_hashes;
+use crate::packing::{pack, range_of};
 use crate::segment::format::{ALIGNMENT, BlockEntry};
 use crate::value_totals::{KeyTotals, Measure};
 use crate::{BLOCK_ROWS, LANES, Layout, Moments, VECTORS};
@@ -39,16 +39,6 @@ pub(super) struct PieceColumn {
     pub hashes: Option<Vec<Vec<u32>>>,
 }
 
-/// The least and greatest of some keys, and whether any is NULL.
-#[inline(always)]
-pub(crate) fn range_of(keys: &[i64]) -> KeyRange {
-    // Taking one off sends NULL from the bottom to the top, so one branch-free pass finds everything.
-    let (mut lowest, mut below_min, mut max) = (i64::MAX, i64::MAX, NULL_KEY);
-    for &key in keys {
-        (lowest, below_min, max) = (lowest.min(key), below_min.min(key.wrapping_sub(1)), max.max(key));
-    }
-    KeyRange { min: below_min.saturating_add(1), max, nulls: lowest == NULL_KEY }
-}
 
 /// The cells of one stratum that are to be a piece.
 pub(super) struct PieceRows {

@@ -89,7 +89,7 @@ impl RecordLayout {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::write::range_of;
+    use crate::packing::range_of;
 
     #[test]
     fn keys_of_any_range_come_back_from_their_records() {

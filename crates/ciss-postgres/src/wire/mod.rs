@@ -1,7 +1,7 @@
 //! Messages in and out of one connection, within limits of size and time.
 
 mod opening;
-mod scram;
+mod password;
 mod tls;
 
 use std::io;
@@ -15,7 +15,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout, timeout_at};
 
 pub(crate) use self::opening::Opening;
-pub(crate) use self::scram::Verifier;
+pub(crate) use self::password::Verifier;
 pub use self::tls::{Certificate, CertificateError};
 use crate::failure::{Failure, State};
 use crate::values::{Field, Formats, utf8};

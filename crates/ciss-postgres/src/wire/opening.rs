@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::BytesMut;
 use pgwire::messages::cancel::CancelRequest;
 use pgwire::messages::response::{GssEncResponse, SslResponse};
@@ -11,7 +10,6 @@ use pgwire::messages::startup::{Authentication, NegotiateProtocolVersion, Passwo
 use pgwire::messages::{DecodeContext, PgWireFrontendMessage, ProtocolVersion, SslNegotiationMetaMessage};
 use tokio::net::TcpStream;
 
-use super::scram::MECHANISM;
 use super::{Certificate, Flow, Halt, MAX_OPENING_BYTES, Verifier, Wire, violation};
 use crate::failure::State;
 use crate::values::utf8;
@@ -117,28 +115,5 @@ impl Wire {
     /// Whether the key that cancels may be longer than four bytes.
     pub fn takes_long_keys(&self) -> bool {
         self.context.protocol_version != ProtocolVersion::PROTOCOL3_0
-    }
-
-    async fn authenticate(&mut self, verifier: &Verifier) -> Flow {
-        let malformed = || violation(format!("malformed {MECHANISM} message"));
-        self.send(Authentication::SASL(vec![MECHANISM.into()]));
-        let first = self.receive_password().await?.into_sasl_initial_response().map_err(|_| malformed())?;
-        let first = first.data.filter(|_| first.auth_method == MECHANISM).ok_or_else(malformed)?;
-        let nonce = BASE64_STANDARD.encode(rand::random::<[u8; 18]>());
-        let challenge = verifier.challenge(utf8(&first)?, &nonce).ok_or_else(malformed)?;
-        self.send(Authentication::SASLContinue(challenge.text.clone().into()));
-        let last = self.receive_password().await?.into_sasl_response().map_err(|_| malformed())?;
-        let wrong =
-            || State::WrongPassword.because("password authentication failed; the password is the server's token");
-        self.send(Authentication::SASLFinal(challenge.verify(utf8(&last.data)?).ok_or_else(wrong)?.into()));
-        Ok(())
-    }
-
-    async fn receive_password(&mut self) -> Flow<PasswordMessageFamily> {
-        match self.receive().await? {
-            PgWireFrontendMessage::PasswordMessageFamily(message) => Ok(message),
-            PgWireFrontendMessage::Terminate(_) => Err(Halt::Gone),
-            _ => Err(violation("expected a password")),
-        }
     }
 }

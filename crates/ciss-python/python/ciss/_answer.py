@@ -143,7 +143,7 @@ class Answer:
         """The rows as a PyArrow table."""
         import pyarrow
 
-        return pyarrow.table(self._native.stream())
+        return self._native.stream().read_all()
 
     def to_pandas(self, *, floats: bool = False) -> pandas.DataFrame:
         """The rows as a pandas frame. Decimals keep all their digits as `Decimal` objects, unless `floats`.

@@ -16,7 +16,7 @@ use super::job::Job;
 use super::request::QueryRequest;
 use crate::body::BoundedBody;
 use crate::refusal::{Code, Refusal};
-use crate::routes::Shared;
+use crate::service::Shared;
 
 const MAX_QUERIES: usize = 16;
 

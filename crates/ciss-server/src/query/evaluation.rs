@@ -2,14 +2,14 @@
 
 use ciss::{CancelToken, Database, Error, QueryOptions, Rounds, Stop};
 use serde::{Deserialize, Serialize};
+use serde_json::value::to_raw_value;
 
 use super::reply::Reply;
 use super::request::QueryRequest;
-use super::work::{Outcome, RoundSender, Trial, Work};
-use crate::workers::Order;
+use crate::work::{Order, Outcome, RoundSender, Trial, Work};
 
 /// A query, with the limits of its answer.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Evaluation {
     pub(super) request: QueryRequest,
     pub(super) max_rows: usize,
@@ -42,7 +42,7 @@ impl Work for Evaluation {
     }
 
     fn order(&self) -> serde_json::Result<Order> {
-        Ok(Order::Evaluate(self.clone()))
+        to_raw_value(self).map(Order::Evaluate)
     }
 }
 

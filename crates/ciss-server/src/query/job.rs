@@ -12,11 +12,11 @@ use tokio::time::Instant;
 
 use super::Event;
 use super::evaluation::Evaluation;
-use super::lanes::Attempt;
+use crate::lanes::Attempt;
 use super::request::QueryRequest;
-use super::work::{Outcome, Trial, Work};
+use crate::work::{Outcome, Trial, Work};
 use crate::refusal::{Code, Refusal};
-use crate::routes::Service;
+use crate::service::Service;
 
 /// Keeps the sum of a time and a limit from overflowing.
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);

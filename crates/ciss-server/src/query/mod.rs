@@ -4,12 +4,10 @@ mod accept;
 pub(crate) mod batch;
 mod evaluation;
 mod job;
-mod lanes;
 mod params;
 mod reply;
 mod request;
 mod rows;
-mod work;
 
 use std::convert::Infallible;
 
@@ -24,14 +22,11 @@ use tokio::sync::mpsc;
 use self::accept::Media;
 pub(crate) use self::evaluation::Evaluation;
 pub(crate) use self::job::Job;
-pub(crate) use self::lanes::Lanes;
 use self::request::QueryRequest;
-pub use self::work::{Outcome, Trial};
-pub(crate) use self::work::{RoundSender, Work};
 use crate::body::BoundedBody;
-use crate::openapi::Binary;
+use crate::body::Binary;
 use crate::refusal::{Code, Refusal};
-use crate::routes::Shared;
+use crate::service::Shared;
 
 /// The longest statement, with room for JSON's escapes.
 const MAX_BODY_BYTES: u64 = 2 * ciss::MAX_SQL_BYTES as u64;

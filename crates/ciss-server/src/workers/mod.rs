@@ -1,8 +1,7 @@
 //! Processes for the queries whose memory and time have no known bound. A thread cannot be killed, and they can.
 
+pub(crate) mod messages;
 mod process;
-mod protocol;
-mod work;
 
 use std::collections::HashMap;
 use std::sync::mpsc::RecvTimeoutError;
@@ -12,11 +11,9 @@ use std::time::{Duration, Instant};
 use ciss::CancelToken;
 
 use self::process::Process;
-pub(crate) use self::protocol::Order;
-use self::protocol::Report;
-pub use self::work::{work, work_on};
+use self::messages::Report;
 use crate::WorkerCommand;
-use crate::query::{Outcome, Work};
+use crate::work::{Order, Outcome, Work};
 use crate::refusal::{Code, Refusal};
 
 /// How often a busy worker's memory and time are looked at.

@@ -5,7 +5,8 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
 
-use super::protocol::{self, Order, Report};
+use super::messages::{self, Report};
+use crate::work::Order;
 use crate::WorkerCommand;
 
 /// A running worker. Dropping it kills it.
@@ -37,7 +38,7 @@ impl Process {
 
     /// A worker that cannot be told has ended, which [`Self::report`] then says.
     pub fn order(&mut self, order: &Order) {
-        let _ = protocol::send(&mut self.orders, order, &[]);
+        let _ = messages::send(&mut self.orders, order, &[]);
     }
 
     pub fn report(&self, patience: Duration) -> Result<(Report, Vec<u8>), RecvTimeoutError> {
@@ -74,7 +75,7 @@ impl Drop for Process {
 fn pass_on(output: ChildStdout, reports: &SyncSender<(Report, Vec<u8>)>) -> io::Result<()> {
     let mut output = BufReader::new(output);
     loop {
-        let report: Report = protocol::receive(&mut output)?;
+        let report: Report = messages::receive(&mut output)?;
         let mut after = vec![0; report.bytes_after()];
         output.read_exact(&mut after)?;
         reports.send((report, after)).map_err(|_| io::ErrorKind::BrokenPipe)?;

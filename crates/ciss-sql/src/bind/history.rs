@@ -8,8 +8,8 @@ use datafusion::sql::sqlparser::ast::{self, SelectItem, SetExpr, Statement};
 use datafusion::sql::sqlparser::parser::Parser;
 
 use super::{Binder, Tables, Vocabulary};
-use crate::compile::Compiler;
-use crate::parse::Grammar;
+use crate::dialect::Compiler;
+use crate::syntax::Grammar;
 use crate::versions::Mention;
 use crate::{Catalog, Moment, Result, dialect};
 

@@ -15,16 +15,13 @@ use datafusion::physical_expr_common::datum::apply;
 
 use super::casts::prepared;
 use super::functions::{round_float, shift_left, shift_right, truncated_date};
-use super::times::TIMESTAMP;
+use super::types::TIMESTAMP;
 
 fn call(step: Step, operands: Vec<Expr>) -> Expr {
     let signature = Signature::any(operands.len(), Volatility::Immutable);
     ScalarUDF::new_from_impl(Checked { step, signature }).call(operands)
 }
 
-pub(super) fn round_to_even(float: Expr) -> Expr {
-    call(Step::RoundToEven, vec![float])
-}
 
 /// Replaces one coerced node by its checked form, which has the same type.
 pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
@@ -78,7 +75,6 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
 enum Step {
     Binary(Operator),
     Negate,
-    RoundToEven,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -96,7 +92,6 @@ impl ScalarUDFImpl for Checked {
             Step::Binary(Operator::Divide) => "divide",
             Step::Binary(_) => "remainder",
             Step::Negate => "negate",
-            Step::RoundToEven => "round_even",
         }
     }
 
@@ -117,9 +112,6 @@ impl ScalarUDFImpl for Checked {
                 Step::Binary(Operator::Divide) => numeric::div(left, right)?,
                 Step::Binary(_) => numeric::rem(left, right)?,
                 Step::Negate => numeric::neg(left.get().0)?,
-                Step::RoundToEven => {
-                    Arc::new(left.get().0.as_primitive::<Float64Type>().unary::<_, Float64Type>(f64::round_ties_even))
-                }
             };
             Ok(with_one_nan(result))
         })

@@ -4,8 +4,8 @@ use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result, ScalarValue, plan_datafusion_err};
 use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit, try_cast};
 
-use super::arithmetic::round_to_even;
-use super::functions::timestamp_text;
+use super::functions::round_to_even;
+use super::types::type_of;
 use super::zones::{self, is_zoned};
 
 /// A type for casts that is what Postgres means by a bare `DECIMAL`: a number that keeps all its places.
@@ -13,7 +13,7 @@ pub const ANY_DECIMAL: &str = "any_decimal";
 
 /// A cast to that. A float stays one, since no scale suits them all, and text that is no constant gets 18 places.
 pub(super) fn as_any_decimal(operand: Expr, schema: &DFSchema) -> Result<Expr> {
-    let from = super::coercion::type_of(&operand, schema);
+    let from = type_of(&operand, schema);
     let constant = operand.as_literal().and_then(|value| value.try_as_str().flatten());
     let scale = match constant.filter(|text| !text.contains(['e', 'E'])) {
         _ if from.is_floating() || matches!(from, DataType::Decimal128(..)) => return Ok(operand),
@@ -41,7 +41,7 @@ pub(super) fn prepared(operand: Expr, to: &DataType, lenient: bool, schema: &DFS
         }
         (Decimal128(..), Boolean) => cast(operand, Float64),
         (Boolean, Decimal128(..)) => cast(operand, Int64),
-        (Timestamp(_, None), _) if to.is_string() => timestamp_text(operand),
+        (Timestamp(_, None), _) if to.is_string() => zones::timestamp_text(operand),
         (Timestamp(_, Some(_)), _) if to.is_string() => zones::instant_text(operand),
         (Timestamp(_, Some(_)), Timestamp(_, None) | Date32 | Time32(_) | Time64(_)) => {
             zones::clock_reading(operand, &from)

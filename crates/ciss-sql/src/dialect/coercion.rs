@@ -13,6 +13,7 @@ use datafusion::optimizer::analyzer::type_coercion::{TypeCoercion, TypeCoercionR
 
 use super::compatibility::{Meeting, check_cast, check_meeting};
 use super::{casts, tuples};
+use super::types::{common_timestamp, try_type_of, type_of};
 
 /// How the operands of a function meet, if they and its result have one type.
 pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
@@ -23,31 +24,8 @@ pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
     }
 }
 
-/// A name that is not bound yet has no type.
-pub(super) fn type_of(expr: &Expr, schema: &DFSchema) -> DataType {
-    try_type_of(expr, schema).unwrap_or(DataType::Null)
-}
 
-/// The commonest expressions are spared DataFusion's way, which spells out their names as it goes.
-pub(crate) fn try_type_of(expr: &Expr, schema: &DFSchema) -> Result<DataType> {
-    match expr {
-        Expr::Literal(value, _) => Ok(value.data_type()),
-        Expr::Cast(cast) => Ok(cast.field.data_type().clone()),
-        Expr::Column(column) => Ok(schema.field(schema.index_of_column(column)?).data_type().clone()),
-        other => other.get_type(schema),
-    }
-}
 
-/// The type that holds the timestamps among these types: in the first zone that any has, and in microseconds at least.
-pub(super) fn common_timestamp(types: &[DataType]) -> Option<DataType> {
-    let timestamps = || {
-        types
-            .iter()
-            .filter_map(|kind| if let DataType::Timestamp(unit, zone) = kind { Some((unit, zone)) } else { None })
-    };
-    let finest = timestamps().map(|(unit, _)| *unit).max()?;
-    Some(DataType::Timestamp(finest.max(TimeUnit::Microsecond), timestamps().find_map(|(_, zone)| zone.clone())))
-}
 
 /// Checks that operands of these types may meet, and casts them where DataFusion would choose badly or not at all.
 ///

@@ -16,32 +16,18 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::planner::MARKERS;
-use super::times::TIMESTAMP;
+use super::markers::MARKERS;
+use super::plain::plain;
+use super::types::{INTERVAL, TIMESTAMP};
 use super::zones::formats_with_zone;
-use crate::parameters::UNKNOWN;
+use super::unknowns::UNKNOWN;
 
-pub(super) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
 /// `JOINED(list, separator)` is the items of a list that are not NULL, as one text.
 pub(super) const JOINED: &str = "#joined";
 
-type Body = fn(&[ArrayRef]) -> Result<ArrayRef>;
 
-/// A function with one result type. Its operands are cast to `operands`, or taken as they are if that is empty.
-#[derive(Debug)]
-struct Plain {
-    name: &'static str,
-    operands: Vec<DataType>,
-    result: DataType,
-    body: Body,
-    signature: Signature,
-}
 
-pub(super) fn plain(name: &'static str, operands: &[DataType], result: DataType, body: Body) -> ScalarUDF {
-    let signature = Signature::user_defined(Volatility::Immutable);
-    ScalarUDF::new_from_impl(Plain { name, operands: operands.to_vec(), result, body, signature })
-}
 
 /// The functions that SQL can name.
 pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
@@ -81,16 +67,7 @@ pub(super) fn repeat_interval(interval: Expr, count: Expr) -> Expr {
     interval_repeater().call(vec![interval, count])
 }
 
-/// A timestamp as `2024-01-31 12:00:00.25`.
-pub(super) fn timestamp_text(timestamp: Expr) -> Expr {
-    plain("timestamp_text", &[], DataType::Utf8View, |operands| Ok(Arc::new(timestamp_texts(&operands[0])?)))
-        .call(vec![timestamp])
-}
 
-pub(super) fn timestamp_texts(timestamps: &ArrayRef) -> Result<StringViewArray> {
-    let tidy = |text: &str| if text.contains('.') { text.trim_end_matches('0') } else { text }.replace('T', " ");
-    Ok(cast(timestamps, &DataType::Utf8)?.as_string::<i32>().iter().map(|text| text.map(tidy)).collect())
-}
 
 /// `<<`, which fails where bits would be lost.
 pub(super) fn shift_left(value: Expr, places: Expr) -> Expr {
@@ -144,6 +121,13 @@ pub(super) fn truncated_date(unit: &Expr, time: &Expr) -> Option<Expr> {
     Some(datafusion::logical_expr::cast(function.call(vec![unit.clone(), time.clone()]), TIMESTAMP))
 }
 
+pub(super) fn round_to_even(float: Expr) -> Expr {
+    let function = plain("round_even", &[], DataType::Float64, |operands| {
+        Ok(Arc::new(operands[0].as_primitive::<Float64Type>().unary::<_, Float64Type>(f64::round_ties_even)))
+    });
+    function.call(vec![float])
+}
+
 /// `round` of a float, as the scan does it.
 pub(super) fn round_float(value: Expr, places: Expr) -> Expr {
     let function = plain("round_float", &[], DataType::Float64, |operands| {
@@ -194,46 +178,6 @@ pub(crate) fn at_most_one(rows: Expr) -> Expr {
     function.call(vec![rows])
 }
 
-impl PartialEq for Plain {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name && self.result == other.result
-    }
-}
 
-impl Eq for Plain {}
 
-impl Hash for Plain {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
-}
 
-impl ScalarUDFImpl for Plain {
-    fn name(&self) -> &str {
-        self.name
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
-        match self.operands.len() {
-            0 => Ok(given.to_vec()),
-            count if count == given.len() => Ok(self.operands.clone()),
-            count => exec_err!("{} takes {count} arguments", self.name),
-        }
-    }
-
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(self.result.clone())
-    }
-
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let result = (self.body)(&ColumnarValue::values_to_arrays(&call.args)?)?;
-        Ok(match call.args.iter().all(|operand| matches!(operand, ColumnarValue::Scalar(_))) {
-            true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
-            false => ColumnarValue::Array(result),
-        })
-    }
-}

@@ -7,8 +7,8 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::parser::Parser;
 
 use super::functions::JOINED;
-use crate::parse::Grammar;
-use crate::parse::tree::{Aggregates, Copier, argument, call, name_of, take, text, text_of};
+use crate::syntax::Grammar;
+use crate::syntax::tree::{Aggregates, Copier, argument, as_double, call, name_of, take, text, text_of};
 use crate::{Result, SqlError};
 
 /// DataFusion's name for a function.
@@ -299,7 +299,7 @@ fn complete_arguments(function: &mut Function) {
     if let ([_, FunctionArg::Unnamed(FunctionArgExpr::Expr(share))], Some(OrderBySort::Desc)) =
         (&mut list.args[..], order)
     {
-        let positive = super::spelling::as_double(share.clone());
+        let positive = as_double(share.clone());
         *share = Expr::UnaryOp { op: UnaryOperator::Minus, expr: Box::new(positive) };
     }
 }

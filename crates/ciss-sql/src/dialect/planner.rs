@@ -10,43 +10,15 @@ use datafusion::logical_expr::{Cast, Expr, Operator, TryCast, cast};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use super::casts::as_any_decimal;
-use super::coercion::{meeting_in, type_of, unify};
+use super::coercion::{meeting_in, unify};
 use super::compatibility::{Meeting, check_cast, is_whole};
 use super::functions::repeat_interval;
 use super::sets;
-use super::times::{self, TIMESTAMP};
+use super::times;
+use super::types::{TIMESTAMP, type_of};
 use super::zones::shifted;
-use crate::parameters::settle_arithmetic;
-
-/// `COLUMN_OR(name, meaning)` is the column of that name if there is one, and else the meaning of the alias.
-pub(super) const COLUMN_OR: &str = "#column_or";
-/// `LEFTMOST(name)` is the first column of that name.
-pub(super) const LEFTMOST: &str = "#leftmost";
-/// `FIRST_PRESENT(name)` is the first column of that name that is not NULL.
-pub(super) const FIRST_PRESENT: &str = "#first_present";
-/// `NAMED_CAST(cast)` is the cast, under a name that says so.
-pub(super) const NAMED_CAST: &str = "#named_cast";
-/// `AT_TIME_ZONE(zone, time, now())` is `time AT TIME ZONE zone`. The last operand tells the statement's zone.
-pub(super) const AT_TIME_ZONE: &str = "#at_time_zone";
-/// See [`times::timestamp_beside`].
-const TIMESTAMP_BESIDE: &str = "#timestamp_beside";
-/// `IN_LONG_LIST(value, text)` is `value IN (…)`, for the text of a [`sets::ListText`].
-pub(super) const IN_LONG_LIST: &str = "#in_long_list";
-/// See [`as_any_decimal`].
-pub(super) const AS_ANY_DECIMAL: &str = "#as_any_decimal";
-const TIME_BUCKET: &str = "time_bucket";
-/// The functions that exist only until they are planned here.
-pub(super) const MARKERS: [&str; 9] = [
-    COLUMN_OR,
-    LEFTMOST,
-    FIRST_PRESENT,
-    NAMED_CAST,
-    AT_TIME_ZONE,
-    TIMESTAMP_BESIDE,
-    IN_LONG_LIST,
-    AS_ANY_DECIMAL,
-    TIME_BUCKET,
-];
+use super::unknowns::settle_arithmetic;
+use super::markers::{AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, FIRST_PRESENT, IN_LONG_LIST, LEFTMOST, NAMED_CAST, TIME_BUCKET, TIMESTAMP_BESIDE};
 
 #[derive(Debug)]
 pub(super) struct Planner;

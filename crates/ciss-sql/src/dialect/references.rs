@@ -10,9 +10,9 @@ use datafusion::sql::sqlparser::ast::{
     ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem,
 };
 
-use super::planner::{COLUMN_OR, FIRST_PRESENT, LEFTMOST};
+use super::markers::{COLUMN_OR, FIRST_PRESENT, LEFTMOST};
 use super::shared_stars::order_tables;
-use crate::parse::tree::{Aggregates, Copier, call, number_of, take};
+use crate::syntax::tree::{Aggregates, Copier, call, number_of, take};
 use crate::{Result, SqlError};
 
 struct Alias {

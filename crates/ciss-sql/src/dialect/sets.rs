@@ -14,9 +14,10 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::{Column, InListExpr};
 
-use super::coercion::{coerce, type_of};
+use super::coercion::coerce;
+use super::types::type_of;
 use super::compatibility::{Meeting, check_meeting};
-use crate::compile::Compiler;
+use super::compile::Compiler;
 
 const NUMBERS: &str = "#numbers ";
 const TEXTS: &str = "#texts ";

@@ -8,7 +8,7 @@ use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
 use datafusion::sql::sqlparser::ast::{Ident, Select, SelectItem, TableAlias, TableFactor};
 
-use crate::parse::tables::{Tables, alias_of};
+use crate::syntax::tables::{Tables, alias_of};
 
 /// Marks the tables that need such a name. Its schema goes in the alias's AT, which this dialect has no other use for.
 pub(super) fn order_tables(select: &mut Select) {

@@ -7,9 +7,9 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::casts::ANY_DECIMAL;
 use super::macros::{expand, fill};
-use super::planner::{AS_ANY_DECIMAL, AT_TIME_ZONE, IN_LONG_LIST, NAMED_CAST};
+use super::markers::{AS_ANY_DECIMAL, AT_TIME_ZONE, IN_LONG_LIST, NAMED_CAST};
 use super::sets::ListText;
-use crate::parse::tree::{Aggregates, Copier, call, number_of, take, text, text_of};
+use crate::syntax::tree::{Aggregates, Copier, as_double, call, number_of, take, text, text_of};
 use crate::{Result, SqlError};
 
 /// Rewrites one node, whose operands have been.
@@ -81,10 +81,6 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
     Ok(())
 }
 
-pub(crate) fn as_double(expr: Expr) -> Expr {
-    let data_type = DataType::Double(ExactNumberInfo::None);
-    Expr::Cast { kind: CastKind::Cast, expr: Box::new(expr), data_type, format: None }
-}
 
 fn number(value: i64) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))

@@ -5,7 +5,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::Result;
-use crate::parse::tree::{Aggregates, text};
+use crate::syntax::tree::{Aggregates, text};
 
 /// A key of GROUP BY which says that the others are subqueries, and count only if one of them uses the outer row.
 pub(crate) const GROUP_BY_ALL: &str = "#group by all";

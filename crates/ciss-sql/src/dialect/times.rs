@@ -5,10 +5,9 @@ use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
 use datafusion::functions::expr_fn::{date_bin, date_trunc};
 use datafusion::logical_expr::{Expr, cast, lit};
 
-use super::coercion::{common_timestamp, type_of};
+use super::types::{TIMESTAMP, common_timestamp, type_of};
 use super::zones::{UTC, is_zoned};
 
-pub(super) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 
 /// The type of a timestamp in a zone that a constant names.
 fn in_zone(zone: &Expr) -> Result<DataType> {

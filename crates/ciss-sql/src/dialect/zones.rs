@@ -14,7 +14,8 @@ use chrono::{DateTime, Months, Offset, TimeDelta, TimeZone};
 use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::{Expr, lit};
 
-use super::functions::{INTERVAL, plain, timestamp_texts};
+use super::plain::plain;
+use super::types::INTERVAL;
 
 pub(crate) const UTC: &str = "UTC";
 const DAY_SECONDS: i64 = 86_400;
@@ -147,6 +148,17 @@ pub(super) fn shifted(instant: Expr, kind: &DataType, interval: Expr) -> Expr {
         Ok(cast(&shifted, operands[0].data_type())?)
     });
     function.call(vec![instant, datafusion::logical_expr::cast(interval, INTERVAL)])
+}
+
+/// A timestamp as `2024-01-31 12:00:00.25`.
+pub(super) fn timestamp_text(timestamp: Expr) -> Expr {
+    plain("timestamp_text", &[], DataType::Utf8View, |operands| Ok(Arc::new(timestamp_texts(&operands[0])?)))
+        .call(vec![timestamp])
+}
+
+fn timestamp_texts(timestamps: &ArrayRef) -> Result<StringViewArray> {
+    let tidy = |text: &str| if text.contains('.') { text.trim_end_matches('0') } else { text }.replace('T', " ");
+    Ok(cast(timestamps, &DataType::Utf8)?.as_string::<i32>().iter().map(|text| text.map(tidy)).collect())
 }
 
 /// A zoned timestamp as `2024-01-31 12:00:00-05`.

@@ -14,7 +14,6 @@ use datafusion::sql::sqlparser::parser::ParserError;
 
 pub use self::foreign::problem_in;
 pub use self::mistake::{Mistake, Problem};
-use crate::general::NoRoom;
 
 /// The result of planning or running a statement.
 pub type Result<T, E = SqlError> = std::result::Result<T, E>;
@@ -82,7 +81,7 @@ impl From<ArrowError> for SqlError {
 impl From<ParserError> for SqlError {
     fn from(error: ParserError) -> Self {
         match error {
-            ParserError::RecursionLimitExceeded => crate::parse::too_deep(),
+            ParserError::RecursionLimitExceeded => too_deep(),
             ParserError::TokenizerError(reason) | ParserError::ParserError(reason) => Self::syntax(reason),
         }
     }
@@ -128,3 +127,16 @@ pub(crate) fn no_such<'a>(what: &str, name: &str, known: impl Iterator<Item = &'
     };
     format!("there is no {what} {name:?}{hint}")
 }
+
+/// The deepest nesting of expressions, subqueries, joins and set operations.
+pub(crate) const MAX_DEPTH: usize = 128;
+
+pub(crate) fn too_deep() -> SqlError {
+    SqlError::Limit(format!("the statement is nested more than {MAX_DEPTH} deep"))
+}
+
+/// The temporary files would hold more than they may.
+#[derive(Debug, thiserror::Error)]
+#[error("the query needs more memory and temporary files than it is allowed")]
+pub(crate) struct NoRoom;
+

@@ -34,7 +34,6 @@ use self::plans::Names;
 pub use self::provider::table_provider;
 pub(crate) use self::provider::{Provider, Usage, lower_case_schema};
 use self::running::{Context, Runtimes};
-pub(crate) use self::spill::NoRoom;
 use crate::dialect::{self, Rewrite};
 use crate::{Result, SqlError};
 

@@ -25,7 +25,7 @@ use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 
-use crate::compile::Compiler;
+use crate::dialect::Compiler;
 use crate::lower::Lowering;
 use crate::{LeafPlan, SqlError};
 

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::spill_file::{SpillFile, SpillWriter, TempFileFactory};
 use futures::{Stream, stream};
+use crate::error::NoRoom;
 
 const READ_BYTES: u64 = 128 << 10;
 
@@ -31,10 +32,6 @@ impl TempFileFactory for UnnamedFiles {
     }
 }
 
-/// The temporary files would hold more than they may.
-#[derive(Debug, thiserror::Error)]
-#[error("the query needs more memory and temporary files than it is allowed")]
-pub(crate) struct NoRoom;
 
 /// A file that gives its room back when it goes.
 struct Counted {

@@ -7,7 +7,7 @@ use datafusion::logical_expr::Expr;
 
 use super::Lowering;
 use crate::Result;
-use crate::compile::columns_of;
+use crate::dialect::columns_of;
 
 /// Numbers and dates are listed up to this span. A dictionary always is.
 const MAX_LISTED_KEYS: u64 = 1 << 16;

@@ -8,7 +8,7 @@ use ciss_scan::{Batch, Interrupt, ScanError};
 use datafusion::logical_expr::{Expr, SortExpr};
 
 use super::star;
-use crate::compile::Compiler;
+use crate::dialect::Compiler;
 use crate::split::{Fit, Relation, unfit};
 use crate::{LeafPlan, Result, batch_of};
 

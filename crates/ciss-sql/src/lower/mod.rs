@@ -30,7 +30,7 @@ pub(crate) use self::conditions::{Logic, compare};
 pub(crate) use self::listing::{Leading, listing};
 pub(crate) use self::numbers::{branches, float_function, some};
 pub(crate) use self::value::Value;
-use crate::compile::{Compiler, columns_of};
+use crate::dialect::{Compiler, columns_of};
 use crate::split::{Fit, Relation};
 use crate::{LeafPlan, Result, dialect};
 

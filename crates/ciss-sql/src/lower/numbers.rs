@@ -10,7 +10,7 @@ use datafusion::scalar::ScalarValue;
 
 use super::domain::Domain;
 use super::{Lowering, Value};
-use crate::compile::columns_of;
+use crate::dialect::columns_of;
 use crate::split::looked_up_values;
 use crate::{Result, dialect};
 
@@ -300,7 +300,7 @@ pub(crate) fn float_function(name: &str) -> Option<FloatFunction> {
     })
 }
 
-impl crate::compile::Compiler {
+impl crate::dialect::Compiler {
     /// The decimal places that a call of ROUND asks for, if they are constant and ordinary.
     pub(crate) fn places(&self, call: &ScalarFunction) -> Option<i32> {
         let places = call.args.get(1).map_or(Some(0), |places| exact_constant(&self.constant(places)?))?;

@@ -10,7 +10,7 @@ use datafusion::logical_expr::utils::{split_binary, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use super::Lowering;
-use crate::compile::Compiler;
+use crate::dialect::Compiler;
 use crate::split::{Fit, Relation, Source, unfit};
 
 /// A lowering with its joins in place, and the conditions that are left.

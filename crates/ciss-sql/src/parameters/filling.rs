@@ -6,12 +6,13 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::hints::spelling_of;
 use super::literal::literal_of;
-use super::{Slots, UNKNOWN, Value, misfit};
+use super::{Slots, Value, misfit};
 use crate::dialect::ListText;
 use crate::parse::long_lists;
-use crate::parse::tree::{call, take};
+use crate::syntax::tree::{call, take};
 use crate::versions::clause_in;
 use crate::{MAX_SQL_BYTES, Result, SqlError};
+use crate::dialect::UNKNOWN;
 
 /// The most that the values may weigh, counted at each use. A number weighs as much as a short text.
 const MAX_BYTES: usize = 4 * MAX_SQL_BYTES;
@@ -131,7 +132,7 @@ impl<'a> Filler<'a> {
 }
 
 fn has_parameter(expr: &mut Expr) -> bool {
-    crate::parse::tree::Aggregates::NONE.any(expr, |step| spelling_of(step).is_some()).unwrap_or(true)
+    crate::syntax::tree::Aggregates::NONE.any(expr, |step| spelling_of(step).is_some()).unwrap_or(true)
 }
 
 /// A whole number there would be taken for the place of a column.

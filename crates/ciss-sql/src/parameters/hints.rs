@@ -10,7 +10,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::{Slots, Value, stand_in};
-use crate::parse::tree::name_of;
+use crate::syntax::tree::name_of;
 use crate::versions::clause_in;
 
 /// What is known of a parameter before the statement is bound.

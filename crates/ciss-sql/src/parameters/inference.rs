@@ -1,6 +1,6 @@
 //! The type that each parameter's place needs.
 //!
-//! The statement is bound with a call of [`UNKNOWN`], whose type is that of NULL, for each parameter. The cast that
+//! The statement is bound with a call of `UNKNOWN`, whose type is that of NULL, for each parameter. The cast that
 //! coercion then puts around such a call tells what is needed there.
 
 use arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
@@ -10,43 +10,10 @@ use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{BinaryExpr, Cast, Expr, LogicalPlan, Operator, cast};
 
 use crate::Result;
-use crate::dialect::{coerce, try_type_of};
+use crate::dialect::{coerce, place_of, try_type_of};
 
-/// `UNKNOWN(place)` is the parameter at that place.
-pub(crate) const UNKNOWN: &str = "#unknown";
 
-fn place_of(expr: &Expr) -> Option<usize> {
-    match expr {
-        Expr::Alias(alias) => place_of(&alias.expr),
-        Expr::ScalarFunction(call) if call.name() == UNKNOWN => match call.args.first()?.as_literal()? {
-            ScalarValue::Int64(place) => usize::try_from((*place)?).ok(),
-            _ => None,
-        },
-        _ => None,
-    }
-}
 
-/// Gives a type to the unknown operands of arithmetic, which need not have that of the other operand.
-pub(crate) fn settle_arithmetic(operator: Operator, operands: [&mut Expr; 2], schema: &DFSchema) {
-    if operands.iter().all(|operand| place_of(operand).is_none()) {
-        return;
-    }
-    let types = operands.each_ref().map(|operand| try_type_of(operand, schema).unwrap_or(DataType::Null));
-    let is_sum = matches!(operator, Operator::Plus | Operator::Minus);
-    for (operand, other) in operands.into_iter().zip(types.into_iter().rev()) {
-        let kind = match other {
-            DataType::Date32 => DataType::Int64,
-            DataType::Timestamp(..) => DataType::Interval(IntervalUnit::MonthDayNano),
-            DataType::Interval(_) if is_sum => DataType::Timestamp(TimeUnit::Microsecond, None),
-            DataType::Interval(_) => DataType::Int64,
-            number if number.is_numeric() => number,
-            _ => DataType::Decimal128(18, 3),
-        };
-        if place_of(operand).is_some() {
-            *operand = cast(std::mem::take(operand), kind);
-        }
-    }
-}
 
 /// The type of each of `count` parameters, where the plan tells it.
 pub(crate) fn types_in(plan: &LogicalPlan, count: usize) -> Result<Vec<Option<DataType>>> {

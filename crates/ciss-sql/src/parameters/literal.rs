@@ -5,8 +5,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::Value;
-use crate::dialect::as_double;
-use crate::parse::tree::text;
+use crate::syntax::tree::{as_double, text};
 
 /// Whether text is a number as SQL spells one, with or without a sign.
 pub(super) fn is_number(text: &str) -> bool {

@@ -13,7 +13,7 @@ mod value;
 
 pub(crate) use self::filling::Filler;
 pub(crate) use self::hints::{Hint, hints_of};
-pub(crate) use self::inference::{UNKNOWN, settle_arithmetic, types_in};
+pub(crate) use self::inference::types_in;
 pub(crate) use self::reading::{read_as, stand_in};
 pub use self::slots::Slots;
 pub use self::value::{Parameters, Value};

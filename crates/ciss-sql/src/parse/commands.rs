@@ -6,9 +6,10 @@ use datafusion::sql::sqlparser::parser::{IsOptional, Parser};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
-use super::scopes::TableName;
+use crate::syntax::scopes::TableName;
 use super::script::offsets_in;
-use super::{Grammar, tokens_of};
+use super::tokens_of;
+use crate::syntax::Grammar;
 use crate::{Mistake, Result, SqlError};
 
 /// What is wanted of a query.

@@ -11,13 +11,12 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
-use super::scopes::{TableName, WithScopes};
-use super::tree::{flow, name_of, take};
+use crate::syntax::scopes::{TableName, WithScopes};
+use crate::syntax::tree::{flow, name_of, take};
 use super::{not_a_query, unsupported};
 use crate::{Result, SqlError};
+use crate::error::{MAX_DEPTH, too_deep};
 
-/// The deepest nesting of expressions, subqueries, joins and set operations.
-pub(super) const MAX_DEPTH: usize = 128;
 /// The deepest nesting of steps that work through an operand twice, each of which doubles the time.
 const MAX_DOUBLINGS: usize = 12;
 /// Planning takes time in the square of these.
@@ -31,9 +30,6 @@ const SMALL_STEPS: usize = 1000;
 const SMALL_TABLES: usize = 32;
 const SMALL_DOUBLINGS: usize = 5;
 
-pub(crate) fn too_deep() -> SqlError {
-    SqlError::Limit(format!("the statement is nested more than {MAX_DEPTH} deep"))
-}
 
 fn check_doublings(doublings: usize) -> Result<()> {
     at_most(doublings, MAX_DOUBLINGS, "comparisons, subqueries or calls such as coalesce nested in one another")

@@ -4,7 +4,7 @@ use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator, Value};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
-use super::tree::{number_of, text_of};
+use crate::syntax::tree::{number_of, text_of};
 use crate::dialect::ListText;
 
 const LEAST_ITEMS: usize = 200;

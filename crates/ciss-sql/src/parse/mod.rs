@@ -4,15 +4,11 @@ mod at;
 mod clauses;
 mod commands;
 mod from_first;
-mod grammar;
 mod limits;
 pub(crate) mod long_lists;
 mod normalize;
 mod pivot;
-pub(crate) mod scopes;
 mod script;
-pub(crate) mod tables;
-pub(crate) mod tree;
 mod unsupported;
 
 use std::sync::Arc;
@@ -24,13 +20,13 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 pub use self::clauses::Clauses;
 pub use self::commands::{Form, ViewChange};
-pub(crate) use self::grammar::Grammar;
-pub(crate) use self::limits::too_deep;
-use self::limits::{MAX_DEPTH, Outline};
+use self::limits::Outline;
+use crate::error::{MAX_DEPTH, too_deep};
+use crate::syntax::Grammar;
 pub(crate) use self::normalize::{Names, normalize};
 pub use self::pivot::Lister;
 pub use self::script::{is_complete, split_statements};
-use self::tree::Aggregates;
+use crate::syntax::tree::Aggregates;
 use crate::{Mistake, Result, Slots, SqlError};
 
 /// The longest statement that is accepted.

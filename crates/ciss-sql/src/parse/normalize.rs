@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
 };
 
-use super::tree::{Aggregates, Copier, flow, take};
+use crate::syntax::tree::{Aggregates, Copier, flow, take};
 use crate::dialect::{resolve, respell, respell_query, respell_select};
 use crate::parameters::Filler;
 use crate::{Result, SqlError};

@@ -10,8 +10,10 @@ use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::grammar::is_word;
-use super::tree::{Aggregates, text, text_of};
-use super::{Grammar, MAX_DEPTH, MAX_SQL_BYTES, tokens_of};
+use crate::syntax::tree::{Aggregates, text, text_of};
+use super::{MAX_SQL_BYTES, tokens_of};
+use crate::error::MAX_DEPTH;
+use crate::syntax::Grammar;
 use crate::{Result, SqlError};
 
 /// The most columns that one PIVOT may make.

@@ -10,7 +10,7 @@ use datafusion::common::DFSchema;
 use datafusion::logical_expr::{Expr, ExprSchemable};
 
 use super::formula::formula;
-use crate::compile::{Compiler, columns_of};
+use crate::dialect::{Compiler, columns_of};
 use crate::split::{Splitter, slot_name};
 use crate::{Result, dialect};
 

@@ -20,7 +20,7 @@ use datafusion::logical_expr::{
 
 use super::relation::{conditions_of, only_where, sides_of};
 use super::{Fit, MOST_INPUT_ROWS, Relation, Splitter, reads_table, slot, slot_name};
-use crate::compile::columns_of;
+use crate::dialect::columns_of;
 use crate::dialect;
 use crate::remainder::kept_by;
 

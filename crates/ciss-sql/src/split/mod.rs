@@ -29,7 +29,7 @@ pub(crate) use self::inline::{inline, slot, slot_name};
 pub(crate) use self::leaves::LeafView;
 pub(crate) use self::lookup::looked_up_values;
 pub(crate) use self::relation::{Relation, Source, conditions_of, sides_of};
-use crate::compile::Compiler;
+use crate::dialect::Compiler;
 use crate::statement::Declared;
 use crate::{Query, Result, SqlError, batch_of, remainder};
 

@@ -11,9 +11,9 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::stars::{leave_out_version, write_out_stars};
 use super::{UNITS, VERSION_COLUMN};
-use crate::parse::scopes::WithScopes;
-use crate::parse::tables::{Tables, alias_of};
-use crate::parse::tree::{flow, text_of};
+use crate::syntax::scopes::WithScopes;
+use crate::syntax::tables::{Tables, alias_of};
+use crate::syntax::tree::{flow, text_of};
 use crate::{Result, SqlError};
 
 /// One place where a statement reads a stored table.

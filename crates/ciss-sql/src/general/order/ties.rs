@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
 };
 
 use super::{add_tie_breakers, numbers_a_limit, with_sort_keys};
-use crate::compile::columns_of;
+use crate::dialect::columns_of;
 use crate::general::plans::{Names, keep_columns, numbering};
 
 const ORDERED_AGGREGATES: [&str; 4] = ["first_value", "last_value", "nth_value", "array_agg"];

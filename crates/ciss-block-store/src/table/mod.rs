@@ -1,5 +1,13 @@
 //! One snapshot of a table.
 
+mod chunks;
+mod derived_totals;
+mod looking_up;
+mod rows;
+mod shared_totals;
+mod unused_words;
+mod verify;
+
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -7,12 +15,17 @@ use arrow::array::Array;
 use arrow::datatypes::SchemaRef;
 use ciss_plan::{ColumnType, KeyRange, KeySet, LEVELS, NULL_KEY};
 
-use crate::derived_totals::DerivedTotals;
+pub use self::chunks::Chunks;
+use self::derived_totals::DerivedTotals;
+pub use self::looking_up::Sought;
+pub use self::rows::Rows;
+pub(crate) use self::shared_totals::{Leaving, remaining_totals};
+pub use self::unused_words::UnusedWords;
 use crate::manifest::HEADER_BYTES;
-use crate::store::Folder;
+use crate::folder::Folder;
 use crate::strata::STRATA;
 use crate::value_totals::totalled_span;
-use crate::{Layout, Manifest, Moments, Result, Run, Segment, Stratification, TableDictionary, ValueTotals};
+use crate::{Layout, Manifest, Moments, Result, Run, Segment, Stamp, Stratification, TableDictionary, ValueTotals};
 
 /// A table as of one commit, with all its files open.
 ///
@@ -243,6 +256,12 @@ impl Table {
     fn totalled_span(&self) -> u64 {
         let live = self.manifest.segments.iter().filter(|segment| segment.removed.is_none());
         totalled_span(live.map(|segment| segment.rows).sum(), self.strata.len(), self.layout().own_columns())
+    }
+
+    /// The least and greatest value of a stamp in one segment of a stamped table.
+    pub fn stamp_range(&self, segment: usize, stamp: Stamp) -> Result<KeyRange> {
+        let ranges = self.segments()[segment].ranges(self.layout().column_of(stamp))?;
+        Ok(ranges.filter(|_| self.manifest().segments[segment].rows > 0).fold(KeyRange::EMPTY, KeyRange::union))
     }
 
     /// The place of the segment in this file.

@@ -4,12 +4,17 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident, ObjectName, Query,
+    CastKind, DataType, ExactNumberInfo, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident, ObjectName, Query,
     Value, VisitorMut,
 };
 
-use super::{MAX_DEPTH, too_deep};
+use crate::error::{MAX_DEPTH, too_deep};
 use crate::{Result, SqlError};
+
+pub(crate) fn as_double(expr: Expr) -> Expr {
+    let data_type = DataType::Double(ExactNumberInfo::None);
+    Expr::Cast { kind: CastKind::Cast, expr: Box::new(expr), data_type, format: None }
+}
 
 /// Moves an expression out of its place.
 pub(crate) fn take(expr: &mut Expr) -> Expr {

@@ -7,7 +7,7 @@ use ciss_plan::{ColumnType, KeyRange, NULL_KEY, float_key, key_float};
 
 use crate::segment::format::ValueEntry;
 use crate::value_totals::{ColumnTotals, KeyTotals, Measure};
-use crate::write::range_of;
+use crate::packing::range_of;
 use crate::{MAX_TOTALLED_KEYS, Result, Rows, Run, Table, Total, ValueTotals};
 
 /// A float total that loses more than this many times what it keeps has lost too many digits.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use ciss::{CancelToken, Database};
 
 use crate::refusal::Refusal;
-use crate::workers::Order;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 /// How a piece of work ended.
 pub enum Outcome {
@@ -32,6 +33,17 @@ pub struct Trial {
     pub outcome: Option<Outcome>,
     /// The limit that the request or its SQL sets.
     pub time_limit: Option<Duration>,
+}
+
+/// What the server tells a worker.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Order {
+    /// Answer a query that came over HTTP.
+    Evaluate(Box<RawValue>),
+    /// Do the task of another protocol.
+    Perform(Box<RawValue>),
+    /// Stop the query, and give the interval reached.
+    Cancel,
 }
 
 pub(crate) type RoundSender<'a> = &'a mut dyn FnMut(Vec<u8>);

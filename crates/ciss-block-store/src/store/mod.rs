@@ -2,7 +2,6 @@
 
 mod attachments;
 mod staging;
-mod sweep;
 mod transaction;
 mod views;
 
@@ -17,122 +16,23 @@ use serde::de::DeserializeOwned;
 
 pub use self::attachments::Attachment;
 pub use self::staging::Agreement;
-use self::sweep::Mark;
 pub use self::transaction::Transaction;
 use crate::manifest::{HEADER_BYTES, seal, unseal};
 use crate::{Manifest, Result, Storage, StoreError, Table};
+use crate::file_names::{MANIFEST, USAGE};
+use crate::folder::Folder;
 
-const MANIFEST: &str = "ciss.manifest";
-const USAGE: &str = "ciss.usage";
 const MAX_FOLDER_BYTES: usize = 240;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
-/// Written under the table's lock.
-const LOCKED_SUFFIX: &str = ".seg";
-/// Written without the lock, so a file that no manifest lists may yet be committed.
-const STAGED_SUFFIX: &str = ".part";
 
-pub(crate) fn is_segment_name(name: &str) -> bool {
-    let id = name
-        .strip_suffix(LOCKED_SUFFIX)
-        .or(name.strip_suffix(STAGED_SUFFIX))
-        .and_then(|stem| stem.strip_prefix("ciss-"));
-    id.is_some_and(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
 
-/// Whether a file holds a part of a table.
-pub(crate) fn is_table_file(name: &str) -> bool {
-    name == MANIFEST || is_segment_name(name)
-}
 
-/// Whether this is a manifest or usage note that was never renamed into place.
-pub(crate) fn is_unfinished(name: &str) -> bool {
-    let id = name.strip_prefix("ciss.").and_then(|rest| rest.strip_suffix(".new"));
-    name == "ciss.new" || id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
 
 fn folder_name(table: &str) -> String {
     utf8_percent_encode(&table.to_lowercase(), ESCAPED).to_string()
 }
 
-/// One table's folder in a storage.
-#[derive(Debug, Clone)]
-pub(crate) struct Folder {
-    pub storage: Arc<dyn Storage>,
-    pub name: String,
-    pub pool: Pool,
-    staged: bool,
-    /// The drafts that nobody will commit, unless this handle does.
-    dead_drafts: Arc<Mutex<Vec<String>>>,
-    /// The number that the names of one distributed load's files begin with.
-    job: Option<u64>,
-}
 
-impl Folder {
-    pub fn path(&self, file: &str) -> String {
-        format!("{}/{file}", self.name)
-    }
-
-    pub fn describe(&self, file: &str) -> String {
-        self.storage.describe(&self.path(file))
-    }
-
-    pub fn error(&self, file: &str, source: io::Error) -> StoreError {
-        StoreError::Io { path: self.describe(file), source }
-    }
-
-    /// The name of a new segment, which is marked as a draft.
-    pub fn draft_segment(&self) -> Result<String> {
-        let suffix = if self.staged { STAGED_SUFFIX } else { LOCKED_SUFFIX };
-        let prefix = staging::prefix(self.job.unwrap_or_else(rand::random));
-        let name = format!("{prefix}{:016x}{suffix}", rand::random::<u64>());
-        self.dead_drafts().push(name.clone());
-        self.mark(&name, Mark::Draft)?;
-        Ok(name)
-    }
-
-    fn dead_drafts(&self) -> MutexGuard<'_, Vec<String>> {
-        self.dead_drafts.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The segments that are neither listed nor marked, which shows that the manifest is missing or out of date.
-    fn strays(&self) -> Result<Vec<String>> {
-        let look = || self.list().and_then(|files| Ok(files.strays(self.manifest()?.as_ref())));
-        let mut strays = look()?;
-        if !strays.is_empty() {
-            // A listing is not made at one instant, so it can miss the mark of a writer that is at work.
-            let again = look()?;
-            strays.retain(|name| again.contains(name));
-        }
-        Ok(strays)
-    }
-
-    fn check_strays(&self) -> Result<()> {
-        let strays = self.strays()?;
-        let Some(first) = strays.first() else { return Ok(()) };
-        let files = if strays.len() > 1 { format!("{first} and {} more", strays.len() - 1) } else { first.clone() };
-        let reason = match self.read(MANIFEST, Some(HEADER_BYTES))? {
-            None => format!("it is missing, though the folder holds rows in {files}"),
-            Some(_) => format!("it does not list {files}, so it may be older than the table's rows"),
-        };
-        Err(StoreError::Damaged { path: self.describe(MANIFEST), reason })
-    }
-
-    /// The manifest as it is stored now, if there is one.
-    pub fn manifest(&self) -> Result<Option<Manifest>> {
-        self.read(MANIFEST, None)?.map(|bytes| self.decode(&bytes)).transpose()
-    }
-
-    fn read(&self, file: &str, limit: Option<usize>) -> Result<Option<Vec<u8>>> {
-        match self.storage.read(&self.path(file), limit) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            read => read.map(Some).map_err(|error| self.error(file, error)),
-        }
-    }
-
-    fn decode(&self, bytes: &[u8]) -> Result<Manifest> {
-        Manifest::decode(bytes, &self.describe(MANIFEST))
-    }
-}
 
 /// The tables in one storage.
 #[derive(Debug, Clone)]
@@ -192,14 +92,7 @@ impl Store {
     }
 
     fn folder_named(&self, name: String) -> Folder {
-        Folder {
-            pool: self.pool.clone(),
-            storage: self.storage.clone(),
-            name,
-            staged: self.storage.is_remote(),
-            dead_drafts: Arc::default(),
-            job: None,
-        }
+        Folder::new(self.storage.clone(), name, self.pool.clone())
     }
 
     /// The names of the tables, in lower case and sorted.

@@ -4,10 +4,13 @@ use std::io::{self, BufWriter};
 use std::sync::mpsc;
 
 use ciss::{CancelToken, Database};
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
-use super::protocol::{self, Order, Report};
-use crate::protocol::{NoTask, Task};
-use crate::query::Work;
+use crate::protocol::{Errand, NoTask, Task};
+use crate::query::Evaluation;
+use crate::work::{Order, Work};
+use crate::workers::messages::{self, Report};
 
 /// Answers the queries that a server sends to standard input, and ends the process when the server closes that.
 ///
@@ -24,9 +27,9 @@ pub fn work_on<T: Task>(database: &Database) -> io::Result<()> {
     std::thread::spawn(move || take_orders::<T>(&taken));
     let mut out = BufWriter::new(io::stdout().lock());
     for (work, cancel) in waiting {
-        let mut send_round = |json: Vec<u8>| _ = protocol::send(&mut out, &Report::Round { bytes: json.len() }, &json);
+        let mut send_round = |json: Vec<u8>| _ = messages::send(&mut out, &Report::Round { bytes: json.len() }, &json);
         let (report, bytes) = Report::of(work.run(database, cancel, &mut send_round));
-        protocol::send(&mut out, &report, &bytes)?;
+        messages::send(&mut out, &report, &bytes)?;
     }
     Ok(())
 }
@@ -34,12 +37,9 @@ pub fn work_on<T: Task>(database: &Database) -> io::Result<()> {
 fn take_orders<T: Task>(taken: &mpsc::Sender<(Box<dyn Work>, CancelToken)>) -> ! {
     let mut cancel = CancelToken::default();
     loop {
-        let work: Box<dyn Work> = match protocol::receive(&mut io::stdin().lock()) {
-            Ok(Order::Evaluate(evaluation)) => Box::new(evaluation),
-            Ok(Order::Perform(errand)) => match errand.read::<T>() {
-                Ok(errand) => Box::new(errand),
-                Err(_) => std::process::exit(1),
-            },
+        let work = match messages::receive(&mut io::stdin().lock()) {
+            Ok(Order::Evaluate(json)) => read::<Evaluation>(&json),
+            Ok(Order::Perform(json)) => read::<Errand<T>>(&json),
             Ok(Order::Cancel) => {
                 cancel.cancel();
                 continue;
@@ -50,4 +50,9 @@ fn take_orders<T: Task>(taken: &mpsc::Sender<(Box<dyn Work>, CancelToken)>) -> !
         cancel = CancelToken::default();
         let _ = taken.send((work, cancel.clone()));
     }
+}
+
+/// Work that cannot be read comes from a server that speaks another protocol than this worker.
+fn read<W: Work + DeserializeOwned>(json: &RawValue) -> Box<dyn Work> {
+    Box::new(serde_json::from_str::<W>(json.get()).unwrap_or_else(|_| std::process::exit(1)))
 }

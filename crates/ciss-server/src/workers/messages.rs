@@ -4,25 +4,14 @@ use std::io::{self, BufRead, Write};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use crate::protocol::Errand;
-use crate::query::{Evaluation, Outcome};
+use crate::work::Outcome;
 use crate::refusal::Refusal;
 
-/// From the server.
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Order {
-    Evaluate(Evaluation),
-    /// Do the task of another protocol.
-    Perform(Errand<Box<RawValue>>),
-    /// Stop the query, and give the interval reached.
-    Cancel,
-}
 
 /// From a worker.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Report {
+pub(crate) enum Report {
     /// The answer of a round, whose JSON follows.
     Round {
         bytes: usize,
@@ -60,7 +49,7 @@ impl Report {
     }
 }
 
-pub(super) fn send(out: &mut impl Write, message: &impl Serialize, after: &[u8]) -> io::Result<()> {
+pub(crate) fn send(out: &mut impl Write, message: &impl Serialize, after: &[u8]) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     out.write_all(&line)?;
@@ -68,7 +57,7 @@ pub(super) fn send(out: &mut impl Write, message: &impl Serialize, after: &[u8])
     out.flush()
 }
 
-pub(super) fn receive<T: DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T> {
+pub(crate) fn receive<T: DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T> {
     let mut line = String::new();
     input.read_line(&mut line)?;
     Ok(serde_json::from_str(&line)?)

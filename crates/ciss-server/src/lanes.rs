@@ -27,7 +27,7 @@ pub(crate) struct Lanes {
 }
 
 /// How one run of a query ended.
-pub(super) enum Attempt<T> {
+pub(crate) enum Attempt<T> {
     Finished(T),
     /// It was cancelled, and this is its result if `give_up_at` comes before another run has finished.
     Stopped {
@@ -53,7 +53,7 @@ impl Lanes {
     }
 
     /// The right to be in flight.
-    pub(super) fn admit(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+    pub(crate) fn admit(&self) -> Result<OwnedSemaphorePermit, Refusal> {
         self.tickets.clone().try_acquire_owned().map_err(|_| {
             Refusal::new(Code::Busy, format!("{} queries are in flight; try again shortly", self.most_in_flight))
         })
@@ -62,7 +62,7 @@ impl Lanes {
     /// Runs `attempt` on a blocking thread until it finishes or time is up. Dropping the future cancels it.
     ///
     /// The result is `None` if no attempt ended in time.
-    pub(super) async fn run<T: Send + 'static>(
+    pub(crate) async fn run<T: Send + 'static>(
         &self,
         mut deadline: Instant,
         attempt: impl Fn(CancelToken) -> Attempt<T> + Clone + Send + 'static,

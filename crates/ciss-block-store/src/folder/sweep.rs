@@ -6,17 +6,18 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
-use super::{Folder, LOCKED_SUFFIX, is_segment_name, is_unfinished};
+use super::Folder;
+use crate::file_names::{LOCKED_SUFFIX, is_segment_name, is_unfinished};
 use crate::{Manifest, Result};
 
 /// How long a segment that was written without the lock may wait for its commit.
 const STAGED_GRACE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// A query cannot hold a remote file open, so one that a commit replaces stays this long.
-pub(super) const RETIRED_GRACE: Duration = Duration::from_secs(3600);
+pub(crate) const RETIRED_GRACE: Duration = Duration::from_secs(3600);
 
 /// Why a segment may be deleted, if the manifest does not list it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(crate) enum Mark {
     /// From before its first byte until it is committed.
     Draft,
     /// From just before the commit that replaces it.
@@ -38,7 +39,7 @@ impl Mark {
 
 /// A folder's files at one moment, each with the time of its last change.
 #[derive(Debug, Default)]
-pub(super) struct Listing(HashMap<String, SystemTime>);
+pub(crate) struct Listing(HashMap<String, SystemTime>);
 
 impl Listing {
     pub fn segments(&self) -> impl Iterator<Item = &str> {
@@ -72,19 +73,19 @@ impl Listing {
     }
 }
 
-pub(super) fn listed_in(manifest: Option<&Manifest>) -> HashSet<&str> {
+pub(crate) fn listed_in(manifest: Option<&Manifest>) -> HashSet<&str> {
     manifest.into_iter().flat_map(Manifest::files).collect()
 }
 
 impl Folder {
-    pub(super) fn list(&self) -> Result<Listing> {
+    pub(crate) fn list(&self) -> Result<Listing> {
         match self.storage.files(&self.name).map_err(|error| self.error("", error)) {
             Err(error) if error.is_not_found() => Ok(Listing::default()),
             files => Ok(Listing(files?.into_iter().map(|file| (file.name, file.modified)).collect())),
         }
     }
 
-    pub(super) fn mark(&self, segment: &str, mark: Mark) -> Result<()> {
+    pub(crate) fn mark(&self, segment: &str, mark: Mark) -> Result<()> {
         let name = mark.on(segment);
         let empty = self.storage.create(&self.path(&name));
         // A mark that a power cut loses only keeps a file, so a local one is not worth a sync.
@@ -92,7 +93,7 @@ impl Folder {
         made.map_err(|error| self.error(&name, error))
     }
 
-    pub(super) fn unmark(&self, segment: &str, mark: Mark) -> Result<()> {
+    pub(crate) fn unmark(&self, segment: &str, mark: Mark) -> Result<()> {
         self.remove(&mark.on(segment))
     }
 
@@ -104,14 +105,14 @@ impl Folder {
     }
 
     /// Deletes a segment, and then the mark that allowed it.
-    pub(super) fn discard(&self, segment: &str, mark: Mark) -> Result<()> {
+    pub(crate) fn discard(&self, segment: &str, mark: Mark) -> Result<()> {
         self.remove(segment).and_then(|()| self.unmark(segment, mark))
     }
 
     /// Deletes what is marked and due, and the marks that no longer hold. Whatever fails is left to the next writer.
     ///
     /// `dead_drafts` are known never to be committed from now on.
-    pub(super) fn sweep(&self, dead_drafts: &[String], retired_grace: Duration) -> Result<()> {
+    pub(crate) fn sweep(&self, dead_drafts: &[String], retired_grace: Duration) -> Result<()> {
         let files = self.list()?;
         let manifest = self.manifest()?;
         let listed = listed_in(manifest.as_ref());

@@ -1,6 +1,6 @@
 //! Looking values up in an index.
 
-use super::{ENTRY_BITS, bucket_of, hash_of_bytes, hash_of_key, mark_of};
+use crate::index::{ENTRY_BITS, bucket_of, hash_of_bytes, hash_of_key, mark_of};
 use crate::segment::format::{IndexPartEntry, SectionEntry, Span};
 use crate::{BLOCK_ROWS, Result, Run, Segment, Table};
 

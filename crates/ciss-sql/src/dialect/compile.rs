@@ -14,7 +14,9 @@ use datafusion::logical_expr::{Cast, Expr, ExprSchemable};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 
-use crate::{Result, dialect};
+use super::arithmetic::checked;
+use super::casts::plain_cast;
+use crate::Result;
 
 /// The options and the time that all of one query's expressions share.
 #[derive(Debug, Clone)]
@@ -52,7 +54,7 @@ impl Compiler {
         match expr {
             Expr::Literal(value, _) => return Some(value.clone()),
             Expr::Cast(Cast { expr, field }) => {
-                if let Some(value) = dialect::plain_cast(&self.constant(expr)?, field.data_type()) {
+                if let Some(value) = plain_cast(&self.constant(expr)?, field.data_type()) {
                     return Some(value);
                 }
             }
@@ -96,7 +98,7 @@ impl Compiled {
             .get_or_init(|| ExecutionProps::new().mark_start_execution(self.compiler.options.clone()).clone());
         // Some functions, such as coalesce and now, exist only as rewrites.
         let rewritten = self.expr.exists(|node| Ok(matches!(node, Expr::ScalarFunction(_))))?;
-        let mut expr = self.expr.clone().transform_up(|node| dialect::checked(node, &self.schema))?.data;
+        let mut expr = self.expr.clone().transform_up(|node| checked(node, &self.schema))?.data;
         if rewritten {
             let context = SimplifyContext::builder()
                 .with_schema(self.schema.clone())

@@ -1,0 +1,32 @@
+//! The calls by which a rewrite of the syntax tree leaves a question to the planner, which knows columns and types.
+
+/// `COLUMN_OR(name, meaning)` is the column of that name if there is one, and else the meaning of the alias.
+pub(super) const COLUMN_OR: &str = "#column_or";
+/// `LEFTMOST(name)` is the first column of that name.
+pub(super) const LEFTMOST: &str = "#leftmost";
+/// `FIRST_PRESENT(name)` is the first column of that name that is not NULL.
+pub(super) const FIRST_PRESENT: &str = "#first_present";
+/// `NAMED_CAST(cast)` is the cast, under a name that says so.
+pub(super) const NAMED_CAST: &str = "#named_cast";
+/// `AT_TIME_ZONE(zone, time, now())` is `time AT TIME ZONE zone`. The last operand tells the statement's zone.
+pub(super) const AT_TIME_ZONE: &str = "#at_time_zone";
+/// `TIMESTAMP_BESIDE(time, other)` is the time as a timestamp that can be compared with the other.
+pub(super) const TIMESTAMP_BESIDE: &str = "#timestamp_beside";
+/// `IN_LONG_LIST(value, text)` is `value IN (…)`, for the text of a `ListText`.
+pub(super) const IN_LONG_LIST: &str = "#in_long_list";
+/// `AS_ANY_DECIMAL(x)` is a cast that keeps all places.
+pub(super) const AS_ANY_DECIMAL: &str = "#as_any_decimal";
+pub(super) const TIME_BUCKET: &str = "time_bucket";
+/// The functions that exist only until they are planned.
+pub(super) const MARKERS: [&str; 9] = [
+    COLUMN_OR,
+    LEFTMOST,
+    FIRST_PRESENT,
+    NAMED_CAST,
+    AT_TIME_ZONE,
+    TIMESTAMP_BESIDE,
+    IN_LONG_LIST,
+    AS_ANY_DECIMAL,
+    TIME_BUCKET,
+];
+
