@@ -30,4 +30,3 @@ pub(crate) fn is_unfinished(name: &str) -> bool {
     let id = name.strip_prefix("ciss.").and_then(|rest| rest.strip_suffix(".new"));
     name == "ciss.new" || id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
-

@@ -62,4 +62,3 @@ pub use write::{SegmentWriter, clustered_order};
 
 /// The version of the stored format that this release writes. It reads every earlier one too.
 pub const FORMAT_VERSION: u32 = 2;
-

@@ -6,7 +6,6 @@ use serde_json::value::RawValue;
 
 use crate::{FORMAT_VERSION, Layout, Result, StoreError};
 
-
 const MAGIC: &str = "ciss-table";
 /// Enough bytes to hold the first line, which differs between any two manifests of a table.
 pub(crate) const HEADER_BYTES: usize = 64;

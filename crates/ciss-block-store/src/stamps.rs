@@ -57,4 +57,3 @@ impl Manifest {
         Self { version, segments, ..Self::new(name, layout.with_stamps(&Stamp::ALL)) }
     }
 }
-

@@ -13,12 +13,10 @@ use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::task::spawn_blocking;
 use utoipa::IntoParams;
 
-use crate::body::BoundedBody;
-use crate::body::Binary;
+use crate::body::{Binary, BoundedBody};
 use crate::refusal::{Code, Refusal, as_field};
-use crate::service::Shared;
+use crate::service::{MAX_UPLOADS, Shared};
 use crate::tables::{self, TablePath};
-use crate::service::MAX_UPLOADS;
 
 const MAX_NAME_BYTES: usize = 200;
 

@@ -53,4 +53,3 @@ fn check_length(length: u64, limit: u64) -> Result<(), Refusal> {
 #[derive(utoipa::ToSchema)]
 #[schema(value_type = String, format = Binary)]
 pub(crate) struct Binary(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
-

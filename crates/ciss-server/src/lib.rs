@@ -39,7 +39,7 @@ pub use config::{Config, Limits, WorkerCommand};
 pub use connection::close_gently;
 pub use origins::Origin;
 pub use protocol::{Allowance, Desk, Protocol, Task};
-pub use work::{Outcome, Trial};
 pub use refusal::{Code, Refusal};
 pub use server::{ServeError, Server};
+pub use work::{Outcome, Trial};
 pub use worker::{work, work_on};

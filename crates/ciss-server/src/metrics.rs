@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use axum::extract::{MatchedPath, Request, State};
-use axum::response::{IntoResponse, Response};
-use hyper::{Method, header};
+use axum::extract::{MatchedPath, Request};
+use axum::response::Response;
+use hyper::Method;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::refusal::{Code, Refusal};
+use crate::refusal::Code;
 
 /// The status that is recorded, after nginx, when the client leaves before its answer.
 const CLIENT_LEFT: u16 = 499;
@@ -87,4 +87,3 @@ impl Drop for Record<'_> {
         tracing::info!(method = self.method.as_str(), route, status, ms, refusal, "request");
     }
 }
-

@@ -3,7 +3,7 @@
 use axum::Json;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
-use utoipa::{Modify, OpenApi, ToSchema};
+use utoipa::{Modify, OpenApi};
 
 use crate::{append, query, status, tables};
 
@@ -51,4 +51,3 @@ impl Modify for Guarded {
 pub(crate) async fn document() -> Json<openapi::OpenApi> {
     Json(Api::openapi())
 }
-

@@ -89,8 +89,6 @@ pub(crate) struct Errand<T> {
     max_bytes: usize,
 }
 
-
-
 impl<T: Task> Work for Errand<T> {
     fn try_with(&self, database: &Database, cancel: CancelToken, bounded_only: bool, _: RoundSender<'_>) -> Trial {
         let Self { max_rows, max_bytes, .. } = *self;

@@ -2,23 +2,16 @@
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
-use ciss::Database;
 use hyper::header::{self, HeaderValue};
-use serde::Serialize;
-use tokio::sync::Semaphore;
-use utoipa::ToSchema;
 
 use crate::refusal::{Code, Refusal};
 use crate::service::{Service, Shared};
 use crate::{Origin, append, guard, openapi, origins, page, query, status, tables};
-
-
-
 
 pub(crate) fn router(service: Arc<Service>) -> Router {
     let routes = Router::new()
@@ -56,5 +49,3 @@ async fn around(State(service): Shared, request: Request, next: Next) -> Respons
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
 }
-
-

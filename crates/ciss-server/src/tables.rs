@@ -56,7 +56,7 @@ fn listing(database: &Database) -> ciss::Result<Listing> {
     for name in names {
         match database.table_info(&name) {
             Ok(TableInfo { name, version, rows, columns, measures, mut commits, .. }) => {
-let changed = commits.pop().map(|commit| commit.time);
+                let changed = commits.pop().map(|commit| commit.time);
                 let measures = measures.into_iter().map(|measure| measure.column).collect();
                 listing.tables.push(Summary { name, version, changed, rows, columns, measures });
             }

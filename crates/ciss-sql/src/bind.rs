@@ -21,8 +21,8 @@ use datafusion::sql::sqlparser::ast::Statement;
 
 use crate::error::{Mistake, no_such};
 use crate::general::lower_case_schema;
-use crate::syntax::scopes::OWN_SCHEMAS;
 use crate::statement::Declared;
+use crate::syntax::scopes::OWN_SCHEMAS;
 use crate::versions::{VERSION_COLUMN, take_mentions};
 use crate::{Catalog, Result, SqlError, dialect};
 

@@ -11,8 +11,8 @@ use crate::bind::Bound;
 use crate::general::FeedProvider;
 use crate::lineage::estimable_columns;
 use crate::parameters::{Filler, Hint, hints_of, read_as, stand_in, types_in};
-use crate::syntax::tree::{Aggregates, Copier};
 use crate::parse::{Names, normalize};
+use crate::syntax::tree::{Aggregates, Copier};
 use crate::{Catalog, Engine, Found, Parsed, Query, Resolved, Result, ResultColumn, Statement, Value, dialect};
 
 impl Engine {

@@ -9,9 +9,9 @@ use ciss_scan::{Effort, Interrupt, Snapshot};
 use crate::bind::Vocabulary;
 use crate::dialect::Compiler;
 use crate::general::{General, Usage};
-use crate::syntax::tree::Aggregates;
 use crate::parse::{Lister, Parsed, not_a_query, parse};
 use crate::split::{Splitter, aggregated_early};
+use crate::syntax::tree::Aggregates;
 use crate::{Answerer, LeafPlan, Part, Query, Request, Resources, Result, Split, SqlError};
 
 /// Plans statements, and runs those that a scan cannot.

@@ -100,4 +100,3 @@ impl Folder {
         Manifest::decode(bytes, &self.describe(MANIFEST))
     }
 }
-

@@ -5,8 +5,7 @@ mod staging;
 mod transaction;
 mod views;
 
-use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ciss_threads::Pool;
@@ -17,22 +16,17 @@ use serde::de::DeserializeOwned;
 pub use self::attachments::Attachment;
 pub use self::staging::Agreement;
 pub use self::transaction::Transaction;
-use crate::manifest::{HEADER_BYTES, seal, unseal};
-use crate::{Manifest, Result, Storage, StoreError, Table};
 use crate::file_names::{MANIFEST, USAGE};
 use crate::folder::Folder;
+use crate::manifest::{HEADER_BYTES, seal, unseal};
+use crate::{Manifest, Result, Storage, StoreError, Table};
 
 const MAX_FOLDER_BYTES: usize = 240;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 
-
-
-
 fn folder_name(table: &str) -> String {
     utf8_percent_encode(&table.to_lowercase(), ESCAPED).to_string()
 }
-
-
 
 /// The tables in one storage.
 #[derive(Debug, Clone)]

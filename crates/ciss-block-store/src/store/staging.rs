@@ -4,10 +4,10 @@ use std::io::ErrorKind;
 
 use serde::{Deserialize, Serialize};
 
-use crate::folder::sweep::{Mark, listed_in};
 use super::{Store, Transaction};
 use crate::file_names::{STAGED_SUFFIX, job_prefix};
 use crate::folder::Folder;
+use crate::folder::sweep::{Mark, listed_in};
 use crate::manifest::{seal, unseal};
 use crate::{Layout, Result, SegmentWriter, StoreError, Table};
 
@@ -19,7 +19,6 @@ pub struct Agreement {
     /// For each column, the text that its dictionary begins with. Segments that code text alike scan much faster.
     pub words: Vec<Vec<String>>,
 }
-
 
 /// It is named like one of the job's segments, so that it is cleared away with them.
 fn agreement_file(job: u64) -> String {

@@ -4,9 +4,9 @@ use std::any::Any;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use crate::folder::sweep::{Mark, RETIRED_GRACE, listed_in};
 use crate::file_names::{MANIFEST, USAGE};
 use crate::folder::Folder;
+use crate::folder::sweep::{Mark, RETIRED_GRACE, listed_in};
 use crate::manifest::seal;
 use crate::table::Leaving;
 use crate::write::write_keeper;

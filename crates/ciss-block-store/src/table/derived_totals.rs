@@ -2,9 +2,9 @@
 
 use ciss_plan::{ColumnType, KeySet};
 
+use crate::packing::range_of;
 use crate::segment::format::ValueEntry;
 use crate::value_totals::{ColumnTotals, KeyTotals, Measure};
-use crate::packing::range_of;
 use crate::{MAX_TOTALLED_KEYS, Result, Rows, Run, Table, Total, ValueTotals};
 
 /// The totals of one column over all such segments, with the table's keys.

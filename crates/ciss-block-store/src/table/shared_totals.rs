@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use arrow::buffer::BooleanBuffer;
 use ciss_plan::{ColumnType, KeyRange, NULL_KEY, float_key, key_float};
 
+use crate::packing::range_of;
 use crate::segment::format::ValueEntry;
 use crate::value_totals::{ColumnTotals, KeyTotals, Measure};
-use crate::packing::range_of;
 use crate::{MAX_TOTALLED_KEYS, Result, Rows, Run, Table, Total, ValueTotals};
 
 /// A float total that loses more than this many times what it keeps has lost too many digits.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use ciss_plan::{ColumnType, KeyRange, KeySet, LEVELS, NULL_KEY};
 
-use crate::segment::format::Span;
 use crate::packing::range_of;
+use crate::segment::format::Span;
 use crate::{BLOCK_ROWS, Moments, Result, Rows, Run, StoreError, Table};
 
 impl Table {

@@ -8,8 +8,8 @@ use fearless_simd::{Level, dispatch};
 
 use super::cell::Cell;
 use super::keys::{Coder, Keyed};
-use crate::packing::range_of;
 use super::record::RecordLayout;
+use crate::packing::range_of;
 use crate::strata::STRATA;
 
 /// A cell's *place* is its stratum times the number of levels, plus its level.

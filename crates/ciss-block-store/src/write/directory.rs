@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use ciss_plan::KeyRange;
 
 use super::file::FileWriter;
+use super::indexing::IndexBuilder;
 use super::keys::Coder;
 use super::piece::Piece;
-use super::indexing::IndexBuilder;
-use crate::segment::format::*;
 use crate::folder::Folder;
+use crate::segment::format::*;
 use crate::value_totals::ColumnTotals;
 use crate::{BLOCK_ROWS, Layout, MAX_TOTALLED_KEYS, Moments, Result, SegmentRef};
 

@@ -2,9 +2,9 @@
 
 use bytemuck::Pod;
 
+use crate::folder::Folder;
 use crate::segment::checked_file::page_checksum;
 use crate::segment::format::{ALIGNMENT, PAGE_BYTES, Span};
-use crate::folder::Folder;
 use crate::{Result, SegmentRef, Sink, StoreError};
 
 /// Writes of whole huge pages let Linux cache the file in those, which makes mapping it some thirty times cheaper.

@@ -2,9 +2,9 @@
 
 use ciss_plan::NULL_KEY;
 
+use super::file::FileWriter;
 use crate::index::{bucket_of, hash_of_bytes, hash_of_key, mark_of};
 use crate::segment::format::{IndexPartEntry, Span};
-use super::file::FileWriter;
 use crate::{BLOCK_ROWS, Result};
 
 /// More would leave too few bits of the hash in an entry.

@@ -4,8 +4,8 @@ use ciss_plan::NULL_KEY;
 
 use super::directory::SegmentBuilder;
 use super::keys::Coder;
-use crate::table::{Leaving, remaining_totals};
 use crate::folder::Folder;
+use crate::table::{Leaving, remaining_totals};
 use crate::{MAX_TOTALLED_KEYS, Result, SegmentRef, Table, UnusedWords};
 
 pub(crate) fn write_keeper(

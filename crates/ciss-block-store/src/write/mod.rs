@@ -47,8 +47,6 @@ const CELL_MEMORY: usize = 512 << 20;
 /// A head holds about this many of each stratum's deepest rows.
 const HEAD_ROWS: usize = 1 << 16;
 
-
-
 /// Writes rows as new segments: a head, and for many rows a body or several.
 pub struct SegmentWriter {
     layout: Arc<Layout>,

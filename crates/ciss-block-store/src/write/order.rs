@@ -3,9 +3,9 @@
 use ciss_plan::NULL_KEY;
 
 use super::cell::Cell;
-use crate::packing::range_of;
 use super::record::RecordLayout;
 use crate::Clustering;
+use crate::packing::range_of;
 
 /// The bits of a sort key. A cell has far fewer blocks than even this could tell apart.
 const KEY_BITS: u32 = 32;

@@ -7,9 +7,9 @@ use ciss_plan::{ColumnType, KeyRange, NULL_KEY};
 use fearless_simd::{Level, dispatch};
 
 use super::cell::Cell;
+use super::indexing::block_hashes;
 use super::order::sorted_rows;
 use super::record::RecordLayout;
-use super::indexing::block_hashes;
 use crate::packing::{pack, range_of};
 use crate::segment::format::{ALIGNMENT, BlockEntry};
 use crate::value_totals::{KeyTotals, Measure};
@@ -38,7 +38,6 @@ pub(super) struct PieceColumn {
     /// The hashes in each block, if the column has an index.
     pub hashes: Option<Vec<Vec<u32>>>,
 }
-
 
 /// The cells of one stratum that are to be a piece.
 pub(super) struct PieceRows {

@@ -6,13 +6,12 @@ use std::time::Duration;
 use bytes::BytesMut;
 use pgwire::messages::cancel::CancelRequest;
 use pgwire::messages::response::{GssEncResponse, SslResponse};
-use pgwire::messages::startup::{Authentication, NegotiateProtocolVersion, PasswordMessageFamily, Startup};
+use pgwire::messages::startup::{Authentication, NegotiateProtocolVersion, Startup};
 use pgwire::messages::{DecodeContext, PgWireFrontendMessage, ProtocolVersion, SslNegotiationMetaMessage};
 use tokio::net::TcpStream;
 
 use super::{Certificate, Flow, Halt, MAX_OPENING_BYTES, Verifier, Wire, violation};
 use crate::failure::State;
-use crate::values::utf8;
 
 /// The first byte of a TLS handshake.
 const HANDSHAKE: u8 = 0x16;

@@ -12,11 +12,11 @@ use tokio::time::Instant;
 
 use super::Event;
 use super::evaluation::Evaluation;
-use crate::lanes::Attempt;
 use super::request::QueryRequest;
-use crate::work::{Outcome, Trial, Work};
+use crate::lanes::Attempt;
 use crate::refusal::{Code, Refusal};
 use crate::service::Service;
+use crate::work::{Outcome, Trial, Work};
 
 /// Keeps the sum of a time and a limit from overflowing.
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);

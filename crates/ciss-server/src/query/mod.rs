@@ -23,8 +23,7 @@ use self::accept::Media;
 pub(crate) use self::evaluation::Evaluation;
 pub(crate) use self::job::Job;
 use self::request::QueryRequest;
-use crate::body::BoundedBody;
-use crate::body::Binary;
+use crate::body::{Binary, BoundedBody};
 use crate::refusal::{Code, Refusal};
 use crate::service::Shared;
 

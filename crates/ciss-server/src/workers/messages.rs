@@ -5,9 +5,8 @@ use std::io::{self, BufRead, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::work::Outcome;
 use crate::refusal::Refusal;
-
+use crate::work::Outcome;
 
 /// From a worker.
 #[derive(Serialize, Deserialize)]

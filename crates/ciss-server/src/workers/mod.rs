@@ -10,11 +10,11 @@ use std::time::{Duration, Instant};
 
 use ciss::CancelToken;
 
-use self::process::Process;
 use self::messages::Report;
+use self::process::Process;
 use crate::WorkerCommand;
-use crate::work::{Order, Outcome, Work};
 use crate::refusal::{Code, Refusal};
+use crate::work::{Order, Outcome, Work};
 
 /// How often a busy worker's memory and time are looked at.
 const WATCH_EVERY: Duration = Duration::from_millis(5);

@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
 
 use super::messages::{self, Report};
-use crate::work::Order;
 use crate::WorkerCommand;
+use crate::work::Order;
 
 /// A running worker. Dropping it kills it.
 pub(super) struct Process {

@@ -9,7 +9,7 @@ use datafusion::sql::sqlparser::parser::Parser;
 
 use super::{Binder, Tables, Vocabulary};
 use crate::dialect::Compiler;
-use crate::syntax::Grammar;
+use crate::syntax::grammar::Grammar;
 use crate::versions::Mention;
 use crate::{Catalog, Moment, Result, dialect};
 

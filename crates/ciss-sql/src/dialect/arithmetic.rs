@@ -22,7 +22,6 @@ fn call(step: Step, operands: Vec<Expr>) -> Expr {
     ScalarUDF::new_from_impl(Checked { step, signature }).call(operands)
 }
 
-
 /// Replaces one coerced node by its checked form, which has the same type.
 pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     use Operator::{BitwiseShiftLeft, BitwiseShiftRight, Divide, Minus, Modulo, Multiply, Plus};

@@ -1,19 +1,19 @@
 //! How the operands of an expression come to have one type.
 
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, ExprSchemable, LogicalPlan, cast};
+use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, LogicalPlan, cast};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::{TypeCoercion, TypeCoercionRewriter};
 
 use super::compatibility::{Meeting, check_cast, check_meeting};
+use super::types::{common_timestamp, type_of};
 use super::{casts, tuples};
-use super::types::{common_timestamp, try_type_of, type_of};
 
 /// How the operands of a function meet, if they and its result have one type.
 pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
@@ -23,9 +23,6 @@ pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
         _ => None,
     }
 }
-
-
-
 
 /// Checks that operands of these types may meet, and casts them where DataFusion would choose badly or not at all.
 ///

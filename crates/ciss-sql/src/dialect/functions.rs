@@ -1,33 +1,24 @@
 //! Functions of rows that cannot be written in terms of DataFusion's.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, IntervalMonthDayNanoArray, StringViewArray};
 use arrow::compute::{binary, cast, try_binary};
-use arrow::datatypes::{
-    DataType, Date32Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
-};
+use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType};
 use arrow::error::ArrowError;
 use chrono::{Datelike, NaiveDate, Weekday};
 use ciss_plan::FloatFunction;
-use datafusion::common::{Result, ScalarValue, exec_err};
-use datafusion::logical_expr::{
-    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
-};
+use datafusion::common::{Result, exec_err};
+use datafusion::logical_expr::{Expr, ScalarUDF};
 
 use super::markers::MARKERS;
 use super::plain::plain;
 use super::types::{INTERVAL, TIMESTAMP};
-use super::zones::formats_with_zone;
 use super::unknowns::UNKNOWN;
-
+use super::zones::formats_with_zone;
 
 /// `JOINED(list, separator)` is the items of a list that are not NULL, as one text.
 pub(super) const JOINED: &str = "#joined";
-
-
-
 
 /// The functions that SQL can name.
 pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
@@ -66,8 +57,6 @@ fn interval_repeater() -> ScalarUDF {
 pub(super) fn repeat_interval(interval: Expr, count: Expr) -> Expr {
     interval_repeater().call(vec![interval, count])
 }
-
-
 
 /// `<<`, which fails where bits would be lost.
 pub(super) fn shift_left(value: Expr, places: Expr) -> Expr {
@@ -177,7 +166,3 @@ pub(crate) fn at_most_one(rows: Expr) -> Expr {
     });
     function.call(vec![rows])
 }
-
-
-
-

@@ -7,7 +7,7 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::parser::Parser;
 
 use super::functions::JOINED;
-use crate::syntax::Grammar;
+use crate::syntax::grammar::Grammar;
 use crate::syntax::tree::{Aggregates, Copier, argument, as_double, call, name_of, take, text, text_of};
 use crate::{Result, SqlError};
 

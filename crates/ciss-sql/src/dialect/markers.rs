@@ -29,4 +29,3 @@ pub(super) const MARKERS: [&str; 9] = [
     AS_ANY_DECIMAL,
     TIME_BUCKET,
 ];
-

@@ -6,12 +6,10 @@ mod coercion;
 mod compatibility;
 mod compile;
 mod functions;
-mod markers;
-mod plain;
-mod types;
-mod unknowns;
 mod lists;
 mod macros;
+mod markers;
+mod plain;
 mod planner;
 mod quantiles;
 mod references;
@@ -22,6 +20,8 @@ mod statements;
 mod sums;
 mod times;
 mod tuples;
+mod types;
+mod unknowns;
 mod zones;
 
 use std::sync::Arc;
@@ -32,13 +32,11 @@ use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::prelude::SessionConfig;
 
 pub(crate) use self::arithmetic::checked;
-pub(crate) use self::compile::{Compiled, Compiler, columns_of};
-pub(crate) use self::types::try_type_of;
-pub(crate) use self::unknowns::{UNKNOWN, place_of};
 pub use self::casts::ANY_DECIMAL;
-pub(crate) use self::casts::{moment, plain_cast};
+pub(crate) use self::casts::moment;
 pub(crate) use self::coercion::{Rewrite, coerce, coerce_plan, unified, unify_typed};
 pub(crate) use self::compatibility::Meeting;
+pub(crate) use self::compile::{Compiled, Compiler, columns_of};
 pub(crate) use self::functions::at_most_one;
 pub use self::lists::list_of;
 pub(crate) use self::lists::spread;
@@ -47,6 +45,8 @@ pub(crate) use self::sets::{ListText, among, members_of};
 pub(crate) use self::shared_stars::OrderedTables;
 pub(crate) use self::spelling::respell;
 pub(crate) use self::statements::{GROUP_BY_ALL, respell_query, respell_select};
+pub(crate) use self::types::try_type_of;
+pub(crate) use self::unknowns::{UNKNOWN, place_of};
 pub(crate) use self::zones::{UTC, ticks_per_second};
 
 /// `strptime` reads a time with this, which unlike `to_timestamp` gives it no zone.

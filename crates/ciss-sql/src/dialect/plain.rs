@@ -67,4 +67,3 @@ impl ScalarUDFImpl for Plain {
         })
     }
 }
-

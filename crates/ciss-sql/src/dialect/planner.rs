@@ -13,12 +13,14 @@ use super::casts::as_any_decimal;
 use super::coercion::{meeting_in, unify};
 use super::compatibility::{Meeting, check_cast, is_whole};
 use super::functions::repeat_interval;
-use super::sets;
-use super::times;
+use super::markers::{
+    AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, FIRST_PRESENT, IN_LONG_LIST, LEFTMOST, NAMED_CAST, TIME_BUCKET,
+    TIMESTAMP_BESIDE,
+};
 use super::types::{TIMESTAMP, type_of};
-use super::zones::shifted;
 use super::unknowns::settle_arithmetic;
-use super::markers::{AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, FIRST_PRESENT, IN_LONG_LIST, LEFTMOST, NAMED_CAST, TIME_BUCKET, TIMESTAMP_BESIDE};
+use super::zones::shifted;
+use super::{sets, times};
 
 #[derive(Debug)]
 pub(super) struct Planner;

@@ -11,7 +11,7 @@ use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, ColumnarValue, Signature, Volatility};
 
-use super::times::TIMESTAMP;
+use super::types::TIMESTAMP;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Pick {

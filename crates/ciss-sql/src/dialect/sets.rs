@@ -15,9 +15,9 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::{Column, InListExpr};
 
 use super::coercion::coerce;
-use super::types::type_of;
 use super::compatibility::{Meeting, check_meeting};
 use super::compile::Compiler;
+use super::types::type_of;
 
 const NUMBERS: &str = "#numbers ";
 const TEXTS: &str = "#texts ";

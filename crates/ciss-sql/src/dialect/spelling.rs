@@ -1,8 +1,8 @@
 //! DuckDB's expressions, rewritten in the syntax tree as ones that DataFusion reads the same way.
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, DateTimeField, ExactNumberInfo, Expr, Interval, TimezoneInfo, TypedString,
-    UnaryOperator, Value,
+    BinaryOperator, DataType, DateTimeField, ExactNumberInfo, Expr, Interval, TimezoneInfo, TypedString, UnaryOperator,
+    Value,
 };
 
 use super::casts::ANY_DECIMAL;
@@ -80,7 +80,6 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
     }
     Ok(())
 }
-
 
 fn number(value: i64) -> Expr {
     Expr::value(Value::Number(value.to_string(), false))

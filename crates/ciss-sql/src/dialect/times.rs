@@ -8,7 +8,6 @@ use datafusion::logical_expr::{Expr, cast, lit};
 use super::types::{TIMESTAMP, common_timestamp, type_of};
 use super::zones::{UTC, is_zoned};
 
-
 /// The type of a timestamp in a zone that a constant names.
 fn in_zone(zone: &Expr) -> Result<DataType> {
     let Some(name) = zone.as_literal().and_then(|zone| zone.try_as_str().flatten()) else {

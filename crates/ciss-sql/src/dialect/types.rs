@@ -32,4 +32,3 @@ pub(super) fn common_timestamp(types: &[DataType]) -> Option<DataType> {
     let finest = timestamps().map(|(unit, _)| *unit).max()?;
     Some(DataType::Timestamp(finest.max(TimeUnit::Microsecond), timestamps().find_map(|(_, zone)| zone.clone())))
 }
-

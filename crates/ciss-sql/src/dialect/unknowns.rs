@@ -42,4 +42,3 @@ pub(super) fn settle_arithmetic(operator: Operator, operands: [&mut Expr; 2], sc
         }
     }
 }
-

@@ -139,4 +139,3 @@ pub(crate) fn too_deep() -> SqlError {
 #[derive(Debug, thiserror::Error)]
 #[error("the query needs more memory and temporary files than it is allowed")]
 pub(crate) struct NoRoom;
-

@@ -7,12 +7,11 @@ use datafusion::sql::sqlparser::ast::{
 use super::hints::spelling_of;
 use super::literal::literal_of;
 use super::{Slots, Value, misfit};
-use crate::dialect::ListText;
+use crate::dialect::{ListText, UNKNOWN};
 use crate::parse::long_lists;
 use crate::syntax::tree::{call, take};
 use crate::versions::clause_in;
 use crate::{MAX_SQL_BYTES, Result, SqlError};
-use crate::dialect::UNKNOWN;
 
 /// The most that the values may weigh, counted at each use. A number weighs as much as a short text.
 const MAX_BYTES: usize = 4 * MAX_SQL_BYTES;

@@ -3,17 +3,13 @@
 //! The statement is bound with a call of `UNKNOWN`, whose type is that of NULL, for each parameter. The cast that
 //! coercion then puts around such a call tells what is needed there.
 
-use arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
+use arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{BinaryExpr, Cast, Expr, LogicalPlan, Operator, cast};
+use datafusion::logical_expr::{BinaryExpr, Cast, Expr, LogicalPlan, Operator};
 
 use crate::Result;
-use crate::dialect::{coerce, place_of, try_type_of};
-
-
-
+use crate::dialect::{coerce, place_of};
 
 /// The type of each of `count` parameters, where the plan tells it.
 pub(crate) fn types_in(plan: &LogicalPlan, count: usize) -> Result<Vec<Option<DataType>>> {

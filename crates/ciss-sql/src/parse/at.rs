@@ -2,7 +2,7 @@
 
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
+use crate::syntax::grammar::is_word;
 use crate::versions::{UNITS, VERSION_COLUMN};
 use crate::{Result, SqlError};
 

@@ -2,8 +2,8 @@
 
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
 use crate::parameters::misfit;
+use crate::syntax::grammar::is_word;
 use crate::{Result, Slots, SqlError, Value};
 
 /// What follows each clause's keywords, as text, so that it is read just as the same option would be.

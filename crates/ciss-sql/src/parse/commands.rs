@@ -5,11 +5,10 @@ use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
-use crate::syntax::scopes::TableName;
 use super::script::offsets_in;
 use super::tokens_of;
-use crate::syntax::Grammar;
+use crate::syntax::grammar::{Grammar, is_word};
+use crate::syntax::scopes::TableName;
 use crate::{Mistake, Result, SqlError};
 
 /// What is wanted of a query.

@@ -2,7 +2,7 @@
 
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
+use crate::syntax::grammar::is_word;
 
 const SET_OPERATORS: [&str; 3] = ["union", "intersect", "except"];
 

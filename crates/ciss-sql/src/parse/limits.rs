@@ -10,12 +10,12 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
+use super::{not_a_query, unsupported};
+use crate::error::{MAX_DEPTH, too_deep};
+use crate::syntax::grammar::is_word;
 use crate::syntax::scopes::{TableName, WithScopes};
 use crate::syntax::tree::{flow, name_of, take};
-use super::{not_a_query, unsupported};
 use crate::{Result, SqlError};
-use crate::error::{MAX_DEPTH, too_deep};
 
 /// The deepest nesting of steps that work through an operand twice, each of which doubles the time.
 const MAX_DOUBLINGS: usize = 12;
@@ -29,7 +29,6 @@ const MAX_GROUPING_SETS: usize = 4096;
 const SMALL_STEPS: usize = 1000;
 const SMALL_TABLES: usize = 32;
 const SMALL_DOUBLINGS: usize = 5;
-
 
 fn check_doublings(doublings: usize) -> Result<()> {
     at_most(doublings, MAX_DOUBLINGS, "comparisons, subqueries or calls such as coalesce nested in one another")

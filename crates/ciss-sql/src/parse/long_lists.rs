@@ -3,9 +3,9 @@
 use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator, Value};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
-use crate::syntax::tree::{number_of, text_of};
 use crate::dialect::ListText;
+use crate::syntax::grammar::is_word;
+use crate::syntax::tree::{number_of, text_of};
 
 const LEAST_ITEMS: usize = 200;
 

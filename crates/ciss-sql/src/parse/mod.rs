@@ -21,11 +21,11 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 pub use self::clauses::Clauses;
 pub use self::commands::{Form, ViewChange};
 use self::limits::Outline;
-use crate::error::{MAX_DEPTH, too_deep};
-use crate::syntax::Grammar;
 pub(crate) use self::normalize::{Names, normalize};
 pub use self::pivot::Lister;
 pub use self::script::{is_complete, split_statements};
+use crate::error::MAX_DEPTH;
+use crate::syntax::grammar::{self, Grammar};
 use crate::syntax::tree::Aggregates;
 use crate::{Mistake, Result, Slots, SqlError};
 

@@ -8,9 +8,9 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
 };
 
-use crate::syntax::tree::{Aggregates, Copier, flow, take};
 use crate::dialect::{resolve, respell, respell_query, respell_select};
 use crate::parameters::Filler;
+use crate::syntax::tree::{Aggregates, Copier, flow, take};
 use crate::{Result, SqlError};
 
 /// How the user wrote each alias and each result column, by the name that it has in the plan.

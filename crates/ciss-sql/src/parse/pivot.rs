@@ -9,11 +9,10 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
-use crate::syntax::tree::{Aggregates, text, text_of};
 use super::{MAX_SQL_BYTES, tokens_of};
 use crate::error::MAX_DEPTH;
-use crate::syntax::Grammar;
+use crate::syntax::grammar::{Grammar, is_word};
+use crate::syntax::tree::{Aggregates, text, text_of};
 use crate::{Result, SqlError};
 
 /// The most columns that one PIVOT may make.

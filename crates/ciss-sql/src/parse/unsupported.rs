@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion::sql::sqlparser::tokenizer::TokenWithSpan;
 
-use super::grammar::is_word;
+use crate::syntax::grammar::is_word;
 use crate::{Result, SqlError};
 
 /// Refuses the first of some clauses that is present.

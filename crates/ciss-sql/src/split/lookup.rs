@@ -20,8 +20,8 @@ use datafusion::logical_expr::{
 
 use super::relation::{conditions_of, only_where, sides_of};
 use super::{Fit, MOST_INPUT_ROWS, Relation, Splitter, reads_table, slot, slot_name};
-use crate::dialect::columns_of;
 use crate::dialect;
+use crate::dialect::columns_of;
 use crate::remainder::kept_by;
 
 /// The row of each key.

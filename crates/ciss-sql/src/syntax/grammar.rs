@@ -58,13 +58,13 @@ impl Dialect for Grammar {
 }
 
 /// Whether the token at a place is this word, unquoted.
-pub(super) fn is_word(tokens: &[TokenWithSpan], at: usize, keyword: &str) -> bool {
+pub(crate) fn is_word(tokens: &[TokenWithSpan], at: usize, keyword: &str) -> bool {
     matches!(tokens.get(at).map(|token| &token.token), Some(Token::Word(word))
         if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(keyword))
 }
 
 /// Writes out `**`, `ISNULL`, `IN ?` and a FILTER without WHERE, and drops the hint `MATERIALIZED`.
-pub(super) fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+pub(crate) fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let mut plain: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
     for token in tokens {
         let span = token.span;
