@@ -94,3 +94,7 @@ pub use query::{Explanation, Parameter, PrepareOptions, Prepared, ResultField, R
 pub use session::{Session, SessionState};
 pub use split::{Split, SplitRows};
 pub use views::View;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
