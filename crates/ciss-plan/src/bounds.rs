@@ -83,7 +83,8 @@ impl Number {
                 (Operator::Least | Operator::Greatest, (left, right)) => ratio(left).hull(ratio(right)),
             },
             Self::Abs(inner) => {
-                let (size, values) = (ratio(inner).abs(), ranges(field).values(float));
+                let size = ratio(inner).abs();
+                let values = ranges(field).values(float);
                 either(Verdict::of(values.high > 0.0, values.low < 0.0), || size, || -size)
             }
             Self::ToFloat(inner, divisor) => ratio(inner).map(|end| end / divisor),
@@ -140,9 +141,10 @@ fn clip(
     };
     // A divisor that cannot be zero is bounded on either side of the key that would make it so.
     let gap = if let [below, _] = keys.runs_in(whole) { below.1 + 1 } else { 0 };
-    let parts = match splits.checked_sub(1).filter(|_| !keys.contains(gap)) {
-        Some(splits) => [within(i64::MIN, gap - 1, splits), within(gap, i64::MAX, splits)],
-        None => [within(i64::MIN, i64::MAX, splits), None],
+    let parts = if splits > 0 && !keys.contains(gap) {
+        [within(i64::MIN, gap - 1, splits - 1), within(gap, i64::MAX, splits - 1)]
+    } else {
+        [within(i64::MIN, i64::MAX, splits), None]
     };
     parts.into_iter().flatten().reduce(Interval::hull).unwrap_or_else(|| clip(rest, number, ranges, bound, splits))
 }

@@ -26,7 +26,8 @@ pub fn rate(level: usize) -> f64 {
 pub fn level_of(bits: u64) -> u8 {
     const HALF_STEP: u64 = 0xb504_f333_f9de_6484; // 2⁶⁴ / √2
     let halvings = (bits | 1).leading_zeros();
-    (2 * halvings + u32::from(bits << halvings < HALF_STEP)).min(LEVELS as u32 - 1) as u8
+    let is_half_step_deeper = bits << halvings < HALF_STEP;
+    (2 * halvings + u32::from(is_half_step_deeper)).min(LEVELS as u32 - 1) as u8
 }
 
 /// All the levels of so many rows, from the deepest up: first about 4,096 rows, and then eight times as many each time.

@@ -194,7 +194,10 @@ impl KeySet {
         let bitmap = self.bitmap.get_or_init(|| {
             let mut words = vec![0u64; end.abs_diff(start).div_ceil(64) as usize];
             for (low, high) in self.clipped(KeyRange::of(start, end - 1)) {
-                (low..=high).map(|key| key.abs_diff(start) as usize).for_each(|bit| words[bit / 64] |= 1 << (bit % 64));
+                for key in low..=high {
+                    let bit = key.abs_diff(start) as usize;
+                    words[bit / 64] |= 1 << (bit % 64);
+                }
             }
             words
         });

@@ -13,23 +13,25 @@
 
 mod bounds;
 mod column;
+mod field;
 mod grid;
 mod interval;
 mod key_set;
 mod number;
+mod opaque;
 mod predicate;
 mod request;
 mod statistic;
 mod tally;
 
 pub use column::{Column, ColumnType, NULL_KEY, float_key, key_float};
+pub use field::{Field, Join};
 pub use grid::{LEVELS, level_bands, level_of, rate};
 pub use interval::Interval;
 pub use key_set::{KeyRange, KeySet, Verdict};
 pub use number::{FloatFunction, Number, Operator};
+pub use opaque::{Opaque, OpaqueError};
 pub use predicate::{Comparison, Predicate};
-pub use request::{
-    Field, GroupKey, Join, Opaque, OpaqueError, Ranking, ScanRequest, Shortlist, SoughtTexts, Sum, Term,
-};
+pub use request::{GroupKey, Ranking, ScanRequest, Shortlist, SoughtTexts, Sum, Term};
 pub use statistic::{End, Operand, Quantile, Statistic, StatisticKind};
 pub use tally::{Effort, Overflow, Partial, Tally, Totals};

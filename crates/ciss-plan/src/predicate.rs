@@ -70,18 +70,20 @@ impl Predicate {
         }
     }
 
+    /// AND if `all`, and otherwise OR.
     fn join(self, other: Self, all: bool) -> Self {
-        let mut parts: Vec<Self> = Vec::new();
-        for part in [self, other].into_iter().flat_map(|side| match side {
+        let flattened = |side: Self| match side {
             Self::And(inner) if all => inner,
             Self::Or(inner) if !all => inner,
             single => vec![single],
-        }) {
-            let same_field =
-                |kept: &&mut Self| matches!((&**kept, &part), (Self::Test(a, _), Self::Test(b, _)) if a == b);
+        };
+        let mut parts: Vec<Self> = Vec::new();
+        for part in [self, other].into_iter().flat_map(flattened) {
             if parts.contains(&part) {
                 continue;
             }
+            let same_field =
+                |kept: &&mut Self| matches!((&**kept, &part), (Self::Test(a, _), Self::Test(b, _)) if a == b);
             match (parts.iter_mut().find(same_field), &part) {
                 (_, &Self::Constant(value)) if value == all => {}
                 (_, Self::Constant(_)) => return part,
@@ -172,7 +174,10 @@ impl Predicate {
         match self {
             Self::Constant(_) => {}
             Self::Test(field, _) => visit(*field),
-            Self::Compare(_, sides) => [&sides.0, &sides.1].into_iter().for_each(|side| side.visit_fields(visit)),
+            Self::Compare(_, sides) => {
+                sides.0.visit_fields(visit);
+                sides.1.visit_fields(visit);
+            }
             Self::Opaque(expression) => expression.fields().iter().copied().for_each(visit),
             Self::Not(inner) => inner.visit_fields(visit),
             Self::And(parts) | Self::Or(parts) => parts.iter().for_each(|part| part.visit_fields(visit)),

@@ -1,29 +1,10 @@
 //! The scan request: a filter, groups and sums over one table and its dimensions.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use crate::{End, Number, Operand, Predicate, Statistic};
-
-/// Why an [`Opaque`] expression failed, in words for the user.
-pub type OpaqueError = String;
-
-/// An expression that only its maker can evaluate.
-pub trait Opaque: Debug + Send + Sync {
-    /// The fields that it reads.
-    fn fields(&self) -> &[usize];
-
-    /// Its value on `rows` rows, given one array for each of [`Self::fields`].
-    fn evaluate(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef, OpaqueError>;
-}
-
-impl PartialEq for dyn Opaque {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::addr_eq(self, other)
-    }
-}
+use crate::{End, Field, Join, Number, Opaque, Operand, Predicate, Statistic};
 
 /// Sums and other aggregates by group over the rows that pass a filter.
 #[derive(Debug, Clone, Default)]
@@ -79,24 +60,6 @@ pub struct Ranking {
     pub nulls_first: bool,
     /// How many rows.
     pub count: usize,
-}
-
-/// A column of the scanned table or of a dimension.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Field {
-    /// The join that supplies it, if any.
-    pub join: Option<usize>,
-    /// Its place in its table.
-    pub column: usize,
-}
-
-/// A left join to a dimension on its unique key. Rows without a partner see NULL in all its columns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Join {
-    /// The field that holds the foreign key.
-    pub field: usize,
-    /// The dimension's key column.
-    pub key_column: usize,
 }
 
 /// One expression of GROUP BY.

@@ -38,7 +38,8 @@ impl Tally {
     #[inline]
     #[must_use]
     pub fn times(self, factor: i64) -> Self {
-        let (exact, cross) = (self.exact.wrapping_mul(factor.into()), self.squares * factor as f64);
+        let exact = self.exact.wrapping_mul(factor.into());
+        let cross = self.squares * factor as f64;
         Self { exact, squares: cross * factor as f64, cross, ..self }
     }
 
@@ -76,7 +77,9 @@ impl AddAssign for Effort {
 impl Sum for Effort {
     fn sum<I: Iterator<Item = Self>>(efforts: I) -> Self {
         let mut all = Self::default();
-        efforts.for_each(|effort| all += effort);
+        for effort in efforts {
+            all += effort;
+        }
         all
     }
 }
@@ -97,7 +100,8 @@ pub struct Partial {
 impl Partial {
     /// Each group that was seen, with a tally for each sum.
     pub fn groups(&self) -> impl Iterator<Item = (u32, &[Tally])> {
-        self.groups.iter().copied().zip(self.tallies.chunks((self.tallies.len() / self.groups.len().max(1)).max(1)))
+        let sums = self.tallies.len() / self.groups.len().max(1);
+        self.groups.iter().copied().zip(self.tallies.chunks(sums.max(1)))
     }
 }
 
@@ -117,7 +121,8 @@ pub struct Totals {
 impl Totals {
     /// Nothing so far. A request without groups has its one group from the start.
     pub fn new(request: &ScanRequest) -> Self {
-        let (sums, grouped) = (request.sums.len(), !request.groups.is_empty());
+        let sums = request.sums.len();
+        let grouped = !request.groups.is_empty();
         let mut totals = Self { sums, grouped, groups: Vec::new(), places: Vec::new(), tallies: Vec::new() };
         if !grouped {
             totals.place(0);
@@ -171,14 +176,18 @@ impl Totals {
     /// Adds what a scan found.
     pub fn add(&mut self, partial: &Partial) -> Result<()> {
         for (group, tallies) in partial.groups() {
-            self.seen(group).iter_mut().zip(tallies).try_for_each(|(all, some)| all.add(some))?;
+            for (all, some) in self.seen(group).iter_mut().zip(tallies) {
+                all.add(some)?;
+            }
         }
         Ok(())
     }
 
     /// The place of a group, if it has one.
     pub fn place_of(&self, group: u32) -> Option<usize> {
-        (*self.places.get(group as usize / PAGE_GROUPS)?.get(group as usize % PAGE_GROUPS)? as usize).checked_sub(1)
+        let page = self.places.get(group as usize / PAGE_GROUPS)?;
+        let entry = *page.get(group as usize % PAGE_GROUPS)?;
+        (entry as usize).checked_sub(1)
     }
 
     /// How many sums each group has.
