@@ -14,8 +14,10 @@ const SIMULATED_BLOCKS: u64 = 16;
 const DRAWS: u64 = 512;
 /// The tolerance is widened until this many draws are kept.
 const ENOUGH_KEPT: usize = 16;
-/// How far a simulation may lie from what was seen, in [`Summary::angle`] and [`Summary::ln_spread`].
-const TOLERANCE: (f64, f64) = (0.15, 0.7);
+/// How far a simulation may lie from what was seen, in [`Summary::angle`].
+const ANGLE_TOLERANCE: f64 = 0.15;
+/// The same in [`Summary::ln_spread`].
+const SPREAD_TOLERANCE: f64 = 0.7;
 
 #[derive(Debug, Clone, Copy)]
 struct Parameters {
@@ -93,8 +95,8 @@ impl Fit {
                 Parameters::from_prior,
                 |parameters, random| Summary::of(parameters.simulate(blocks.iter().map(|block| block.0), random)),
                 |simulated| {
-                    (simulated.angle - seen.angle).abs() <= slack * TOLERANCE.0
-                        && (simulated.ln_spread - seen.ln_spread).abs() <= slack * TOLERANCE.1
+                    (simulated.angle - seen.angle).abs() <= slack * ANGLE_TOLERANCE
+                        && (simulated.ln_spread - seen.ln_spread).abs() <= slack * SPREAD_TOLERANCE
                 },
             );
             if kept.len() >= ENOUGH_KEPT {
@@ -129,17 +131,22 @@ struct State {
     /// The rows and hits of the first blocks.
     first_blocks: Vec<(u64, u64)>,
     fit: Fit,
-    /// Over all blocks: Σ sum², Σ sum · rows and Σ rows².
-    products: [f64; 3],
+    /// Σ sum² over all blocks.
+    sum_squares: f64,
+    /// Σ sum · rows.
+    cross: f64,
+    /// Σ rows².
+    row_squares: f64,
 }
 
 impl State {
     /// The variance that the blocks' sums show about the mean row, for each row.
     fn observed_noise(&self, evidence: &Evidence) -> f64 {
-        let (rows, blocks) = (evidence.seen.rows as f64, evidence.blocks_read as f64);
+        let rows = evidence.seen.rows as f64;
+        let blocks = evidence.blocks_read as f64;
         let mean = evidence.seen.sum / rows;
-        let [sums, cross, sizes] = self.products;
-        (sums - 2.0 * mean * cross + mean * mean * sizes).max(0.0) / rows * blocks / (blocks - 1.0)
+        let scatter = self.sum_squares - 2.0 * mean * self.cross + mean * mean * self.row_squares;
+        scatter.max(0.0) / rows * blocks / (blocks - 1.0)
     }
 }
 
@@ -156,10 +163,12 @@ impl Abc {
 
 impl Model for Abc {
     fn update(&mut self, strata: &[Evidence], read: usize, block: &Block, forecasts: &mut [Forecast]) {
-        let (evidence, state) = (&strata[read], &mut self.states[read]);
+        let evidence = &strata[read];
+        let state = &mut self.states[read];
         let rows = block.rows as f64;
-        let [sums, cross, sizes] = state.products;
-        state.products = [sums + block.sum * block.sum, cross + block.sum * rows, sizes + rows * rows];
+        state.sum_squares += block.sum * block.sum;
+        state.cross += block.sum * rows;
+        state.row_squares += rows * rows;
         if (state.first_blocks.len() as u64) < SIMULATED_BLOCKS {
             state.first_blocks.push((block.rows, block.hits.min(block.rows)));
             if state.first_blocks.len().is_power_of_two() && evidence.unread_blocks() > 0 {

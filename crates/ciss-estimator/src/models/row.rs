@@ -60,7 +60,9 @@ impl Model for RowModel {
         let Some(size) = self.sizes[read] else { return };
         let members = || (0..strata.len()).filter(|&index| self.sizes[index] == Some(size));
         let mut magnitude = Magnitude::default();
-        members().for_each(|index| magnitude.add(&strata[index]));
+        for index in members() {
+            magnitude.add(&strata[index]);
+        }
         let hit_rate = (self.hit_rate)(&magnitude);
         let noise = row_variance(size, hit_rate.mean, magnitude.positive_share());
         for index in members().filter(|&index| strata[index].seen.rows > 0) {

@@ -86,7 +86,8 @@ impl BlockSampler {
             (index, if can_add(evidence) { forecast.variance_reduction(evidence) } else { f64::NEG_INFINITY })
         });
         let (stratum, _) = worth.max_by(|a, b| a.1.total_cmp(&b.1))?;
-        Some(Pick { stratum, block: self.orders[stratum].draw(&mut self.random)? })
+        let block = self.orders[stratum].draw(&mut self.random)?;
+        Some(Pick { stratum, block })
     }
 
     /// Takes in what the picked block held. A block that could be skipped is one with no hits.

@@ -23,7 +23,11 @@ impl Shuffle {
         self.left = self.left.checked_sub(1)?;
         let place = random.random_range(0..=self.left);
         let last = self.moved.remove(&self.left).unwrap_or(self.left);
-        Some(if place == self.left { last } else { self.moved.insert(place, last).unwrap_or(place) })
+        if place == self.left {
+            return Some(last);
+        }
+        let displaced = self.moved.insert(place, last);
+        Some(displaced.unwrap_or(place))
     }
 }
 

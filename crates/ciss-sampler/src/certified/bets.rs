@@ -6,7 +6,7 @@ use super::facts::Progress;
 use super::wager::Demand;
 
 /// No bet may bring any stratum's c = a·d/q above this. The proof needs c below 1.
-const MAX_STRAIN: f64 = 0.85;
+pub(super) const MAX_STRAIN: f64 = 0.85;
 
 /// One end's best bet at the planned rates.
 #[derive(Debug, Clone, Copy)]
@@ -24,15 +24,20 @@ pub(super) struct Forecast {
 
 /// Forecasts the lower end if `side` is 0, and the upper if it is 1.
 pub(super) fn forecast(demand: &Demand, strata: &[Progress], side: usize) -> Forecast {
-    let (mut variance, mut strained_variance, mut greatest_strain, mut binding) = (0.0, 0.0, 0.0, 0);
+    let mut variance = 0.0;
+    let mut strained_variance = 0.0;
+    let mut greatest_strain = 0.0;
+    let mut binding = 0;
     for need in &demand.strata {
         let chance = strata[need.stratum].chance();
         if chance < 1.0 {
-            let (part, strain) = ((1.0 / chance - 1.0) * need.squares, need.reach[side] / chance);
+            let part = (1.0 / chance - 1.0) * need.squares;
+            let strain = need.reach[side] / chance;
             variance += part;
             strained_variance += part * strain;
             if strain > greatest_strain {
-                (greatest_strain, binding) = (strain, need.stratum);
+                greatest_strain = strain;
+                binding = need.stratum;
             }
         }
     }

@@ -63,7 +63,9 @@ impl Bundles {
             let is_one_sum =
                 totals.iter().all(|total| books.series[total.series].sum == books.series[totals[0].series].sum);
             is_average = is_one_sum && totals.iter().map(counter).eq(counts.iter().map(|count| Some(count.series)));
-            totals.iter_mut().zip(counts).for_each(|(total, count)| total.count_weight = count.weight);
+            for (total, count) in totals.iter_mut().zip(counts) {
+                total.count_weight = count.weight;
+            }
         }
         Self { families, is_average }
     }
@@ -77,7 +79,9 @@ impl Bundles {
         let bundles: Vec<Bundle<'_>> = self.open(stratum, books).collect();
         let deviations = bundles.iter().map(|bundle| bundle.outlook.posterior.unread_squares.sqrt());
         let mut unread_squares = deviations.clone().sum::<f64>().powi(2);
-        if let (true, [total, count]) = (self.is_average, &bundles[..]) {
+        if self.is_average
+            && let [total, count] = &bundles[..]
+        {
             let [own, other] = [total, count].map(|bundle| bundle.sample(stratum, books, Rows::Read));
             let correlation =
                 total.cross(&own, &other, stratum, books, Rows::Read) / (squares(&own) * squares(&other)).sqrt();
@@ -101,7 +105,9 @@ impl Bundles {
         let samples: Vec<Sample> = bundles.iter().map(|bundle| bundle.sample(stratum, books, Rows::Fresh)).collect();
         let findings = samples.iter().map(|sample| Finding { squares: squares(sample), ..sample.finding() });
         let mut finding = findings.fold(Finding::default(), Finding::beside);
-        if let (true, [total, count]) = (self.is_average, &samples[..]) {
+        if self.is_average
+            && let [total, count] = &samples[..]
+        {
             let cross = bundles[0].cross(total, count, stratum, books, Rows::Fresh);
             finding.squares = finding.squares.min(squares(total) + squares(count) + 2.0 * cross);
         }
@@ -156,7 +162,9 @@ impl<'a> Bundle<'a> {
             if series.outlooks[stratum] == Outlook::SETTLED {
                 continue;
             }
-            let facts = &state.insert(&books.sums[series.sum]).facts[stratum];
+            let sum = &books.sums[series.sum];
+            state = Some(sum);
+            let facts = &sum.facts[stratum];
             values = values.hull(facts.values.times(member.weight));
             ratios = ratios.hull(facts.ratios.times(member.weight));
             unread = unread + series.outlooks[stratum].unread.times(member.weight);

@@ -116,9 +116,10 @@ fn ratio_bounds(tested: Interval, [lower_pivot, upper_pivot]: [f64; 2], denomina
     }
     let from_lower = Interval::point(lower_pivot) + Interval::point(tested.low) / denominator;
     let from_upper = Interval::point(upper_pivot) + Interval::point(tested.high) / denominator;
-    match denominator.low > 0.0 {
-        true => Interval::new(from_lower.low, from_upper.high),
-        false => Interval::new(from_upper.low, from_lower.high),
+    if denominator.low > 0.0 {
+        Interval::new(from_lower.low, from_upper.high)
+    } else {
+        Interval::new(from_upper.low, from_lower.high)
     }
 }
 

@@ -115,7 +115,9 @@ impl Progress {
     #[inline]
     pub fn level_for(&self, chance: f64) -> usize {
         let wanted = rate(self.level) + chance * (1.0 - rate(self.level));
-        ((-2.0 * wanted.log2() + 1e-9) as usize).min(self.level.min(LEVELS).saturating_sub(1))
+        let level = (-2.0 * wanted.log2() + 1e-9) as usize;
+        let one_step_on = self.level.min(LEVELS).saturating_sub(1);
+        level.min(one_step_on)
     }
 }
 
@@ -145,6 +147,8 @@ impl SumState {
     }
 
     pub fn absorb(&mut self) {
-        self.read.iter_mut().zip(&mut self.fresh).for_each(|(read, fresh)| *read += std::mem::take(fresh));
+        for (read, fresh) in self.read.iter_mut().zip(&mut self.fresh) {
+            *read += std::mem::take(fresh);
+        }
     }
 }

@@ -128,7 +128,9 @@ impl Sampler {
     /// Stops following a sum, whose layers will no longer be reported. Its intervals mean nothing from now on.
     pub fn retire(&mut self, sum: usize) {
         self.sums[sum].is_retired = true;
-        self.sums[sum].facts.iter_mut().for_each(|facts| *facts = TermFacts::nothing(facts.totals.rows));
+        for facts in &mut self.sums[sum].facts {
+            *facts = TermFacts::nothing(facts.totals.rows);
+        }
     }
 
     /// Whether any interval that is still followed is known to have missed.
@@ -162,7 +164,9 @@ impl Sampler {
             quantile.settle_round(&self.strata);
         }
         self.sums.iter_mut().for_each(SumState::absorb);
-        self.strata.iter_mut().for_each(|progress| progress.level = progress.next);
+        for progress in &mut self.strata {
+            progress.level = progress.next;
+        }
         for series in &mut self.series {
             series.refresh(&self.sums[series.sum], &self.strata);
         }

@@ -5,7 +5,6 @@ use ciss_plan::rate;
 use super::budget::{Claim, MINOR_CLAIM};
 use super::bundle::Books;
 use super::combination::Combination;
-
 use super::linear::{Fraction, Linear};
 use super::wager::{Demand, Outlook, Wager, difficulty};
 use super::{Layers, Sampler, bets, rates};
@@ -31,12 +30,6 @@ pub enum Aim {
     HalfWidth(f64),
     /// Read much more, without knowing how narrow it must get.
     More,
-}
-
-impl Aim {
-    fn half_width(self) -> Option<f64> {
-        if let Self::HalfWidth(half_width) = self { Some(half_width) } else { None }
-    }
 }
 
 /// What the next round should do.
@@ -74,6 +67,14 @@ struct Order {
     weight: f64,
 }
 
+/// What a round is to do for the totals that are not done.
+struct Agenda {
+    /// One for each total that has a half-width to reach.
+    orders: Vec<Order>,
+    /// The totals that only need many more rows, some perhaps twice.
+    growing: Vec<Total>,
+}
+
 impl Sampler {
     /// The first round, which bets nothing, or `None` if everything should be read.
     pub fn plan_pilot(&mut self) -> Option<Vec<Layers>> {
@@ -88,30 +89,11 @@ impl Sampler {
         if self.has_missed() {
             return None;
         }
-        let mut growing: Vec<usize> =
-            (0..aims.series.len()).filter(|&series| aims.series[series] == Aim::More).collect();
-        let mut orders = Vec::new();
-        for (series, &aim) in aims.series.iter().enumerate() {
-            if let Aim::HalfWidth(half_width) = aim {
-                orders.push(Order { total: Total::Series(series), half_width, weight: 1.0 });
-            }
-        }
-        for (fraction, half_width) in &aims.fractions {
-            if !self.order_fraction(fraction, *half_width, &mut orders) {
-                growing.extend(fraction.series());
-            }
-        }
-        let mut growing: Vec<Total> = growing.into_iter().map(Total::Series).collect();
-        for (quantile, &aim) in aims.quantiles.iter().enumerate().filter(|(_, aim)| **aim != Aim::Done) {
-            let total = Total::Quantile(quantile);
-            match aim.half_width().and_then(|half_width| self.quantiles[quantile].prepare(half_width)) {
-                Some(half_width) => orders.push(Order { total, half_width, weight: 1.0 }),
-                None => growing.push(total),
-            }
-        }
-        let mut orders = merged(orders);
+        let Agenda { mut orders, growing } = self.agenda(aims);
         if aims.is_hurried {
-            orders.iter_mut().for_each(|order| order.half_width = self.within_reach(order));
+            for order in &mut orders {
+                order.half_width = self.within_reach(order);
+            }
         }
         self.fund(&orders, &growing);
 
@@ -142,6 +124,39 @@ impl Sampler {
         Some(layers)
     }
 
+    /// Turns aims into orders, and makes the fractions and quantiles among them ready for the round.
+    fn agenda(&mut self, aims: &Aims) -> Agenda {
+        let mut orders = Vec::new();
+        let mut growing = Vec::new();
+        for (series, &aim) in aims.series.iter().enumerate() {
+            let total = Total::Series(series);
+            match aim {
+                Aim::Done => {}
+                Aim::HalfWidth(half_width) => orders.push(Order { total, half_width, weight: 1.0 }),
+                Aim::More => growing.push(total),
+            }
+        }
+        for (fraction, half_width) in &aims.fractions {
+            let is_ordered = self.order_fraction(fraction, *half_width, &mut orders);
+            if !is_ordered {
+                growing.extend(fraction.series().map(Total::Series));
+            }
+        }
+        for (quantile, &aim) in aims.quantiles.iter().enumerate() {
+            let total = Total::Quantile(quantile);
+            let needed = match aim {
+                Aim::Done => continue,
+                Aim::HalfWidth(half_width) => self.quantiles[quantile].prepare(half_width),
+                Aim::More => None,
+            };
+            match needed {
+                Some(half_width) => orders.push(Order { total, half_width, weight: 1.0 }),
+                None => growing.push(total),
+            }
+        }
+        Agenda { orders: merged(orders), growing }
+    }
+
     /// The layers that the strata's next levels add, unless there are none or too many.
     fn layers(&mut self) -> Option<Vec<Layers>> {
         let is_open = |stratum: usize| {
@@ -156,7 +171,9 @@ impl Sampler {
         let layers: Vec<Layers> =
             moving.map(|(stratum, progress)| Layers { stratum, levels: progress.next..progress.level }).collect();
         if layers.is_empty() || planned_rows > self.pace.give_up_share * open_rows || self.are_quantiles_dear() {
-            self.strata.iter_mut().for_each(|progress| progress.next = progress.level);
+            for progress in &mut self.strata {
+                progress.next = progress.level;
+            }
             return None;
         }
         Some(layers)
@@ -166,9 +183,8 @@ impl Sampler {
     fn are_quantiles_dear(&self) -> bool {
         let (mut planned, mut all) = (0.0, 0.0);
         for quantile in self.quantiles.iter().filter(|quantile| !quantile.is_retired && quantile.wager.alpha > 0.0) {
-            for (part, progress) in
-                quantile.parts.iter().zip(&self.strata).filter(|(part, _)| part.is_open(quantile.interval))
-            {
+            let parts = quantile.parts.iter().zip(&self.strata);
+            for (part, progress) in parts.filter(|(part, _)| part.is_open(quantile.interval)) {
                 planned += part.facts.count.high * rate(progress.next);
                 all += part.facts.count.high;
             }
@@ -213,11 +229,15 @@ impl Sampler {
 
     /// The place of a fraction's combination, made ready for the next round.
     fn follow(&mut self, fraction: &Fraction) -> usize {
-        let place = self.combination_places.get(fraction).copied().unwrap_or_else(|| {
-            self.combination_places.insert(fraction.clone(), self.combinations.len());
-            self.combinations.push(Combination::new(fraction.clone()));
-            self.combinations.len() - 1
-        });
+        let place = match self.combination_places.get(fraction) {
+            Some(&place) => place,
+            None => {
+                let place = self.combinations.len();
+                self.combination_places.insert(fraction.clone(), place);
+                self.combinations.push(Combination::new(fraction.clone()));
+                place
+            }
+        };
         self.combinations[place].look_ahead(Books { series: &self.series, sums: &self.sums }, &self.strata);
         place
     }
@@ -235,9 +255,8 @@ impl Sampler {
             Total::Series(series) => self.series[series].interval,
             Total::Combination(_) | Total::Quantile(_) => wager.sequence.interval(wager.alpha),
         };
-        Some(order.half_width.max(reach).min(ONWARD * present.width() / 2.0))
-            .filter(|aim| *aim > 0.0)
-            .unwrap_or(order.half_width)
+        let aim = order.half_width.max(reach).min(ONWARD * present.width() / 2.0);
+        if aim > 0.0 { aim } else { order.half_width }
     }
 
     /// Gives its chance to miss to each total that is about to bet for the first time.
@@ -255,11 +274,8 @@ impl Sampler {
                 Total::Quantile(_) => 1.0,
                 Total::Combination(place) => {
                     // One that is made of a phantom's series stands for as many groups as that does.
-                    self.combinations[place]
-                        .fraction
-                        .series()
-                        .map(|series| self.series[series].copies)
-                        .fold(1.0, f64::max)
+                    let members = self.combinations[place].fraction.series();
+                    members.map(|series| self.series[series].copies).fold(1.0, f64::max)
                 }
             };
             self.wager_mut(order.total).alpha = (share / copies).max(f64::MIN_POSITIVE);

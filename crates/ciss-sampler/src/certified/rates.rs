@@ -3,9 +3,8 @@
 use ciss_plan::{Interval, rate};
 
 use super::Pace;
-use super::bets::forecast;
+use super::bets::{MAX_STRAIN, forecast};
 use super::facts::Progress;
-
 use super::wager::{Demand, Need, Outlook};
 
 /// A round is planned to earn this multiple of what is owed, since falling short costs another round.
@@ -26,7 +25,9 @@ pub(super) fn pilot<'a>(strata: &mut [Progress], totals: impl Iterator<Item = &'
     for outlooks in totals {
         let widths = outlooks.iter().map(|outlook| outlook.unread.width());
         let widest = widths.clone().filter(|width| width.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
-        shares.iter_mut().zip(widths).for_each(|(share, width)| *share = share.max(width / widest));
+        for (share, width) in shares.iter_mut().zip(widths) {
+            *share = share.max(width / widest);
+        }
     }
     for (progress, share) in strata.iter_mut().zip(shares).filter(|(_, share)| *share >= NEGLIGIBLE) {
         let rows = pace.first_rows * (2.0 * share.sqrt()).clamp(LEAST_PILOT, 1.0);
@@ -37,7 +38,9 @@ pub(super) fn pilot<'a>(strata: &mut [Progress], totals: impl Iterator<Item = &'
 /// Sets each stratum's `next` level, and says whether the limit on growth held them back.
 pub(super) fn choose(strata: &mut [Progress], demands: &[Demand], growing: &[&[Outlook]], pace: &Pace) -> bool {
     let mut chances = vec![0.0; strata.len()];
-    demands.iter().for_each(|demand| neyman(demand, strata, &mut chances));
+    for demand in demands {
+        neyman(demand, strata, &mut chances);
+    }
 
     let read: f64 = strata.iter().map(|progress| progress.rows * rate(progress.level)).sum();
     let allowed = (pace.growth - 1.0) * read.max(pace.first_rows * 32.0);
@@ -52,19 +55,41 @@ pub(super) fn choose(strata: &mut [Progress], demands: &[Demand], growing: &[&[O
     }
 
     let unbounded = demands.iter().flat_map(|demand| &demand.strata).filter(|need| need.reach[0].is_infinite());
-    unbounded.for_each(|need| strata[need.stratum].next = 0);
+    for need in unbounded {
+        strata[need.stratum].next = 0;
+    }
     for outlooks in growing {
-        for (progress, outlook) in
-            strata.iter_mut().zip(*outlooks).filter(|(_, outlook)| outlook.unread != Interval::ZERO)
-        {
-            let wanted = (pace.first_rows / progress.rows).max((pace.growth - 1.0) * rate(progress.level));
-            progress.next = progress.next.min(if outlook.unread.is_finite() { progress.level_for(wanted) } else { 0 });
-        }
+        grow(outlooks, strata, pace);
     }
     if !capped {
-        demands.iter().for_each(|demand| top_up(demand, strata));
+        for demand in demands {
+            top_up(demand, strata);
+        }
     }
     capped
+}
+
+/// Reads on as fast as the pace allows, in each stratum that can still add to a total.
+fn grow(outlooks: &[Outlook], strata: &mut [Progress], pace: &Pace) {
+    for (progress, outlook) in strata.iter_mut().zip(outlooks) {
+        if outlook.unread == Interval::ZERO {
+            continue;
+        }
+        let wanted = (pace.first_rows / progress.rows).max((pace.growth - 1.0) * rate(progress.level));
+        let level = if outlook.unread.is_finite() { progress.level_for(wanted) } else { 0 };
+        progress.next = progress.next.min(level);
+    }
+}
+
+/// One stratum in Neyman's allocation.
+#[derive(Clone, Copy)]
+struct Allocation {
+    /// The predicted Σy² over its unread rows.
+    squares: f64,
+    /// The root mean square of y.
+    spread: f64,
+    /// The least chance that the bet and the grid allow.
+    least: f64,
 }
 
 /// Raises `chances` to those at which one more row would cut the variance equally in every stratum.
@@ -74,25 +99,34 @@ fn neyman(demand: &Demand, strata: &[Progress], chances: &mut [f64]) {
     let debt = MARGIN * demand.debts[0].max(demand.debts[1]);
     let target_variance = demand.half_width * demand.half_width / (2.1 * debt);
     let bet = 1.9 * debt / demand.half_width;
-    let terms = demand.strata.iter().map(|need| {
+    let allocation = |need: &Need| {
         let progress = &strata[need.stratum];
-        let least =
-            (bet * need.reach[0].max(need.reach[1]) / PLANNED_STRAIN).max(progress.chance_at(progress.level - 1));
-        (need.squares, (need.squares / progress.unread_rows()).sqrt(), least.min(1e12))
-    });
-    let terms: Vec<(f64, f64, f64)> = terms.collect();
+        let for_bet = bet * need.reach[0].max(need.reach[1]) / PLANNED_STRAIN;
+        let one_layer = progress.chance_at(progress.level - 1);
+        Allocation {
+            squares: need.squares,
+            spread: (need.squares / progress.unread_rows()).sqrt(),
+            least: for_bet.max(one_layer).min(1e12),
+        }
+    };
+    let allocations: Vec<Allocation> = demand.strata.iter().map(allocation).collect();
 
     // Each stratum's chance is `scale` times its spread, unless that is below its least or above 1.
-    let (all_squares, all_costs) = terms
-        .iter()
-        .filter(|term| term.1 > 0.0)
-        .fold((0.0, 0.0), |sums, &(squares, spread, _)| (sums.0 + squares, sums.1 + squares / spread));
+    let (mut all_squares, mut all_costs) = (0.0, 0.0);
+    for &Allocation { squares, spread, .. } in &allocations {
+        if spread > 0.0 {
+            all_squares += squares;
+            all_costs += squares / spread;
+        }
+    }
     let mut scale = if all_costs > 0.0 { all_costs / (target_variance + all_squares) } else { 0.0 };
     for _ in 0..4 {
-        let (mut room, mut costs) = (target_variance, 0.0);
-        for &(squares, spread, least) in &terms {
+        let mut room = target_variance;
+        let mut costs = 0.0;
+        for &Allocation { squares, spread, least } in &allocations {
             if least < scale * spread && scale * spread < 1.0 {
-                (room, costs) = (room + squares, costs + squares / spread);
+                room += squares;
+                costs += squares / spread;
             } else {
                 room -= (1.0 / least.max(scale * spread).min(1.0) - 1.0) * squares;
             }
@@ -103,7 +137,7 @@ fn neyman(demand: &Demand, strata: &[Progress], chances: &mut [f64]) {
             (false, _) => 2.0 * scale,
         };
     }
-    for (need, (_, spread, least)) in demand.strata.iter().zip(terms) {
+    for (need, Allocation { spread, least, .. }) in demand.strata.iter().zip(allocations) {
         chances[need.stratum] = chances[need.stratum].max(least.max(scale * spread).min(1e12));
     }
 }
@@ -118,19 +152,34 @@ fn shrink(chances: &mut [f64], strata: &[Progress], allowed: f64) {
     for _ in 0..6 {
         scale = (scale * allowed / rows_at(scale)).min(1.0);
     }
-    chances.iter_mut().for_each(|chance| *chance *= scale);
+    for chance in chances {
+        *chance *= scale;
+    }
+}
+
+/// The variance that one more layer of a stratum would remove.
+#[derive(Clone, Copy)]
+struct LayerGain {
+    stratum: usize,
+    in_all: f64,
+    per_row: f64,
+}
+
+impl LayerGain {
+    fn of(need: &Need, strata: &[Progress]) -> Self {
+        let progress = &strata[need.stratum];
+        let now = progress.chance();
+        let then = progress.chance_at(progress.next.saturating_sub(1));
+        Self {
+            stratum: need.stratum,
+            in_all: need.squares * (1.0 / now - 1.0 / then),
+            per_row: if now < 1.0 { need.squares / (now * then * progress.unread_rows()) } else { 0.0 },
+        }
+    }
 }
 
 /// Adds the layers that help most, until both ends expect to earn what they owe.
 fn top_up(demand: &Demand, strata: &mut [Progress]) {
-    // The variance that a stratum's next layer would remove, in all and for each of its rows.
-    let gain = |progress: &Progress, squares: f64| {
-        let (now, then) = (progress.chance(), progress.chance_at(progress.next.saturating_sub(1)));
-        (
-            squares * (1.0 / now - 1.0 / then),
-            if now < 1.0 { squares / (now * then * progress.unread_rows()) } else { 0.0 },
-        )
-    };
     for side in [0, 1] {
         let owed = MARGIN * demand.debts[side];
         for _ in 0..2 * strata.len() {
@@ -140,21 +189,23 @@ fn top_up(demand: &Demand, strata: &mut [Progress]) {
             }
             let wanted_bet = 1.75 * owed / demand.half_width;
             if expected.limit < wanted_bet && expected.bet >= 0.75 * expected.limit {
-                let strained = |need: &&Need| {
-                    let chance = strata[need.stratum].chance();
-                    chance < 1.0 && (need.stratum == expected.binding || wanted_bet * need.reach[side] > 0.85 * chance)
-                };
-                let strained: Vec<usize> = demand.strata.iter().filter(strained).map(|need| need.stratum).collect();
-                strained.into_iter().for_each(|stratum| strata[stratum].next -= 1);
+                // The limit on the bet is what falls short, so the strata that set it go first.
+                for need in &demand.strata {
+                    let progress = &mut strata[need.stratum];
+                    let chance = progress.chance();
+                    let is_strained = wanted_bet * need.reach[side] > MAX_STRAIN * chance;
+                    if chance < 1.0 && (need.stratum == expected.binding || is_strained) {
+                        progress.next -= 1;
+                    }
+                }
                 continue;
             }
-            let mut gains: Vec<_> =
-                demand.strata.iter().map(|need| (need.stratum, gain(&strata[need.stratum], need.squares))).collect();
-            gains.sort_unstable_by(|a, b| b.1.1.total_cmp(&a.1.1));
+            let mut gains: Vec<LayerGain> = demand.strata.iter().map(|need| LayerGain::of(need, strata)).collect();
+            gains.sort_unstable_by(|a, b| b.per_row.total_cmp(&a.per_row));
             let mut excess = expected.variance * (1.0 - expected.earnings / owed).clamp(0.01, 0.25);
-            for (stratum, (removed, _)) in gains.into_iter().take_while(|(_, gain)| gain.1 > 0.0) {
-                strata[stratum].next -= 1;
-                excess -= removed;
+            for gain in gains.into_iter().take_while(|gain| gain.per_row > 0.0) {
+                strata[gain.stratum].next -= 1;
+                excess -= gain.in_all;
                 if excess <= 0.0 {
                     break;
                 }

@@ -78,7 +78,9 @@ impl Series {
             }
             self.wager.settle(&round);
         }
-        self.parts.iter_mut().for_each(|part| part.read += std::mem::take(&mut part.fresh));
+        for part in &mut self.parts {
+            part.read += std::mem::take(&mut part.fresh);
+        }
     }
 
     pub fn read_total(&self) -> f64 {

@@ -126,7 +126,9 @@ impl Wager {
         self.parked_cost += demand.parked * bets.lower.midpoint(bets.upper);
         self.sampled.clear();
         self.sampled.resize(strata, false);
-        demand.strata.iter().for_each(|need| self.sampled[need.stratum] = true);
+        for need in &demand.strata {
+            self.sampled[need.stratum] = true;
+        }
     }
 
     /// Books a round that was worked out with the current bets, and withdraws them.

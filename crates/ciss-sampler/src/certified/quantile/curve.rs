@@ -2,7 +2,7 @@
 
 use ciss_plan::Interval;
 
-use super::part::Part;
+use super::part::{Likely, Part};
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Curve {
@@ -16,7 +16,7 @@ impl Curve {
     pub fn of(parts: &[Part], share: f64, interval: Interval) -> Self {
         let mut curve = Self { start: 0.0, steps: vec![(interval.low, 0.0)] };
         for part in parts {
-            let (all, below, within) = part.likely(interval);
+            let Likely { all, below, within } = part.likely(interval);
             curve.start += below - share * all;
             curve.steps.extend(within.filter(|(value, _)| !value.is_nan()));
         }

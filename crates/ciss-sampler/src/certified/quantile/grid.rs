@@ -37,7 +37,8 @@ impl Grid {
     /// For each point, how many of the values are at or below it.
     pub fn counts_at_or_below(&self, values: &[f64]) -> Vec<f64> {
         let mut counts = vec![0.0; self.points.len() + 1];
-        let (first, per_unit) = (self.span().low, self.step.recip());
+        let first = self.span().low;
+        let per_unit = self.step.recip();
         for &value in values {
             let mut place = (((value - first) * per_unit) as usize).min(self.points.len());
             while place > 0 && value <= self.points[place - 1] {

@@ -94,8 +94,8 @@ impl QuantileSeries {
 
     /// Fixes the next round's grid, and gives the half-width that T needs for the value to come within `half_width`.
     pub fn prepare(&mut self, half_width: f64) -> Option<f64> {
-        let error =
-            self.parts.iter().map(|part| part.variance(self.share, self.estimate)).sum::<f64>().sqrt().max(SLACK);
+        let variance: f64 = self.parts.iter().map(|part| part.variance(self.share, self.estimate)).sum();
+        let error = variance.sqrt().max(SLACK);
         let asked = Interval::point(self.estimate).widen(half_width);
         let likely = Interval::new(self.curve.value_at(-REACH * error), self.curve.value_at(REACH * error));
         let span = likely.hull(asked).intersect(self.interval);
@@ -112,7 +112,8 @@ impl QuantileSeries {
         let rise = self.curve.total_at(span.high) - self.curve.total_at(self.before(span.low));
         let by_slope = rise * half_width / span.width().max(2.0 * half_width);
         let by_steps = self.curve.total_at(asked.high).min(-self.curve.total_at(self.before(asked.low)));
-        Some(MARGIN * by_slope.min(by_steps.max(error))).filter(|needed| *needed > SLACK)
+        let needed = MARGIN * by_slope.min(by_steps.max(error));
+        (needed > SLACK).then_some(needed)
     }
 
     /// Sets outlooks that serve every v in a span.
@@ -137,18 +138,18 @@ impl QuantileSeries {
     }
 
     fn test_grid(&mut self, strata: &[Progress]) {
-        let (points, span) = (self.grid.points(), self.grid.span());
+        let points = self.grid.points();
+        let span = self.grid.span();
         let is_sampled = |stratum: usize| self.wager.sampled[stratum] && strata[stratum].is_moving();
         let chance = |stratum: usize| is_sampled(stratum).then(|| strata[stratum].chance());
         // Strata on one side of the whole grid add the same at each of its points.
         let mut outside = Round::new(0.0, self.wager.bets);
         let mut inside = Vec::new();
         for (stratum, part) in self.parts.iter().enumerate() {
-            match part.straddles(span) {
-                true => inside.push((stratum, part, part.fresh_counts(&self.grid))),
-                false => {
-                    part.add_to(&mut outside, self.share, span.low, part.fresh_all_or_none(span.low), chance(stratum))
-                }
+            if part.straddles(span) {
+                inside.push((stratum, part, part.fresh_counts(&self.grid)));
+            } else {
+                part.add_to(&mut outside, self.share, span.low, part.fresh_all_or_none(span.low), chance(stratum));
             }
         }
         let total_at = |point: usize| {
@@ -164,7 +165,8 @@ impl QuantileSeries {
         let below = (0..points.len()).take_while(|&point| total_at(point).high < -slack).last();
         let above = (0..points.len()).rev().take_while(|&point| total_at(point).low > slack).last();
         let low = below.map_or(f64::NEG_INFINITY, |point| self.after(points[point]));
-        self.narrow(Interval::new(low, above.map_or(f64::INFINITY, |point| points[point])));
+        let high = above.map_or(f64::INFINITY, |point| points[point]);
+        self.narrow(Interval::new(low, high));
     }
 
     fn narrow(&mut self, bounds: Interval) {
@@ -175,9 +177,15 @@ impl QuantileSeries {
         }
     }
 
+    fn drop_values_outside(&mut self) {
+        for part in &mut self.parts {
+            part.keep_within(self.interval);
+        }
+    }
+
     /// Narrows the interval by hard bounds, and works out the estimate.
     fn refresh(&mut self) {
-        self.parts.iter_mut().for_each(|part| part.keep_within(self.interval));
+        self.drop_values_outside();
         let inside = self.parts.iter().filter(|part| part.reaches(self.interval));
         let mut points: Vec<f64> =
             inside.flat_map(|part| [self.before(part.facts.values.low), part.facts.values.high]).collect();
@@ -192,7 +200,7 @@ impl QuantileSeries {
         let low = below.map_or(f64::NEG_INFINITY, |point| self.after(points[point]));
         self.narrow(Interval::new(low, above.copied().unwrap_or(f64::INFINITY)));
 
-        self.parts.iter_mut().for_each(|part| part.keep_within(self.interval));
+        self.drop_values_outside();
         self.curve = Curve::of(&self.parts, self.share, self.interval);
         self.estimate = if self.has_rows() { self.curve.value_at(0.0) } else { f64::NAN };
         self.look_over(if self.estimate.is_nan() { self.interval } else { Interval::point(self.estimate) });

@@ -51,6 +51,16 @@ struct Term {
     values: Interval,
 }
 
+/// What the rows so far suggest of a group's rows in a stratum.
+pub(super) struct Likely<I> {
+    /// How many there are.
+    pub all: f64,
+    /// How many lie below an interval.
+    pub below: f64,
+    /// Each value within it, with the rows that it stands for.
+    pub within: I,
+}
+
 fn sums_of(centre: f64, count: f64, at_or_below: f64) -> TermSums {
     let total = at_or_below - centre * count;
     let squares = at_or_below * (1.0 - centre).powi(2) + (count - at_or_below) * centre.powi(2);
@@ -121,7 +131,13 @@ impl Part {
     /// All its rows or none, if it lies on one side of `value`.
     fn share_by_range(&self, value: f64) -> Option<f64> {
         let Interval { low, high } = self.facts.values;
-        (high <= value).then_some(1.0).or((value < low).then_some(0.0))
+        if high <= value {
+            Some(1.0)
+        } else if value < low {
+            Some(0.0)
+        } else {
+            None
+        }
     }
 
     /// How many of the round's rows are at or below a value that it lies on one side of.
@@ -200,7 +216,10 @@ impl Part {
         let term = self.term(share, value);
         let outlook = self.outlook(&term);
         round.park(Interval::point(term.known));
-        let Some(chance) = chance.filter(|_| outlook != Outlook::SETTLED) else { return round.park(outlook.unread) };
+        let chance = match chance {
+            Some(chance) if outlook != Outlook::SETTLED => chance,
+            _ => return round.park(outlook.unread),
+        };
         let sample = Sample {
             slope: outlook.posterior.slope,
             unread_control: self.rows - self.read.rows,
@@ -210,16 +229,15 @@ impl Part {
         round.sample(chance, outlook.residuals, sample.finding());
     }
 
-    /// How many rows of the group it is likely to have, how many of those below an interval, and each value within it
-    /// with the rows that it stands for.
-    pub(super) fn likely(&self, interval: Interval) -> (f64, f64, impl Iterator<Item = (f64, f64)>) {
+    pub(super) fn likely(&self, interval: Interval) -> Likely<impl Iterator<Item = (f64, f64)>> {
         let Found { rows, count, below, ref values } = self.read;
         let all = self.known_count().unwrap_or_else(|| self.facts.count.nearest(count * self.rows / rows.max(1.0)));
         let weight = all / count.max(1.0);
         let below = if self.facts.values.high < interval.low { all } else { below * weight };
         let own = self.facts.values.intersect(interval);
-        let unseen = (count == 0.0 && all > 0.0 && self.reaches(interval))
-            .then(|| (own.nearest(own.low.midpoint(own.high)), all));
-        (all, below, values.iter().map(move |&value| (value, weight)).chain(unseen))
+        // Until one of its rows is seen, they all stand in the middle of their range.
+        let is_unseen = count == 0.0 && all > 0.0 && self.reaches(interval);
+        let unseen = is_unseen.then(|| (own.nearest(own.low.midpoint(own.high)), all));
+        Likely { all, below, within: values.iter().map(move |&value| (value, weight)).chain(unseen) }
     }
 }
