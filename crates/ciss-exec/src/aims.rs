@@ -59,19 +59,24 @@ impl<'a> Aimer<'a> {
     /// The aims for each table.
     pub fn finish(mut self) -> Vec<Aims> {
         for (target, half_width) in std::mem::take(&mut self.fractions) {
-            if let (Form::Fraction(fraction), false) = (&target.form, self.parts_will_do(&target, half_width)) {
+            if let Form::Fraction(fraction) = &target.form
+                && !self.parts_will_do(&target, half_width)
+            {
                 self.aims[target.table].fractions.push(((**fraction).clone(), half_width));
             }
         }
         if self.aims.iter().all(Aims::is_empty) {
-            std::mem::take(&mut self.last_resorts).into_iter().for_each(|(table, series)| self.more(table, series));
+            for (table, series) in std::mem::take(&mut self.last_resorts) {
+                self.more(table, series);
+            }
         }
         self.aims
     }
 
     /// Whether what is asked of a sum's series brings it to `half_width` by adding their intervals.
     fn parts_will_do(&self, target: &Target, half_width: f64) -> bool {
-        let (sampler, aims) = (&self.samples.samplers[target.table], &self.aims[target.table].series);
+        let sampler = &self.samples.samplers[target.table];
+        let aims = &self.aims[target.table].series;
         let mut is_narrowing = false;
         let mut reached = 0.0;
         for &(series, slope) in target.slopes(self.samples).terms() {
@@ -112,7 +117,10 @@ impl<'a> Aimer<'a> {
     fn narrow(&mut self, quantity: &Quantity, mut room: f64) {
         let parts = self.parts(quantity);
         if room.is_nan() || parts.iter().any(|part| !part.slope.is_finite()) {
-            return parts.iter().for_each(|part| self.ask(&part.target, f64::NAN));
+            for part in &parts {
+                self.ask(&part.target, f64::NAN);
+            }
+            return;
         }
         let mut wanting: Vec<&Part> = parts.iter().filter(|part| part.weight > 0.0).collect();
         let mut weights: f64 = wanting.iter().map(|part| part.weight).sum();
@@ -125,16 +133,21 @@ impl<'a> Aimer<'a> {
             weights = wanting.iter().map(|part| part.weight).sum();
         }
         if wanting.is_empty() {
-            parts.iter().for_each(|part| self.ask(&part.target, ONWARD * part.half_width));
+            for part in &parts {
+                self.ask(&part.target, ONWARD * part.half_width);
+            }
         }
-        wanting.into_iter().for_each(|part| self.ask(&part.target, room * part.weight / weights / part.slope));
+        for part in wanting {
+            self.ask(&part.target, room * part.weight / weights / part.slope);
+        }
     }
 
     fn parts(&self, quantity: &Quantity) -> Vec<Part> {
         let levers = quantity.levers(1.0);
         let is_single = levers.len() == 1;
         let parts = levers.into_iter().map(|lever| {
-            let (target, slope) = (lever.target, lever.slope.abs());
+            let target = lever.target;
+            let slope = lever.slope.abs();
             if let Form::Quantile(_) = target.form {
                 // Its own size stands in for its difficulty.
                 let size = slope * target.estimate(self.samples).abs().max(f64::MIN_POSITIVE);
@@ -146,8 +159,8 @@ impl<'a> Aimer<'a> {
             let each = |of: &dyn Fn(usize) -> f64| -> f64 {
                 slopes.terms().iter().map(|&(series, slope)| slope.abs() * of(series)).sum()
             };
-            let half_width =
-                target.interval(self.samples).width().min(each(&|series| sampler.interval(series).width())) / 2.0;
+            let width_by_series = each(&|series| sampler.interval(series).width());
+            let half_width = target.interval(self.samples).width().min(width_by_series) / 2.0;
             // Rows cost (slope × difficulty / share)², whose sum is least with shares in this proportion.
             let weight =
                 if is_single { 1.0 } else { (slope * each(&|series| sampler.difficulty(series))).powf(2.0 / 3.0) };
@@ -186,12 +199,16 @@ impl<'a> Aimer<'a> {
             }
         }
         let sums = steepest.len() as f64;
-        steepest.into_iter().for_each(|((table, sum), slope)| self.allow(table, sum, room / (slope * sums)));
+        for ((table, sum), slope) in steepest {
+            self.allow(table, sum, room / (slope * sums));
+        }
     }
 
     /// Notes that a listed group may be this far off in a sum.
     pub fn allow(&mut self, table: usize, sum: usize, half_width: f64) {
-        if let (Some(smallest), true) = (&mut self.smallest, half_width.is_normal()) {
+        if let Some(smallest) = &mut self.smallest
+            && half_width.is_normal()
+        {
             let least = smallest.entry((table, sum)).or_insert(half_width);
             *least = least.min(half_width);
         }
@@ -204,10 +221,12 @@ impl<'a> Aimer<'a> {
             match call {
                 &Call::Find { table, series } if has_numbers => self.last_resorts.push((table, series)),
                 &Call::Find { table, series } => self.more(table, series),
-                Call::Separate(gap) if self.gaps.insert(Arc::as_ptr(gap), gap.clone()).is_none() => {
-                    self.separate(gap, 0.0)
+                Call::Separate(gap) => {
+                    let is_new = self.gaps.insert(Arc::as_ptr(gap), gap.clone()).is_none();
+                    if is_new {
+                        self.separate(gap, 0.0);
+                    }
                 }
-                Call::Separate(_) => {}
                 Call::Edge(contest, places) => self.part_at(contest, *places),
             }
         }
@@ -229,15 +248,14 @@ impl<'a> Aimer<'a> {
         // An estimate may lie near the threshold by chance, so the aim closes in by steps.
         let step = (half_width / 3.0).min(0.1 * sizes.sum::<f64>());
         let distance = (quantity.guess - threshold).abs();
-        self.narrow(
-            quantity,
-            if distance.is_nan() { distance } else { (0.85 * distance).max(step).min(ONWARD * half_width) },
-        );
+        let room = if distance.is_nan() { distance } else { (0.85 * distance).max(step).min(ONWARD * half_width) };
+        self.narrow(quantity, room);
     }
 
     /// Moves every entrant to one side of the edge after so many places.
     fn part_at(&mut self, contest: &Arc<Contest>, places: usize) {
-        if self.edges.insert((Arc::as_ptr(contest), places), contest.clone()).is_some() {
+        let is_answered = self.edges.insert((Arc::as_ptr(contest), places), contest.clone()).is_some();
+        if is_answered {
             return;
         }
 

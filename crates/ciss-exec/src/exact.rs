@@ -28,9 +28,9 @@ impl Summed {
             (None, SummedKind::Average) => tally.float / tally.count as f64,
             (None, _) => tally.float,
         };
-        let digits = |tally: Tally| match Decimal128Type::is_valid_decimal_precision(tally.exact, 38) {
-            true => Ok(tally.exact),
-            false => Err(ExecError::Overflow),
+        let digits = |tally: Tally| {
+            let fits = Decimal128Type::is_valid_decimal_precision(tally.exact, 38);
+            if fits { Ok(tally.exact) } else { Err(ExecError::Overflow) }
         };
         Ok(match data_type {
             DataType::Float64 => {

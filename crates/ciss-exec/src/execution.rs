@@ -6,9 +6,9 @@ use ciss_sampler::certified::{Aims, Pace, Sampler};
 
 use crate::aims::Aimer;
 use crate::frame::Frame;
-use crate::operators::Evaluation;
-use crate::result::{Quality, cells};
-use crate::sampling::{Families, Start};
+use crate::operators::{Evaluation, Quality};
+use crate::result::cells;
+use crate::sampling::{Families, Start, TOO_MANY_GROUPS};
 use crate::value::Samples;
 use crate::{Allowance, Cells, ExecError, Leaf, Node, Result, StratumProgress, TableFacts, Tolerance};
 
@@ -99,8 +99,9 @@ impl Execution {
     pub fn step(&mut self, remainder: &Node) -> Result<Progress> {
         self.finish_unsampled()?;
         let is_interrupted = match self.read_round() {
+            Ok(()) => false,
             Err(ExecError::Interrupted) => true,
-            outcome => outcome.map(|()| false)?,
+            Err(error) => return Err(error),
         };
         Ok(match self.judge(remainder)? {
             Quality::Exact => Progress::Exact,
@@ -111,8 +112,10 @@ impl Execution {
     }
 
     fn finish_unsampled(&mut self) -> Result<()> {
-        let mut unsampled = self.leaves.iter_mut().filter(|leaf| leaf.table().is_none());
-        unsampled.try_for_each(|leaf| leaf.finish(&mut self.samplers))
+        for leaf in self.leaves.iter_mut().filter(|leaf| leaf.table().is_none()) {
+            leaf.finish(&mut self.samplers)?;
+        }
+        Ok(())
     }
 
     fn read_round(&mut self) -> Result<()> {
@@ -128,11 +131,14 @@ impl Execution {
                 Some(aims) => self.samplers[table].plan(&aims[table]),
             };
             let Some(layers) = layers else {
-                leaves.iter_mut().try_for_each(|leaf| leaf.finish(&mut self.samplers))?;
+                for leaf in leaves {
+                    leaf.finish(&mut self.samplers)?;
+                }
                 continue;
             };
-            let reads =
-                leaves.iter_mut().map(|leaf| leaf.read_round(&layers, &self.samplers[table], self.aims.is_none()));
+            let is_pilot = self.aims.is_none();
+            // Every leaf is read before any is booked, so that an interrupted round counts for nothing.
+            let reads = leaves.iter_mut().map(|leaf| leaf.read_round(&layers, &self.samplers[table], is_pilot));
             let reads = reads.collect::<Result<Vec<_>>>()?;
             for (leaf, read) in leaves.iter_mut().zip(&reads) {
                 leaf.absorb(&layers, read, &mut self.samplers)?;
@@ -162,7 +168,7 @@ impl Execution {
                 }
                 Err(error) if sampled.is_empty() => return Err(error),
                 Err(ExecError::NeedsExact { leaves, reason }) => (leaves, reason),
-                Err(ExecError::TooLarge) => (Vec::new(), "it has too many groups for sampling to pay"),
+                Err(ExecError::TooLarge) => (Vec::new(), TOO_MANY_GROUPS),
                 // It may have failed on a group that has no rows.
                 Err(ExecError::Expression(_)) => (Vec::new(), "an expression failed on a group that might have rows"),
                 Err(error) => return Err(error),
@@ -196,20 +202,28 @@ impl Execution {
 
     /// The exact columns of any node over the same leaves, and its number of rows.
     pub fn exactly(&mut self, node: &Node) -> Result<(Vec<ArrayRef>, usize)> {
-        node.leaves().into_iter().try_for_each(|leaf| self.leaves[leaf].finish(&mut self.samplers))?;
+        for leaf in node.leaves() {
+            self.leaves[leaf].finish(&mut self.samplers)?;
+        }
         let frame = self.evaluation().frame(node)?.settled()?;
         Ok((frame.columns.into_iter().map(|column| column.exact).collect(), frame.rows))
     }
 
     /// Why leaves were not sampled, if that was for more than the cost of the rows.
     pub fn reason_for_exact(&self) -> Option<&'static str> {
-        let reason = self.leaves.iter().find_map(Leaf::reason_for_exact);
+        if let Some(reason) = self.leaves.iter().find_map(Leaf::reason_for_exact) {
+            return Some(reason);
+        }
         let all = |test: fn(&Leaf) -> bool| !self.leaves.is_empty() && self.leaves.iter().all(test);
-        let stored = || all(Leaf::is_stored).then_some("stored totals answer it");
-        let looked_up = || all(|leaf| leaf.source().is_looked_up()).then_some("an index finds its rows");
-        let unsummed =
-            || all(Leaf::has_nothing_to_estimate).then_some("its aggregates are of kinds that are found exactly");
-        reason.or_else(stored).or_else(looked_up).or_else(unsummed)
+        if all(Leaf::is_stored) {
+            Some("stored totals answer it")
+        } else if all(|leaf| leaf.source().is_looked_up()) {
+            Some("an index finds its rows")
+        } else if all(Leaf::has_nothing_to_estimate) {
+            Some("its aggregates are of kinds that are found exactly")
+        } else {
+            None
+        }
     }
 
     /// Whether it has any leaf.

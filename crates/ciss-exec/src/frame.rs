@@ -65,8 +65,11 @@ impl Column {
 
     /// Notes that in some rows, whether the row exists no longer rests on its cell's own group.
     pub fn detach(&mut self, is_detached: impl Fn(usize) -> bool) {
-        for (_, cell) in self.cells.iter_mut().enumerate().filter(|(row, _)| is_detached(*row)) {
-            if let Some(estimate) = cell.as_mut().filter(|estimate| estimate.vanishes) {
+        for (row, cell) in self.cells.iter_mut().enumerate() {
+            if let Some(estimate) = cell
+                && estimate.vanishes
+                && is_detached(row)
+            {
                 Arc::make_mut(estimate).vanishes = false;
             }
         }
@@ -177,7 +180,9 @@ impl Frame {
             keys.push(ascending(Arc::new(present())));
         }
         keys.retain(|key| !key.values.data_type().is_null());
-        keys.iter_mut().for_each(|key| key.values = comparable(&key.values));
+        for key in &mut keys {
+            key.values = comparable(&key.values);
+        }
         if keys.is_empty() {
             return Ok(present());
         }

@@ -87,18 +87,22 @@ impl Grid {
             Some(_) => Interval::new(interval.low.ceil() + 0.0, interval.high.floor()),
             None => interval,
         };
-        bounds = Some(on_grid(bounds))
-            .filter(|inner| inner.width() >= 0.0)
-            .unwrap_or(Interval::new(bounds.low.floor(), bounds.high.ceil()));
+        let inward = on_grid(bounds);
+        bounds = if inward.width() >= 0.0 { inward } else { Interval::new(bounds.low.floor(), bounds.high.ceil()) };
         let allowed = tolerance
             .map_or(-1.0, |tolerance| (tolerance.amount * self.units).max(tolerance.share * bounds.nearest(0.0).abs()));
         let near_both = on_grid(near_both_ends(bounds, allowed));
         let estimate = if self.scale.is_some() { (estimate * self.units).round() } else { estimate };
         let can_be_near = if self.is_stepped { near_both.contains(estimate) } else { near_both.width() >= 0.0 };
         let is_within = bounds.is_finite() && can_be_near && estimate.is_finite();
-        let with_slack = Some(on_grid(near_both_ends(bounds, with_slack(bounds, allowed))))
-            .filter(|inner| inner.width() >= 0.0 && !self.is_stepped);
-        let room = if is_within { with_slack.unwrap_or(near_both) } else { bounds };
+        let well_within = on_grid(near_both_ends(bounds, with_slack(bounds, allowed)));
+        let room = if !is_within {
+            bounds
+        } else if well_within.width() >= 0.0 && !self.is_stepped {
+            well_within
+        } else {
+            near_both
+        };
         let estimate = if estimate.is_finite() { room.nearest(estimate) } else { f64::NAN };
         Figure { estimate, bounds, is_within }
     }

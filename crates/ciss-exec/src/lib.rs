@@ -35,7 +35,6 @@ pub use plan::{
     Regroup, SortKey, Sums, UnseenGroups, Window, WindowFunction,
 };
 pub use result::{Bounds, Cells, ResultColumn};
-pub use sampling::MOST_COMBINED;
-pub use sampling::{Leaf, StratumProgress};
+pub use sampling::{Leaf, MOST_COMBINED, StratumProgress};
 pub use source::{Control, LayersRead, Source, StratumBounds, SumBounds, SumKind, TableFacts};
 pub use statistics::{Distribution, Statistics, ValuesRead};

@@ -73,8 +73,8 @@ impl Node {
                     SummedKind::Count => end == End::Greatest,
                     kind => kind == SummedKind::Sum && summed.count == summed.total && !key.options.nulls_first,
                 };
-                are_empty_groups_last
-                    .then_some((leaf, Shortlist { sum: summed.total, end, count: kept.end.clamp(1, 1 << 32) }))
+                let shortlist = Shortlist { sum: summed.total, end, count: kept.end.clamp(1, 1 << 32) };
+                are_empty_groups_last.then_some((leaf, shortlist))
             }
             Self::Project(input, _) | Self::Order(input, _) => input.shortlist(),
             _ => None,
@@ -85,7 +85,8 @@ impl Node {
     fn aggregate_in(&self, column: usize) -> Option<(usize, &Summed)> {
         match self {
             Self::Sums(sums) if sums.grouping.is_none() => {
-                Some((sums.leaf, sums.aggregates.get(column.checked_sub(sums.key_types.len())?)?.as_summed()?))
+                let aggregate = column.checked_sub(sums.key_types.len())?;
+                Some((sums.leaf, sums.aggregates.get(aggregate)?.as_summed()?))
             }
             Self::Project(input, expressions) => match expressions[column] {
                 Expression::Column(column) => input.aggregate_in(column),

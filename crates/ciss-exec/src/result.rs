@@ -1,4 +1,4 @@
-//! The last frame: whether it is good enough, and its cells as they are shown.
+//! The cells of a frame as they are shown.
 
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
 use arrow::compute::kernels::zip::zip;
@@ -6,9 +6,8 @@ use arrow::datatypes::DataType;
 use ciss_plan::{Interval, Verdict};
 
 use crate::frame::{Column, Frame};
-use crate::operators::Evaluation;
 use crate::value::Estimate;
-use crate::{ExecError, Figure, Grid, Result, Tolerance};
+use crate::{Figure, Grid, Result, Tolerance};
 
 /// The cells of an answer.
 #[derive(Debug, Default)]
@@ -39,15 +38,6 @@ pub struct Bounds {
     pub high: ArrayRef,
 }
 
-/// How near the end a result is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Quality {
-    Rough,
-    /// The rows are certain, but for small unseen groups, and every cell is within the tolerance.
-    WithinTolerance,
-    Exact,
-}
-
 pub(crate) fn figure_of(estimate: &Estimate, kind: &DataType, tolerance: Option<Tolerance>) -> Figure {
     let value = &estimate.value;
     let figure = Grid::of(kind).stepped(value.is_stepped).figure(estimate.guess(), value.bounds, tolerance);
@@ -60,46 +50,15 @@ pub(crate) fn figure_of(estimate: &Estimate, kind: &DataType, tolerance: Option<
     Figure { is_within, ..figure }
 }
 
-impl Evaluation<'_> {
-    /// Judges the last frame, and aims the next round at what it lacks.
-    pub fn judge(&mut self, frame: &Frame) -> Result<Quality> {
-        if frame.is_certain() && frame.columns.iter().all(Column::is_exact) && !self.has_compared {
-            return Ok(Quality::Exact);
-        }
-        let mut is_within = self.tolerance.is_some() && self.are_keys_within;
-        let (open, certain): (Vec<usize>, Vec<usize>) =
-            (0..frame.rows).partition(|&row| frame.standing(row).exists.is_open());
-        for (index, column) in frame.columns.iter().enumerate() {
-            let kind = column.exact.data_type();
-            if !kind.is_numeric() && !frame.is_exact_key(index) {
-                let reason = "a value that is not a number depends on its sums";
-                return Err(ExecError::NeedsExact { leaves: (0..self.leaves.len()).collect(), reason });
-            }
-            for estimate in certain.iter().filter_map(|&row| column.estimate(row)) {
-                let figure = figure_of(estimate, kind, self.tolerance);
-                is_within &= figure.is_within;
-                self.aimer.for_cell(estimate, figure.is_within);
-            }
-        }
-        for standing in open.into_iter().map(|row| frame.standing(row)) {
-            if standing.is_merely_unseen {
-                is_within &= self.aimer.for_unseen(&standing.exists.calls);
-            } else {
-                is_within = false;
-                self.aimer.answer(&standing.exists.calls);
-            }
-        }
-        Ok(if is_within { Quality::WithinTolerance } else { Quality::Rough })
-    }
-}
-
 pub(crate) fn cells(frame: &Frame, tolerance: Option<Tolerance>) -> Result<Cells> {
     let all_shown = |frame: &Frame| frame.columns.iter().map(|column| shown(column, tolerance)).collect::<Result<_>>();
     if frame.is_certain() {
         return Ok(Cells { columns: all_shown(frame)?, unlisted: None });
     }
-    let is_listed =
-        |row: &u32| Some(frame.standing(*row as usize)).is_some_and(|row| row.exists.is_likely && !row.is_phantom);
+    let is_listed = |&row: &u32| {
+        let standing = frame.standing(row as usize);
+        standing.exists.is_likely && !standing.is_phantom
+    };
     let (listed, missing): (Vec<u32>, Vec<u32>) = (0..frame.rows as u32).partition(is_listed);
     let missing = frame.take(&UInt32Array::from(missing))?;
     let unlisted = (missing.rows > 0).then(|| missing.columns.iter().map(hull).collect());

@@ -38,9 +38,10 @@ impl Evaluation<'_> {
 
     fn estimate(&mut self, leaf: &Leaf, aggregate: &Summed, groups: &[Group]) -> Cell {
         let total = leaf.state(aggregate.total, groups, self.samples);
-        let count = match aggregate.count == aggregate.total {
-            true => Cow::Borrowed(&total),
-            false => Cow::Owned(leaf.state(aggregate.count, groups, self.samples)),
+        let count = if aggregate.count == aggregate.total {
+            Cow::Borrowed(&total)
+        } else {
+            Cow::Owned(leaf.state(aggregate.count, groups, self.samples))
         };
         let is_present =
             if aggregate.kind == SummedKind::Count { Decision::known(true) } else { count.has_rows.clone() };
@@ -74,9 +75,10 @@ impl Evaluation<'_> {
         }
         let combine = |operator, left, right| Quantity::combine(operator, left, right, samples);
         let least = Quantity::constant(f64::from(spread.is_of_sample));
-        let is_present = match spread.is_of_sample {
-            true => Quantity::is_less(least.clone(), count.value.clone(), samples),
-            false => count.has_rows,
+        let is_present = if spread.is_of_sample {
+            Quantity::is_less(least.clone(), count.value.clone(), samples)
+        } else {
+            count.has_rows
         };
         let mean = combine(Operator::Divide, total.value.clone(), count.value.clone());
         let deviations = combine(Operator::Subtract, squares.value, combine(Operator::Multiply, mean, total.value));

@@ -95,6 +95,6 @@ fn where_exact(computed: &Computed, inputs: &[&Column], is_exact: &[bool]) -> Re
     let inputs = inputs.iter().map(|input| take(&input.exact, &rows, None)).collect::<Result<_, _>>()?;
     let values = exactly(computed, inputs, rows.len())?;
     let mut places = 0..;
-    let places: UInt32Array = is_exact.iter().map(|&is_exact| is_exact.then(|| places.next()).flatten()).collect();
+    let places: UInt32Array = is_exact.iter().map(|&is_exact| if is_exact { places.next() } else { None }).collect();
     Ok(take(&values, &places, None)?)
 }

@@ -35,7 +35,10 @@ pub(super) fn stretches(keys: &[ArrayRef], order: &UInt32Array) -> Result<Vec<Ra
 impl Evaluation<'_> {
     pub(super) fn groups(&mut self, frame: &Frame, keys: &[ArrayRef], grouping: &Grouping) -> Result<Groups> {
         self.spend_on(frame, frame.rows.saturating_mul(grouping.sets.len()))?;
-        let (mut rows, mut members, mut is_total, mut sets) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut members = Vec::new();
+        let mut is_total = Vec::new();
+        let mut sets = Vec::new();
         let mut values: Vec<Vec<ArrayRef>> = vec![Vec::new(); keys.len()];
         for (set, has_key) in grouping.sets.iter().enumerate() {
             let used: Vec<ArrayRef> =

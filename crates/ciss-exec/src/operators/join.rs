@@ -49,26 +49,37 @@ impl Evaluation<'_> {
         let keys = [keys_of(0)?, keys_of(1)?];
         let converter = RowConverter::new(keys[0].iter().map(|key| SortField::new(key.data_type().clone())).collect())?;
         let converted = [converter.convert_columns(&keys[0])?, converter.convert_columns(&keys[1])?];
-        let key_at = |side: usize, row: usize| match &keys[side][..] {
-            [] => Some(&[][..]),
-            keys => keys
-                .iter()
-                .all(|key| key.is_valid(row) && !key.data_type().is_null())
-                .then(|| converted[side].row(row).data()),
+        let key_at = |side: usize, row: usize| {
+            if keys[side].is_empty() {
+                return Some(&[][..]);
+            }
+            let has_no_null = keys[side].iter().all(|key| key.is_valid(row) && !key.data_type().is_null());
+            has_no_null.then(|| converted[side].row(row).data())
         };
         let mut rows_by_key: HashMap<&[u8], Vec<u32>> = HashMap::new();
         for row in 0..sides[1].rows {
-            key_at(1, row).into_iter().for_each(|key| rows_by_key.entry(key).or_default().push(row as u32));
+            if let Some(key) = key_at(1, row) {
+                rows_by_key.entry(key).or_default().push(row as u32);
+            }
         }
         let matches = |row: usize| key_at(0, row).and_then(|key| rows_by_key.get(key)).map_or(&[][..], Vec::as_slice);
         let pairs: usize = (0..sides[0].rows).map(|row| matches(row).len()).sum();
-        self.spend(pairs.saturating_mul(if sides.iter().all(Frame::is_certain) { 8 } else { super::ESTIMATE_BYTES }))?;
-        sides.iter().try_for_each(|side| self.spend_on(side, pairs))?;
+        self.spend_on_pairs(sides, pairs)?;
+        let left = (0..sides[0].rows).flat_map(|row| std::iter::repeat_n(row as u32, matches(row).len()));
+        let right = (0..sides[0].rows).flat_map(matches).copied();
+        Ok([left.collect(), right.collect()])
+    }
+
+    /// Pays for the row numbers, the cells and the open calls of so many pairs.
+    fn spend_on_pairs(&mut self, sides: &[Frame; 2], pairs: usize) -> Result<()> {
+        let pair_bytes = if sides.iter().all(Frame::is_certain) { 8 } else { super::ESTIMATE_BYTES };
+        self.spend(pairs.saturating_mul(pair_bytes))?;
+        for side in sides {
+            self.spend_on(side, pairs)?;
+        }
         let most_calls =
             |side: &Frame| (0..side.rows).map(|row| side.standing(row).exists.calls.len()).max().unwrap_or(0);
-        self.spend(pairs.saturating_mul(PART_BYTES * sides.iter().map(most_calls).sum::<usize>()))?;
-        let left = (0..sides[0].rows).flat_map(|row| std::iter::repeat_n(row as u32, matches(row).len()));
-        Ok([left.collect(), (0..sides[0].rows).flat_map(matches).copied().collect()])
+        self.spend(pairs.saturating_mul(PART_BYTES * sides.iter().map(most_calls).sum::<usize>()))
     }
 }
 

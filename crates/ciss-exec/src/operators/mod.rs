@@ -7,6 +7,7 @@ mod aggregates;
 mod expression;
 mod grouping;
 mod join;
+mod judging;
 mod order;
 mod places;
 mod reduce;
@@ -16,6 +17,7 @@ mod window;
 use arrow::array::UInt32Array;
 use arrow::datatypes::DataType;
 
+pub(crate) use self::judging::Quality;
 use crate::aims::Aimer;
 use crate::frame::{Column, Frame};
 use crate::value::{Estimate, Samples};
@@ -54,7 +56,9 @@ impl Evaluation<'_> {
     fn apply(&mut self, node: &Node, mut inputs: Vec<Frame>) -> Result<Frame> {
         if let Node::Union(_) = node {
             let parts = inputs.into_iter().map(Frame::settled).collect::<Result<Vec<_>>>()?;
-            parts.iter().try_for_each(|part| self.spend_on(part, part.rows))?;
+            for part in &parts {
+                self.spend_on(part, part.rows)?;
+            }
             return Frame::concat(&parts);
         }
         let last = inputs.pop().unwrap_or_default();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow::compute::SortColumn;
 use ciss_plan::Verdict;
 
-use super::places::sort_columns;
+use super::places::{is_order_known, sort_columns};
 use super::{Evaluation, NO_INTERVAL, needs_exact};
 use crate::frame::Frame;
 use crate::result::{figure_of, shown};
@@ -14,7 +14,7 @@ use crate::{Order, RankKind, Result, SortKey};
 
 impl Evaluation<'_> {
     pub(super) fn order(&mut self, mut frame: Frame, Order { keys, kept }: &Order) -> Result<Frame> {
-        if frame.is_certain() && keys.iter().all(|key| frame.columns[key.column].is_exact()) {
+        if is_order_known(&frame, keys) {
             let order = frame.order_by(sort_columns(&frame, keys), kept.as_ref().map(|kept| kept.end))?;
             let skipped = kept.as_ref().map_or(0, |kept| kept.start).min(order.len());
             return frame.arranged(&order.slice(skipped, order.len() - skipped));
@@ -39,10 +39,12 @@ impl Evaluation<'_> {
         }
         self.has_compared = true;
         let certain: Vec<usize> = (0..frame.rows).filter(|&row| !frame.standing(row).exists.is_open()).collect();
-        for estimate in certain.iter().filter(|_| certain.len() > 1).filter_map(|&row| column.estimate(row)) {
-            let is_within = figure_of(estimate, column.exact.data_type(), self.tolerance).is_within;
-            self.are_keys_within &= is_within;
-            self.aimer.for_cell(estimate, is_within);
+        if certain.len() > 1 {
+            for estimate in certain.iter().filter_map(|&row| column.estimate(row)) {
+                let is_within = figure_of(estimate, column.exact.data_type(), self.tolerance).is_within;
+                self.are_keys_within &= is_within;
+                self.aimer.for_cell(estimate, is_within);
+            }
         }
         Ok(SortColumn { values: shown(column, self.tolerance)?.values, options: Some(key.options) })
     }
@@ -60,8 +62,8 @@ impl Evaluation<'_> {
             standings.push(frame.standing(row).provided(Decision::of(verdict, kept.contains(&place.guess), calls)));
         }
         // Once all the places are taken, no other row can have one. Until then, only so many are likely to.
-        let mut free =
-            kept.len().saturating_sub(standings.iter().filter(|row| row.exists.verdict == Verdict::All).count());
+        let taken = standings.iter().filter(|row| row.exists.verdict == Verdict::All).count();
+        let mut free = kept.len().saturating_sub(taken);
         let is_full = free == 0;
         for standing in standings.iter_mut().filter(|standing| standing.exists.is_open()) {
             standing.exists.is_likely &= free > 0;

@@ -43,6 +43,11 @@ pub(super) fn sort_columns(frame: &Frame, keys: &[SortKey]) -> Vec<SortColumn> {
         .collect()
 }
 
+/// Whether neither the rows nor their sort keys are in doubt.
+pub(super) fn is_order_known(frame: &Frame, keys: &[SortKey]) -> bool {
+    frame.is_certain() && keys.iter().all(|key| frame.columns[key.column].is_exact())
+}
+
 impl Evaluation<'_> {
     pub(super) fn places(&mut self, frame: &Frame, keys: &[SortKey], kind: RankKind) -> Result<Places> {
         let mut entrants = match keys.iter().position(|key| !frame.is_exact_key(key.column)) {
@@ -68,26 +73,27 @@ impl Evaluation<'_> {
         let phantom_first = sorted(&|row| frame.standing(row).is_phantom.then(|| entrants[row].range.low));
         let guesses = sorted(&|row| frame.standing(row).exists.is_likely.then(|| row_guesses[row]));
         let apart = apart_lasts((0..frame.rows).filter(|&row| is_certain(row)).map(|row| entrants[row].range));
-        let shared = |rows: &[f64]| if kind == RankKind::Dense { distinct(rows) } else { rows.to_vec() };
         let point_firsts = sorted(&|row| (entrants[row].range.width() == 0.0).then(|| entrants[row].range.low));
-        let point_values = shared(&point_firsts);
+        let point_values = if kind == RankKind::Dense { distinct(&point_firsts) } else { point_firsts.to_vec() };
 
         let place = |(entrant, &guess): (&Entrant, &f64)| {
             let Interval { low, high } = entrant.range;
             let below = |values: &[f64], limit: f64| values.partition_point(|&value| value < limit);
             // Those that must come before it give its best place, and those that may its worst.
             let best = below(if kind == RankKind::Dense { &apart } else { &certain_lasts }, low);
-            let worst = match kind {
-                _ if phantom_first.first().is_some_and(|&first| first <= high) => usize::MAX,
-                // An estimated key may be NULL, or equal to another's, and later keys then decide.
-                _ if low < high || point_firsts.len() < frame.rows => {
-                    possible_firsts.partition_point(|&first| first <= high) - 1
-                }
-                RankKind::RowNumber => possible_firsts.partition_point(|&first| first <= high) - 1,
-                RankKind::Rank | RankKind::Dense if keys.len() > 1 && !frame.is_exact_key(keys[0].column) => {
-                    possible_firsts.partition_point(|&first| first <= high) - 1
-                }
-                RankKind::Rank | RankKind::Dense => below(&point_values, high),
+            // An estimated key may be NULL, or equal to another's, and later keys then decide.
+            let may_lose_ties = || {
+                kind == RankKind::RowNumber
+                    || low < high
+                    || point_firsts.len() < frame.rows
+                    || (keys.len() > 1 && !frame.is_exact_key(keys[0].column))
+            };
+            let worst = if phantom_first.first().is_some_and(|&first| first <= high) {
+                usize::MAX
+            } else if may_lose_ties() {
+                possible_firsts.partition_point(|&first| first <= high) - 1
+            } else {
+                below(&point_values, high)
             };
             Place { best, worst, guess: below(&guesses, guess).clamp(best, worst.max(best)) }
         };
@@ -140,7 +146,7 @@ fn estimated_entrants(frame: &Frame, key: SortKey) -> Result<Vec<(Entrant, f64)>
             ciss_plan::Verdict::Some => position.bounds.hull(Interval::point(null)),
             ciss_plan::Verdict::None => Interval::point(null),
         };
-        let guess = Some(sign * cell.guess()).filter(|guess| !guess.is_nan()).unwrap_or(null);
+        let guess = if cell.guess().is_nan() { null } else { sign * cell.guess() };
         (Entrant { position, range, doubts: cell.is_present.calls.clone() }, guess)
     });
     Ok(entrants.collect())

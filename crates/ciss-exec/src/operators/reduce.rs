@@ -51,9 +51,13 @@ impl Evaluation<'_> {
         let is_exact = |at: usize| column.estimate(at).is_none() && !member(at).standing.exists.is_open();
         let mut cells = Vec::with_capacity(ranges.len());
         for same in distinct_ranges() {
-            let members = || same[0].clone().map(member).collect::<Vec<_>>();
-            let cell =
-                (!same[0].clone().all(is_exact)).then(|| Arc::new(estimate(reduction.kind, &members(), self.samples)));
+            let range = &same[0];
+            let cell = if range.clone().all(is_exact) {
+                None
+            } else {
+                let members: Vec<Member<'_>> = range.clone().map(member).collect();
+                Some(Arc::new(estimate(reduction.kind, &members, self.samples)))
+            };
             cells.resize(cells.len() + same.len(), cell);
         }
         Ok(Column::new(exact, cells))

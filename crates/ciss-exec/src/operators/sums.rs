@@ -35,7 +35,9 @@ impl Evaluation<'_> {
 
     /// The keys and the standing of each group.
     fn keyed_rows(&mut self, leaf: &Leaf, sums: &Sums, groups: &[Group]) -> Result<Frame> {
-        sums.key_types.iter().try_for_each(|kind| self.spend_on_cells(kind, groups.len()))?;
+        for kind in &sums.key_types {
+            self.spend_on_cells(kind, groups.len())?;
+        }
         let mut keys = leaf.keys(groups)?;
         if keys.is_empty() {
             keys.extend(sums.key_types.iter().map(new_empty_array));

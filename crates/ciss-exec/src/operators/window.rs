@@ -9,19 +9,26 @@ use arrow::datatypes::DataType;
 use ciss_plan::Interval;
 
 use super::grouping::{exact_keys, stretches};
-use super::places::sort_columns;
+use super::places::{is_order_known, sort_columns};
 use super::{Evaluation, NO_INTERVAL, UNLISTED_GROUPS, needs_exact};
 use crate::frame::{Cell, Column, Frame, ascending};
 use crate::result::shown;
 use crate::value::{Call, Decision, Dependence, Estimate, PART_BYTES, Quantity};
-use crate::{Extent, RankKind, Result, SortKey, Window, WindowFunction};
+use crate::{Extent, RankKind, Result, Window, WindowFunction};
 
 /// The rows of a frame, partition after partition and each in its order.
 struct Arrangement {
     rows: UInt32Array,
     partitions: Vec<Range<usize>>,
-    /// For each place in `rows`: its partition, and the rows that are equal to it in the order.
-    surroundings: Vec<[Range<usize>; 2]>,
+    /// For each place in `rows`.
+    surroundings: Vec<Surroundings>,
+}
+
+/// The places around one row.
+struct Surroundings {
+    partition: Range<usize>,
+    /// The rows that are equal to it in the order.
+    peers: Range<usize>,
 }
 
 impl Arrangement {
@@ -30,12 +37,13 @@ impl Arrangement {
     }
 
     fn extents(&self, extent: Extent) -> Vec<Range<usize>> {
-        let range = |(at, [partition, peers]): (usize, &[Range<usize>; 2])| {
+        let range = |(at, Surroundings { partition, peers }): (usize, &Surroundings)| {
             let current = if extent.has_peers { peers.clone() } else { at..at + 1 };
             let moved =
                 |from: usize, by: i64| from.saturating_add_signed(by as isize).clamp(partition.start, partition.end);
             let start = extent.start.map_or(partition.start, |by| moved(current.start, by));
-            start..extent.end.map_or(partition.end, |by| moved(current.end, by)).max(start)
+            let end = extent.end.map_or(partition.end, |by| moved(current.end, by));
+            start..end.max(start)
         };
         self.surroundings.iter().enumerate().map(range).collect()
     }
@@ -45,33 +53,31 @@ impl Evaluation<'_> {
     pub(super) fn window(&mut self, mut frame: Frame, window: &Window) -> Result<Frame> {
         self.spend(frame.rows * 64)?;
         let arrangement = self.arrange(&frame, window)?;
-        let at_places =
-            |places: Vec<Option<usize>>| places.into_iter().map(|at| Some(arrangement.rows.value(at?))).collect();
+        let end_rows = |extent: Extent, end: fn(Range<usize>) -> Option<usize>| -> UInt32Array {
+            arrangement.extents(extent).into_iter().map(|places| Some(arrangement.rows.value(end(places)?))).collect()
+        };
         let column = match &window.function {
             WindowFunction::Rank(kind, data_type) => self.rank(&frame, window, &arrangement, *kind, data_type)?,
             _ if frame.has_phantom() => return needs_exact(UNLISTED_GROUPS),
             &WindowFunction::Shift { column, offset, default } => {
                 let choices = Column::concat(&[&frame.columns[column], &frame.columns[default]])?;
-                let choice = |(at, [partition, _]): (usize, &[Range<usize>; 2])| match at
-                    .checked_add_signed(offset as isize)
-                    .filter(|other| partition.contains(other))
-                {
-                    Some(other) => arrangement.rows.value(other),
-                    None => frame.rows as u32 + arrangement.rows.value(at),
+                let choice = |(at, around): (usize, &Surroundings)| match at.checked_add_signed(offset as isize) {
+                    Some(other) if around.partition.contains(&other) => arrangement.rows.value(other),
+                    _ => frame.rows as u32 + arrangement.rows.value(at),
                 };
                 choices.take(&arrangement.surroundings.iter().enumerate().map(choice).collect())?
             }
-            &WindowFunction::First(column, extent) => frame.columns[column]
-                .take(&at_places(arrangement.extents(extent).into_iter().map(Iterator::min).collect()))?,
-            &WindowFunction::Last(column, extent) => frame.columns[column]
-                .take(&at_places(arrangement.extents(extent).into_iter().map(Iterator::max).collect()))?,
+            &WindowFunction::First(column, extent) => frame.columns[column].take(&end_rows(extent, Iterator::min))?,
+            &WindowFunction::Last(column, extent) => frame.columns[column].take(&end_rows(extent, Iterator::max))?,
             WindowFunction::Reduce(reduction, extent) => {
                 self.reduce(&frame, reduction, arrangement.rows.values(), &arrangement.extents(*extent))?
             }
         };
         let column = self.unless_in_doubt(column, &frame, window, &arrangement)?;
         let mut places = vec![0; frame.rows];
-        arrangement.rows.values().iter().zip(0..).for_each(|(&row, at)| places[row as usize] = at);
+        for (&row, at) in arrangement.rows.values().iter().zip(0..) {
+            places[row as usize] = at;
+        }
         frame.columns.push(column.take(&places.into())?);
         Ok(frame)
     }
@@ -93,7 +99,8 @@ impl Evaluation<'_> {
             stretches.iter().flat_map(|stretch| std::iter::repeat_n(stretch.clone(), stretch.len())).collect()
         };
         let peers = each_place(&stretches(&values, &rows)?);
-        let surroundings = each_place(&partitions).into_iter().zip(peers).map(Into::into).collect();
+        let around = each_place(&partitions).into_iter().zip(peers);
+        let surroundings = around.map(|(partition, peers)| Surroundings { partition, peers }).collect();
         Ok(Arrangement { rows, partitions, surroundings })
     }
 
@@ -106,7 +113,7 @@ impl Evaluation<'_> {
         data_type: &DataType,
     ) -> Result<Column> {
         let mut ranks = Vec::with_capacity(frame.rows);
-        for (at, [partition, peers]) in arrangement.surroundings.iter().enumerate() {
+        for (at, Surroundings { partition, peers }) in arrangement.surroundings.iter().enumerate() {
             ranks.push(match kind {
                 _ if at == partition.start => 1,
                 RankKind::RowNumber => 1 + (at - partition.start) as i64,
@@ -114,8 +121,11 @@ impl Evaluation<'_> {
                 RankKind::Dense => ranks[at - 1] + i64::from(at == peers.start),
             });
         }
+        if is_order_known(frame, &window.order) {
+            return Ok(Column::exact(cast(&Int64Array::from(ranks), data_type)?));
+        }
         let mut cells: Vec<Cell> = Vec::new();
-        for partition in arrangement.partitions.iter().filter(|_| !is_order_known(frame, &window.order)) {
+        for partition in &arrangement.partitions {
             let places = self.places(&frame.take(&arrangement.rows_of(partition))?, &window.order, kind)?;
             for (row, place) in places.of_rows.iter().enumerate() {
                 self.spend(if kind == RankKind::Dense { place.guess * PART_BYTES } else { 0 })?;
@@ -170,14 +180,10 @@ impl Evaluation<'_> {
             for (cell, likely) in cells[partition.clone()].iter_mut().zip(likely) {
                 let value =
                     Quantity::new(Interval::ALL, likely.value.guess, Dependence::Levers(likely.value.levers(1.0)));
-                *cell =
-                    Some(Arc::new(Estimate::new(value, Decision::open(likely.is_present.is_likely, calls.clone()))));
+                let is_present = Decision::open(likely.is_present.is_likely, calls.clone());
+                *cell = Some(Arc::new(Estimate::new(value, is_present)));
             }
         }
         Ok(Column::new(column.exact, cells))
     }
-}
-
-fn is_order_known(frame: &Frame, keys: &[SortKey]) -> bool {
-    frame.is_certain() && keys.iter().all(|key| frame.columns[key.column].is_exact())
 }

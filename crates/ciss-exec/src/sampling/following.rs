@@ -35,10 +35,18 @@ pub(super) struct Following {
 #[derive(Debug)]
 pub(super) struct FollowedSum {
     pub kind: SumKind,
-    /// Its number in the sampler and its place among a group's series, unless it needs no estimate.
-    pub estimated: Option<(usize, usize)>,
+    /// Where its estimates are, unless it needs none.
+    pub estimated: Option<EstimatedSum>,
     /// The strata that stored totals leave open.
     pub open: Vec<usize>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct EstimatedSum {
+    /// Its number in the sampler.
+    pub number: usize,
+    /// Its place among a group's series.
+    offset: usize,
 }
 
 /// What a leaf is to be followed with.
@@ -81,14 +89,23 @@ impl Following {
             let count_offset = about.counted_by.and_then(offset_of).map(|count| count as isize - offset as isize);
             let links =
                 SumLinks { family: families.add(&about), has_control: about.control.measure.is_some(), count_offset };
-            sums[sum].estimated = Some((sampler.add_sum(about.facts, links), offset));
+            let number = sampler.add_sum(about.facts, links);
+            sums[sum].estimated = Some(EstimatedSum { number, offset });
         }
-        let numbers = || sums.iter().enumerate().filter_map(|(sum, followed)| Some((sum, followed.estimated?.0)));
+        let numbers = || sums.iter().enumerate().filter_map(|(sum, followed)| Some((sum, followed.estimated?.number)));
         let phantom = bounds.groups.is_none().then(|| sampler.series_count());
-        for (sum, number) in numbers().filter(|_| phantom.is_some()) {
-            sampler.track_phantom(number, bounds.most_groups, source.caps(sum, None));
+        match &bounds.groups {
+            Some(listed) => {
+                for &group in listed {
+                    totals.place(group);
+                }
+            }
+            None => {
+                for (sum, number) in numbers() {
+                    sampler.track_phantom(number, bounds.most_groups, source.caps(sum, None));
+                }
+            }
         }
-        bounds.groups.iter().flatten().for_each(|&group| _ = totals.place(group));
         let mut first_series = Vec::new();
         for (place, &group) in totals.groups().iter().enumerate() {
             first_series.push(sampler.series_count());
@@ -122,7 +139,7 @@ impl Following {
     }
 
     pub fn series(&self, group: Group, sum: usize) -> Option<usize> {
-        Some(self.series_of(group).start + self.sums[sum].estimated?.1)
+        Some(self.series_of(group).start + self.sums[sum].estimated?.offset)
     }
 
     /// Reports a round that has been added to `totals`, unless it has found too many groups to follow.
@@ -142,15 +159,18 @@ impl Following {
                 return Err(ExecError::Internal("a group was found that the statistics rule out"));
             }
             self.first_series.push(sampler.series_count());
-            self.series_of(Group::Unseen).for_each(|phantom| _ = sampler.fork(phantom));
+            for phantom in self.series_of(Group::Unseen) {
+                sampler.fork(phantom);
+            }
         }
-        read.partials.iter().for_each(|partial| self.report_terms(source, totals, partial, sampler));
+        for partial in &read.partials {
+            self.report_terms(source, totals, partial, sampler);
+        }
         for (layers, controls) in layers.iter().zip(read.controls.chunks(self.sums.len().max(1))) {
             for (followed, &control) in self.sums.iter().zip(controls) {
-                followed
-                    .estimated
-                    .into_iter()
-                    .for_each(|(number, _)| sampler.record_control(number, layers.stratum, control));
+                if let Some(estimated) = followed.estimated {
+                    sampler.record_control(estimated.number, layers.stratum, control);
+                }
             }
         }
         Ok(true)

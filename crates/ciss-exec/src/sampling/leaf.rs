@@ -5,18 +5,10 @@ use ciss_estimator::hit_rate::Posterior;
 use ciss_plan::{Effort, LEVELS, Tally, Totals, Verdict, rate};
 use ciss_sampler::certified::Sampler;
 
+use super::Group;
 use super::following::Following;
 use crate::value::{Call, Decision, Quantity, Samples};
 use crate::{ExecError, Result, Source, Statistics, SumKind};
-
-/// One of a leaf's groups.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Group {
-    /// The one at this place in the totals.
-    At(usize),
-    /// The phantom, which stands for all that have no place yet.
-    Unseen,
-}
 
 /// What is known of one sum over some groups.
 #[derive(Debug, Clone)]
@@ -61,13 +53,12 @@ impl Leaf {
     /// A leaf of which only `stored` is known.
     pub fn new(source: Box<dyn Source>, stored: Totals) -> Self {
         let strata = source.table().stratum_rows.len();
-        let (levels, efforts) = (vec![LEVELS; strata], vec![Effort::default(); strata]);
         let mut leaf = Self {
             source,
             statistics: None,
             totals: stored,
-            levels,
-            efforts,
+            levels: vec![LEVELS; strata],
+            efforts: vec![Effort::default(); strata],
             following: None,
             is_exact: false,
             has_failed: false,
@@ -80,8 +71,12 @@ impl Leaf {
     /// The same with its aggregates that are not sums.
     #[must_use]
     pub fn with_statistics(mut self, statistics: Box<dyn Statistics>) -> Self {
-        statistics.groups().for_each(|group| self.totals.note_seen(group));
-        statistics.open().iter().flat_map(|open| &open.groups).for_each(|&group| _ = self.totals.place(group));
+        for group in statistics.groups() {
+            self.totals.note_seen(group);
+        }
+        for &group in statistics.open().iter().flat_map(|open| &open.groups) {
+            self.totals.place(group);
+        }
         self.is_exact &= statistics.open().is_empty();
         self.statistics = Some(statistics);
         self
@@ -125,7 +120,7 @@ impl Leaf {
 
     /// The groups that may have rows, with the phantom last.
     pub(crate) fn possible_groups(&self, samples: Samples<'_>) -> Vec<Group> {
-        let phantom = self.following.as_ref().filter(|following| following.has_phantom()).map(|_| Group::Unseen);
+        let phantom = self.following.as_ref().is_some_and(Following::has_phantom).then_some(Group::Unseen);
         let all = (0..self.totals.groups().len()).map(Group::At).chain(phantom);
         all.filter(|&group| self.is_seen(group) || self.existence(group, samples).is_open()).collect()
     }
@@ -148,7 +143,8 @@ impl Leaf {
     /// An exact statistic over each set of groups.
     pub(crate) fn statistic<'g>(&self, statistic: usize, rows: impl Iterator<Item = &'g [Group]>) -> Result<ArrayRef> {
         let statistics = self.statistics.as_ref().ok_or(ExecError::Internal("a leaf lacks its statistics"))?;
-        let (mut numbers, mut ends) = (Vec::new(), vec![0]);
+        let mut numbers = Vec::new();
+        let mut ends = vec![0];
         for groups in rows {
             numbers.extend(groups.iter().filter_map(|&group| self.number_of(group)));
             ends.push(numbers.len());
@@ -159,10 +155,8 @@ impl Leaf {
     /// The sampler of a statistic that is estimated in a group, and its number there.
     pub(crate) fn open_quantile(&self, statistic: usize, group: Group) -> Option<(usize, usize)> {
         let following = self.following.as_ref()?;
-        Some((
-            following.table,
-            following.quantiles.number(self.statistics.as_deref()?, statistic, self.number_of(group)?)?,
-        ))
+        let quantile = following.quantiles.number(self.statistics.as_deref()?, statistic, self.number_of(group)?)?;
+        Some((following.table, quantile))
     }
 
     #[inline]
@@ -174,14 +168,16 @@ impl Leaf {
     #[inline]
     pub(crate) fn tally(&self, sum: usize, groups: &[Group]) -> Result<Tally> {
         let mut all = Tally::default();
-        groups.iter().try_for_each(|&group| all.add(&self.tally_of(sum, group)))?;
+        for &group in groups {
+            all.add(&self.tally_of(sum, group))?;
+        }
         Ok(all)
     }
 
     /// The sampler of a sum that is estimated, and its number there.
     pub(crate) fn sampled_sum(&self, sum: usize) -> Option<(usize, usize)> {
         let following = self.following.as_ref()?;
-        Some((following.table, following.sums[sum].estimated?.0))
+        Some((following.table, following.sums[sum].estimated?.number))
     }
 
     /// The series of a sum in a group, while unread rows can change it.
@@ -192,8 +188,10 @@ impl Leaf {
     }
 
     fn has_rows(&self, sum: usize, group: Group, samples: Samples<'_>) -> Decision {
-        let is_found = self.tally_of(sum, group).count > 0;
-        let Some(following) = self.following.as_ref().filter(|_| !is_found) else { return Decision::known(is_found) };
+        if self.tally_of(sum, group).count > 0 {
+            return Decision::known(true);
+        }
+        let Some(following) = &self.following else { return Decision::known(false) };
         let about = &following.sums[sum];
         let is_all_read = about.open.iter().all(|&stratum| self.levels[stratum] == 0);
         let is_all_counted = about.kind == SumKind::Count && self.open_series(sum, group, samples).is_none();
@@ -231,17 +229,22 @@ impl Leaf {
     pub(crate) fn progress(&self, stratum: usize, samplers: &[Sampler]) -> StratumProgress {
         let is_settled = self.is_settled(stratum);
         let rate = if self.is_exact { f64::from(!is_settled) } else { rate(self.levels[stratum]) };
-        let posterior = self.following.as_ref().filter(|_| 0.0 < rate && rate < 1.0).and_then(|following| {
-            let sum = following.sums.iter().position(|sum| sum.estimated.is_some())?;
-            let seen = (0..self.totals.groups().len()).map(Group::At).filter(|&group| self.is_seen(group));
-            let mut all = Posterior::default();
-            for series in seen.filter_map(|group| following.series(group, sum)) {
-                let one = samplers[following.table].outlooks(series)[stratum].posterior;
-                all.slope += one.slope;
-                all.unread_squares += one.unread_squares;
-            }
-            Some((sum, all))
-        });
+        let is_partly_read = 0.0 < rate && rate < 1.0;
+        let posterior = if is_partly_read { self.posterior(stratum, samplers) } else { None };
         StratumProgress { is_settled, rate, posterior, effort: self.efforts[stratum] }
+    }
+
+    /// The first estimated sum, with its posterior in a stratum over all the groups that have been seen.
+    fn posterior(&self, stratum: usize, samplers: &[Sampler]) -> Option<(usize, Posterior)> {
+        let following = self.following.as_ref()?;
+        let sum = following.sums.iter().position(|sum| sum.estimated.is_some())?;
+        let seen = (0..self.totals.groups().len()).map(Group::At).filter(|&group| self.is_seen(group));
+        let mut all = Posterior::default();
+        for series in seen.filter_map(|group| following.series(group, sum)) {
+            let one = samplers[following.table].outlooks(series)[stratum].posterior;
+            all.slope += one.slope;
+            all.unread_squares += one.unread_squares;
+        }
+        Some((sum, all))
     }
 }

@@ -2,6 +2,7 @@
 
 mod families;
 mod following;
+mod group;
 mod leaf;
 mod quantiles;
 mod reading;
@@ -9,5 +10,7 @@ mod reading;
 pub(crate) use self::families::Families;
 pub use self::following::MOST_COMBINED;
 pub(crate) use self::following::Start;
-pub(crate) use self::leaf::{Group, SumState};
+pub(crate) use self::group::Group;
+pub(crate) use self::leaf::SumState;
 pub use self::leaf::{Leaf, StratumProgress};
+pub(crate) use self::reading::TOO_MANY_GROUPS;

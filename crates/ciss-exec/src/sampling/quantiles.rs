@@ -25,7 +25,9 @@ impl FollowedQuantiles {
     }
 
     pub fn retire(&self, sampler: &mut Sampler) {
-        self.0.iter().cloned().flatten().for_each(|quantile| sampler.retire_quantile(quantile));
+        for quantile in self.0.iter().cloned().flatten() {
+            sampler.retire_quantile(quantile);
+        }
     }
 
     /// The number of a statistic in a group, if it is open there.

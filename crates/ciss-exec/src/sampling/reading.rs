@@ -7,7 +7,7 @@ use super::following::{Following, Start};
 use super::quantiles::FollowedQuantiles;
 use crate::{ExecError, LayersRead, Leaf, Result, ValuesRead};
 
-const TOO_MANY_GROUPS: &str = "it has too many groups for sampling to pay";
+pub(crate) const TOO_MANY_GROUPS: &str = "it has too many groups for sampling to pay";
 /// A leaf that only lists its groups stops once it has seen all that can exist, if they are no more than this.
 const MOST_AWAITED: usize = 1 << 16;
 
@@ -38,9 +38,11 @@ impl Leaf {
     /// Stops estimating it, so that the next step reads it to the end.
     pub(crate) fn give_up(&mut self, reason: Option<&'static str>, samplers: &mut [Sampler]) {
         if let Some(following) = self.following.take() {
-            let numbers = following.sums.iter().filter_map(|sum| sum.estimated);
-            numbers.for_each(|(number, _)| samplers[following.table].retire(number));
-            following.quantiles.retire(&mut samplers[following.table]);
+            let sampler = &mut samplers[following.table];
+            for estimated in following.sums.iter().filter_map(|sum| sum.estimated) {
+                sampler.retire(estimated.number);
+            }
+            following.quantiles.retire(sampler);
         }
         self.reason_for_exact = self.reason_for_exact.or(reason);
     }
@@ -58,7 +60,9 @@ impl Leaf {
 
     /// Books a round of its table.
     pub(crate) fn absorb(&mut self, layers: &[Layers], read: &RoundRead, samplers: &mut [Sampler]) -> Result<()> {
-        layers.iter().for_each(|layers| self.levels[layers.stratum] = layers.levels.start);
+        for layers in layers {
+            self.levels[layers.stratum] = layers.levels.start;
+        }
         for partial in &read.sums.partials {
             self.efforts[partial.stratum] += partial.effort;
             self.totals.add(partial)?;
@@ -69,7 +73,8 @@ impl Leaf {
             following.quantiles.report(&**statistics, layers, &read.values, sampler)?;
         }
 
-        if !following.report(&*self.source, &self.totals, layers, &read.sums, sampler)? {
+        let can_follow = following.report(&*self.source, &self.totals, layers, &read.sums, sampler)?;
+        if !can_follow {
             self.give_up(Some(TOO_MANY_GROUPS), samplers);
         }
         Ok(())
@@ -85,7 +90,9 @@ impl Leaf {
         }
         let before = self.following.is_some().then(|| self.totals.clone());
         let outcome = self.read_rest();
-        if let (Err(_), Some(before)) = (&outcome, before) {
+        if outcome.is_err()
+            && let Some(before) = before
+        {
             self.totals = before;
         }
         self.has_failed = outcome.is_err();
@@ -98,13 +105,15 @@ impl Leaf {
     fn read_rest(&mut self) -> Result<()> {
         if let Some(statistics) = self.statistics.as_mut().filter(|statistics| !statistics.open().is_empty()) {
             statistics.finish()?;
-            statistics.groups().for_each(|group| self.totals.note_seen(group));
+            for group in statistics.groups() {
+                self.totals.note_seen(group);
+            }
         }
         let Some(awaited) = self.awaited_groups()? else { return self.read_unread(0..LEVELS) };
         // A random part of the rows finds the groups sooner than any other.
         for band in level_bands(self.source.table().stratum_rows.iter().sum()) {
-            if awaited.iter().all(|&group| self.totals.place_of(group).is_some_and(|place| self.totals.is_seen(place)))
-            {
+            let is_seen = |&group: &u32| self.totals.place_of(group).is_some_and(|place| self.totals.is_seen(place));
+            if awaited.iter().all(is_seen) {
                 break;
             }
             self.read_unread(band)?;
@@ -121,11 +130,8 @@ impl Leaf {
 
     /// Reads those of these levels that no round has.
     fn read_unread(&mut self, band: std::ops::Range<usize>) -> Result<()> {
-        let unread = self
-            .levels
-            .iter()
-            .enumerate()
-            .map(|(stratum, &level)| Layers { stratum, levels: band.start..band.end.min(level) });
+        let levels = self.levels.iter().enumerate();
+        let unread = levels.map(|(stratum, &level)| Layers { stratum, levels: band.start..band.end.min(level) });
         let unread: Vec<Layers> = unread.filter(|layers| !layers.levels.is_empty()).collect();
         let begun = self.totals.groups().to_vec();
         self.source.read_exactly(&unread, &begun, &mut |partial| {

@@ -51,7 +51,8 @@ impl Contest {
         let last_inside = self.guesses.get(places.checked_sub(1)?)?;
         // With no row beyond it, the rivals are unseen groups, whose sums are near zero.
         let first_outside = self.guesses.get(places).copied().unwrap_or(0.0);
-        Some(last_inside.midpoint(first_outside)).filter(|edge| edge.is_finite())
+        let edge = last_inside.midpoint(first_outside);
+        edge.is_finite().then_some(edge)
     }
 }
 

@@ -130,7 +130,8 @@ impl Quantity {
         let bounds = parts.iter().fold(Interval::ZERO, |all, part| all + part.bounds);
         let guess = parts.iter().map(|part| part.guess).sum();
         let levers = || Dependence::Levers(Lever::merged(parts.iter().flat_map(|part| part.levers(1.0))));
-        Self::new(bounds, guess, affine_sum(parts).unwrap_or_else(levers)).narrowed(samples).made_from(parts)
+        let dependence = affine_sum(parts).unwrap_or_else(levers);
+        Self::new(bounds, guess, dependence).narrowed(samples).made_from(parts)
     }
 
     /// With what its target's own interval says.
@@ -166,7 +167,7 @@ impl Quantity {
             (Operator::Least, ..) => (a.min(b), shares(left.may_be_below(&right), right.may_be_below(&left))),
             (Operator::Greatest, ..) => (a.max(b), shares(right.may_be_below(&left), left.may_be_below(&right))),
         };
-        let ratio = (operator == Operator::Divide).then(|| affine_ratio(&left, &right)).flatten();
+        let ratio = if operator == Operator::Divide { affine_ratio(&left, &right) } else { None };
         let dependence = ratio.unwrap_or_else(|| {
             let moving = [&left, &right].into_iter().zip(slopes).filter(|(_, slope)| *slope != 0.0);
             Dependence::Levers(Lever::merged(moving.flat_map(|(side, slope)| side.levers(slope))))
