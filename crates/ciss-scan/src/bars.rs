@@ -72,28 +72,37 @@ impl Bars {
         place: usize,
         passes: &mut Passes,
     ) -> Result<Arc<Self>> {
-        let (scan, lowest) = (&rows.scan, Scores(vec![AtomicU64::default()]));
+        let scan = &rows.scan;
         let bars = Arc::new(Self {
             operand: operand.clone(),
             end,
             scores: Scores::new(scan),
             place,
             leaders: Mutex::default(),
-            lowest,
+            lowest: Scores(vec![AtomicU64::default()]),
         });
-        let mut strata: Vec<usize> = rows.strata.iter().copied().filter(|&at| !bars.settle(scan, at)).collect();
+        let mut strata = Vec::new();
+        for &stratum in &rows.strata {
+            match bars.stored_best(scan, stratum) {
+                Some((group, score)) => bars.scores.raise(group, score),
+                None => strata.push(stratum),
+            }
+        }
         strata.sort_by_cached_key(|&stratum| Reverse(bars.best_in(&scan.ranges_in(stratum))));
         let bands = |stratum: usize| level_bands(scan.table().strata()[stratum].rows).map(move |band| (stratum, band));
         let mut steps = strata.into_iter().flat_map(bands);
         let mut step_rows = FIRST_ROWS;
         loop {
             bars.note_lowest(rows);
-            let (mut readings, mut count) = (Vec::new(), 0);
+            let mut readings = Vec::new();
+            let mut count = 0;
             while count < step_rows
-                && let Some((stratum, levels)) = steps.next().filter(|(at, _)| bars.wants(None, &scan.ranges_in(*at)))
+                && let Some((stratum, levels)) = steps.next()
+                && bars.wants(None, &scan.ranges_in(stratum))
             {
-                readings.push(scan.reading(stratum, levels, Vec::new())?);
-                count += readings.last().map_or(0, |reading| reading.rows());
+                let reading = scan.reading(stratum, levels, Vec::new())?;
+                count += reading.rows();
+                readings.push(reading);
             }
             if readings.is_empty() {
                 return Ok(bars);
@@ -104,15 +113,19 @@ impl Bars {
         }
     }
 
-    /// Takes a stratum's best row from its range, if all its rows pass and share a group.
-    fn settle(&self, scan: &Scan, stratum: usize) -> bool {
-        let (request, ranges) = (scan.request(), scan.ranges_in(stratum));
+    /// The group and the score of a stratum's best row, if its range gives them: all its rows pass and share a group.
+    fn stored_best(&self, scan: &Scan, stratum: usize) -> Option<(u32, i64)> {
+        let request = scan.request();
+        let ranges = scan.ranges_in(stratum);
         let keys = self.operand.keys(&ranges);
         let is_tight = self.operand.number.as_field().is_some_and(|field| request.fields[field].join.is_none())
             && keys.span() < u64::MAX;
         let is_whole = is_tight && self.place == 1 && request.filter.verdict(&ranges) == Verdict::All;
-        let group = scan.groups.constant(&request.groups, &ranges).filter(|_| is_whole);
-        group.map(|group| self.scores.raise(group, self.best_in(&ranges))).is_some()
+        if !is_whole {
+            return None;
+        }
+        let group = scan.groups.constant(&request.groups, &ranges)?;
+        Some((group, self.best_in(&ranges)))
     }
 
     fn note_lowest(&self, rows: &Population) {
@@ -157,11 +170,11 @@ impl Bars {
             } else {
                 *count += 1;
             }
-            leaders
-                .peek()
-                .filter(|_| leaders.len() == self.place)
-                .into_iter()
-                .for_each(|last| self.scores.raise(group, last.0));
+            if leaders.len() == self.place
+                && let Some(&Reverse(last)) = leaders.peek()
+            {
+                self.scores.raise(group, last);
+            }
         }
         if *count > MOST_LEADERS { Err(ScanError::TOO_MANY_ROWS) } else { Ok(()) }
     }

@@ -43,10 +43,10 @@ impl Bounder {
             (GroupKey::Opaque { most_values, .. }, _) => *most_values,
             _ => key.values().map_or(1, |values| values.len()) as f64,
         };
-        let most_groups =
-            keys.iter().zip(&codes).map(values_of).product::<f64>().min(scan.table().rows() as f64).max(1.0);
-        let groups =
-            codes.into_iter().collect::<Option<Vec<_>>>().and_then(|codes| possible_groups(scan, &codes, most_listed));
+        let combinations: f64 = keys.iter().zip(&codes).map(values_of).product();
+        let most_groups = combinations.min(scan.table().rows() as f64).max(1.0);
+        let all_codes: Option<Vec<Vec<u32>>> = codes.into_iter().collect();
+        let groups = all_codes.and_then(|codes| possible_groups(scan, &codes, most_listed));
         Ok(StratumBounds { sums, groups, most_groups, exact_rows: exact_rows(scan, stored) })
     }
 
@@ -56,19 +56,24 @@ impl Bounder {
         let mut codes: Vec<u32> = Vec::new();
         match key {
             GroupKey::Coded { field, values, .. } if values.len() <= 1 << 14 => {
-                let (range, keys) = (scan.ranges[*field], scan.request().filter.test_of(*field).unwrap_or(&every_key));
-                let count = keys.count_in(range);
-                if let Some(column) =
-                    totalled_column(scan, *field)?.filter(|_| count <= MAX_PROFILED_KEYS && values.len() <= 1024)
+                let keys = scan.request().filter.test_of(*field).unwrap_or(&every_key);
+                let are_few = keys.count_in(scan.ranges[*field]) <= MAX_PROFILED_KEYS && values.len() <= 1024;
+                if let Some(column) = totalled_column(scan, *field)?
+                    && are_few
                 {
-                    let (strata, width) = (scan.table().strata().len(), 1 + scan.table().layout().measures.len());
+                    let strata = scan.table().strata().len();
+                    let width = 1 + scan.table().layout().measures.len();
                     let mut cells = vec![0.0; values.len() * strata * width];
                     scan.table().value_totals(column, keys, |found| {
                         let code = code_of(key, found.key);
                         let cell = &mut cells[(code as usize * strata + found.stratum) * width..][..width];
                         cell[0] += found.rows as f64;
-                        cell[1..].iter_mut().zip(found.totals).for_each(|(all, some)| *all += some.float);
-                        codes.extend(Some(code).filter(|code| codes.last() != Some(code)));
+                        for (all, some) in cell[1..].iter_mut().zip(found.totals) {
+                            *all += some.float;
+                        }
+                        if codes.last() != Some(&code) {
+                            codes.push(code);
+                        }
                     })?;
                     self.profiles.push(Profile { key: index, cells });
                 } else {
@@ -133,14 +138,16 @@ fn exact_rows(scan: &Scan, stored: &StoredAnswers) -> f64 {
 /// The keys of a field that its range and the filter's test of it allow, NULL included.
 fn passing_keys(scan: &Scan, field: usize) -> impl Iterator<Item = i64> {
     let every_key = KeySet::default().complement();
-    let (range, keys) = (scan.ranges[field], scan.request().filter.test_of(field).unwrap_or(&every_key));
+    let range = scan.ranges[field];
+    let keys = scan.request().filter.test_of(field).unwrap_or(&every_key);
     let runs: Vec<(i64, i64)> = keys.clipped(range).collect();
     runs.into_iter().flat_map(|(low, high)| low..=high).chain((range.nulls && keys.has_null()).then_some(NULL_KEY))
 }
 
 /// Every group that the possible codes of each key allow, unless that is more than `most`.
 fn possible_groups(scan: &Scan, codes: &[Vec<u32>], most: usize) -> Option<Vec<u32>> {
-    let (keys, Groups::Dense { strides, .. }) = (&scan.request().groups, &*scan.groups) else { return None };
+    let Groups::Dense { strides, .. } = &*scan.groups else { return None };
+    let keys = &scan.request().groups;
     let field_of = |index: usize| if let GroupKey::Coded { field, .. } = keys[index] { Some(field) } else { None };
     let mut groups = vec![0];
     for index in 0..keys.len() {
@@ -216,8 +223,9 @@ fn sum_bounds(scan: &Scan, stored: &StoredAnswers, sum: usize) -> SumBounds {
 }
 
 fn facts(scan: &Scan, sum: usize, condition: &Predicate, index: usize, verdict: Verdict) -> TermFacts {
-    let (stratum, term, ranges) =
-        (&scan.table().strata()[index], &scan.request().sums[sum].term, scan.ranges_in(index));
+    let stratum = &scan.table().strata()[index];
+    let term = &scan.request().sums[sum].term;
+    let ranges = scan.ranges_in(index);
     if verdict == Verdict::None || *term == Term::Witness {
         return TermFacts::nothing(stratum.rows as f64);
     }
@@ -235,13 +243,15 @@ fn facts(scan: &Scan, sum: usize, condition: &Predicate, index: usize, verdict: 
         facts.totals = scan.control_sums(sum, stratum.rows, &stratum.moments);
         if !facts.totals.squares.is_finite() {
             // Nothing can be worked out from such a control, so the stratum is read whole.
-            (facts.values, facts.ratios) = (Interval::ALL, Interval::ALL);
+            facts.values = Interval::ALL;
+            facts.ratios = Interval::ALL;
         }
     }
     let may_add_nothing =
         verdict == Verdict::Some || !scan.request().groups.is_empty() || matches!(term, Term::Opaque { .. });
     if may_add_nothing {
-        (facts.values, facts.ratios) = (facts.values.hull(Interval::ZERO), facts.ratios.hull(Interval::ZERO));
+        facts.values = facts.values.hull(Interval::ZERO);
+        facts.ratios = facts.ratios.hull(Interval::ZERO);
     }
     facts
 }

@@ -39,6 +39,16 @@ pub(crate) struct Interner {
     hasher: foldhash::fast::RandomState,
 }
 
+impl Interner {
+    /// An empty one, for keys with the types of these columns.
+    fn new(columns: &[ArrayRef]) -> Result<Self> {
+        let fields = columns.iter().map(|column| SortField::new(column.data_type().clone()));
+        let converter = RowConverter::new(fields.collect())?;
+        let rows = converter.empty_rows(0, 0);
+        Ok(Self { converter, rows, numbers: HashTable::new(), hasher: Default::default() })
+    }
+}
+
 /// The place in a coded key's table of the entry for `key`. The last entry serves NULL.
 #[inline(always)]
 pub(crate) fn entry_of(key: i64, first: i64, entries: usize) -> usize {
@@ -54,10 +64,20 @@ pub(crate) fn code_of(group_key: &GroupKey, key: i64) -> u32 {
     }
 }
 
+/// For each entry, how many times the code has changed up to it.
+fn stretch_numbers(codes: &[u32]) -> Vec<u32> {
+    let mut numbers = vec![0; codes.len().max(1)];
+    for entry in 1..codes.len() {
+        numbers[entry] = numbers[entry - 1] + u32::from(codes[entry] != codes[entry - 1]);
+    }
+    numbers
+}
+
 impl Groups {
     pub fn new(request: &ScanRequest) -> Self {
         let most = MAX_TALLIES / request.sums.len().max(1);
-        let (mut strides, mut count) = (vec![0; request.groups.len()], 1usize);
+        let mut strides = vec![0; request.groups.len()];
+        let mut count = 1usize;
         for (stride, key) in strides.iter_mut().zip(&request.groups).rev() {
             *stride = count as u32;
             count = count.saturating_mul(key.values().map_or(usize::MAX, |values| values.len()));
@@ -66,12 +86,7 @@ impl Groups {
             return Self::Interned { seen: Mutex::new(None), most };
         }
         let stretches = request.groups.iter().map(|key| match key {
-            GroupKey::Coded { codes: Some(codes), .. } => {
-                let changes = std::iter::once(0).chain(codes.windows(2).map(|pair| u32::from(pair[0] != pair[1])));
-                changes
-                    .scan(0, |stretch, change| Some(std::mem::replace(stretch, *stretch + change) + change))
-                    .collect()
-            }
+            GroupKey::Coded { codes: Some(codes), .. } => stretch_numbers(codes),
             _ => Vec::new(),
         });
         Self::Dense { strides, count, stretches: stretches.collect() }
@@ -126,12 +141,9 @@ impl Groups {
                 Some(code_of(&keys[index], range.constant().or_else(one_stretch)?))
             }
             (GroupKey::Cases { cases, .. }, _) => {
-                let verdicts = cases.iter().map(|(condition, code)| (condition.verdict(ranges), *code));
-                verdicts
-                    .into_iter()
-                    .find(|case| case.0 != Verdict::None)
-                    .filter(|case| case.0 == Verdict::All)
-                    .map(|case| case.1)
+                let mut verdicts = cases.iter().map(|(condition, code)| (condition.verdict(ranges), *code));
+                let (verdict, code) = verdicts.find(|(verdict, _)| *verdict != Verdict::None)?;
+                (verdict == Verdict::All).then_some(code)
             }
             _ => None,
         }
@@ -148,21 +160,11 @@ impl Groups {
     pub fn intern(&self, columns: &[ArrayRef]) -> Result<Vec<u32>> {
         let Self::Interned { seen, most } = self else { return Ok(Vec::new()) };
         let mut seen = seen.lock().unwrap_or_else(PoisonError::into_inner);
-        let Interner { converter, rows, numbers, hasher } = &mut **match &mut *seen {
+        let interner = match &mut *seen {
             Some(interner) => interner,
-            none => {
-                let converter = RowConverter::new(
-                    columns.iter().map(|column| SortField::new(column.data_type().clone())).collect(),
-                )?;
-                let rows = converter.empty_rows(0, 0);
-                none.insert(Box::new(Interner {
-                    converter,
-                    rows,
-                    numbers: HashTable::new(),
-                    hasher: Default::default(),
-                }))
-            }
+            none => none.insert(Box::new(Interner::new(columns)?)),
         };
+        let Interner { converter, rows, numbers, hasher } = &mut **interner;
         // Half of each hash is kept beside its number, so that most probes and all growth leave the rows alone.
         let spread = |short: u32| u64::from(short).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut found = Vec::with_capacity(columns[0].len());

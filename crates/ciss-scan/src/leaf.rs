@@ -32,21 +32,14 @@ impl LeafScan {
         let mut totals = Totals::new(scan.request());
         let stored =
             StoredAnswers::new(&scan, sampling, |part| Ok(totals.add_one(part.group, part.sum, &part.tally)?))?;
-        Ok((
-            Self {
-                scan: Arc::new(scan),
-                stored,
-                workers,
-                interrupt,
-                bounder: Bounder::default(),
-                narrow_control: None,
-            },
-            totals,
-        ))
+        let scan = Arc::new(scan);
+        let leaf = Self { scan, stored, workers, interrupt, bounder: Bounder::default(), narrow_control: None };
+        Ok((leaf, totals))
     }
 
     fn read(&self, layers: &[Layers], interrupt: &Interrupt) -> Result<LayersRead> {
-        let (scan, sums) = (&self.scan, self.scan.request().sums.len());
+        let scan = &self.scan;
+        let sums = scan.request().sums.len();
         let mut read = LayersRead { partials: Vec::new(), controls: Vec::with_capacity(layers.len() * sums) };
         let mut readings = Vec::with_capacity(layers.len());
         let mut moments = vec![Moments::default(); scan.table().layout().measures.len()];
@@ -118,9 +111,8 @@ impl Source for LeafScan {
             self.scan.reading(stratum, levels.clone(), self.stored.wanted(stratum))
         });
         let readings = readings.collect::<Result<_>>()?;
-        Ok(self
-            .workers
-            .read_beside(begun, &self.scan, readings, false, &self.interrupt, |partial| Ok(found(partial)?))?)
+        let found = |partial| Ok(found(partial)?);
+        Ok(self.workers.read_beside(begun, &self.scan, readings, false, &self.interrupt, found)?)
     }
 
     fn term_sums(&self, sum: usize, tally: &Tally) -> TermSums {

@@ -68,16 +68,16 @@ impl Leading {
     /// A cheap condition that all the leading rows meet.
     fn condition(&self) -> Predicate {
         let lowest = self.bars.lowest();
-        let nulls =
-            Predicate::Constant(self.takes_nulls(self.bar_for_nulls(None))).and(self.ranking.present.clone().negate());
+        let takes_nulls = self.takes_nulls(self.bar_for_nulls(None));
+        let nulls = Predicate::Constant(takes_nulls).and(self.ranking.present.clone().negate());
         self.bars.reaching(lowest).or(nulls)
     }
 
     fn keep(&self, rows: &mut Selection<'_, '_>) -> Result<()> {
-        let (Ranking { operand, present, end, .. }, all) = (&self.ranking, rows.mask);
+        let Ranking { operand, present, end, .. } = &self.ranking;
+        let mut nulls = rows.mask;
         rows.number_groups()?;
         rows.filter(present)?;
-        let mut nulls = all;
         nulls.remove(&rows.mask);
         rows.retain(operand, |group, key| end.score(key) >= self.bars.scores.get(group))?;
         nulls.retain(|row| self.takes_nulls(self.bars.scores.get(rows.group_of(row))));
@@ -98,7 +98,9 @@ impl Visitor for Picker {
     }
 
     fn visit(&self, rows: &mut Selection<'_, '_>, found: &mut Vec<Picked>) -> Result<()> {
-        self.leading.iter().try_for_each(|leading| leading.keep(rows))?;
+        if let Some(leading) = &self.leading {
+            leading.keep(rows)?;
+        }
         let count = rows.mask.count();
         if count > 0 {
             let taken = self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(count));
@@ -113,7 +115,8 @@ impl Scan {
     /// These fields of some of the rows that pass, in the stored order. It declines if they are too many to hold.
     pub fn list(&self, fields: &[usize], wanted: Wanted, passes: &mut Passes) -> Result<Batch> {
         let picked = self.pick(wanted, passes)?;
-        let (mut batches, mut text_bytes) = (Vec::new(), 0);
+        let mut batches = Vec::new();
+        let mut text_bytes = 0;
         for batch in self.batches(&picked, fields) {
             let batch = batch?;
             let texts = batch.columns.iter().filter_map(|column| column.as_string_view_opt());
@@ -177,7 +180,8 @@ impl Scan {
         let reading = Reading::new(0, vec![piece.clone()], Vec::new());
         let (picked, effort) = block::visit(self, &mut Scratch::default(), &[reading], &picker)?;
 
-        self.table().prefetch(Some(piece).filter(|_| picked.len() > 1).into_iter(), &columns)?;
+        let worth_fetching = (picked.len() > 1).then_some(piece);
+        self.table().prefetch(worth_fetching.into_iter(), &columns)?;
         Ok((self.batches(&picked, fields).collect::<Result<_>>()?, effort))
     }
 

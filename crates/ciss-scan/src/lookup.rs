@@ -63,7 +63,10 @@ impl Lookup {
     pub fn runs(&self, table: &Table, stratum: usize) -> Result<Vec<Run>> {
         let all = match self.runs.get() {
             Some(all) => all,
-            None => table.look_up(self.column, &self.sought).map(|all| self.runs.get_or_init(|| all))?,
+            None => {
+                let found = table.look_up(self.column, &self.sought)?;
+                self.runs.get_or_init(|| found)
+            }
         };
         let from = &all[all.partition_point(|(at, _)| *at < stratum)..];
         Ok(from.iter().take_while(|(at, _)| *at == stratum).map(|(_, run)| run.clone()).collect())

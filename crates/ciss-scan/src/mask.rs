@@ -41,8 +41,9 @@ impl Mask {
             return 0..0;
         }
         let (first, last) = (occupied.trailing_zeros() as usize, occupied.ilog2() as usize);
-        let rows = 64 * first + self.0[first].trailing_zeros() as usize..64 * last + self.0[last].ilog2() as usize + 1;
-        rows.start / LANES..rows.end.div_ceil(LANES).min(VECTORS)
+        let start = 64 * first + self.0[first].trailing_zeros() as usize;
+        let end = 64 * last + self.0[last].ilog2() as usize + 1;
+        start / LANES..end.div_ceil(LANES).min(VECTORS)
     }
 
     /// The rows of [`Self::vectors`].

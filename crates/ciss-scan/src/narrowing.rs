@@ -28,9 +28,10 @@ impl NarrowControl {
         let request = scan.request();
         let is_plain = sums.iter().all(|sum| sum.kind != SumKind::Witness);
         let has_signs = sums.iter().flat_map(|sum| &sum.facts).all(|facts| facts.is_zero() || has_one_sign(facts));
-        let (Some(first), true) = (stored.sums.first(), is_plain && has_signs && request.groups.is_empty()) else {
+        if !(is_plain && has_signs && request.groups.is_empty()) {
             return Ok(None);
-        };
+        }
+        let Some(first) = stored.sums.first() else { return Ok(None) };
         let gains = first.tests.iter().map(|test| (gain(scan, &sums[0].facts, stored, test), test.field));
         let gains = gains.filter(|(_, field)| request.filter.test_of(*field).is_some());
         let best = gains.filter(|(gain, _)| *gain >= LEAST_GAIN).max_by(|a, b| a.0.total_cmp(&b.0));
@@ -51,20 +52,9 @@ impl NarrowControl {
                 *facts = narrowed(*facts, *rows);
             }
         }
-        let control = |sum: usize| match scan.controls[sum] {
-            Some(control) => Sum {
-                condition: Predicate::test(control.field, KeySet::not_null()),
-                term: Term::Number(if control.float {
-                    Number::FloatField(control.field)
-                } else {
-                    Number::Key(control.field)
-                }),
-            },
-            None => Sum { condition: Predicate::Constant(true), term: Term::One },
-        };
         let request = ScanRequest {
             filter: Predicate::Test(field, keys),
-            sums: (0..sums.len()).map(control).collect(),
+            sums: (0..sums.len()).map(|sum| sum_of_control(scan, sum)).collect(),
             fields: request.fields.clone(),
             joins: request.joins.clone(),
             ..ScanRequest::default()
@@ -105,11 +95,20 @@ impl NarrowControl {
         for partial in &read.partials {
             rows_read[partial.stratum] = rows_read[partial.stratum].saturating_sub(partial.effort.rows_read);
         }
-        read.partials
-            .iter_mut()
-            .for_each(|partial| partial.effort.rows_read += std::mem::take(&mut rows_read[partial.stratum]));
+        for partial in &mut read.partials {
+            partial.effort.rows_read += std::mem::take(&mut rows_read[partial.stratum]);
+        }
         Ok(())
     }
+}
+
+/// The sum whose term is another sum's control.
+fn sum_of_control(scan: &Scan, sum: usize) -> Sum {
+    let Some(control) = scan.controls[sum] else {
+        return Sum { condition: Predicate::Constant(true), term: Term::One };
+    };
+    let number = if control.float { Number::FloatField(control.field) } else { Number::Key(control.field) };
+    Sum { condition: Predicate::test(control.field, KeySet::not_null()), term: Term::Number(number) }
 }
 
 fn has_one_sign(facts: &TermFacts) -> bool {

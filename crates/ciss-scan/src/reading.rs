@@ -50,7 +50,10 @@ impl Reading {
     /// Splits it at block boundaries into readings of about `rows` rows.
     pub(crate) fn split(mut self, rows: usize, into: &mut Vec<Self>) {
         if self.rows() <= rows {
-            return into.extend(Some(self).filter(|reading| !reading.runs.is_empty() || reading.dropped_blocks > 0));
+            if !self.runs.is_empty() || self.dropped_blocks > 0 {
+                into.push(self);
+            }
+            return;
         }
         let mut room = 0;
         for mut run in self.runs {
@@ -62,9 +65,9 @@ impl Reading {
                 }
                 let end = run.rows.end.min((run.rows.start + room).next_multiple_of(BLOCK_ROWS));
                 room = room.saturating_sub(end - run.rows.start);
-                into.last_mut()
-                    .into_iter()
-                    .for_each(|part| part.runs.push(Run { rows: run.rows.start..end, ..run.clone() }));
+                if let Some(part) = into.last_mut() {
+                    part.runs.push(Run { rows: run.rows.start..end, ..run.clone() });
+                }
                 run.rows.start = end;
             }
         }
@@ -85,7 +88,8 @@ impl Scan {
 
     /// Drops the runs whose pieces' ranges rule out the filter.
     pub(crate) fn sift(&self, readings: &mut [Reading]) -> Result<()> {
-        let (table, request) = (self.table(), self.request());
+        let table = self.table();
+        let request = self.request();
         let is_sifted = |field: &usize| self.uses[*field].is_filtered && request.fields[*field].join.is_none();
         let fields: Vec<usize> = (0..request.fields.len()).filter(is_sifted).collect();
         if fields.is_empty() || readings.iter().map(Reading::rows).sum::<usize>() < LEAST_SIFTED_ROWS {

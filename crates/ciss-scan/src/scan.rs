@@ -82,14 +82,17 @@ impl Scan {
         groups: Arc<Groups>,
         lookup: Option<Arc<Lookup>>,
     ) -> Result<Self> {
-        let (fields, table) = (&request.fields, &sources.fact);
+        let fields = &request.fields;
+        let table = &sources.fact;
         let ranges =
             fields.iter().map(|&field| sources.range(field, fields, &request.joins)).collect::<Result<Vec<_>>>()?;
         let mut stratum_ranges = ranges.repeat(table.strata().len());
         let mut measures = vec![None; fields.len()];
         for (index, field) in fields.iter().enumerate().filter(|(_, field)| field.join.is_none()) {
             let summary = table.column(field.column)?;
-            stratum_ranges.chunks_mut(fields.len()).zip(&summary.strata).for_each(|(all, &range)| all[index] = range);
+            for (of_stratum, &range) in stratum_ranges.chunks_mut(fields.len()).zip(&summary.strata) {
+                of_stratum[index] = range;
+            }
             measures[index] = table.layout().measure_of(field.column).filter(|_| summary.keyed);
         }
         let control = |term: &Term| {
@@ -125,7 +128,8 @@ impl Scan {
     }
 
     fn find_factor(&self, sum: usize, stratum: usize) -> Option<i64> {
-        let (control, Term::Number(number)) = (self.controls[sum]?, &self.request.sums[sum].term) else { return None };
+        let control = self.controls[sum]?;
+        let Term::Number(number) = &self.request.sums[sum].term else { return None };
         if control.is_term || control.float || number.is_float() {
             return control.is_term.then_some(1);
         }
@@ -202,10 +206,11 @@ impl Scan {
     pub fn term_sums(&self, sum: usize, tally: &Tally) -> TermSums {
         let (total, squares) = match self.request.sums[sum].term {
             Term::Witness | Term::One => (tally.count as f64, tally.count as f64),
-            _ => (
-                i64::try_from(tally.exact).map_or_else(|_| tally.exact as f64, |small| small as f64) + tally.float,
-                tally.squares,
-            ),
+            _ => {
+                // Converting 64 bits is much quicker than converting 128.
+                let exact = i64::try_from(tally.exact).map_or_else(|_| tally.exact as f64, |small| small as f64);
+                (exact + tally.float, tally.squares)
+            }
         };
         let cross = self.controls[sum].map_or(total, |control| if control.is_term { squares } else { tally.cross });
         // Some kernels square in single precision, so Σt² is raised by more than that can take off Σy².
@@ -219,7 +224,9 @@ fn counters(sums: &[Sum]) -> Vec<Option<usize>> {
     for (counter, count) in sums.iter().enumerate().filter(|(_, sum)| sum.term == Term::One) {
         let counted =
             sums.iter().position(|sum| matches!(sum.term, Term::Number(_)) && sum.condition == count.condition);
-        counted.into_iter().for_each(|counted| counters[counted] = Some(counter));
+        if let Some(counted) = counted {
+            counters[counted] = Some(counter);
+        }
     }
     counters
 }

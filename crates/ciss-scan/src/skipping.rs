@@ -13,7 +13,8 @@ pub fn unskipped(
     filter: &Predicate,
     effort: &mut Effort,
 ) -> Result<Vec<Run>> {
-    let (chunks, mut columns) = (table.chunks(), Vec::new());
+    let chunks = table.chunks();
+    let mut columns = Vec::new();
     for field in fields {
         columns.push((chunks.get(run, field.column)?, &table.column(field.column)?.dictionary));
     }
@@ -21,7 +22,8 @@ pub fn unskipped(
     for (block, rows) in run.blocks() {
         let range = |field: usize| {
             let (chunk, dictionary) = &columns[field];
-            dictionary.iter().fold(chunk.range(block), |codes, text| text.recode_range(run.segment, codes))
+            let codes = chunk.range(block);
+            dictionary.as_ref().map_or(codes, |text| text.recode_range(run.segment, codes))
         };
         if filter.verdict(&range) == Verdict::None {
             effort.blocks_skipped += 1;

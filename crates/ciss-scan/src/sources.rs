@@ -35,8 +35,12 @@ impl Sources {
 
     /// Reads the dimensions' columns among these fields into memory, which a scan could not be stopped in.
     pub fn load_dimension_columns(&self, fields: &[Field], interrupt: &Interrupt) -> Result<()> {
-        let joined = fields.iter().filter_map(|field| Some((field.join?, field.column)));
-        joined.into_iter().try_for_each(|(join, column)| self.dimensions[join].load(column, interrupt))
+        for field in fields {
+            if let Some(join) = field.join {
+                self.dimensions[join].load(field.column, interrupt)?;
+            }
+        }
+        Ok(())
     }
 
     /// The keys that a field can have on a scanned row, NULL included if a row may find no partner.

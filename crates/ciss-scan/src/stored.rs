@@ -94,7 +94,8 @@ struct Settler<'a, F> {
 
 impl<F: FnMut(Settled) -> Result<()>> Settler<'_, F> {
     fn settle(mut self) -> Result<StoredSum> {
-        let (scan, request) = (self.scan, self.scan.request());
+        let scan = self.scan;
+        let request = scan.request();
         let condition = request.filter.clone().and(request.sums[self.sum].condition.clone());
         let mut settled = StoredSum { open: Vec::new(), tests: Vec::new() };
         for (index, stratum) in scan.table().strata().iter().enumerate() {
@@ -133,10 +134,10 @@ impl<F: FnMut(Settled) -> Result<()>> Settler<'_, F> {
     fn stored(&self, stratum: usize, rows: u64, total_of: impl Fn(usize) -> Total) -> Option<Tally> {
         match (&self.scan.request().sums[self.sum].term, self.scan.controls[self.sum]) {
             (Term::Witness | Term::One, _) => Some(Tally::rows(rows)),
-            (_, Some(control)) => Some(
-                stored_tally(rows, total_of(control.measure), control.float)
-                    .times(self.scan.factor(self.sum, stratum)?),
-            ),
+            (_, Some(control)) => {
+                let of_control = stored_tally(rows, total_of(control.measure), control.float);
+                Some(of_control.times(self.scan.factor(self.sum, stratum)?))
+            }
             _ => None,
         }
     }
@@ -150,7 +151,8 @@ impl<F: FnMut(Settled) -> Result<()>> Settler<'_, F> {
         condition: &Predicate,
         settled: &mut StoredSum,
     ) -> Result<()> {
-        let (scan, groups) = (self.scan, &self.scan.request().groups);
+        let scan = self.scan;
+        let groups = &scan.request().groups;
         let Some(column) = totalled_column(scan, field)? else { return Ok(()) };
         let is_pivot = self.pivot() == Some(field);
         let rest = || {
@@ -158,31 +160,30 @@ impl<F: FnMut(Settled) -> Result<()>> Settler<'_, F> {
         };
         // The group that a stratum's totals go to, if they answer for it; with a pivot, that depends on the key.
         let answered_group = |(stratum, &open): (usize, &Verdict)| {
-            let (ranges, answerable) =
-                (scan.ranges_in(stratum), self.stored(stratum, 0, |_| Total::default()).is_some());
+            let ranges = scan.ranges_in(stratum);
+            let answerable = self.stored(stratum, 0, |_| Total::default()).is_some();
             let holds = answerable && open != Verdict::None && rest().all(|part| part.verdict(&ranges) == Verdict::All);
-            if holds && is_pivot { Some(0) } else { scan.groups.constant(groups, &ranges).filter(|_| holds) }
+            if !holds {
+                return None;
+            }
+            if is_pivot { Some(0) } else { scan.groups.constant(groups, &ranges) }
         };
         let answered: Vec<Option<u32>> = settled.open.iter().enumerate().map(answered_group).collect();
 
         let rows_where = |wanted: &dyn Fn(usize) -> bool| -> u64 {
-            scan.table()
-                .strata()
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| wanted(*at))
-                .map(|(_, stratum)| stratum.rows)
-                .sum()
+            let strata = scan.table().strata().iter().enumerate();
+            strata.filter(|(at, _)| wanted(*at)).map(|(_, stratum)| stratum.rows).sum()
         };
-        let (saved_rows, open_rows) =
-            (rows_where(&|at| answered[at].is_some()), rows_where(&|at| settled.open[at] != Verdict::None));
+        let saved_rows = rows_where(&|at| answered[at].is_some());
+        let open_rows = rows_where(&|at| settled.open[at] != Verdict::None);
         let key_count = keys.count_in(scan.ranges[field]);
         let worth_answering = 16 * saved_rows > open_rows && (!self.sampling || key_count <= MAX_KEYS_WHEN_SAMPLING);
         if open_rows == 0 || !(worth_answering || key_count <= MAX_BOUNDING_KEYS) {
             return Ok(());
         }
 
-        let (mut supersets, mut outcome) = (vec![Superset::default(); answered.len()], Ok(()));
+        let mut supersets = vec![Superset::default(); answered.len()];
+        let mut outcome = Ok(());
         scan.table().value_totals(column, keys, |found: ValueTotals<'_>| {
             let superset = &mut supersets[found.stratum];
             superset.rows += found.rows;
@@ -191,7 +192,7 @@ impl<F: FnMut(Settled) -> Result<()>> Settler<'_, F> {
             if let Some(mut group) = answered[found.stratum]
                 && let Some(tally) = self.stored(found.stratum, found.rows, |measure| found.totals[measure])
             {
-                if let (Groups::Dense { strides, .. }, true) = (&*scan.groups, is_pivot) {
+                if is_pivot && let Groups::Dense { strides, .. } = &*scan.groups {
                     group = groups.iter().zip(strides).map(|(key, stride)| code_of(key, found.key) * stride).sum();
                 }
                 if let Err(error) = (self.found)(Settled { sum: self.sum, stratum: found.stratum, group, tally }) {

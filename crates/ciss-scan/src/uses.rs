@@ -21,13 +21,19 @@ pub(crate) fn uses_of(request: &ScanRequest) -> Vec<FieldUse> {
     request.filter.visit_fields(&mut |field| uses[field].is_filtered = true);
     let read = &mut |field: usize| uses[field].is_read = true;
     let conditions = request.filter.conjuncts().iter().filter(|part| !matches!(part, Predicate::Test(..)));
-    conditions.chain(request.sums.iter().map(|sum| &sum.condition)).for_each(|condition| condition.visit_fields(read));
-    request.joins.iter().for_each(|join| read(join.field));
+    for condition in conditions.chain(request.sums.iter().map(|sum| &sum.condition)) {
+        condition.visit_fields(read);
+    }
+    for join in &request.joins {
+        read(join.field);
+    }
     for sum in &request.sums {
         if let Term::Opaque { expression, .. } = &sum.term {
             expression.fields().iter().for_each(|&field| read(field));
         }
-        sum.term.model().into_iter().for_each(|number| number.visit_fields(read));
+        if let Some(number) = sum.term.model() {
+            number.visit_fields(read);
+        }
     }
     for key in &request.groups {
         match key {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::{Receiver, Sender, unbounded};
 
 use crate::block::{self, Keeping, Scratch};
-use crate::{CancelToken, Partial, Reading, Result, Scan, ScanError};
+use crate::{Interrupt, Partial, Reading, Result, Scan, ScanError};
 
 /// Fewer rows than this are read before another thread would wake.
 const LEAST_SHARED_ROWS: usize = 1 << 16;
@@ -18,27 +18,6 @@ const AWAKE_WAIT: Duration = Duration::from_micros(100);
 pub(crate) const WAVE_ROWS: usize = 1 << 25;
 /// The same when nearly every row may give a result of its own.
 pub(crate) const CROWDED_WAVE_ROWS: usize = 1 << 21;
-
-/// Tells a scan when to stop.
-#[derive(Debug, Clone, Default)]
-pub struct Interrupt {
-    /// The caller's way to stop it.
-    pub cancel: CancelToken,
-    /// When its time is up.
-    pub deadline: Option<Instant>,
-}
-
-impl Interrupt {
-    /// That of a round. Only cancelling stops the pilot, since without it there is hardly an answer.
-    pub(crate) fn for_round(&self, is_pilot: bool) -> Self {
-        Self { deadline: self.deadline.filter(|_| !is_pilot), ..self.clone() }
-    }
-
-    /// Whether it should stop now.
-    pub fn is_due(&self) -> bool {
-        self.cancel.is_cancelled() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-    }
-}
 
 /// Threads that help with large rounds. They start on first use, and end when this is dropped.
 #[derive(Debug)]
@@ -78,9 +57,10 @@ impl<T: Send> Tasks for Wave<T> {
                 self.scan.spare().push(scratch);
                 Ok(found)
             });
-            let result = match self.interrupt.is_due() {
-                true => Err(ScanError::Interrupted),
-                false => catch_unwind(read).unwrap_or_else(|_| Err(ScanError::Internal("a scan failed".into()))),
+            let result = if self.interrupt.is_due() {
+                Err(ScanError::Interrupted)
+            } else {
+                catch_unwind(read).unwrap_or_else(|_| Err(ScanError::Internal("a scan failed".into())))
             };
             if result.is_err() {
                 self.next.store(self.tasks.len(), Ordering::Relaxed);
@@ -138,7 +118,8 @@ impl Workers {
         interrupt: &Interrupt,
         mut found: impl FnMut(Partial) -> Result<()>,
     ) -> Result<()> {
-        let (holds, keeping) = (block::holds_tallies(scan, sampling), Keeping::of(scan, sampling));
+        let holds = block::holds_tallies(scan, sampling);
+        let keeping = Keeping::of(scan, sampling);
         let crowded = !holds && scan.groups.dense_count().is_none_or(|groups| groups > 1 << 14);
         let wave_cost = if crowded { CROWDED_WAVE_ROWS / scan.request().sums.len().max(1) } else { WAVE_ROWS };
         let work = move |scan: &Scan, scratch: &mut Scratch, task: &[Reading]| {
@@ -173,15 +154,24 @@ impl Workers {
         scan.sift(&mut readings)?;
         let task_cost = (readings.iter().map(Reading::cost).sum::<usize>() / 12).clamp(1 << 15, 1 << 19);
         let mut parts = Vec::with_capacity(readings.len());
-        readings.into_iter().for_each(|reading| reading.split(task_cost, &mut parts));
+        for reading in readings {
+            reading.split(task_cost, &mut parts);
+        }
 
         let mut parts = parts.into_iter().peekable();
         while parts.peek().is_some() {
-            let (mut tasks, mut cost) = (Vec::new(), 0);
+            let mut tasks = Vec::new();
+            let mut cost = 0;
             while parts.peek().is_some() && cost < wave_cost {
                 let full = cost + task_cost;
-                let fill = || parts.next_if(|_| cost < full).inspect(|part| cost += part.cost());
-                tasks.push(std::iter::from_fn(fill).collect::<Vec<_>>());
+                let mut task = Vec::new();
+                while cost < full
+                    && let Some(part) = parts.next()
+                {
+                    cost += part.cost();
+                    task.push(part);
+                }
+                tasks.push(task);
             }
             scan.table().prefetch_for_skipping(tasks.iter().flatten().flat_map(|part| &part.runs), &scan.columns)?;
             let (results, arrivals) = unbounded();
@@ -195,10 +185,9 @@ impl Workers {
             });
             // Other callers already keep that many processors busy.
             let idle = (self.helpers + 1).saturating_sub(self.callers.load(Ordering::Relaxed));
-            for _ in 0..idle
-                .min(cost / LEAST_SHARED_ROWS)
-                .min(scan.groups.most_threads(scan.request().sums.len().max(1)) - 1)
-            {
+            let most_threads = scan.groups.most_threads(scan.request().sums.len().max(1));
+            let helpers = idle.min(cost / LEAST_SHARED_ROWS).min(most_threads - 1);
+            for _ in 0..helpers {
                 let _ = self.waves.get_or_init(|| self.start()).send(wave.clone());
             }
             // The caller works too, so a short query never waits for helpers that a long one keeps busy.

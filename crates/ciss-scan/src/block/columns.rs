@@ -36,7 +36,9 @@ impl<'a> Reader<'a> {
                 self.touched = true;
                 let block = chunk.block(self.block)?;
                 dispatch!(self.scan.instructions.0, simd => block.unpack(simd, mask.vectors(), &mut keys.0));
-                text.iter().for_each(|text| text.recode(self.run.run.segment, &mut keys.0[mask.span()]));
+                if let Some(text) = text {
+                    text.recode(self.run.run.segment, &mut keys.0[mask.span()]);
+                }
             }
             (_, Some(join)) => {
                 let mut found = self.buffer();
@@ -58,17 +60,17 @@ impl<'a> Reader<'a> {
 
     /// Writes the dimension's slot for each selected row side by side, so that their look-ups overlap.
     fn slots(&mut self, join: usize, mask: &Mask, slots: &mut Buffer) -> Result<usize> {
-        let (dimension, field) = (&self.scan.sources.dimensions[join], self.scan.request().joins[join].field);
+        let dimension = &self.scan.sources.dimensions[join];
+        let field = self.scan.request().joins[join].field;
         if dimension.has_text_key() {
             let keys = self.array(field, mask)?;
-            slots
-                .0
-                .iter_mut()
-                .zip(keys.as_string_view())
-                .for_each(|(slot, key)| *slot = dimension.slot_of_text(key).into());
+            for (slot, key) in slots.0.iter_mut().zip(keys.as_string_view()) {
+                *slot = dimension.slot_of_text(key).into();
+            }
             return Ok(keys.len());
         }
-        let (keys, mut count) = (self.keys(field, mask)?, 0);
+        let keys = self.keys(field, mask)?;
+        let mut count = 0;
         mask.for_each(|row| {
             slots.0[count % BLOCK_ROWS] = dimension.slot_of_key(keys.0[row]).into();
             count += 1;
@@ -79,7 +81,8 @@ impl<'a> Reader<'a> {
 
     /// The field's values on the selected rows.
     pub(super) fn array(&mut self, field: usize, mask: &Mask) -> Result<ArrayRef> {
-        let (source, rows) = (self.scan.request().fields[field], Rows(self.scan.table()));
+        let source = self.scan.request().fields[field];
+        let rows = Rows(self.scan.table());
         if let Some(join) = source.join {
             let mut slots = self.buffer();
             let count = self.slots(join, mask, &mut slots)?;
@@ -92,13 +95,11 @@ impl<'a> Reader<'a> {
             let first = self.block * BLOCK_ROWS;
             let values =
                 rows.array(&Run { rows: first..first + self.rows.end, ..self.run.run.clone() }, source.column)?;
-            return Ok(take(
-                &values,
-                &UInt32Array::from_iter_values(mask.rows().into_iter().map(|row| row as u32)),
-                None,
-            )?);
+            let selected = UInt32Array::from_iter_values(mask.rows().into_iter().map(|row| row as u32));
+            return Ok(take(&values, &selected, None)?);
         }
-        let (keys, mut selected) = (self.keys(field, mask)?, Vec::with_capacity(mask.count()));
+        let keys = self.keys(field, mask)?;
+        let mut selected = Vec::with_capacity(mask.count());
         mask.for_each(|row| selected.push(keys.0[row]));
         self.recycle(keys);
         Ok(rows.values(source.column, selected)?)

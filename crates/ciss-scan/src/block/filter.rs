@@ -70,8 +70,13 @@ impl Reader<'_> {
 
     #[inline]
     pub(super) fn test(&mut self, field: usize, keys: &KeySet, mask: &mut Mask) -> Result<()> {
-        if !self.packed(field)?.is_some_and(|block| self.scan.instructions.test_packed(&block, keys, mask)) {
-            let (found, contains) = (self.keys(field, mask)?, keys.matcher());
+        let is_tested = match self.packed(field)? {
+            Some(block) => self.scan.instructions.test_packed(&block, keys, mask),
+            None => false,
+        };
+        if !is_tested {
+            let found = self.keys(field, mask)?;
+            let contains = keys.matcher();
             mask.retain(|row| contains(found.0[row]));
             self.recycle(found);
         }

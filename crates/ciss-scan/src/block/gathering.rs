@@ -22,7 +22,9 @@ pub(crate) struct Picked {
 pub(crate) fn gather(scan: &Scan, picked: &[Picked], fields: &[usize]) -> Result<Vec<ArrayRef>> {
     let request = scan.request();
     let mut is_wanted = vec![false; request.fields.len()];
-    fields.iter().copied().chain(request.joins.iter().map(|join| join.field)).for_each(|field| is_wanted[field] = true);
+    for field in fields.iter().copied().chain(request.joins.iter().map(|join| join.field)) {
+        is_wanted[field] = true;
+    }
     let own = request.fields.iter().zip(&is_wanted).filter(|(field, is_wanted)| field.join.is_none() && **is_wanted);
     let columns: Vec<usize> = own.map(|(field, _)| field.column).collect();
     scan.table().prefetch_if_remote(picked.iter().map(|rows| &rows.run), &columns)?;
@@ -32,7 +34,9 @@ pub(crate) fn gather(scan: &Scan, picked: &[Picked], fields: &[usize]) -> Result
     let runs = OpenRun::all(scan, &chunks, &readings, |field| is_wanted[field])?;
     let mut gatherer = Gatherer { scan, scratch: Scratch::default(), reading: &readings[0], runs: &runs, picked };
     let column = |(place, &field): (usize, &usize)| {
-        fields.get(place + 1).into_iter().for_each(|&next| gatherer.warm(next));
+        if let Some(&next) = fields.get(place + 1) {
+            gatherer.warm(next);
+        }
         gatherer.column(field)
     };
     fields.iter().enumerate().map(column).collect()
@@ -49,9 +53,9 @@ struct Gatherer<'a> {
 impl Gatherer<'_> {
     fn warm(&self, field: usize) {
         for (run, rows) in self.runs.iter().zip(self.picked) {
-            run.chunks[field]
-                .iter()
-                .for_each(|(chunk, _)| chunk.warm(run.run.rows.start / BLOCK_ROWS, rows.mask.span()));
+            if let Some((chunk, _)) = &run.chunks[field] {
+                chunk.warm(run.run.rows.start / BLOCK_ROWS, rows.mask.span());
+            }
         }
     }
 
@@ -67,23 +71,24 @@ impl Gatherer<'_> {
                 continue;
             }
             let unpacked = reader.keys(field, mask)?;
-            match *mask == Mask::of(reader.rows.clone()) {
-                true => keys.extend_from_slice(&unpacked.0[reader.rows.clone()]),
-                false => mask.for_each(|row| keys.push(unpacked.0[row])),
+            if *mask == Mask::of(reader.rows.clone()) {
+                keys.extend_from_slice(&unpacked.0[reader.rows.clone()]);
+            } else {
+                mask.for_each(|row| keys.push(unpacked.0[row]));
             }
             reader.recycle(unpacked);
         }
-        Ok(match is_keyed {
-            true => Rows(self.scan.sources.table(source)).values(source.column, keys)?,
-            false => concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?,
-        })
+        if is_keyed {
+            return Ok(Rows(self.scan.sources.table(source)).values(source.column, keys)?);
+        }
+        Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
     }
 }
 
 /// A few texts would otherwise keep their whole block in memory.
 fn compacted(values: ArrayRef) -> ArrayRef {
-    match values.as_string_view_opt().filter(|_| values.len() < BLOCK_ROWS / 2) {
-        Some(texts) => Arc::new(texts.gc()),
-        None => values,
+    match values.as_string_view_opt() {
+        Some(texts) if values.len() < BLOCK_ROWS / 2 => Arc::new(texts.gc()),
+        _ => values,
     }
 }

@@ -8,25 +8,29 @@ use crate::Result;
 use crate::groups::code_of;
 use crate::mask::Mask;
 
-/// Picking out one group with vectors costs about as much as adding this many rows one by one to tallies, or to cells.
-const ROWS_PER_PASS: [usize; 2] = [128, 320];
-/// The same for a group whose rows lie side by side.
-const ROWS_PER_STRETCH: [usize; 2] = [32, 128];
+/// What summing one group with vectors costs, counted in rows that are added one by one.
+struct GroupCost {
+    /// If its rows must be picked out.
+    picked: usize,
+    /// If they lie side by side.
+    stretch: usize,
+}
+
+const COST_BESIDE_TALLIES: GroupCost = GroupCost { picked: 128, stretch: 32 };
+const COST_BESIDE_CELLS: GroupCost = GroupCost { picked: 320, stretch: 128 };
 
 impl Reader<'_> {
     pub(super) fn sum_by_group(&mut self, mask: &Mask) -> Result<()> {
-        let is_packed = usize::from((0..self.wanted.len()).all(|sum| !self.wanted[sum] || self.packing(sum).is_some()));
+        let is_packed = (0..self.wanted.len()).all(|sum| !self.wanted[sum] || self.packing(sum).is_some());
+        let cost = if is_packed { COST_BESIDE_CELLS } else { COST_BESIDE_TALLIES };
         let groups = match self.digits() {
             Some(digits) => {
-                if let [(key, stride)] = digits.varying[..]
-                    && self.sum_key_by_key(
-                        key,
-                        |code| digits.shared + code * stride,
-                        mask.count() / ROWS_PER_PASS[is_packed],
-                        mask,
-                    )?
-                {
-                    return Ok(());
+                if let [(key, stride)] = digits.varying[..] {
+                    let group_of = |code| digits.shared + code * stride;
+                    let is_summed = self.sum_key_by_key(key, group_of, mask.count() / cost.picked, mask)?;
+                    if is_summed {
+                        return Ok(());
+                    }
                 }
                 self.dense_groups(&digits, mask)?
             }
@@ -38,7 +42,8 @@ impl Reader<'_> {
                 groups
             }
         };
-        if !self.sum_stretch_by_stretch(&groups, mask.count() / ROWS_PER_STRETCH[is_packed], mask)? {
+        let is_summed = self.sum_stretch_by_stretch(&groups, mask.count() / cost.stretch, mask)?;
+        if !is_summed {
             self.scratch.make_room_in_cells(self.scan)?;
             self.sum_all(RowGroups::Each(&groups), mask)?;
         }
@@ -49,7 +54,8 @@ impl Reader<'_> {
     /// Sums each stretch of rows that share a group, if the block's order makes them few, as it does a date's months.
     fn sum_stretch_by_stretch(&mut self, groups: &CodeBuffer, most_changes: usize, mask: &Mask) -> Result<bool> {
         const GLANCE: usize = 64;
-        let (span, mut rest) = (mask.span(), *mask);
+        let span = mask.span();
+        let mut rest = *mask;
         let changes = |groups: &[u32]| {
             self.scan.instructions.run(
                 #[inline(always)]

@@ -1,5 +1,6 @@
 //! The work on one block at a time.
 
+mod buffers;
 mod columns;
 mod filter;
 mod gathering;
@@ -19,8 +20,8 @@ use std::ops::Range;
 use ciss_block_store::BLOCK_ROWS;
 use ciss_plan::{Predicate, Verdict};
 
+use self::buffers::{Buffer, CodeBuffer};
 pub(crate) use self::gathering::{Picked, gather};
-use self::scratch::{Buffer, CodeBuffer};
 pub(crate) use self::scratch::{Keeping, Scratch};
 pub(crate) use self::selection::{Selection, Visitor, visit};
 use self::sieve::{Candidate, Need, OpenRun, sieve};
@@ -71,7 +72,9 @@ fn run(scan: &Scan, scratch: &mut Scratch, readings: &[Reading], sampling: bool,
     for (index, reading) in readings.iter().enumerate() {
         let mut effort = Effort { blocks_skipped: reading.blocks() + reading.dropped_blocks, ..Effort::default() };
         while let Some(candidate) = blocks.get(next).filter(|candidate| candidate.run.reading == index) {
-            blocks.get(next + BLOCKS_AHEAD).into_iter().for_each(Candidate::warm);
+            if let Some(ahead) = blocks.get(next + BLOCKS_AHEAD) {
+                ahead.warm();
+            }
             next += 1;
             let mut reader = Reader { sampling, ..Reader::at(scan, scratch, reading, candidate.run, candidate.block) };
             pass.read(&mut reader, candidate)?;

@@ -29,7 +29,8 @@ impl Reader<'_> {
             &Number::Exact(value) => self.constant(value, mask),
             &Number::Float(value) => self.constant(bits(value), mask),
             Number::Lookup { field, first, entries, float, .. } => {
-                let (keys, entry) = (self.keys(*field, mask)?, |key| entries[entry_of(key, *first, entries.len())]);
+                let keys = self.keys(*field, mask)?;
+                let entry = |key| entries[entry_of(key, *first, entries.len())];
                 if *float {
                     self.map(keys, mask, |key| bits(key_float(entry(key))))
                 } else {
@@ -66,7 +67,8 @@ impl Reader<'_> {
                         let (mut passing, mut failing) = (*mask, *mask);
                         self.filter(condition, &mut passing)?;
                         failing.remove(&passing);
-                        let (chosen, mut result) = (self.number(then, &passing)?, self.number(otherwise, &failing)?);
+                        let chosen = self.number(then, &passing)?;
+                        let mut result = self.number(otherwise, &failing)?;
                         passing.for_each(|row| result.0[row] = chosen.0[row]);
                         self.recycle(chosen);
                         result

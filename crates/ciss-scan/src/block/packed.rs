@@ -72,7 +72,8 @@ impl Reader<'_> {
 
     /// Adds the selected rows to a sum.
     pub(super) fn add_packed(&mut self, sum: usize, packing: Packing, groups: &CodeBuffer, mask: &Mask) -> Result<()> {
-        let (scan, has_squares) = (self.scan, self.sampling && matches!(packing, Packing::Field { .. }));
+        let scan = self.scan;
+        let has_squares = self.sampling && matches!(packing, Packing::Field { .. });
         let (mut places, mut offsets) = (self.code_buffer(), self.code_buffer());
         let mut least = 0;
         if let Packing::Field { field, least: first, .. } = packing
@@ -167,22 +168,25 @@ impl Scratch {
         if std::mem::take(&mut self.packed.rows) == 0 {
             return Ok(());
         }
-        let (mut all, sums) = (std::mem::take(&mut self.packed.sums), scan.request().sums.len());
+        let mut all = std::mem::take(&mut self.packed.sums);
+        let sums = scan.request().sums.len();
         for (sum, cells) in all.iter_mut().enumerate() {
             let Some((packing, has_squares)) = cells.pending.take() else { continue };
             let width = 1 + usize::from(has_squares);
-            for (group, copies) in (0..).zip(cells.words[LANES * width..].chunks_exact(width << self.packed.copy_bits))
-            {
+            let by_group = cells.words[LANES * width..].chunks_exact(width << self.packed.copy_bits);
+            for (group, copies) in (0..).zip(by_group) {
                 let word: u64 = copies.iter().step_by(width).sum();
                 if word == 0 {
                     continue;
                 }
                 let mut tally = Tally::rows(word / ONE_ROW);
                 if let Packing::Field { factor, least, counter, .. } = packing {
-                    counter.iter().try_for_each(|&counter| self.add(group, counter, sums, &tally))?;
+                    if let Some(counter) = counter {
+                        self.add(group, counter, sums, &tally)?;
+                    }
                     tally.exact = i128::from(least) * i128::from(tally.count) + i128::from(word % ONE_ROW);
-                    tally.squares =
-                        copies.chunks_exact(2).filter(|_| has_squares).map(|pair| f64::from_bits(pair[1])).sum();
+                    let with_squares = if has_squares { copies } else { &[] };
+                    tally.squares = with_squares.chunks_exact(2).map(|pair| f64::from_bits(pair[1])).sum();
                     tally = tally.times(factor);
                 }
                 self.add(group, sum, sums, &tally)?;

@@ -45,7 +45,9 @@ impl<'a> Reader<'a> {
         Digits { shared, varying }: &Digits<'_>,
         mask: &Mask,
     ) -> Result<Box<CodeBuffer>> {
-        let (&(last, stride), shared, span) = (&varying[varying.len() - 1], *shared, mask.span());
+        let (last, stride) = varying[varying.len() - 1];
+        let shared = *shared;
+        let span = mask.span();
         let mut groups = self.codes(last, mask)?;
         if (shared, stride) != (0, 1) {
             self.scan.instructions.run(
@@ -81,7 +83,8 @@ impl<'a> Reader<'a> {
                 Ok(entries)
             }
             GroupKey::Cases { cases, .. } => {
-                let (mut codes, mut undecided) = (self.code_buffer(), *mask);
+                let mut codes = self.code_buffer();
+                let mut undecided = *mask;
                 codes.0[mask.span()].fill(0);
                 for (condition, code) in cases {
                     let mut passing = undecided;
@@ -97,14 +100,17 @@ impl<'a> Reader<'a> {
 
     /// The place of each row's key in a table of so many entries, as [`entry_of`] gives it.
     fn entries(&mut self, field: usize, first: i64, count: usize, mask: &Mask) -> Result<Box<CodeBuffer>> {
-        let (mut entries, last) = (self.code_buffer(), count as u32 - 1);
+        let mut entries = self.code_buffer();
+        let last = count as u32 - 1;
         let is_near = |key: i64| key.abs_diff(first) < 1 << 31;
         match self.packed(field)?.filter(|block| is_near(block.range.min) && is_near(block.range.max)) {
             Some(block) => {
                 self.scan.instructions.unpack_offsets(&block, first, last, mask, &mut entries.0);
-                let mut nulls = if block.validity.is_some() { *mask } else { Mask::NONE };
-                block.validity.into_iter().for_each(|bits| nulls.remove(&Mask::of_validity(bits)));
-                nulls.for_each(|row| entries.0[row] = last);
+                if let Some(bits) = block.validity {
+                    let mut nulls = *mask;
+                    nulls.remove(&Mask::of_validity(bits));
+                    nulls.for_each(|row| entries.0[row] = last);
+                }
             }
             None => {
                 let keys = self.keys(field, mask)?;
@@ -116,7 +122,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn interned_groups(&mut self, mask: &Mask) -> Result<Box<CodeBuffer>> {
-        let (rows, mut columns) = (mask.rows(), Vec::<ArrayRef>::new());
+        let rows = mask.rows();
+        let mut columns: Vec<ArrayRef> = Vec::new();
         for key in &self.scan.request().groups {
             columns.push(if let GroupKey::Opaque { expression, .. } = key {
                 self.evaluate(&**expression, mask)?
@@ -127,8 +134,11 @@ impl<'a> Reader<'a> {
                 Arc::new(selected)
             });
         }
-        let (numbers, mut groups) = (self.scan.groups.intern(&columns)?, self.code_buffer());
-        rows.into_iter().zip(numbers).for_each(|(row, number)| groups.0[row] = number);
+        let numbers = self.scan.groups.intern(&columns)?;
+        let mut groups = self.code_buffer();
+        for (row, number) in rows.into_iter().zip(numbers) {
+            groups.0[row] = number;
+        }
         Ok(groups)
     }
 }

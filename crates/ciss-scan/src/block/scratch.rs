@@ -2,21 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::buffers::{Buffer, CodeBuffer};
 use super::packed::PackedCells;
 use super::wide::WideCells;
-use crate::kernels::{Codes, Lanes};
 use crate::{Partial, Result, Scan, Tally};
 
 /// Up to this many dense groups, a pass over all their cells costs little beside a reading.
 pub(crate) const MOST_PACKED_GROUPS: usize = 1 << 16;
-
-#[derive(Debug)]
-#[repr(align(64))]
-pub(super) struct Buffer(pub Lanes);
-
-#[derive(Debug)]
-#[repr(align(64))]
-pub(super) struct CodeBuffer(pub Codes);
 
 /// Where a thread keeps the sums of each group.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -79,7 +71,8 @@ impl Scratch {
         }
         if self.used_groups.is_empty() {
             // Zeroed memory is not even mapped until it is used.
-            (self.tallies, self.used) = (bytemuck::zeroed_vec(groups * sums), vec![false; groups]);
+            self.tallies = bytemuck::zeroed_vec(groups * sums);
+            self.used = vec![false; groups];
         } else {
             self.tallies.resize(groups * sums, Tally::default());
             self.used.resize(groups, false);
@@ -132,8 +125,8 @@ impl Scratch {
             // Memory is much faster in order. Numbers given on arrival depend on the threads, so those stay as found.
             self.used_groups.sort_unstable();
         }
-        let (groups, tallies) =
-            (Vec::with_capacity(self.used_groups.len()), Vec::with_capacity(self.used_groups.len() * sums));
+        let groups = Vec::with_capacity(self.used_groups.len());
+        let tallies = Vec::with_capacity(self.used_groups.len() * sums);
         let mut partial = Partial { groups, tallies, ..Partial::default() };
         for place in self.used_groups.drain(..) {
             self.used[place as usize] = false;

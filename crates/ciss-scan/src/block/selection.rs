@@ -124,7 +124,8 @@ impl Selection<'_, '_> {
     /// Where its rows are.
     pub fn picked(&mut self) -> Picked {
         self.reader.touched = true;
-        let (first, rows) = (self.reader.block * BLOCK_ROWS, &self.reader.rows);
+        let first = self.reader.block * BLOCK_ROWS;
+        let rows = &self.reader.rows;
         Picked {
             run: Run { rows: first + rows.start..first + rows.end, ..self.reader.run.run.clone() },
             mask: self.mask,
@@ -133,10 +134,10 @@ impl Selection<'_, '_> {
 
     fn keys(&mut self, operand: &Operand) -> Result<Box<Buffer>> {
         let numbers = self.reader.number(&operand.number, &self.mask)?;
-        Ok(match operand.number.is_float() {
-            true => self.reader.map(numbers, &self.mask, |bits| Operand::key_of_float(float(bits))),
-            false => numbers,
-        })
+        if !operand.number.is_float() {
+            return Ok(numbers);
+        }
+        Ok(self.reader.map(numbers, &self.mask, |bits| Operand::key_of_float(float(bits))))
     }
 
     /// The group of a row that was selected when the groups were numbered.

@@ -47,24 +47,25 @@ impl<'a> OpenRun<'a> {
         readings: &'a [Reading],
         is_wanted: impl Fn(usize) -> bool,
     ) -> Result<Vec<Self>> {
-        let (table, fields) = (scan.table(), &scan.request().fields);
+        let table = scan.table();
+        let fields = &scan.request().fields;
         let mut wanted = Vec::new();
-        for (place, field) in
-            fields.iter().enumerate().filter(|(place, field)| field.join.is_none() && is_wanted(*place))
-        {
-            wanted.push((place, field.column, table.column(field.column)?.dictionary.as_ref()));
+        for (place, field) in fields.iter().enumerate() {
+            if field.join.is_none() && is_wanted(place) {
+                wanted.push((place, field.column, table.column(field.column)?.dictionary.as_ref()));
+            }
         }
         let mut runs = Vec::with_capacity(readings.iter().map(|reading| reading.runs.len()).sum());
-        for (reading, run) in
-            readings.iter().enumerate().flat_map(|(at, reading)| reading.runs.iter().map(move |run| (at, run)))
-        {
-            let mut chunks = vec![None; fields.len()];
-            for &(place, column, text) in &wanted {
-                let chunk = source.get(run, column)?;
-                chunk.warm_statistics(run.block_numbers());
-                chunks[place] = Some((chunk, text.filter(|text| text.recodes(run.segment))));
+        for (reading, Reading { runs: own_runs, .. }) in readings.iter().enumerate() {
+            for run in own_runs {
+                let mut chunks = vec![None; fields.len()];
+                for &(place, column, text) in &wanted {
+                    let chunk = source.get(run, column)?;
+                    chunk.warm_statistics(run.block_numbers());
+                    chunks[place] = Some((chunk, text.filter(|text| text.recodes(run.segment))));
+                }
+                runs.push(Self { reading, run, chunks });
             }
-            runs.push(Self { reading, run, chunks });
         }
         Ok(runs)
     }
@@ -109,6 +110,15 @@ impl Candidate<'_> {
     }
 }
 
+/// A block that the conditions so far have not ruled out.
+#[derive(Clone, Copy)]
+struct Survivor {
+    block: usize,
+    verdict: Verdict,
+    /// As in [`Candidate`].
+    tested: u64,
+}
+
 /// The blocks of these runs that statistics do not rule out, in order.
 pub(super) fn sieve<'a>(
     scan: &Scan,
@@ -118,25 +128,27 @@ pub(super) fn sieve<'a>(
     let request = scan.request();
     let bit = |field: usize| 1u64.unbounded_shl(field as u32);
     let summed = (0..request.fields.len()).filter(|&field| scan.uses[field].is_read).map(bit).sum::<u64>();
-    let (mut candidates, mut left) = (Vec::new(), Vec::<(usize, Verdict, u64)>::new());
+    let mut candidates = Vec::new();
+    let mut left: Vec<Survivor> = Vec::new();
     for run in runs {
         // One condition at a time over all blocks is a tight loop, and most blocks leave at the first.
         left.clear();
-        left.extend(run.run.block_numbers().map(|block| (block, Verdict::All, 0)));
+        left.extend(run.run.block_numbers().map(|block| Survivor { block, verdict: Verdict::All, tested: 0 }));
         for condition in request.filter.conjuncts() {
             let mut kept = 0;
             for index in 0..left.len() {
-                let (block, so_far, tested) = left[index];
+                let Survivor { block, verdict: so_far, tested } = left[index];
                 let (verdict, field) = match condition {
                     Predicate::Test(field, keys) => (keys.verdict(run.range(scan, block, *field)), bit(*field)),
                     other => (other.verdict(&|field| run.range(scan, block, field)), 0),
                 };
-                left[kept] = (block, so_far.min(verdict), tested | if verdict == Verdict::Some { field } else { 0 });
+                let tested = tested | if verdict == Verdict::Some { field } else { 0 };
+                left[kept] = Survivor { block, verdict: so_far.min(verdict), tested };
                 kept += usize::from(verdict != Verdict::None);
             }
             left.truncate(kept);
         }
-        for &(block, verdict, tested) in &left {
+        for &Survivor { block, verdict, tested } in &left {
             let group = scan.groups.constant(&request.groups, &|field| run.range(scan, block, field));
             let candidate = Candidate { run, block, verdict, group, need: Need::Rows, tested, needed: tested | summed };
             match need_of(&candidate) {

@@ -39,18 +39,14 @@ impl Pass for Summing {
     fn need_of(&self, scan: &Scan, reading: &Reading, candidate: &Candidate<'_>) -> Need {
         let &Candidate { run, block, verdict, group, .. } = candidate;
         let is_whole = verdict == Verdict::All && group.is_some() && run.run.rows_of(block).len() == BLOCK_ROWS;
-        let need_of_sum = |(index, sum): (usize, &ciss_plan::Sum)| match (
-            sum.condition.verdict(&|field| run.range(scan, block, field)),
-            &sum.term,
-        ) {
-            (Verdict::None, _) => Need::Nothing,
-            (_, Term::Witness) => Need::Witnesses,
-            (Verdict::All, term)
-                if is_whole && (*term == Term::One || scan.factor(index, reading.stratum).is_some()) =>
-            {
-                Need::StoredSums
+        let need_of_sum = |(index, sum): (usize, &ciss_plan::Sum)| {
+            let is_stored = || sum.term == Term::One || scan.factor(index, reading.stratum).is_some();
+            match (sum.condition.verdict(&|field| run.range(scan, block, field)), &sum.term) {
+                (Verdict::None, _) => Need::Nothing,
+                (_, Term::Witness) => Need::Witnesses,
+                (Verdict::All, _) if is_whole && is_stored() => Need::StoredSums,
+                _ => Need::Rows,
             }
-            _ => Need::Rows,
         };
         let wanted = scan.request().sums.iter().enumerate().filter(|(index, _)| reading.wanted[*index]);
         wanted.map(need_of_sum).max().unwrap_or(Need::Nothing)

@@ -21,7 +21,8 @@ pub(super) enum RowGroups<'a> {
 
 impl Reader<'_> {
     pub(super) fn sum_all(&mut self, groups: RowGroups<'_>, mask: &Mask) -> Result<()> {
-        let (request, sums) = (self.scan.request(), self.wanted.len());
+        let request = self.scan.request();
+        let sums = self.wanted.len();
         let mut every_row_counted = false;
         // A grouped request's first sum only witnesses that groups exist, which any sum over all rows does as well.
         for (index, sum) in request.sums.iter().enumerate().rev().filter(|(index, _)| self.wanted[*index]) {
@@ -87,7 +88,8 @@ impl Reader<'_> {
                 return Ok(self.scan.instructions.sum_packed(&block, mask, self.sampling).times(factor));
             }
         }
-        let (values, controls) = (self.number(number, mask)?, self.controls(sum, mask)?);
+        let values = self.number(number, mask)?;
+        let controls = self.controls(sum, mask)?;
         let tally = self.scan.instructions.sum(&values.0, number.is_float(), controls.as_ref().map(|all| &all.0), mask);
         self.scratch.buffers.extend(controls.into_iter().chain([values]));
         Ok(tally)
@@ -107,23 +109,28 @@ impl Reader<'_> {
         let Some(control) = self.scan.controls[sum].filter(|control| self.sampling && !control.is_term) else {
             return Ok(None);
         };
-        let (keys, present) = (self.keys(control.field, mask)?, |key| if key == NULL_KEY { 0 } else { key });
-        Ok(Some(match control.float {
-            true => self.map(keys, mask, |key| bits(key_float(present(key)))),
-            false => self.map(keys, mask, |key| bits(present(key) as f64)),
+        let keys = self.keys(control.field, mask)?;
+        let present = |key| if key == NULL_KEY { 0 } else { key };
+        Ok(Some(if control.float {
+            self.map(keys, mask, |key| bits(key_float(present(key))))
+        } else {
+            self.map(keys, mask, |key| bits(present(key) as f64))
         }))
     }
 
     /// Adds a number on each selected row to the tally of the row's group.
     fn scatter(&mut self, sum: usize, number: &Number, groups: &CodeBuffer, mask: &Mask) -> Result<()> {
-        let (values, controls) = (self.number(number, mask)?, self.controls(sum, mask)?);
+        let values = self.number(number, mask)?;
+        let controls = self.controls(sum, mask)?;
         // No table has enough 64-bit numbers to overflow 128 bits.
         let add_exact = |tally: &mut Tally, row: usize| {
-            (tally.count, tally.exact) = (tally.count + 1, tally.exact.wrapping_add(values.0[row].into()));
+            tally.count += 1;
+            tally.exact = tally.exact.wrapping_add(values.0[row].into());
             values.0[row] as f64
         };
         let add_float = |tally: &mut Tally, row: usize| {
-            (tally.count, tally.float) = (tally.count + 1, tally.float + float(values.0[row]));
+            tally.count += 1;
+            tally.float += float(values.0[row]);
             float(values.0[row])
         };
         match (number.is_float(), &controls) {
@@ -145,7 +152,8 @@ impl Reader<'_> {
 
     #[inline(always)]
     fn each_tally(&mut self, sum: usize, groups: &CodeBuffer, mask: &Mask, add: impl Fn(&mut Tally, usize)) {
-        let (scratch, sums) = (&mut *self.scratch, self.wanted.len());
+        let scratch = &mut *self.scratch;
+        let sums = self.wanted.len();
         mask.for_each(
             #[inline(always)]
             |row| {
@@ -156,7 +164,8 @@ impl Reader<'_> {
     }
 
     fn sum_opaque(&mut self, sum: usize, expression: &dyn Opaque, groups: RowGroups<'_>, mask: &Mask) -> Result<()> {
-        let (mut values, controls) = (self.evaluate(expression, mask)?, self.controls(sum, mask)?);
+        let mut values = self.evaluate(expression, mask)?;
+        let controls = self.controls(sum, mask)?;
         if values.as_primitive_opt::<Int64Type>().is_some() {
             values = cast(&values, &DataType::Decimal128(38, 0))?;
         }
@@ -165,8 +174,8 @@ impl Reader<'_> {
             return Err(ScanError::Internal(format!("a term has type {}", values.data_type())));
         }
         for (index, row) in mask.rows().into_iter().enumerate().filter(|(index, _)| values.is_valid(*index)) {
-            let (exact, float_value) =
-                (exact.map_or(0, |all| all.value(index)), floats.map_or(0.0, |all| all.value(index)));
+            let exact = exact.map_or(0, |all| all.value(index));
+            let float_value = floats.map_or(0.0, |all| all.value(index));
             let value = if self.sampling { exact as f64 + float_value } else { 0.0 };
             let cross = controls.as_ref().map_or(0.0, |controls| value * float(controls.0[row]));
             let group = match groups {

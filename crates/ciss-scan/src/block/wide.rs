@@ -84,7 +84,8 @@ impl WideCells {
     /// Takes over what another thread has found.
     pub fn merge(&mut self, other: Self) {
         if self.0.is_empty() {
-            return *self = other;
+            *self = other;
+            return;
         }
         for pair in self.0.iter_mut().zip(other.0) {
             match pair {
@@ -107,8 +108,10 @@ impl WideCells {
     /// Other rows have added to the `begun` groups, so nothing here tells their places.
     pub fn hand_over(&self, scan: &Scan, begun: &[u32], found: &mut dyn FnMut(Partial) -> Result<()>) -> Result<()> {
         let groups = if self.0.is_empty() { 0 } else { scan.groups.capacity() };
-        let shortlist = scan.request().shortlist.filter(|_| groups > 0);
-        let listed = shortlist.and_then(|shortlist| self.shortlisted(shortlist, groups, begun));
+        let listed = match scan.request().shortlist {
+            Some(shortlist) if groups > 0 => self.shortlisted(shortlist, groups, begun),
+            _ => None,
+        };
         let mut all = 0..groups as u32;
         let mut listed = listed.map(Vec::into_iter);
         let candidates: &mut dyn Iterator<Item = u32> = if let Some(listed) = &mut listed { listed } else { &mut all };
@@ -127,7 +130,9 @@ impl WideCells {
     fn shortlisted(&self, Shortlist { sum, end, count }: Shortlist, groups: usize, begun: &[u32]) -> Option<Vec<u32>> {
         let mut begun = begun.to_vec();
         begun.sort_unstable();
-        let (mut leaders, mut bar) = (Vec::new(), i64::MIN);
+        let mut leaders = Vec::new();
+        let mut bar = i64::MIN;
+        // Keeps the first `count` and their ties, and gives the score of the last.
         let cut = |leaders: &mut Vec<(i64, u32)>| {
             let bar = leaders.select_nth_unstable_by(count - 1, |a, b| b.cmp(a)).1.0;
             leaders.retain(|leader| leader.0 >= bar);
@@ -146,7 +151,10 @@ impl WideCells {
                 }
             }
         }
-        (leaders.len() >= count).then(|| cut(&mut leaders))?;
+        if leaders.len() < count {
+            return None;
+        }
+        cut(&mut leaders);
         let mut listed: Vec<u32> = leaders.into_iter().map(|leader| leader.1).chain(begun).collect();
         listed.sort_unstable();
         Some(listed)

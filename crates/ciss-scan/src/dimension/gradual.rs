@@ -41,7 +41,10 @@ impl<B: Builder> Gradual<B> {
                 return Ok(built);
             }
             // A step that fails may be half done, so the builder is put back only afterwards.
-            let mut builder = kept.take().map_or_else(|| start().map(Box::new), Ok)?;
+            let mut builder = match kept.take() {
+                Some(builder) => builder,
+                None => Box::new(start()?),
+            };
             if !builder.step()? {
                 let built = builder.finish()?;
                 return Ok(self.built.get_or_init(|| built));

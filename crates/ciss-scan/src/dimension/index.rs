@@ -81,7 +81,8 @@ pub(crate) struct IndexBuilder {
 impl IndexBuilder {
     pub fn new(table: &Arc<Table>, key_column: usize) -> Result<Self> {
         let summary = table.column(key_column)?;
-        let (range, rows) = (summary.range, table.rows());
+        let range = summary.range;
+        let rows = table.rows();
         let too_few_keys = summary.keyed && !range.nulls && range.span() < rows;
         let index = match table.layout().columns[key_column].kind {
             _ if rows > MAX_DIMENSION_ROWS || too_few_keys => None,
@@ -100,7 +101,8 @@ impl IndexBuilder {
 
     /// Adds the keys of the next piece, and says whether they are all new.
     fn add_piece(&mut self) -> Result<bool> {
-        let (rows, run) = (Rows(&self.table), &self.pieces[self.pieces_read]);
+        let rows = Rows(&self.table);
+        let run = &self.pieces[self.pieces_read];
         let mut are_new = true;
         match &mut self.index {
             Some(Index::Text(index)) => {
@@ -108,9 +110,8 @@ impl IndexBuilder {
             }
             Some(Index::Dense { least, taken, count }) => {
                 let range = self.table.column(self.key_column)?.range;
-                for key in
-                    rows.keys(run, self.key_column)?.into_iter().filter(|key| (range.min..=range.max).contains(key))
-                {
+                let keys = rows.keys(run, self.key_column)?;
+                for key in keys.into_iter().filter(|key| (range.min..=range.max).contains(key)) {
                     let slot = key.abs_diff(*least) as usize;
                     are_new &= taken[slot / 64] >> (slot % 64) & 1 == 0;
                     taken[slot / 64] |= 1 << (slot % 64);

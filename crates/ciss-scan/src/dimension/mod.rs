@@ -75,7 +75,9 @@ impl Dimension {
     #[inline(always)]
     pub(crate) fn keys(&self, column: usize, slots: &mut [i64]) -> Result<()> {
         let widen = |least: i64, stored: u16| if stored == 0 { NULL_KEY } else { least + i64::from(stored - 1) };
-        if let (Index::Dense { least, taken, .. }, true) = (&self.keyed.index, column == self.keyed.key_column) {
+        if let Index::Dense { least, taken, .. } = &self.keyed.index
+            && column == self.keyed.key_column
+        {
             let key =
                 |slot: usize| if taken[slot / 64] >> (slot % 64) & 1 == 1 { least + slot as i64 } else { NULL_KEY };
             slots.iter_mut().for_each(|slot| *slot = key(*slot as usize));

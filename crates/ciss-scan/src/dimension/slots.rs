@@ -52,7 +52,8 @@ impl SlotsBuilder {
 
     fn add_piece(&mut self) -> Result<()> {
         let keyed = &*self.keyed;
-        let (rows, run) = (Rows(&keyed.table), &keyed.pieces[self.pieces_read]);
+        let rows = Rows(&keyed.table);
+        let run = &keyed.pieces[self.pieces_read];
         let numbers = self.rows_read as u32..(self.rows_read + run.rows.len()) as u32;
         let places: Vec<u32> = match keyed.index {
             Index::Dense { .. } => {

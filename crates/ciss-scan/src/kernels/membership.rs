@@ -20,12 +20,15 @@ impl InstructionSet {
     /// Keeps the rows whose key is in the set, working on the packed offsets. Declines blocks that are too wide.
     #[inline]
     pub(crate) fn test_packed(self, block: &Block<'_>, keys: &KeySet, mask: &mut Mask) -> bool {
-        let (range, runs) = (block.range, keys.runs_in(block.range));
+        let range = block.range;
+        let runs = keys.runs_in(range);
         if block.high.is_some() || (runs.len() > MAX_COMPARED_RUNS && range.span() > MAX_BITMAP_KEYS) {
             return false;
         }
         let offsets = |&(low, high): &(i64, i64)| {
-            (low.max(range.min).abs_diff(range.min) as u32, high.min(range.max).abs_diff(low.max(range.min)) as u32)
+            let first = low.max(range.min);
+            let last = high.min(range.max);
+            (first.abs_diff(range.min) as u32, last.abs_diff(first) as u32)
         };
         let nulls = block.validity.map(|bits| {
             let mut nulls = *mask;
@@ -54,7 +57,8 @@ impl InstructionSet {
     }
 
     fn keep_runs(self, block: &Block<'_>, runs: impl ExactSizeIterator<Item = OffsetRun>, mask: &mut Mask) {
-        let (mut listed, count) = ([(0, 0); MAX_COMPARED_RUNS], runs.len());
+        let count = runs.len();
+        let mut listed = [(0, 0); MAX_COMPARED_RUNS];
         listed.iter_mut().zip(runs).for_each(|(slot, run)| *slot = run);
         dispatch!(self.0, simd => keep(simd, block, mask, #[inline(always)] |offsets| {
             let mut fails = is_outside(offsets, listed[0]);

@@ -72,7 +72,9 @@ impl InstructionSet {
 
     /// Writes the offsets of the selected rows' keys from `first`, or `last` where that is less. It takes 32 bits.
     pub(crate) fn unpack_offsets(self, block: &Block<'_>, first: i64, last: u32, mask: &Mask, offsets: &mut Codes) {
-        let (plane, shift, vectors) = (block.low, block.range.min.wrapping_sub(first) as u32, mask.vectors());
+        let plane = block.low;
+        let shift = block.range.min.wrapping_sub(first) as u32;
+        let vectors = mask.vectors();
         let offsets = offsets.as_chunks_mut::<LANES>().0;
         dispatch!(self.0, simd => plane.for_each(simd, vectors, #[inline(always)] |vector, rows| {
             (rows + shift).min(u32x16::splat(simd, last)).store_slice(&mut offsets[vector]);
@@ -102,8 +104,11 @@ fn eight<S: Simd>(simd: S, values: &Lanes, half: usize) -> i64x8<S> {
 
 #[inline(always)]
 fn sum_narrow<S: Simd, const SQUARES: bool>(simd: S, block: &Block<'_>, mask: &Mask) -> Tally {
-    let (zero, least, lanes) = (u32x16::splat(simd, 0), block.range.min, mask.lanes());
-    let (mut offsets, mut squares) = (zero, f32x16::splat(simd, 0.0));
+    let zero = u32x16::splat(simd, 0);
+    let least = block.range.min;
+    let lanes = mask.lanes();
+    let mut offsets = zero;
+    let mut squares = f32x16::splat(simd, 0.0);
     block.low.for_each(
         simd,
         mask.vectors(),
@@ -117,7 +122,8 @@ fn sum_narrow<S: Simd, const SQUARES: bool>(simd: S, block: &Block<'_>, mask: &M
             }
         },
     );
-    let (count, offsets) = (mask.count() as u64, simd.reduce_sum_u64x8(offsets.pairwise_widening_add()));
+    let count = mask.count() as u64;
+    let offsets = simd.reduce_sum_u64x8(offsets.pairwise_widening_add());
     let exact = i128::from(least) * i128::from(count) + i128::from(offsets);
     Tally { count, exact, squares: simd.reduce_sum_f32x16(squares).into(), ..Tally::default() }
 }
@@ -126,8 +132,10 @@ fn sum_narrow<S: Simd, const SQUARES: bool>(simd: S, block: &Block<'_>, mask: &M
 fn sum_wide<S: Simd>(simd: S, block: &Block<'_>, mask: &Mask) -> Tally {
     // Under this exponent a 32-bit number is the low end of a float's digits, which converts it on any processor.
     const TWO_TO_52: f64 = (1u64 << 52) as f64;
-    let (zero, lanes) = (u32x16::splat(simd, 0), mask.lanes());
-    let (mut offsets, mut squares) = (u64x8::splat(simd, 0), [f64x8::splat(simd, 0.0); 2]);
+    let zero = u32x16::splat(simd, 0);
+    let lanes = mask.lanes();
+    let mut offsets = u64x8::splat(simd, 0);
+    let mut squares = [f64x8::splat(simd, 0.0); 2];
     block.low.for_each(
         simd,
         mask.vectors(),
@@ -142,9 +150,12 @@ fn sum_wide<S: Simd>(simd: S, block: &Block<'_>, mask: &Mask) -> Tally {
             }
         },
     );
-    let (count, least, offsets) = (mask.count() as u64, block.range.min, offsets.to_array().iter().sum::<u64>());
+    let count = mask.count() as u64;
+    let least = block.range.min;
+    let offsets: u64 = offsets.to_array().iter().sum();
     let exact = i128::from(least) * i128::from(count) + i128::from(offsets);
-    let (least, offset_squares) = (least as f64, (squares[0] + squares[1]).to_array().iter().sum::<f64>());
+    let least = least as f64;
+    let offset_squares: f64 = (squares[0] + squares[1]).to_array().iter().sum();
     // Where the terms cancel, the rounding of the larger ones is added back, so that the result never falls short.
     let outer = count as f64 * least * least + offset_squares;
     let squares = (outer + 2.0 * least * offsets as f64).max(0.0) + 1e-14 * outer;

@@ -45,7 +45,8 @@ impl Visitor for Marks {
 
     fn visit(&self, rows: &mut Selection<'_, '_>, found: &mut Self::Found) -> Result<()> {
         let words = &mut found.get_or_insert_with(|| self.spare().pop().unwrap_or_else(|| vec![0; self.words]))[..];
-        let (least, width) = (self.keys.min, self.width);
+        let least = self.keys.min;
+        let width = self.width;
         rows.for_each(&self.operand, move |group, key| {
             let offset = key.wrapping_sub(least) as usize;
             words[group as usize * width + offset / 64] |= 1 << (offset % 64);
@@ -67,8 +68,9 @@ pub(super) fn counts(rows: &Population, operand: &Operand, passes: &mut Passes) 
     if possible.are_all_there {
         return Ok(vec![(0, possible.keys as i64)]);
     }
-    let (width, spare) = (width as usize, Mutex::default());
-    let marks = Arc::new(Marks { operand: operand.clone(), keys, width, words: groups * width, spare });
+    let width = width as usize;
+    let marks =
+        Arc::new(Marks { operand: operand.clone(), keys, width, words: groups * width, spare: Mutex::default() });
     let mut counts = Vec::new();
     let visited = scan.for_visitor(Predicate::Constant(true), &[&operand.number])?;
     let listed = rows.groups.as_ref().filter(|groups| possible.keys.saturating_mul(groups.len() as u64) <= FEW_BITS);
@@ -92,7 +94,8 @@ struct Possible {
 
 impl Possible {
     fn of(rows: &Population, operand: &Operand, range: KeyRange) -> Result<Self> {
-        let (scan, request) = (&rows.scan, rows.scan.request());
+        let scan = &rows.scan;
+        let request = scan.request();
         let Number::Key(field) = operand.number else { return Ok(Self { keys: range.span(), are_all_there: false }) };
         let every_key = KeySet::not_null();
         let passing = request.filter.test_of(field).unwrap_or(&every_key);

@@ -31,7 +31,8 @@ impl<'a> Extremes<'a> {
     ///
     /// Earlier calls for the same end come first, so that all the keys are those of one row.
     pub fn keys_at(&mut self, operand: &Operand, end: End, other: &Operand, passes: &mut Passes) -> Result<GroupKeys> {
-        let (bars, rows) = (self.bars(operand, end, passes)?, self.rows);
+        let bars = self.bars(operand, end, passes)?;
+        let rows = self.rows;
         let earlier: Vec<Arc<Ties>> = self.ties.iter().filter(|ties| Arc::ptr_eq(&ties.bars, &bars)).cloned().collect();
         let used = earlier.iter().map(|ties| &ties.other).chain([operand, other]).map(|operand| &operand.number);
         let scan = rows.scan.for_visitor(bars.reaching(bars.lowest()), &used.collect::<Vec<_>>())?;

@@ -61,7 +61,8 @@ impl LeafStatistics {
                 });
             }
             for shared in partition(quantiles, |&a, &b| all[a].operand == all[b].operand) {
-                match sampling.then(|| sampled::distribution(&rows, all, &shared)).flatten() {
+                let distribution = if sampling { sampled::distribution(&rows, all, &shared) } else { None };
+                match distribution {
                     Some(distribution) => {
                         own.open.push(distribution);
                         own.open_rows.push(rows.clone());
@@ -78,7 +79,9 @@ impl LeafStatistics {
         let all = &self.scan.request().statistics;
         let wanted: Vec<_> = indexes.iter().filter_map(|&index| all[index].quantile()).collect();
         let found = quantiles::find(rows, &all[indexes[0]].operand, &wanted, &mut self.passes)?;
-        indexes.iter().zip(found).for_each(|(&index, keys)| self.results[index] = Some(keys));
+        for (&index, keys) in indexes.iter().zip(found) {
+            self.results[index] = Some(keys);
+        }
         Ok(())
     }
 }

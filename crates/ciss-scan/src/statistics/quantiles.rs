@@ -74,7 +74,9 @@ pub(super) fn find(
 ) -> Result<Vec<GroupKeys>> {
     let ranges = (0..rows.scan.table().strata().len()).map(|stratum| operand.keys(&rows.scan.ranges_in(stratum)));
     let finder = Finder { rows, operand, ranges: ranges.collect(), counts: count(rows, passes)? };
-    let (mut searches, mut shares) = (Vec::new(), Vec::new());
+    // Two searches for each group and quantile, and how far it lies from the first key to the second.
+    let mut searches = Vec::new();
+    let mut shares = Vec::new();
     for counts in finder.counts.chunk_by(|a, b| a.group == b.group) {
         for quantile in quantiles {
             let (place, share) = quantile.place(counts.iter().map(|count| count.rows).sum()).unwrap_or_default();
@@ -127,11 +129,14 @@ impl Finder<'_> {
             let mut ends: Vec<(i64, u64)> =
                 counts.iter().map(|count| (end(self.ranges[count.stratum]), count.rows)).collect();
             ends.sort_unstable();
-            let passed = ends.iter().scan(0, |rows, end| {
-                *rows += end.1;
-                Some((end.0, *rows))
-            });
-            passed.into_iter().find(|(_, rows)| *rows > place).map_or(0, |(key, _)| key)
+            let mut passed = 0;
+            for (key, rows) in ends {
+                passed += rows;
+                if passed > place {
+                    return key;
+                }
+            }
+            0
         };
         let keys = KeyRange::of(if_all_had(|range| range.min), if_all_had(|range| range.max));
         let rows =
@@ -161,7 +166,8 @@ impl Finder<'_> {
                 window.below += if range.max < search.keys.min { count.rows } else { 0 };
             }
             let own = &mut windows_of[search.group as usize];
-            *own = if own.end == 0 { at } else { own.start }..at + 1;
+            let first = if own.end == 0 { at } else { own.start };
+            *own = first..at + 1;
         }
 
         let scan = self.rows.scan.for_visitor(Predicate::Constant(true), &[&self.operand.number])?;

@@ -8,7 +8,7 @@ use ciss_sampler::certified::{Layers, ValueFacts};
 
 use super::quantiles::KeyLister;
 use crate::population::Population;
-use crate::{Passes, Reading, Result};
+use crate::{Passes, Result};
 
 /// With more quantiles in all than this, the exact ones are found about as soon.
 const MOST_ESTIMATED: usize = 256;
@@ -19,9 +19,11 @@ const MOST_SHARES: usize = 32;
 ///
 /// Rounds are planned from this, so it must never ask the table about a layer.
 pub(super) fn distribution(rows: &Population, all: &[Statistic], indexes: &[usize]) -> Option<Distribution> {
-    let (scan, operand) = (&rows.scan, &all[indexes[0]].operand);
-    let groups = rows.groups.clone().filter(|groups| (1..=MOST_ESTIMATED).contains(&(groups.len() * indexes.len())))?;
-    if !operand.kind.is_numeric() || indexes.len() > MOST_SHARES {
+    let scan = &rows.scan;
+    let operand = &all[indexes[0]].operand;
+    let groups = rows.groups.clone()?;
+    let are_few = (1..=MOST_ESTIMATED).contains(&(groups.len() * indexes.len())) && indexes.len() <= MOST_SHARES;
+    if !are_few || !operand.kind.is_numeric() {
         return None;
     }
     let facts_of = |&group: &u32| {
@@ -54,7 +56,8 @@ pub(super) fn read(
     passes: &mut Passes,
 ) -> Result<ValuesRead> {
     let mut read = ValuesRead::default();
-    let (mut listed, mut counted) = (Vec::new(), Vec::<Reading>::new());
+    let mut listed = Vec::new();
+    let mut counted = Vec::new();
     for &Layers { stratum, ref levels } in layers {
         let reading = rows.scan.reading(stratum, levels.clone(), vec![true])?;
         read.rows.push(reading.rows() as u64);

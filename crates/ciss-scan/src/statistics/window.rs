@@ -38,9 +38,10 @@ impl Window {
         let shift = (keys.max.abs_diff(keys.min) / buckets as u64).checked_ilog2().map_or(0, |bits| bits + 1);
         let buckets = (keys.max.abs_diff(keys.min) >> shift) as usize + 1;
         let most_keys = (KEYS_PER_BUCKET * buckets).max(if shift > 0 { ALL_KEYS / windows } else { 0 });
-        let content = match rows <= most_keys as u64 {
-            true => Content::Keys(Vec::new()),
-            false => Content::Buckets(vec![Bucket { rows: 0, least: i64::MAX, greatest: i64::MIN }; buckets], shift),
+        let content = if rows <= most_keys as u64 {
+            Content::Keys(Vec::new())
+        } else {
+            Content::Buckets(vec![Bucket { rows: 0, least: i64::MAX, greatest: i64::MIN }; buckets], shift)
         };
         Self { keys, below: 0, content }
     }
@@ -64,7 +65,10 @@ impl Window {
         let mut place = place.checked_sub(self.below)?;
         match &mut self.content {
             Content::Keys(keys) => {
-                let key = (place < keys.len() as u64).then(|| *keys.select_nth_unstable(place as usize).1)?;
+                if place >= keys.len() as u64 {
+                    return None;
+                }
+                let (_, &mut key, _) = keys.select_nth_unstable(place as usize);
                 Some((KeyRange::of(key, key), keys.len() as u64))
             }
             Content::Buckets(buckets, _) => {
