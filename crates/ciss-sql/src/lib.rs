@@ -9,20 +9,26 @@
 //! assert_eq!(ciss_sql::split_statements(script), ["SELECT ';' FROM ledger", "SELECT 2"]);
 //! ```
 
+mod batches;
 mod bind;
-mod binding;
 mod catalog;
+mod declared;
 mod dialect;
 mod engine;
 mod error;
+mod feed;
+mod fit;
 mod general;
 mod lineage;
 mod lower;
+mod normalize;
 mod parameters;
 mod parse;
-mod remainder;
+mod places;
+mod prepare;
 mod resolve;
 mod row_filter;
+mod runnable;
 mod split;
 mod statement;
 mod syntax;
@@ -30,21 +36,23 @@ mod versions;
 mod views;
 mod weight;
 
+pub use batches::batch_of;
 pub use catalog::{Catalog, Found};
 /// The release of DataFusion that [`table_provider`] belongs to.
 pub use datafusion;
 pub use dialect::{ANY_DECIMAL, list_of};
 pub use engine::Engine;
 pub use error::{Mistake, Problem, Result, SqlError, problem_in};
+pub use feed::{FedBatches, Feed};
+pub use general::{Resources, table_provider};
+pub use lower::LeafPlan;
 pub use parameters::{Parameters, Slots, Value};
+pub use parse::{
+    Clauses, Form, Lister, Parsed, Request, ViewChange, is_complete, parameter_names, split_statements, with_stack_for,
+};
 pub use resolve::Resolved;
 pub use row_filter::RowFilter;
-pub use split::{Answerer, LeafPlan, Part, Split};
-pub use statement::{Query, ResultColumn, Statement, batch_of};
+pub use split::{Answerer, Part, Split};
+pub use statement::{Query, ResultColumn, Statement};
+pub use syntax::MAX_SQL_BYTES;
 pub use versions::{Dated, Moment};
-
-pub use general::{FedBatches, Feed, Resources, table_provider};
-pub use parse::{
-    Clauses, Form, Lister, MAX_SQL_BYTES, Parsed, Request, ViewChange, is_complete, parameter_names, split_statements,
-    with_stack_for,
-};

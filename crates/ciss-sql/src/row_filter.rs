@@ -12,7 +12,9 @@ use datafusion::common::DFSchema;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, lit};
 
 use crate::dialect::{Compiled, columns_of};
-use crate::split::{Relation, Splitter, Unfit};
+use crate::fit::Unfit;
+use crate::lower::Relation;
+use crate::split::Splitter;
 use crate::{Catalog, Engine, LeafPlan, Result, SqlError, dialect, with_stack_for};
 
 fn not_plain(condition: &str) -> SqlError {

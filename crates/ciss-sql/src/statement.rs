@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, SchemaRef};
 use ciss_scan::Snapshot;
-use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
-use datafusion::datasource::{MemTable, provider_as_source};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan, TableSource};
+use datafusion::logical_expr::LogicalPlan;
 
-use crate::general::{FeedProvider, Provider, Usage};
-use crate::split::{Part, slot_name};
-use crate::{Feed, Resolved, Result, dialect, weight};
+use crate::declared::Declared;
+use crate::{Feed, Result, dialect, weight};
 
 /// A statement whose names are resolved. It holds no data and no state of a run, so it can be kept and run again.
 #[derive(Debug)]
@@ -67,14 +64,6 @@ impl Statement {
         Ok(types.collect())
     }
 
-    /// Whether it was bound to the same views and columns as these names now stand for.
-    pub fn fits(&self, resolved: &Resolved) -> bool {
-        let latest = resolved.tables.iter().map(|(name, snapshot)| (name, snapshot.table().schema()));
-        !self.holds_rows
-            && self.views == resolved.views
-            && latest.eq(self.tables.iter().map(|(name, schema)| (name, schema)))
-    }
-
     /// Whether none of its expressions can make much text, or work long on it.
     pub fn is_modest(&self) -> bool {
         weight::is_modest(&self.plan)
@@ -90,26 +79,6 @@ pub struct ResultColumn {
     pub estimable: bool,
     /// If it is a list, how many columns of the plan are its items. Otherwise zero.
     pub items: usize,
-}
-
-/// A stored table in a statement's plan.
-#[derive(Debug)]
-pub(crate) struct Declared {
-    /// Its place among the statement's tables.
-    pub place: usize,
-    pub schema: SchemaRef,
-}
-
-impl Declared {
-    pub fn of(scan: &TableScan) -> Option<&Self> {
-        scan.source.downcast_ref()
-    }
-}
-
-impl TableSource for Declared {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
 }
 
 /// A statement with one snapshot of each table that it reads.
@@ -159,53 +128,4 @@ impl Query {
         let statement = Statement { tables: self.statement.tables.clone(), ..Statement::of(plan) };
         Self { statement: Arc::new(statement), tables: self.tables.clone() }
     }
-
-    /// The plan for DataFusion, with rows in the place of each part that is known.
-    pub(crate) fn runnable(&self, known: &[(&Part, RecordBatch)], usage: &Arc<Usage>) -> Result<LogicalPlan> {
-        let mut plan = self.statement.plan.clone();
-        if !known.is_empty() {
-            let replace = |node: LogicalPlan| {
-                let rows = known.iter().find(|(part, _)| part.plan == node).map(|(_, rows)| rows);
-                Ok(match (rows, &node) {
-                    (Some(rows), _) => Transformed::new(in_place_of(&node, rows)?, true, TreeNodeRecursion::Jump),
-                    (None, LogicalPlan::RecursiveQuery(_)) => Transformed::new(node, false, TreeNodeRecursion::Jump),
-                    (None, _) => Transformed::no(node),
-                })
-            };
-            plan = plan.transform_down_with_subqueries(replace)?.data;
-        }
-        let provide = |node: LogicalPlan| match node {
-            LogicalPlan::TableScan(mut scan) => {
-                if let Some(snapshot) = Declared::of(&scan).and_then(|declared| self.snapshot(declared)) {
-                    scan.source =
-                        provider_as_source(Arc::new(Provider::in_lower_case(snapshot.clone(), usage.clone())));
-                } else if let Some(feed) = FeedProvider::of(&scan) {
-                    scan.source = provider_as_source(Arc::new(feed.counted_in(usage.clone())));
-                }
-                Ok(Transformed::yes(LogicalPlan::TableScan(scan)))
-            }
-            other => Ok(Transformed::no(other)),
-        };
-        Ok(plan.transform_up_with_subqueries(provide)?.data)
-    }
-}
-
-/// A plan that gives these rows under the names of another's columns.
-fn in_place_of(plan: &LogicalPlan, rows: &RecordBatch) -> datafusion::common::Result<LogicalPlan> {
-    let table = MemTable::try_new(rows.schema(), vec![vec![rows.clone()]])?;
-    let scan = LogicalPlanBuilder::scan("#known", provider_as_source(Arc::new(table)), None)?;
-    let named = scan.schema().iter().zip(plan.schema().iter());
-    let columns: Vec<Expr> =
-        named.map(|(own, (table, field))| Expr::from(own).alias_qualified(table.cloned(), field.name())).collect();
-    scan.project(columns)?.build()
-}
-
-/// Columns as a batch, named by their places.
-pub fn batch_of(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    let fields = columns
-        .iter()
-        .enumerate()
-        .map(|(place, column)| Field::new(slot_name(place), column.data_type().clone(), true));
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
 }

@@ -8,9 +8,10 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, ObjectName, ObjectNamePart, Query, SelectItem, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
 };
 
+use crate::syntax::MAX_SQL_BYTES;
 use crate::syntax::scopes::{OWN_SCHEMAS, TableName, WithScopes};
 use crate::syntax::tree::{flow, take};
-use crate::{Clauses, Form, MAX_SQL_BYTES, Parsed, Result, SqlError};
+use crate::{Clauses, Form, Parsed, Result, SqlError};
 
 /// A view that a statement names.
 pub(crate) struct NamedView {

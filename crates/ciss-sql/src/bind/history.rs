@@ -29,7 +29,7 @@ impl Vocabulary {
             return Ok(());
         }
         let moment = |(_, mention): (usize, &Mention)| match &mention.at {
-            Some((unit, expr)) => Moment::new(unit, self.constant(expr)),
+            Some(clause) => Moment::new(clause.unit, self.constant(&clause.value)),
             None => Ok(Moment::Latest),
         };
         let moments = own().map(moment).collect::<Result<Vec<_>>>()?;

@@ -1,6 +1,5 @@
-//! A table that is read afresh by each query, such as a file that has not been loaded.
+//! A feed as DataFusion sees it.
 
-use std::fmt::Debug;
 use std::sync::{Arc, PoisonError};
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
@@ -17,22 +16,9 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 
-use super::provider::{Usage, in_lower_case};
-
-/// Batches, or why there are no more.
-pub type FedBatches = Box<dyn Iterator<Item = Result<RecordBatch, String>> + Send>;
-
-/// Rows that have no sample, and can only be read from first to last.
-pub trait Feed: Debug + Send + Sync {
-    /// Its columns, in the types that a stored table would have.
-    fn schema(&self) -> SchemaRef;
-
-    /// How many rows it has.
-    fn rows(&self) -> u64;
-
-    /// These columns of every row, in order. Text may come in any of Arrow's forms.
-    fn read(&self, columns: &[usize]) -> FedBatches;
-}
+use super::Usage;
+use crate::Feed;
+use crate::declared::in_lower_case;
 
 #[derive(Debug, Clone)]
 pub(crate) struct FeedProvider {

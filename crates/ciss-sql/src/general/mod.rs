@@ -5,17 +5,16 @@ mod order;
 mod plans;
 mod provider;
 mod repairs;
+mod results;
 mod running;
 mod spill;
 mod stopping;
 mod subqueries;
+mod usage;
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch, RecordBatchOptions};
-use arrow::compute::kernels::length::length;
-use arrow::compute::{SortColumn, SortOptions, cast, concat_batches, lexsort_to_indices, sum, take_record_batch};
-use arrow::datatypes::{DataType, Field, Int64Type, Schema};
+use arrow::array::RecordBatch;
 use ciss_scan::{Interrupt, Snapshot};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::disk_manager::DiskManagerBuilder;
@@ -27,15 +26,15 @@ use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use futures::{TryFutureExt, TryStreamExt, stream};
 
 pub(crate) use self::feed::FeedProvider;
-pub use self::feed::{FedBatches, Feed};
-use self::order::Part;
 pub(crate) use self::order::{Pace, steps};
-use self::plans::Names;
+pub(crate) use self::provider::Provider;
 pub use self::provider::table_provider;
-pub(crate) use self::provider::{Provider, Usage, lower_case_schema};
+use self::results::collect;
+pub(crate) use self::results::sorted_by_columns;
 use self::running::{Context, Runtimes};
+pub(crate) use self::usage::Usage;
+use crate::Result;
 use crate::dialect::{self, Rewrite};
-use crate::{Result, SqlError};
 
 /// What queries that run on DataFusion may use between them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -121,71 +120,4 @@ impl General {
         let over = context.over.clone();
         self.runtimes.run(context.start(plan).try_flatten_stream().err_into(), over, interrupt)
     }
-}
-
-fn parts_of(plan: LogicalPlan, context: &Context) -> Result<Vec<Part>> {
-    let names = Names::default();
-    let is_in_order = order::lists_file(&plan)?;
-    let plan = repairs::repair(plan, &names)?;
-    let plan = context.state.analyzer().execute_and_check(plan, context.state.config_options(), |_, _| {})?;
-    Ok(if is_in_order { vec![Part { plan, needs_sorting: false }] } else { order::settle(plan, &names, context)? })
-}
-
-async fn collect(plan: LogicalPlan, context: Context, max_rows: usize, max_text: usize) -> Result<RecordBatch> {
-    let mut results = Vec::new();
-    let mut rows = 0;
-    let mut text = 0;
-    for Part { plan, needs_sorting } in parts_of(plan, &context)? {
-        let mut stream = context.clone().start(plan).await?;
-        let mut batches = Vec::new();
-        while let Some(batch) = stream.try_next().await? {
-            rows += batch.num_rows();
-            if rows > max_rows {
-                return Err(SqlError::too_many_rows(max_rows));
-            }
-            text += text_bytes(&batch)?;
-            if text > max_text {
-                let advice = "add a LIMIT, or allow more memory";
-                return Err(SqlError::Limit(format!("the result has more than {max_text} bytes of text; {advice}")));
-            }
-            batches.push(batch);
-        }
-        let whole = concatenated(&batches.first().map_or_else(|| stream.schema(), RecordBatch::schema), &batches)?;
-        results.push(if needs_sorting { sorted_by_columns(&whole, None)? } else { whole });
-    }
-    concatenated(&results[0].schema(), &results)
-}
-
-/// The limit on rows bounds every other type.
-fn text_bytes(batch: &RecordBatch) -> Result<usize> {
-    let bytes = batch.columns().iter().filter(|column| column.data_type().is_string()).map(|column| {
-        let lengths = cast(&length(column)?, &DataType::Int64)?;
-        Ok(sum(lengths.as_primitive::<Int64Type>()).unwrap_or(0) as usize)
-    });
-    bytes.sum()
-}
-
-/// Batches that differ in their columns' names, and in which of those may be NULL.
-fn concatenated(schema: &Schema, batches: &[RecordBatch]) -> Result<RecordBatch> {
-    let fields = schema.fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    match batches {
-        [only] => {
-            let rows = RecordBatchOptions::new().with_row_count(Some(only.num_rows()));
-            Ok(RecordBatch::try_new_with_options(schema, only.columns().to_vec(), &rows)?)
-        }
-        _ => Ok(concat_batches(&schema, batches)?),
-    }
-}
-
-/// The rows in the order of their columns, or the first so many.
-pub(crate) fn sorted_by_columns(batch: &RecordBatch, limit: Option<usize>) -> Result<RecordBatch> {
-    let limit = limit.filter(|&limit| limit < batch.num_rows());
-    let key =
-        |values: &_| SortColumn { values: Arc::clone(values), options: Some(SortOptions::default().nulls_last()) };
-    let keys: Vec<_> = batch.columns().iter().filter(|column| !column.data_type().is_null()).map(key).collect();
-    if keys.is_empty() {
-        return Ok(batch.slice(0, limit.unwrap_or(batch.num_rows())));
-    }
-    Ok(take_record_batch(batch, &lexsort_to_indices(&keys, limit)?)?)
 }

@@ -4,13 +4,18 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use datafusion::common::{Column, DFSchema, NullEquality, Result};
+use datafusion::functions::expr_fn::coalesce;
 use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
     Expr, ExprFunctionExt, Filter, Join, JoinConstraint, JoinType, LogicalPlan, Projection, Sort, SortExpr, TableScan,
+    lit,
 };
 
 use super::Provider;
+
+/// The LIMIT that drops no row.
+pub(super) const ENDLESS: usize = i64::MAX as usize;
 
 /// Names for the columns that rewrites add to one plan.
 #[derive(Debug, Default)]
@@ -70,4 +75,8 @@ pub(super) fn join_on(
     let (left, right, condition) = (Arc::new(left), Arc::new(right), conjunction(conditions));
     Join::try_new(left, right, Vec::new(), condition, kind, JoinConstraint::On, NullEquality::NullEqualsNothing, false)
         .map(LogicalPlan::Join)
+}
+
+pub(super) fn or_zero(count: Expr) -> Expr {
+    coalesce(vec![count, lit(0i64)])
 }

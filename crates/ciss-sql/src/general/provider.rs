@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
-use ciss_block_store::{Run, Table};
+use ciss_block_store::Run;
 use ciss_plan::Predicate;
-use ciss_scan::{Batch, Effort, InstructionSet, Interrupt, Scan, ScanError, Snapshot, Sources};
+use ciss_scan::{Batch, InstructionSet, Interrupt, Scan, ScanError, Snapshot, Sources};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -25,6 +25,8 @@ use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 
+use super::Usage;
+use crate::declared::lower_case_schema;
 use crate::dialect::Compiler;
 use crate::lower::Lowering;
 use crate::{LeafPlan, SqlError};
@@ -35,41 +37,6 @@ const ROWS_PER_PARTITION: u64 = 1 << 16;
 /// One snapshot of a table, for registering in a DataFusion context. Filters skip blocks and rows.
 pub fn table_provider(snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
     Arc::new(Provider { schema: snapshot.table().schema().clone(), snapshot, usage: Arc::default(), strata: None })
-}
-
-/// What one query's reads came to.
-#[derive(Debug, Default)]
-pub(crate) struct Usage {
-    pub effort: Mutex<Effort>,
-    /// The first failure to read, which DataFusion would turn into text.
-    failure: Mutex<Option<ScanError>>,
-}
-
-impl Usage {
-    /// The failure to read that is behind an error, if one is.
-    pub fn cause_of(&self, error: SqlError) -> SqlError {
-        self.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(error, SqlError::Scan)
-    }
-
-    pub(super) fn fail(&self, error: ScanError) -> DataFusionError {
-        let message = error.to_string();
-        self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
-        DataFusionError::Execution(message)
-    }
-}
-
-/// A table's columns as statements name them.
-pub(crate) fn lower_case_schema(table: &Table) -> SchemaRef {
-    in_lower_case(table.schema())
-}
-
-pub(super) fn in_lower_case(schema: &SchemaRef) -> SchemaRef {
-    let fields = schema.fields();
-    if fields.iter().all(|field| field.name().bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase())) {
-        return schema.clone();
-    }
-    let fields = fields.iter().map(|field| (**field).clone().with_name(field.name().to_lowercase()));
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 #[derive(Debug, Clone)]

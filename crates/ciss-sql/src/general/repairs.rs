@@ -5,18 +5,14 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{NullEquality, Result};
-
 use datafusion::logical_expr::{
     Expr, ExprSchemable, JoinType, LogicalPlan, LogicalPlanBuilder, MaterializedCte, MaterializedCteId,
     MaterializedCtePlan, MaterializedCteScan, RecursiveQuery, Union, Window, lit,
 };
 
-use super::plans::{Names, all_columns, is_work_table, numbering, project};
+use super::plans::{ENDLESS, Names, all_columns, is_work_table, numbering, project};
 use super::subqueries;
 use crate::dialect::{Meeting, unify_typed};
-
-/// The LIMIT that drops no row.
-pub(super) const ENDLESS: usize = i64::MAX as usize;
 
 /// A bound plan, ready to be analysed.
 pub(super) fn repair(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {

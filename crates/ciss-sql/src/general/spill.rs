@@ -6,11 +6,12 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::error::NoRoom;
 use bytes::Bytes;
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::spill_file::{SpillFile, SpillWriter, TempFileFactory};
 use futures::{Stream, stream};
+
+use crate::error::NoRoom;
 
 const READ_BYTES: u64 = 128 << 10;
 

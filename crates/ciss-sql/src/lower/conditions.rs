@@ -1,78 +1,20 @@
 //! Boolean expressions as predicates.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::ops::Range;
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::DataType;
-use ciss_plan::{ColumnType, Comparison, KeySet, NULL_KEY, Number, Predicate, Verdict, key_float};
+use ciss_plan::{ColumnType, KeySet, NULL_KEY, Predicate, Verdict};
 use datafusion::logical_expr::expr::InList;
-use datafusion::logical_expr::{Between, BinaryExpr, Expr, Operator};
-
+use datafusion::logical_expr::{BinaryExpr, Expr};
 use datafusion::scalar::ScalarValue;
 
-use super::numbers::exact_constant;
-use super::{Lowering, Value};
+use super::Lowering;
+use super::logic::{Logic, compare, outcomes};
+use super::scaled::Scaled;
 use crate::Result;
 use crate::dialect::members_of;
-
-/// Which outcomes of a comparison make an operator true: less, equal, greater.
-fn outcomes(operator: Operator) -> Option<[bool; 3]> {
-    Some(match operator {
-        Operator::Lt => [true, false, false],
-        Operator::LtEq => [true, true, false],
-        Operator::Eq => [false, true, false],
-        Operator::NotEq => [true, false, true],
-        Operator::GtEq => [false, true, true],
-        Operator::Gt => [false, false, true],
-        _ => return None,
-    })
-}
-
-/// The rows where `left operator right` is `wanted`, if the operator is a comparison.
-pub(crate) fn compare(left: Value, operator: Operator, right: Value, wanted: bool) -> Option<Predicate> {
-    let [less, equal, greater] = outcomes(operator)?.map(|outcome| outcome == wanted);
-    let (comparison, sides, negated) = match (less, equal, greater) {
-        _ if less == greater => (Comparison::Equal, (left.number, right.number), less),
-        _ if equal == greater => (Comparison::Less, (left.number, right.number), equal),
-        _ => (Comparison::Less, (right.number, left.number), equal),
-    };
-    let holds = Predicate::Compare(comparison, Box::new(sides));
-    Some(left.present.and(right.present).and(if negated { holds.negate() } else { holds }))
-}
-
-/// A part of the logic of conditions that does not depend on what their leaves are.
-pub(crate) trait Logic {
-    /// The rows where a condition that is not made of others is `wanted`.
-    fn leaf(&mut self, wanted: bool, expr: &Expr) -> Result<Option<Predicate>>;
-
-    /// The rows where the condition is `wanted`. Where it is NULL, it is neither.
-    fn logic(&mut self, wanted: bool, expr: &Expr) -> Result<Option<Predicate>> {
-        let mut both = |left: &Expr, right: &Expr, wanted: bool, all: bool| -> Result<_> {
-            let sides = self.logic(wanted, left)?.zip(self.logic(wanted, right)?);
-            Ok(sides.map(|(left, right)| if all == wanted { left.and(right) } else { left.or(right) }))
-        };
-        let definite = |holds: Option<Predicate>, positive: bool| {
-            holds.map(|holds| if positive == wanted { holds } else { holds.negate() })
-        };
-        Ok(match expr {
-            Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::And | Operator::Or), right }) => {
-                both(left, right, wanted, *op == Operator::And)?
-            }
-            Expr::Between(Between { expr, negated, low, high }) => {
-                let value = || (**expr).clone();
-                both(&value().gt_eq((**low).clone()), &value().lt_eq((**high).clone()), wanted != *negated, true)?
-            }
-            Expr::Not(inner) => self.logic(!wanted, inner)?,
-            Expr::IsTrue(inner) => definite(self.logic(true, inner)?, true),
-            Expr::IsNotTrue(inner) => definite(self.logic(true, inner)?, false),
-            Expr::IsFalse(inner) => definite(self.logic(false, inner)?, true),
-            Expr::IsNotFalse(inner) => definite(self.logic(false, inner)?, false),
-            _ => self.leaf(wanted, expr)?,
-        })
-    }
-}
 
 impl Logic for Lowering {
     fn leaf(&mut self, wanted: bool, expr: &Expr) -> Result<Option<Predicate>> {
@@ -231,60 +173,4 @@ impl Lowering {
 
 fn run(low: i128, high: i128) -> Option<(i64, i64)> {
     Some((low.try_into().ok()?, high.try_into().ok()?))
-}
-
-/// The least key at which `reached` holds, or one past the greatest key.
-fn first_key(reached: impl Fn(i64) -> bool) -> i128 {
-    let (mut from, mut to) = (i128::from(NULL_KEY) + 1, i128::from(i64::MAX) + 1);
-    while from < to {
-        let middle = (from + to) >> 1;
-        if reached(middle as i64) { to = middle } else { from = middle + 1 }
-    }
-    from
-}
-
-/// How a number rises with the key of its one field.
-enum Scaled {
-    Times(i128),
-    Float,
-    Over(f64),
-}
-
-impl Scaled {
-    fn of(number: &Number) -> Option<(usize, Self)> {
-        match number {
-            Number::Key(field) => Some((*field, Self::Times(1))),
-            Number::FloatField(field) => Some((*field, Self::Float)),
-            Number::ToFloat(inner, divisor) => Some((inner.as_field()?, Self::Over(*divisor))),
-            Number::Binary(ciss_plan::Operator::Multiply, sides) => match (Self::of(&sides.0)?, &sides.1) {
-                ((field, Self::Times(factor)), &Number::Exact(more @ 1..)) => {
-                    Some((field, Self::Times(factor.checked_mul(more.into())?)))
-                }
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// The keys whose number is a constant. All before them are less, and all after them greater.
-    fn keys_equal_to(&self, constant: &ScalarValue) -> Option<Range<i128>> {
-        let float = match (self, constant) {
-            (&Self::Times(factor), _) => {
-                let exact = exact_constant(constant)?;
-                let above = exact.div_euclid(factor) + 1;
-                let within_keys = |key: i128| key.clamp(i128::from(NULL_KEY) + 1, i128::from(i64::MAX) + 1);
-                return Some(within_keys(above - i128::from(exact % factor == 0))..within_keys(above));
-            }
-            (_, ScalarValue::Float64(value)) => (*value)?,
-            _ => return None,
-        };
-        // In SQL the two zeros are equal, and NaN equals itself and is above every number.
-        let floats = |value: f64| value.partial_cmp(&float).unwrap_or(value.is_nan().cmp(&float.is_nan()));
-        let order = |key: i64| match *self {
-            Self::Over(divisor) => floats(key as f64 / divisor),
-            _ if key < 0 && key_float(key).is_nan() => Ordering::Less,
-            _ => floats(key_float(key)),
-        };
-        Some(first_key(|key| order(key).is_ge())..first_key(|key| order(key).is_gt()))
-    }
 }

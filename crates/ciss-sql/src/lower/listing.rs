@@ -7,10 +7,11 @@ use ciss_plan::{End, Opaque, Ranking};
 use ciss_scan::{Batch, Interrupt, ScanError};
 use datafusion::logical_expr::{Expr, SortExpr};
 
-use super::star;
+use super::{LeafPlan, Relation, star};
+use crate::Result;
+use crate::batches::batch_of;
 use crate::dialect::Compiler;
-use crate::split::{Fit, Relation, unfit};
-use crate::{LeafPlan, Result, batch_of};
+use crate::fit::{Fit, unfit};
 
 /// The first rows of each partition by one key.
 #[derive(Debug, Clone)]

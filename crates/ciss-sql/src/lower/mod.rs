@@ -7,11 +7,17 @@ mod calls;
 mod conditions;
 mod domain;
 mod keys;
+mod leaf;
 mod listing;
+mod logic;
+mod lookup;
 mod numbers;
 mod operands;
+mod relation;
+mod scaled;
 mod sought;
 mod star;
+mod tabulated;
 mod terms;
 mod value;
 
@@ -26,15 +32,29 @@ use datafusion::common::{Column, DFSchemaRef};
 use datafusion::logical_expr::{Expr, ExprSchemable};
 
 pub(crate) use self::calls::CallKind;
-pub(crate) use self::conditions::{Logic, compare};
+pub use self::leaf::LeafPlan;
 pub(crate) use self::listing::{Leading, listing};
-pub(crate) use self::numbers::{branches, float_function, some};
+pub(crate) use self::logic::{Logic, compare};
+pub(crate) use self::lookup::LookupIndex;
+pub(crate) use self::numbers::{branches, float_function};
+pub(crate) use self::relation::{Relation, Source};
 pub(crate) use self::value::Value;
 use crate::dialect::{Compiler, columns_of};
-use crate::split::{Fit, Relation};
-use crate::{LeafPlan, Result, dialect};
+use crate::fit::Fit;
+use crate::{Result, dialect};
 
 const TRIES_PER_NODE: usize = 32;
+
+/// Leaves the function with `None` unless the lowering gave a value.
+macro_rules! some {
+    ($option:expr) => {
+        match $option {
+            Some(value) => value,
+            None => return Ok(None),
+        }
+    };
+}
+pub(crate) use some;
 
 pub(crate) struct Lowering {
     compiler: Compiler,

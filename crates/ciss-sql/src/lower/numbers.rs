@@ -1,17 +1,12 @@
 //! Numeric expressions as numbers.
 
-use arrow::array::{ArrayRef, AsArray};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Decimal128Type, Float64Type};
-use ciss_plan::{ColumnType, FloatFunction, KeySet, NULL_KEY, Number, Operator, Predicate, float_key};
+use arrow::datatypes::DataType;
+use ciss_plan::{ColumnType, FloatFunction, KeySet, Number, Operator};
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{BinaryExpr, Case, Cast, Expr, Operator as Sql};
 use datafusion::scalar::ScalarValue;
 
-use super::domain::Domain;
-use super::{Lowering, Value};
-use crate::dialect::columns_of;
-use crate::split::looked_up_values;
+use super::{Lowering, Value, some};
 use crate::{Result, dialect};
 
 /// The constant in the units of its type.
@@ -28,7 +23,7 @@ pub(super) fn exact_constant(constant: &ScalarValue) -> Option<i128> {
 }
 
 /// The digits after the point of an exact numeric type, and the least number of units that it cannot hold.
-fn digits(kind: &DataType) -> Option<(i32, f64)> {
+pub(super) fn digits(kind: &DataType) -> Option<(i32, f64)> {
     match *kind {
         DataType::Decimal128(precision, scale) => Some((scale.into(), 10f64.powi(precision.into()))),
         DataType::Int64 => Some((0, i64::MAX as f64)),
@@ -55,17 +50,6 @@ fn rescale(value: Value, more: i32) -> Option<Value> {
     let factor = 10i64.checked_pow(more.unsigned_abs())?;
     Some(if more < 0 { value.map(|number| Number::RoundedDiv(Box::new(number), factor)) } else { times(value, factor) })
 }
-
-/// Leaves the function with `None` unless the lowering gave a value.
-macro_rules! some {
-    ($option:expr) => {
-        match $option {
-            Some(value) => value,
-            None => return Ok(None),
-        }
-    };
-}
-pub(crate) use some;
 
 /// The branches of a CASE, each with a condition of its own.
 pub(crate) fn branches(case: &Case) -> impl DoubleEndedIterator<Item = (Expr, &Expr)> {
@@ -232,60 +216,6 @@ impl Lowering {
         let value = self.cast(first, kind)?.filter(|_| float);
         Ok(value.map(|value| value.map(|number| Number::Apply(function, Box::new(number)))))
     }
-
-    /// The expression as a table of its values, if it is numeric and uses one field with few keys.
-    fn lookup(&mut self, expr: &Expr) -> Result<Option<Value>> {
-        let kind = self.type_of(expr)?;
-        let float = kind == DataType::Float64;
-        if !float && digits(&kind).is_none() {
-            return Ok(None);
-        }
-
-        let domain = some!(self.domain(expr, |_, range| range)?);
-        Ok(self.tabulated(&domain, some!(entries_of(&domain.results)?), float))
-    }
-
-    /// A number that has these entries for the keys of a domain.
-    pub(super) fn tabulated(&self, domain: &Domain, entries: Vec<i64>, float: bool) -> Option<Value> {
-        let (&of_null, listed) = entries.split_last()?;
-        let present = (0..)
-            .zip(listed)
-            .filter(|(_, entry)| **entry != NULL_KEY)
-            .map(|(at, _)| (domain.first + at, domain.first + at));
-        let present: Predicate = self.test(domain.field, KeySet::new(present, of_null != NULL_KEY));
-        let range = range_of(&entries);
-        Some(Value {
-            number: Number::Lookup { field: domain.field, first: domain.first, entries: entries.into(), range, float },
-            present,
-        })
-    }
-
-    /// A look-up by several columns, as a number that gives its bounds and cannot be computed.
-    fn bounds_only(&mut self, expr: &Expr) -> Result<Option<Value>> {
-        let Expr::ScalarFunction(call) = expr else { return Ok(None) };
-        let values = some!(looked_up_values(&call.func));
-        let range = range_of(&some!(entries_of(values)?));
-        let field = self.field(some!(columns_of(expr).first()))?;
-        let number =
-            Number::Lookup { field, first: 0, entries: [].into(), range, float: values.data_type().is_floating() };
-        Ok(Some(Value { number, present: Predicate::Opaque(self.opaque(&expr.clone().is_not_null())?) }))
-    }
-}
-
-/// Numbers in the units of their type, or the keys of floats, unless they are neither or too large.
-fn entries_of(values: &ArrayRef) -> Result<Option<Vec<i64>>> {
-    if let Some(floats) = values.as_primitive_opt::<Float64Type>() {
-        return Ok(Some(floats.iter().map(|value| value.map_or(NULL_KEY, float_key)).collect()));
-    }
-    let (scale, _) = some!(digits(values.data_type()));
-    let key = |value: i128| i64::try_from(value).ok().filter(|&key| key != NULL_KEY);
-    let decimals = cast(values, &DataType::Decimal128(38, scale as i8))?;
-    Ok(decimals.as_primitive::<Decimal128Type>().iter().map(|value| value.map_or(Some(NULL_KEY), key)).collect())
-}
-
-fn range_of(entries: &[i64]) -> (i64, i64) {
-    let values = || entries.iter().copied().filter(|&entry| entry != NULL_KEY);
-    (values().min().unwrap_or(0), values().max().unwrap_or(0))
 }
 
 /// The rising function of one float that has this name.

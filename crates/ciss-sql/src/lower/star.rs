@@ -9,9 +9,9 @@ use datafusion::common::Column;
 use datafusion::logical_expr::utils::{split_binary, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
-use super::Lowering;
+use super::{Lowering, Relation, Source};
 use crate::dialect::Compiler;
-use crate::split::{Fit, Relation, Source, unfit};
+use crate::fit::{Fit, unfit};
 
 /// A lowering with its joins in place, and the conditions that are left.
 pub(super) fn arrange(compiler: &Compiler, relation: Relation, interrupt: &Interrupt) -> Fit<(Lowering, Vec<Expr>)> {

@@ -7,7 +7,7 @@ use datafusion::logical_expr::{Cast, Expr};
 
 use super::Lowering;
 use crate::Result;
-use crate::split::{Fit, unfit};
+use crate::fit::{Fit, unfit};
 
 fn place(sums: &mut Vec<Sum>, condition: Predicate, term: Term) -> usize {
     let sum = Sum { condition, term };

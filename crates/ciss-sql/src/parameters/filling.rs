@@ -7,11 +7,11 @@ use datafusion::sql::sqlparser::ast::{
 use super::hints::spelling_of;
 use super::literal::literal_of;
 use super::{Slots, Value, misfit};
-use crate::dialect::{ListText, UNKNOWN};
-use crate::parse::long_lists;
+use crate::dialect::{ListText, UNKNOWN, long_lists};
+use crate::syntax::MAX_SQL_BYTES;
+use crate::syntax::at::AtClause;
 use crate::syntax::tree::{call, take};
-use crate::versions::clause_in;
-use crate::{MAX_SQL_BYTES, Result, SqlError};
+use crate::{Result, SqlError};
 
 /// The most that the values may weigh, counted at each use. A number weighs as much as a short text.
 const MAX_BYTES: usize = 4 * MAX_SQL_BYTES;
@@ -112,7 +112,7 @@ impl<'a> Filler<'a> {
             && self.slots.len() > 0
         {
             args.take_if(|arguments| {
-                clause_in(&arguments.args).is_some_and(|(_, mut value)| has_parameter(&mut value))
+                AtClause::of(&arguments.args).is_some_and(|mut clause| has_parameter(&mut clause.value))
             });
         }
     }

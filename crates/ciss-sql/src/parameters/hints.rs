@@ -10,8 +10,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::{Slots, Value, stand_in};
+use crate::syntax::at::{AtClause, AtUnit};
 use crate::syntax::tree::name_of;
-use crate::versions::clause_in;
 
 /// What is known of a parameter before the statement is bound.
 #[derive(Debug, Clone, Default)]
@@ -126,12 +126,12 @@ impl VisitorMut for Finder<'_> {
 
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<()> {
         if let TableFactor::Table { args: Some(arguments), .. } = table
-            && let Some((unit, value)) = clause_in(&arguments.args)
+            && let Some(AtClause { unit, value }) = AtClause::of(&arguments.args)
         {
             let sample = match unit {
-                "#version" => any(DataType::Int64),
-                "#tag" => words(""),
-                _ => any(DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))),
+                AtUnit::Version => any(DataType::Int64),
+                AtUnit::Tag => words(""),
+                AtUnit::Timestamp => any(DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))),
             };
             self.note(&value, sample);
         }

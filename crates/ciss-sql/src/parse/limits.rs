@@ -5,16 +5,16 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, GroupByExpr, ObjectName, OrderBy, OrderByKind, Query, Select, SetExpr, Statement,
-    TableFactor, VisitorMut,
+    Expr, GroupByExpr, ObjectName, OrderBy, OrderByKind, Query, Select, SetExpr, Statement, TableFactor, VisitorMut,
 };
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::balance::balance;
 use super::{not_a_query, unsupported};
 use crate::error::{MAX_DEPTH, too_deep};
 use crate::syntax::grammar::is_word;
 use crate::syntax::scopes::{TableName, WithScopes};
-use crate::syntax::tree::{flow, name_of, take};
+use crate::syntax::tree::{flow, name_of};
 use crate::{Result, SqlError};
 
 /// The deepest nesting of steps that work through an operand twice, each of which doubles the time.
@@ -240,39 +240,4 @@ fn set_depth(query: &Query) -> usize {
 
 fn join_depth(select: &Select) -> usize {
     select.from.iter().map(|table| 1 + table.joins.len()).sum::<usize>().saturating_sub(1)
-}
-
-/// Turns a long chain of ANDs or of ORs, as programs write them, into a balanced tree in the same order.
-fn balance(expr: &mut Expr) {
-    const LONG: usize = 24;
-    let Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } = &*expr else { return };
-    let op = op.clone();
-    let links = std::iter::successors(Some(&*expr), |link| match link {
-        Expr::BinaryOp { left, op: inner, .. } if *inner == op => Some(&**left),
-        _ => None,
-    });
-    if links.take(LONG).count() < LONG {
-        return;
-    }
-    let (mut rest, mut operands) = (take(expr), Vec::new());
-    loop {
-        match rest {
-            Expr::BinaryOp { left, op: inner, right } if inner == op => {
-                operands.push(*right);
-                rest = *left;
-            }
-            first => break operands.push(first),
-        }
-    }
-    operands.reverse();
-    while operands.len() > 1 {
-        let mut pending = std::mem::take(&mut operands).into_iter();
-        while let Some(left) = pending.next() {
-            operands.push(match pending.next() {
-                Some(right) => Expr::BinaryOp { left: Box::new(left), op: op.clone(), right: Box::new(right) },
-                None => left,
-            });
-        }
-    }
-    operands.into_iter().for_each(|whole| *expr = whole);
 }

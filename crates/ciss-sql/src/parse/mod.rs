@@ -1,12 +1,10 @@
 //! SQL text to a syntax tree, within limits.
 
-mod at;
+mod balance;
 mod clauses;
 mod commands;
 mod from_first;
 mod limits;
-pub(crate) mod long_lists;
-mod normalize;
 mod pivot;
 mod script;
 mod unsupported;
@@ -21,16 +19,14 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 pub use self::clauses::Clauses;
 pub use self::commands::{Form, ViewChange};
 use self::limits::Outline;
-pub(crate) use self::normalize::{Names, normalize};
 pub use self::pivot::Lister;
 pub use self::script::{is_complete, split_statements};
+use crate::dialect::long_lists;
 use crate::error::MAX_DEPTH;
 use crate::syntax::grammar::{self, Grammar};
 use crate::syntax::tree::Aggregates;
+use crate::syntax::{MAX_SQL_BYTES, at};
 use crate::{Mistake, Result, Slots, SqlError};
-
-/// The longest statement that is accepted.
-pub const MAX_SQL_BYTES: usize = 1 << 20;
 
 /// A statement that is well formed.
 #[derive(Debug, Clone)]

@@ -5,12 +5,12 @@
 use std::ops::Range;
 
 use datafusion::sql::sqlparser::ast::{Expr, Ident};
-
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::{MAX_SQL_BYTES, tokens_of};
+use super::tokens_of;
 use crate::error::MAX_DEPTH;
+use crate::syntax::MAX_SQL_BYTES;
 use crate::syntax::grammar::{Grammar, is_word};
 use crate::syntax::tree::{Aggregates, text, text_of};
 use crate::{Result, SqlError};

@@ -10,10 +10,10 @@ use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::utils::grouping_set_to_exprlist;
 use datafusion::logical_expr::{Aggregate, Expr, GroupingSet};
 
-use super::{Fit, unfit};
+use crate::fit::{Fit, unfit};
 
 /// The parts of an aggregation, with its subtotals spelled out.
-pub(crate) struct Aggregation<'a> {
+pub(super) struct Aggregation<'a> {
     pub keys: Vec<Expr>,
     pub calls: Vec<&'a AggregateFunction>,
     /// `None` if there is one set, of all the keys, and no label.

@@ -11,11 +11,11 @@ use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, Operator, binary_expr,
 };
 
-use super::{Splitter, conditions_of, has_node};
+use super::plans::{conditions_of, has_node, is_flat};
 
 /// The plan with each such join as a semi-join of the groups, if it has any.
 pub(crate) fn aggregated_early(plan: &LogicalPlan) -> Option<LogicalPlan> {
-    if !has_node(plan, |node| matches!(node, LogicalPlan::Join(join) if !Splitter::is_flat(&join.right))) {
+    if !has_node(plan, |node| matches!(node, LogicalPlan::Join(join) if !is_flat(&join.right))) {
         return None;
     }
     let rewritten = plan.clone().transform_up(|node| match &node {
@@ -34,7 +34,7 @@ fn swapped(aggregate: &Aggregate) -> Option<LogicalPlan> {
     let keys = &aggregate.group_expr;
     let is_plain = |expr: &Expr| uses_only(expr, join.left.schema()) && !matches!(expr, Expr::GroupingSet(_));
     if join.join_type != JoinType::Inner
-        || !Splitter::is_flat(&join.left)
+        || !is_flat(&join.left)
         || !keys.iter().chain(&aggregate.aggr_expr).chain(filter).all(is_plain)
     {
         return None;
@@ -89,7 +89,7 @@ fn equalities_of(join: &Join) -> Option<Vec<(Expr, Operator, Expr)>> {
 }
 
 /// Whether the right side is an aggregation, and the join equates each of its keys with a value of the same type.
-pub(crate) fn has_one_partner_at_most(join: &Join) -> bool {
+pub(super) fn has_one_partner_at_most(join: &Join) -> bool {
     let column = |(own, _, other): (Expr, Operator, Expr)| {
         let place = join.right.schema().index_of_column(other.try_as_col()?).ok()?;
         let own = crate::dialect::try_type_of(&own, join.left.schema()).ok()?;

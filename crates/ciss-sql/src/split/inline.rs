@@ -1,25 +1,16 @@
 //! Expressions in terms of other columns than their own.
 
+use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
-use super::{Fit, Unfit, unfit};
+use crate::fit::{Fit, Unfit, unfit};
 
 /// Subqueries that each use the last one's column twice would otherwise double an expression at every step.
 const MAX_INLINED_NODES: usize = 20_000;
 
-/// The name of the column at a place.
-pub(crate) fn slot_name(place: usize) -> String {
-    place.to_string()
-}
-
-pub(crate) fn slot(place: usize) -> Expr {
-    Expr::Column(Column::new_unqualified(slot_name(place)))
-}
-
 /// Drops aliases, and replaces each column of `schema` and each scalar subquery.
-pub(crate) fn inline(
+pub(super) fn inline(
     expr: Expr,
     schema: &DFSchema,
     column: impl Fn(usize) -> Expr,

@@ -4,16 +4,19 @@ use ciss_exec::{Expression, Grouping, Node, Sums};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan};
 
-use super::{Aggregation, Fit, LeafPlan, Part, Relation, Splitter, has_node, unfit};
+use super::aggregation::Aggregation;
+use super::plans::{has_node, is_flat};
+use super::{Part, Splitter};
 use crate::Result;
-use crate::lower::{self, CallKind, Lowered};
+use crate::fit::{Fit, unfit};
+use crate::lower::{self, CallKind, LeafPlan, Lowered, Relation};
 
 /// Subtotals need every group to be listed, so only a scan with at most this many serves others.
 const MOST_SHARED_GROUPS: usize = 4096;
 
 /// An aggregation of the statement, as the groups of a leaf.
 #[derive(Debug)]
-pub(crate) struct LeafView {
+pub(super) struct LeafView {
     pub plan: LogicalPlan,
     pub sums: Sums,
     /// The place in those of each of the plan's columns.
@@ -104,7 +107,7 @@ impl Splitter<'_> {
                     return Ok(TreeNodeRecursion::Jump);
                 }
                 LogicalPlan::Aggregate(aggregate) => self.add_aggregation(node, aggregate, &mut scans),
-                LogicalPlan::Distinct(Distinct::All(input)) if Self::is_flat(input) => {
+                LogicalPlan::Distinct(Distinct::All(input)) if is_flat(input) => {
                     self.add_distinct(node, input, &mut scans)
                 }
                 _ => return Ok(TreeNodeRecursion::Continue),

@@ -6,11 +6,12 @@ use ciss_scan::{ScanError, Wanted};
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, Filter, LogicalPlan, Operator, Window};
 
-use super::{Fit, Relation, Splitter, Unfit, has_node, unfit};
+use super::Splitter;
+use super::plans::{has_node, is_flat, kept_by};
 use crate::SqlError;
+use crate::fit::{Fit, Unfit, unfit};
 use crate::general::{Pace, sorted_by_columns, steps};
-use crate::lower::{self, Leading};
-use crate::remainder::kept_by;
+use crate::lower::{self, Leading, Relation};
 
 /// What the steps above some rows keep of them.
 enum Kept {
@@ -23,7 +24,7 @@ enum Kept {
 /// The rows that a statement begins with, if all its other steps have one input and could run on those.
 fn listed_rows(mut plan: &LogicalPlan) -> Fit<(&LogicalPlan, Kept)> {
     let mut kept = Kept::All;
-    while !Splitter::is_flat(plan) {
+    while !is_flat(plan) {
         kept = match (plan, kept) {
             (LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_), kept) => kept,
             (LogicalPlan::Limit(limit), _) => {
@@ -31,7 +32,7 @@ fn listed_rows(mut plan: &LogicalPlan) -> Fit<(&LogicalPlan, Kept)> {
             }
             (LogicalPlan::Sort(sort), kept) => {
                 let count = sort.fetch.or(if let Kept::Some(count) = kept { Some(count) } else { None });
-                let first = count.zip(sort.expr.first()).filter(|_| Splitter::is_flat(&sort.input));
+                let first = count.zip(sort.expr.first()).filter(|_| is_flat(&sort.input));
                 first.map_or(Kept::All, |(count, key)| {
                     Kept::Leading(Leading { partition: Vec::new(), key: key.clone(), count })
                 })
@@ -70,7 +71,7 @@ fn window_of<'a>(plan: &'a LogicalPlan, column: &Expr) -> Option<&'a Window> {
     match plan {
         LogicalPlan::Window(window) => {
             let is_only = window.window_expr.len() == 1 && place == window.input.schema().fields().len();
-            (is_only && Splitter::is_flat(&window.input)).then_some(window)
+            (is_only && is_flat(&window.input)).then_some(window)
         }
         LogicalPlan::Projection(projection) => {
             window_of(&projection.input, &projection.expr[place].clone().unalias_nested().data)

@@ -3,96 +3,20 @@
 //! That serves VALUES lists, and keys of several columns. A function of one column with few values is then worked out
 //! once for each value, like any other.
 
-use std::collections::HashMap;
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, UInt32Array};
-use arrow::compute::take;
-use arrow::datatypes::DataType;
-use arrow::row::{RowConverter, SortField};
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use datafusion::common::DFSchema;
-use datafusion::common::float_semantics::normalize_floats;
-use datafusion::logical_expr::{
-    BinaryExpr, ColumnarValue, Expr, Join, JoinType, LogicalPlan, Operator, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, Volatility,
-};
+use datafusion::logical_expr::{BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator};
 
-use super::relation::{conditions_of, only_where, sides_of};
-use super::{Fit, MOST_INPUT_ROWS, Relation, Splitter, reads_table, slot, slot_name};
+use super::plans::{conditions_of, is_flat, kept_by, reads_table, sides_of};
+use super::relation::only_where;
+use super::{MOST_INPUT_ROWS, Splitter};
 use crate::dialect;
 use crate::dialect::columns_of;
-use crate::remainder::kept_by;
-
-/// The row of each key.
-#[derive(Debug)]
-struct Index {
-    converter: RowConverter,
-    rows: HashMap<Box<[u8]>, u32, foldhash::fast::RandomState>,
-}
-
-impl Index {
-    /// `None` if a key occurs twice.
-    fn new(keys: &[ArrayRef]) -> Fit<Option<Self>> {
-        let converter = RowConverter::new(keys.iter().map(|key| SortField::new(key.data_type().clone())).collect())?;
-        let converted = converter.convert_columns(&keys.iter().map(normalize_floats).collect::<Vec<_>>())?;
-        let mut rows = HashMap::default();
-        for (row, key) in converted.iter().enumerate().filter(|(row, _)| keys.iter().all(|key| key.is_valid(*row))) {
-            if rows.insert(key.data().into(), row as u32).is_some() {
-                return Ok(None);
-            }
-        }
-        Ok(Some(Self { converter, rows }))
-    }
-}
-
-/// One column of the row that has a key, or NULL.
-#[derive(Debug)]
-struct Lookup {
-    index: Arc<Index>,
-    values: ArrayRef,
-    signature: Signature,
-}
-
-impl PartialEq for Lookup {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Lookup {}
-
-impl Hash for Lookup {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.values.len().hash(state);
-    }
-}
-
-impl ScalarUDFImpl for Lookup {
-    fn name(&self) -> &str {
-        "#lookup"
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn return_type(&self, _: &[DataType]) -> datafusion::common::Result<DataType> {
-        Ok(self.values.data_type().clone())
-    }
-
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::common::Result<ColumnarValue> {
-        let keys = call.args.iter().map(|key| key.to_array(call.number_rows).map(|key| normalize_floats(&key)));
-        let keys = self.index.converter.convert_columns(&keys.collect::<Result<Vec<_>, _>>()?)?;
-        let rows: UInt32Array = keys.iter().map(|key| self.index.rows.get(key.data()).copied()).collect();
-        Ok(ColumnarValue::Array(take(&self.values, &rows, None)?))
-    }
-}
-
-/// All that a function can give, if it is a look-up.
-pub(crate) fn looked_up_values(function: &ScalarUDF) -> Option<&ArrayRef> {
-    function.inner().downcast_ref::<Lookup>().map(|lookup| &lookup.values)
-}
+use crate::fit::Fit;
+use crate::lower::{LookupIndex, Relation};
+use crate::places::{slot, slot_name};
 
 /// Whether a LIMIT leaves few rows of a plan, however many it reads.
 fn is_short(plan: &LogicalPlan) -> bool {
@@ -113,7 +37,7 @@ impl Splitter<'_> {
             .filter(|condition| sides_of(condition, sides.map(|side| &**side.schema())).is_some())
             .count();
         let may_be_small = |small: &usize| *small == 1 || join.join_type == JoinType::Inner;
-        let needs_lookup = |small: &usize| equalities > 1 || (equalities == 1 && !Self::is_flat(sides[*small]));
+        let needs_lookup = |small: &usize| equalities > 1 || (equalities == 1 && !is_flat(sides[*small]));
         for small in [1, 0].into_iter().filter(may_be_small).filter(needs_lookup) {
             let (few, many) = (sides[small], sides[1 - small]);
             if !(self.is_small(few) || is_short(few)) || !reads_table(many) {
@@ -168,14 +92,11 @@ impl Splitter<'_> {
             keys.push(self.compiler.compile(&right, &own, Vec::new())?.run(used, batch.num_rows())?);
             foreign.push(*left);
         }
-        let Some(index) = Index::new(&keys)?.filter(|_| keys.iter().all(|key| !key.data_type().is_null())) else {
+        let Some(index) = LookupIndex::new(&keys)?.filter(|_| keys.iter().all(|key| !key.data_type().is_null())) else {
             return Ok(None);
         };
         let index = Arc::new(index);
-        let lookup = |values: ArrayRef| {
-            let signature = Signature::any(foreign.len(), Volatility::Immutable);
-            ScalarUDF::new_from_impl(Lookup { index: index.clone(), values, signature }).call(foreign.clone())
-        };
+        let lookup = |values: ArrayRef| index.call(values, foreign.clone());
         let is_found = lookup(Arc::new(BooleanArray::from(vec![true; batch.num_rows()])));
         Ok(Some((is_found, batch.columns().iter().cloned().map(lookup).collect())))
     }

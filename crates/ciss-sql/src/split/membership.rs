@@ -5,7 +5,10 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::InSubquery;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, lit};
 
-use super::{Fit, Relation, Splitter, Unfit, has_node, stands_alone, unfit};
+use super::Splitter;
+use super::plans::{has_node, is_flat, stands_alone};
+use crate::fit::{Fit, Unfit, unfit};
+use crate::lower::Relation;
 use crate::{SqlError, dialect};
 
 impl Splitter<'_> {
@@ -19,7 +22,7 @@ impl Splitter<'_> {
     ) -> Fit<bool> {
         let Expr::InSubquery(InSubquery { expr, subquery, negated: false }) = condition else { return Ok(false) };
         let plan = &*subquery.subquery;
-        let is_one_table = Self::is_flat(plan) && !has_node(plan, |node| matches!(node, LogicalPlan::Join(_)));
+        let is_one_table = is_flat(plan) && !has_node(plan, |node| matches!(node, LogicalPlan::Join(_)));
         if !is_one_table || self.is_small(plan) || !stands_alone(plan) || plan.schema().fields().len() != 1 {
             return Ok(false);
         }
@@ -59,7 +62,7 @@ impl Splitter<'_> {
         if plan.schema().fields().len() != 1 || plan.schema().field(0).data_type().is_null() {
             return unfit("it uses IN with an unusual subquery");
         }
-        if Self::is_flat(&plan) {
+        if is_flat(&plan) {
             plan = LogicalPlanBuilder::from(plan).distinct()?.build()?;
         }
         let members = match self.answer(&plan) {

@@ -10,7 +10,9 @@ mod leaves;
 mod listing;
 mod lookup;
 mod membership;
+mod plans;
 mod relation;
+mod remainder;
 #[cfg(test)]
 mod tests;
 
@@ -18,69 +20,24 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use ciss_exec::{Allowance, Execution, Node};
-use ciss_plan::ScanRequest;
-use ciss_scan::{Interrupt, Passes, Scan, Sources};
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use ciss_scan::{Interrupt, Passes, Scan};
+use datafusion::logical_expr::LogicalPlan;
 
-pub(crate) use self::aggregation::Aggregation;
-pub(crate) use self::early::{aggregated_early, has_one_partner_at_most};
-pub(crate) use self::inline::{inline, slot, slot_name};
-pub(crate) use self::leaves::LeafView;
-pub(crate) use self::lookup::looked_up_values;
-pub(crate) use self::relation::{Relation, Source, conditions_of, sides_of};
+pub(crate) use self::early::aggregated_early;
+use self::leaves::LeafView;
+use self::plans::{reads_table, stands_alone};
+use crate::batches::batch_of;
+use crate::declared::Declared;
 use crate::dialect::Compiler;
-use crate::statement::Declared;
-use crate::{Query, Result, SqlError, batch_of, remainder};
+use crate::fit::{Fit, Unfit, unfit};
+use crate::lower::LeafPlan;
+use crate::{Query, Result};
 
 /// A part of a statement that reads more rows than this is not worked out beforehand, unless it gives one row.
 const MOST_INPUT_ROWS: u64 = 1 << 16;
 /// DataFusion combines more groups than this sooner from the rows than from a scan of its own.
 const MOST_COMBINED_GROUPS: u64 = 1 << 18;
 const CONSTANT_BYTES: usize = 1 << 26;
-
-/// Why part of a query does not run natively.
-#[derive(Debug)]
-pub(crate) enum Unfit {
-    /// It is valid, and runs on DataFusion, for this reason.
-    Because(String),
-    /// It cannot run at all.
-    Failed(SqlError),
-}
-
-impl<E: Into<SqlError>> From<E> for Unfit {
-    fn from(error: E) -> Self {
-        Self::Failed(error.into())
-    }
-}
-
-pub(crate) type Fit<T> = Result<T, Unfit>;
-
-pub(crate) fn unfit<T>(reason: impl Into<String>) -> Fit<T> {
-    Err(Unfit::Because(reason.into()))
-}
-
-/// Sums by group over one table and its dimensions.
-#[derive(Debug)]
-pub struct LeafPlan {
-    /// What to add up.
-    pub request: ScanRequest,
-    /// The tables.
-    pub sources: Sources,
-}
-
-impl LeafPlan {
-    /// How many groups it can have, if the values of all its keys are known.
-    pub(crate) fn most_groups(&self) -> Option<usize> {
-        self.request.groups.iter().try_fold(1usize, |groups, key| groups.checked_mul(key.values()?.len()))
-    }
-
-    /// How many groups the keys whose values are known can make.
-    fn listed_groups(&self) -> u64 {
-        let sizes = self.request.groups.iter().filter_map(|key| key.values()).map(|values| values.len() as u64);
-        sizes.fold(1, u64::saturating_mul).min(self.sources.fact.rows())
-    }
-}
 
 /// A statement, split.
 #[derive(Debug)]
@@ -119,19 +76,19 @@ impl<F: FnMut(Query) -> Result<RecordBatch>> Answerer for F {
 }
 
 pub(crate) struct Splitter<'a> {
-    pub query: &'a Query,
-    pub compiler: Compiler,
-    pub interrupt: &'a Interrupt,
+    query: &'a Query,
+    compiler: Compiler,
+    interrupt: &'a Interrupt,
     /// Whether the remainder may have to work on estimates.
-    pub allows_estimates: bool,
+    allows_estimates: bool,
     answerer: &'a mut dyn Answerer,
     /// The subtrees that have been worked out exactly.
     answered: Vec<(LogicalPlan, RecordBatch)>,
-    pub views: Vec<LeafView>,
+    views: Vec<LeafView>,
     /// The rows that the statement begins with, until the remainder has been lowered down to them.
-    pub listed: Option<Node>,
+    listed: Option<Node>,
     /// Why the first aggregation that is no leaf is none.
-    pub obstacle: Option<String>,
+    obstacle: Option<String>,
 }
 
 impl<'a> Splitter<'a> {
@@ -191,7 +148,7 @@ impl<'a> Splitter<'a> {
     }
 
     /// Whether a subtree reads so little, or gives so little, that its rows can be held as constants.
-    pub fn is_small(&self, plan: &LogicalPlan) -> bool {
+    fn is_small(&self, plan: &LogicalPlan) -> bool {
         match plan {
             LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => true,
             LogicalPlan::TableScan(scan) => {
@@ -209,7 +166,7 @@ impl<'a> Splitter<'a> {
     }
 
     /// The exact rows of a subtree.
-    pub fn answer(&mut self, plan: &LogicalPlan) -> Fit<RecordBatch> {
+    fn answer(&mut self, plan: &LogicalPlan) -> Fit<RecordBatch> {
         if let Some((_, batch)) = self.answered.iter().find(|(known, _)| known == plan) {
             return Ok(batch.clone());
         }
@@ -228,25 +185,4 @@ impl<'a> Splitter<'a> {
         self.answered.push((plan.clone(), batch.clone()));
         Ok(batch)
     }
-}
-
-/// Whether a subtree, with its subqueries, has a node that passes a test.
-pub(crate) fn has_node(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
-    let found = plan.apply_with_subqueries(|node| {
-        Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-    });
-    found.is_ok_and(|ending| ending == TreeNodeRecursion::Stop)
-}
-
-pub(crate) fn reads_table(plan: &LogicalPlan) -> bool {
-    has_node(plan, |node| matches!(node, LogicalPlan::TableScan(_)))
-}
-
-/// Whether a subtree has the same rows wherever and whenever it is worked out.
-fn stands_alone(plan: &LogicalPlan) -> bool {
-    let is_dependent = |step: &Expr| Ok(matches!(step, Expr::OuterReferenceColumn(..)) || step.is_volatile_node());
-    !has_node(plan, |node| match node {
-        LogicalPlan::TableScan(scan) => Declared::of(scan).is_none(),
-        other => other.expressions().iter().any(|expr| expr.exists(is_dependent).unwrap_or(true)),
-    })
 }

@@ -2,52 +2,17 @@
 
 use std::sync::Arc;
 
-use ciss_scan::{ScanError, Snapshot};
-use datafusion::common::{DFSchema, DFSchemaRef, ScalarValue};
+use ciss_scan::ScanError;
+use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction, split_conjunction_owned};
-use datafusion::logical_expr::{BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator, lit, when};
+use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, lit, when};
 
-use super::{Fit, Splitter, Unfit, inline, unfit};
-use crate::statement::Declared;
-
-/// The rows that are aggregated. Expressions use the tables' own columns.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Relation {
-    pub tables: Vec<Source>,
-    /// The conditions of WHERE and of inner joins.
-    pub conditions: Vec<Expr>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Source {
-    pub snapshot: Arc<Snapshot>,
-    pub schema: DFSchemaRef,
-    /// The equality on which it is left-joined.
-    pub left_join: Option<Expr>,
-}
-
-impl PartialEq for Source {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.snapshot, &other.snapshot) && self.schema == other.schema && self.left_join == other.left_join
-    }
-}
-
-/// The conditions of a join's ON, one by one.
-pub(crate) fn conditions_of(join: &Join) -> Vec<Expr> {
-    let equalities = join.on.iter().map(|(left, right)| left.clone().eq(right.clone()));
-    equalities.chain(join.filter.clone()).flat_map(split_conjunction_owned).collect()
-}
-
-/// The two sides of an equality, if the first uses only columns of the first schema and the second of the second.
-pub(crate) fn sides_of<'a>(condition: &'a Expr, schemas: [&DFSchema; 2]) -> Option<[&'a Expr; 2]> {
-    let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = condition else { return None };
-    let is_of = |side: &Expr, schema: &DFSchema| {
-        side.any_column_refs() && side.column_refs().iter().all(|column| schema.has_column(column))
-    };
-    [[&**left, &**right], [&**right, &**left]]
-        .into_iter()
-        .find(|sides| is_of(sides[0], schemas[0]) && is_of(sides[1], schemas[1]))
-}
+use super::Splitter;
+use super::inline::inline;
+use super::plans::{conditions_of, sides_of};
+use crate::declared::Declared;
+use crate::fit::{Fit, Unfit, unfit};
+use crate::lower::{Relation, Source};
 
 /// Columns that are NULL but where all the conditions hold.
 pub(super) fn only_where(conditions: Vec<Expr>, columns: Vec<Expr>) -> Fit<Vec<Expr>> {
@@ -144,18 +109,6 @@ impl Splitter<'_> {
             on.push(key.is_not_null());
         }
         Ok([left, only_where(on, right)?].concat())
-    }
-
-    /// Whether a plan is stored tables and conditions, without saying which.
-    pub fn is_flat(plan: &LogicalPlan) -> bool {
-        match plan {
-            LogicalPlan::TableScan(_) => true,
-            LogicalPlan::SubqueryAlias(_)
-            | LogicalPlan::Projection(_)
-            | LogicalPlan::Filter(_)
-            | LogicalPlan::Join(_) => plan.inputs().into_iter().all(Self::is_flat),
-            _ => false,
-        }
     }
 
     /// Notes why something is no leaf, or passes on a failure.

@@ -5,23 +5,21 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableAlias, TableFactor,
-    VisitorMut,
+    Expr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
 };
 
 use super::stars::{leave_out_version, write_out_stars};
-use super::{UNITS, VERSION_COLUMN};
+use crate::syntax::at::{AtClause, VERSION_COLUMN};
 use crate::syntax::scopes::WithScopes;
 use crate::syntax::tables::{Tables, alias_of};
-use crate::syntax::tree::{flow, text_of};
+use crate::syntax::tree::flow;
 use crate::{Result, SqlError};
 
 /// One place where a statement reads a stored table.
 #[derive(Debug)]
 pub(crate) struct Mention {
     pub table: String,
-    /// The unit and the expression of its AT clause.
-    pub at: Option<(&'static str, Expr)>,
+    pub at: Option<AtClause>,
     pub shows_version: bool,
 }
 
@@ -119,7 +117,7 @@ impl Finder<'_> {
         for factor in tables.factors {
             let (stored, own_alias) = (self.stored(factor), alias_of(factor));
             let (TableFactor::Table { name, alias, args, .. }, Some(own_alias)) = (factor, own_alias) else { continue };
-            let at = args.as_ref().and_then(|arguments| clause_in(&arguments.args));
+            let at = args.as_ref().and_then(|arguments| AtClause::of(&arguments.args));
             let Some((table, is_own)) = stored else {
                 if at.is_some() && self.clauses.hides(&name.to_string()) {
                     return Err(SqlError::Invalid(format!("AT follows a stored table, and {name} is a WITH clause")));
@@ -153,14 +151,4 @@ impl Finder<'_> {
         select.projection.iter_mut().for_each(|item| leave_out_version(item, &showing));
         Ok(())
     }
-}
-
-/// The unit and the expression of an AT clause, from the arguments that it was written as.
-pub(crate) fn clause_in(arguments: &[FunctionArg]) -> Option<(&'static str, Expr)> {
-    let [FunctionArg::Unnamed(FunctionArgExpr::Expr(unit)), FunctionArg::Unnamed(FunctionArgExpr::Expr(value))] =
-        arguments
-    else {
-        return None;
-    };
-    Some((UNITS.into_iter().find(|known| text_of(unit) == Some(known))?, value.clone()))
 }

@@ -17,15 +17,11 @@ use datafusion::common::Column;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource, lit};
 
-pub(crate) use self::mentions::{Mention, clause_in, take_mentions};
+pub(crate) use self::mentions::{Mention, take_mentions};
 pub use self::moment::Moment;
-pub(crate) use self::moment::UNITS;
 use crate::Result;
-use crate::general::lower_case_schema;
-use crate::statement::Declared;
-
-/// The column that gives the version that added a row.
-pub(crate) const VERSION_COLUMN: &str = "_version";
+use crate::declared::{Declared, lower_case_schema};
+use crate::syntax::at::VERSION_COLUMN;
 
 /// One version of a table.
 #[derive(Debug, Clone)]

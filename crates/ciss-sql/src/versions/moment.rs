@@ -3,10 +3,8 @@
 use arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::ScalarValue;
 
+use crate::syntax::at::AtUnit;
 use crate::{Result, SqlError};
-
-/// How the first argument of a table says what its second is.
-pub(crate) const UNITS: [&str; 3] = ["#version", "#tag", "#timestamp"];
 
 /// Which version of a table is meant.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,18 +20,18 @@ pub enum Moment {
 }
 
 impl Moment {
-    /// The moment for one of the [`UNITS`], and the value of what follows it if that is a constant.
-    pub(crate) fn new(unit: &str, value: Option<ScalarValue>) -> Result<Self> {
+    /// The moment for a unit, and the value of what follows it if that is a constant.
+    pub(crate) fn new(unit: AtUnit, value: Option<ScalarValue>) -> Result<Self> {
         let value = value.unwrap_or(ScalarValue::Null);
         let (moment, example) = match unit {
-            "#version" => {
+            AtUnit::Version => {
                 (number_in(&value).map(Self::Version), "VERSION takes a whole number, as in AT (VERSION => 6)")
             }
-            "#tag" => {
+            AtUnit::Tag => {
                 let name = value.try_as_str().flatten().map(String::from);
                 (name.map(Self::Tag), "TAG takes a name in single quotes, as in AT (TAG => 'close')")
             }
-            _ => (
+            AtUnit::Timestamp => (
                 micros_in(&value).map(Self::Time),
                 "TIMESTAMP takes a time, as in AT (TIMESTAMP => '2024-04-02 17:00:00')",
             ),

@@ -4,7 +4,7 @@ use datafusion::sql::sqlparser::ast::{
     ExcludeSelectItem, Ident, ObjectName, SelectItem, SelectItemQualifiedWildcardKind, WildcardAdditionalOptions,
 };
 
-use super::VERSION_COLUMN;
+use crate::syntax::at::VERSION_COLUMN;
 use crate::{Result, SqlError};
 
 /// Turns `*` into a star for each table, since the binder cannot exclude a name that several of them have.

@@ -22,8 +22,7 @@ use self::by_round::{in_rounds, lists_recursion};
 pub(super) use self::by_stratum::in_strata;
 pub(crate) use self::by_stratum::{Pace, steps};
 use self::streamed::stands_alone;
-use super::plans::{Names, all_columns, project};
-use super::repairs::ENDLESS;
+use super::plans::{ENDLESS, Names, all_columns, project};
 use super::running::Context;
 
 /// The rows of one branch of a result.

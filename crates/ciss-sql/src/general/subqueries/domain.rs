@@ -5,7 +5,6 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, Result, not_impl_err};
-
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
@@ -13,9 +12,8 @@ use datafusion::logical_expr::{
     Operator, SkipType, Union, binary_expr, lit,
 };
 
-use super::outer::or_zero;
 use crate::general::order::with_sort_keys;
-use crate::general::plans::{Names, all_columns, join_on, numbering, project, sorted};
+use crate::general::plans::{Names, all_columns, join_on, numbering, or_zero, project, sorted};
 
 /// The aggregates that give 0, and not NULL, for no rows.
 const COUNTS: [&str; 2] = ["count", "regr_count"];

@@ -2,7 +2,7 @@
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, Result, ScalarValue};
-use datafusion::functions::expr_fn::{coalesce, r#struct};
+use datafusion::functions::expr_fn::r#struct;
 use datafusion::functions_aggregate::expr_fn::{count, max, min};
 use datafusion::logical_expr::expr::{Exists, InSubquery, SetComparison, SetQuantifier, in_subquery_tuple_values};
 use datafusion::logical_expr::{
@@ -12,7 +12,7 @@ use datafusion::logical_expr::{
 use super::domain::{Domain, outer_columns, refuse};
 use super::subquery_of;
 use crate::dialect::{self, Meeting};
-use crate::general::plans::{Names, all_columns, filtered, join_on, project};
+use crate::general::plans::{Names, all_columns, filtered, join_on, or_zero, project};
 
 /// The rows that subqueries are answered for.
 pub(super) struct Outer<'a> {
@@ -161,8 +161,4 @@ fn meets_null(value: &Expr, counts: [Expr; 2]) -> Expr {
 
 fn three_valued(has_match: Expr, is_unknown: Expr) -> Result<Expr> {
     when(has_match, lit(true)).when(is_unknown, lit(ScalarValue::Boolean(None))).otherwise(lit(false))
-}
-
-pub(super) fn or_zero(count: Expr) -> Expr {
-    coalesce(vec![count, lit(0i64)])
 }

@@ -1,6 +1,7 @@
 //! What a statement does with its leaves, as the executor's nodes.
 
 mod combining;
+mod expressions;
 mod formula;
 mod harmless;
 mod reducing;
@@ -13,14 +14,19 @@ use arrow::compute::SortOptions;
 use arrow::datatypes::DataType;
 use ciss_exec::{Node, Order, SortKey, UnseenGroups};
 use datafusion::common::{DFSchema, ScalarValue};
-use datafusion::logical_expr::{Expr, FetchType, Limit, LogicalPlan, SkipType, SortExpr, Values};
+use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr, Values};
 
 use self::slots::{Rows, Slot};
-use crate::batch_of;
-use crate::split::{Fit, LeafView, Splitter, has_node, inline, reads_table, slot, unfit};
+use super::Splitter;
+use super::inline::inline;
+use super::leaves::LeafView;
+use super::plans::{has_node, is_flat, kept_by, reads_table};
+use crate::batches::batch_of;
+use crate::fit::{Fit, unfit};
+use crate::places::slot;
 
 /// The node that gives a plan's columns.
-pub(crate) fn lower(splitter: &mut Splitter<'_>, plan: &LogicalPlan) -> Fit<Node> {
+pub(super) fn lower(splitter: &mut Splitter<'_>, plan: &LogicalPlan) -> Fit<Node> {
     let rows = splitter.rows(plan)?;
     let columns = rows.columns.iter().map(|&place| ciss_exec::Expression::Column(place)).collect();
     Ok(Node::Project(Box::new(rows.node), columns))
@@ -35,8 +41,7 @@ impl Splitter<'_> {
         if let Some(view) = self.view_of(plan) {
             return Ok(leaf_rows(view));
         }
-        if let Some(Node::Unordered(batch) | Node::Values(batch)) = self.listed.as_ref().filter(|_| Self::is_flat(plan))
-        {
+        if let Some(Node::Unordered(batch) | Node::Values(batch)) = self.listed.as_ref().filter(|_| is_flat(plan)) {
             let rows = Rows::constant(batch.clone());
             return Ok(Rows { node: self.listed.take().unwrap_or(rows.node), ..rows });
         }
@@ -161,15 +166,6 @@ impl Rows {
 
     fn kind_of(&self, column: usize) -> &DataType {
         &self.slots[self.columns[column]].kind
-    }
-}
-
-pub(crate) fn kept_by(limit: &Limit) -> Fit<Range<usize>> {
-    match (limit.get_skip_type()?, limit.get_fetch_type()?) {
-        (SkipType::Literal(skip), FetchType::Literal(fetch)) => {
-            Ok(skip..fetch.map_or(usize::MAX, |fetch| fetch.saturating_add(skip)))
-        }
-        _ => unfit("its LIMIT is not a plain number"),
     }
 }
 

@@ -8,7 +8,12 @@ use datafusion::logical_expr::{Expr, ExprSchemable, Join, JoinType, LogicalPlan,
 
 use super::slots::{Rows, Slot, schema_of};
 use crate::dialect;
-use crate::split::{Fit, Splitter, conditions_of, has_one_partner_at_most, inline, sides_of, slot, unfit};
+use crate::fit::{Fit, unfit};
+use crate::places::slot;
+use crate::split::Splitter;
+use crate::split::early::has_one_partner_at_most;
+use crate::split::inline::inline;
+use crate::split::plans::{conditions_of, sides_of};
 
 /// The type that two meet in, if it takes no more than a plain cast to get there.
 fn common_type(first: &DataType, second: &DataType) -> Fit<Option<DataType>> {

@@ -3,14 +3,14 @@
 use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator, Value};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use crate::dialect::ListText;
+use super::sets::ListText;
 use crate::syntax::grammar::is_word;
 use crate::syntax::tree::{number_of, text_of};
 
 const LEAST_ITEMS: usize = 200;
 
 /// Replaces the items of each long list of numbers, or of texts, by one constant that holds them all.
-pub(super) fn pack(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+pub(crate) fn pack(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     if tokens.len() < 2 * LEAST_ITEMS {
         return tokens;
     }

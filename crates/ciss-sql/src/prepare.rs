@@ -10,8 +10,8 @@ use datafusion::datasource::MemTable;
 use crate::bind::Bound;
 use crate::general::FeedProvider;
 use crate::lineage::estimable_columns;
+use crate::normalize::{Names, normalize};
 use crate::parameters::{Filler, Hint, hints_of, read_as, stand_in, types_in};
-use crate::parse::{Names, normalize};
 use crate::syntax::tree::{Aggregates, Copier};
 use crate::{Catalog, Engine, Found, Parsed, Query, Resolved, Result, ResultColumn, Statement, Value, dialect};
 
@@ -139,6 +139,16 @@ impl Engine {
             }
         }
         Ok(Some(Query { statement: statement.clone(), tables }))
+    }
+}
+
+impl Statement {
+    /// Whether it was bound to the same views and columns as these names now stand for.
+    pub fn fits(&self, resolved: &Resolved) -> bool {
+        let latest = resolved.tables.iter().map(|(name, snapshot)| (name, snapshot.table().schema()));
+        !self.holds_rows
+            && self.views == resolved.views
+            && latest.eq(self.tables.iter().map(|(name, schema)| (name, schema)))
     }
 }
 

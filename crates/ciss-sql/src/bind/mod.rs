@@ -19,11 +19,11 @@ use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, RelationPl
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 use datafusion::sql::sqlparser::ast::Statement;
 
+use crate::declared::{Declared, lower_case_schema};
 use crate::error::{Mistake, no_such};
-use crate::general::lower_case_schema;
-use crate::statement::Declared;
+use crate::syntax::at::VERSION_COLUMN;
 use crate::syntax::scopes::OWN_SCHEMAS;
-use crate::versions::{VERSION_COLUMN, take_mentions};
+use crate::versions::take_mentions;
 use crate::{Catalog, Result, SqlError, dialect};
 
 type NamedSnapshot = (String, Arc<Snapshot>);

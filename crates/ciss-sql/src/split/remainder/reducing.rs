@@ -17,7 +17,10 @@ use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFuncti
 use datafusion::physical_expr::expressions::Column;
 
 use super::slots::{Rows, Slot, schema_of};
-use crate::split::{Aggregation, Fit, Splitter, slot, unfit};
+use crate::fit::{Fit, unfit};
+use crate::places::slot;
+use crate::split::Splitter;
+use crate::split::aggregation::Aggregation;
 use crate::{SqlError, dialect};
 
 /// One of DataFusion's aggregates, of one column.

@@ -1,7 +1,6 @@
 //! An expression of estimates as arithmetic that can be bounded.
 
 use arrow::datatypes::DataType;
-use ciss_exec::Formula;
 use ciss_plan::{FloatFunction, KeySet, Number, Operator, Predicate, float_key};
 use datafusion::logical_expr::expr::{InList, ScalarFunction};
 use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, Operator as Sql};
@@ -14,15 +13,22 @@ use crate::lower::{Logic, Value, branches, compare, float_function, some};
 /// A longer IN list of estimates is left to exact sums.
 const MOST_LISTED: usize = 32;
 
-/// The formula of an expression or a condition, if it has one.
-pub(super) fn formula(scope: &Scope<'_>, expr: &Expr, is_condition: bool) -> Result<Option<Formula>> {
-    let mut builder = Builder { scope, operands: Vec::new() };
-    let Value { number, present } = some!(match is_condition {
-        true => builder.logic(true, expr)?.map(|present| Value { number: Number::Float(0.0), present }),
-        false => builder.value(expr)?,
-    });
-    let operands = builder.operands.iter().map(|operand| scope.compile(operand, false)).collect::<Result<_>>()?;
-    Ok(Some(Formula { number, present, operands }))
+/// A formula whose operands are not yet compiled.
+pub(super) struct Arithmetic {
+    pub value: Value,
+    pub operands: Vec<Expr>,
+}
+
+impl Arithmetic {
+    /// That of an expression or a condition, if it has one.
+    pub fn of(scope: &Scope<'_>, expr: &Expr, is_condition: bool) -> Result<Option<Self>> {
+        let mut builder = Builder { scope, operands: Vec::new() };
+        let value = match is_condition {
+            true => builder.logic(true, expr)?.map(|present| Value { number: Number::Float(0.0), present }),
+            false => builder.value(expr)?,
+        };
+        Ok(value.map(|value| Self { value, operands: builder.operands }))
+    }
 }
 
 struct Builder<'a> {

@@ -10,6 +10,7 @@ use datafusion::sql::sqlparser::ast::{
 
 use crate::dialect::{resolve, respell, respell_query, respell_select};
 use crate::parameters::Filler;
+use crate::syntax::at::as_written;
 use crate::syntax::tree::{Aggregates, Copier, flow, take};
 use crate::{Result, SqlError};
 
@@ -47,7 +48,7 @@ fn name_results(body: &mut SetExpr, names: &mut Names, outermost: bool) {
                     _ => None,
                 };
                 let free = column.is_some() && !beside_wildcard;
-                let name = column.unwrap_or_else(|| super::at::as_written(expr.to_string()));
+                let name = column.unwrap_or_else(|| as_written(expr.to_string()));
                 (expr, name, free)
             }
             _ => continue,

@@ -1,0 +1,29 @@
+//! What is lowered: stored tables, and conditions on their rows.
+
+use std::sync::Arc;
+
+use ciss_scan::Snapshot;
+use datafusion::common::DFSchemaRef;
+use datafusion::logical_expr::Expr;
+
+/// The rows that are aggregated. Expressions use the tables' own columns.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Relation {
+    pub tables: Vec<Source>,
+    /// The conditions of WHERE and of inner joins.
+    pub conditions: Vec<Expr>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Source {
+    pub snapshot: Arc<Snapshot>,
+    pub schema: DFSchemaRef,
+    /// The equality on which it is left-joined.
+    pub left_join: Option<Expr>,
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.snapshot, &other.snapshot) && self.schema == other.schema && self.left_join == other.left_join
+    }
+}
