@@ -1,6 +1,6 @@
 //! The crate's entry: statements in, plans and exact results out.
 
-use std::sync::{Arc, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use ciss_exec::{MOST_COMBINED, Node};
@@ -63,7 +63,7 @@ impl Engine {
             let reason = "a file has no sample until it is loaded".to_owned();
             return Ok(Split { leaves: Vec::new(), remainder: Err(reason), parts: Vec::new() });
         }
-        if let Some(plan) = allows_estimates.then(|| aggregated_early(&query.statement.plan)).flatten() {
+        if allows_estimates && let Some(plan) = aggregated_early(&query.statement.plan) {
             let split = Splitter::new(&query.part(plan), self.compiler(), true, interrupt, answerer).split()?;
             let is_listed = |leaf: &LeafPlan| leaf.most_groups().is_some_and(|groups| groups <= MOST_COMBINED);
             if split.remainder.is_ok() && split.leaves.iter().all(is_listed) {
@@ -88,7 +88,7 @@ impl Engine {
         let usage = Arc::<Usage>::default();
         let result = self.general()?.run(query.runnable(known, &usage)?, max_rows, interrupt);
         let batch = result.map_err(|error| usage.cause_of(error))?;
-        Ok((batch, *usage.effort.lock().unwrap_or_else(PoisonError::into_inner)))
+        Ok((batch, *usage.effort()))
     }
 
     /// Every row of a table, in an order that says nothing of the sample: by stratum, and then by each column in turn.

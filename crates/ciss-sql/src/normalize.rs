@@ -5,30 +5,31 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
+    Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
 };
 
 use crate::dialect::{resolve, respell, respell_query, respell_select};
 use crate::parameters::Filler;
 use crate::syntax::at::as_written;
+use crate::syntax::tables::plain_alias;
 use crate::syntax::tree::{Aggregates, Copier, flow, take};
 use crate::{Result, SqlError};
 
 /// How the user wrote each alias and each result column, by the name that it has in the plan.
-pub(crate) type Names = HashMap<String, String>;
+pub(crate) type Spellings = HashMap<String, String>;
 
 pub(crate) fn normalize(
     statement: &mut Statement,
     aggregates: Aggregates<'_>,
     copier: Copier,
     filler: Filler<'_>,
-) -> Result<Names> {
-    let mut spelling = Spelling { names: Names::new(), aggregates, copier, filler, queries: 0 };
-    statement.visit(&mut spelling).break_value().map_or(Ok(spelling.names), Err)
+) -> Result<Spellings> {
+    let mut normalizer = Normalizer { names: Spellings::new(), aggregates, copier, filler, queries: 0 };
+    statement.visit(&mut normalizer).break_value().map_or(Ok(normalizer.names), Err)
 }
 
 /// Tags the result columns that have no name of their own, or the same as another, which DataFusion refuses.
-fn name_results(body: &mut SetExpr, names: &mut Names, outermost: bool) {
+fn name_results(body: &mut SetExpr, names: &mut Spellings, outermost: bool) {
     let select = match body {
         SetExpr::Select(select) => select,
         SetExpr::Query(query) => return name_results(&mut query.body, names, outermost),
@@ -61,8 +62,8 @@ fn name_results(body: &mut SetExpr, names: &mut Names, outermost: bool) {
     }
 }
 
-struct Spelling<'a> {
-    names: Names,
+struct Normalizer<'a> {
+    names: Spellings,
     aggregates: Aggregates<'a>,
     copier: Copier,
     filler: Filler<'a>,
@@ -70,7 +71,7 @@ struct Spelling<'a> {
     queries: usize,
 }
 
-impl Spelling<'_> {
+impl Normalizer<'_> {
     /// Resolves the names in each SELECT of a body, except those in brackets, which are queries of their own.
     fn resolve(&mut self, body: &mut SetExpr, order: Option<&mut OrderBy>) -> Result<()> {
         match body {
@@ -83,7 +84,7 @@ impl Spelling<'_> {
     }
 }
 
-impl VisitorMut for Spelling<'_> {
+impl VisitorMut for Normalizer<'_> {
     type Break = SqlError;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
@@ -115,7 +116,7 @@ impl VisitorMut for Spelling<'_> {
         self.filler.fill_table(table);
         if let TableFactor::Derived { alias: alias @ None, .. } = table {
             let name = Ident::new(format!("subquery {}", self.queries));
-            *alias = Some(TableAlias { explicit: true, name, columns: Vec::new(), at: None });
+            *alias = Some(plain_alias(name));
         }
         ControlFlow::Continue(())
     }

@@ -12,3 +12,12 @@ pub(crate) fn slot_name(place: usize) -> String {
 pub(crate) fn slot(place: usize) -> Expr {
     Expr::Column(Column::new_unqualified(slot_name(place)))
 }
+
+/// The place of an item in a list, to which it is added if it is new.
+pub(crate) fn find_or_add<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    if let Some(place) = list.iter().position(|known| *known == item) {
+        return place;
+    }
+    list.push(item);
+    list.len() - 1
+}

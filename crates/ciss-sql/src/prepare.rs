@@ -6,11 +6,12 @@ use arrow::datatypes::DataType;
 use ciss_scan::Snapshot;
 use datafusion::catalog::TableProvider;
 use datafusion::datasource::MemTable;
+use datafusion::logical_expr::LogicalPlan;
 
 use crate::bind::Bound;
 use crate::general::FeedProvider;
 use crate::lineage::estimable_columns;
-use crate::normalize::{Names, normalize};
+use crate::normalize::{Spellings, normalize};
 use crate::parameters::{Filler, Hint, hints_of, read_as, stand_in, types_in};
 use crate::syntax::tree::{Aggregates, Copier};
 use crate::{Catalog, Engine, Found, Parsed, Query, Resolved, Result, ResultColumn, Statement, Value, dialect};
@@ -34,9 +35,8 @@ impl Engine {
         if values.iter().any(Value::has_text) {
             // Some statements bind only with their values. Text is then taken as a quoted literal.
             let inferred = if types.is_none() { self.parameter_types(&resolved, catalog).ok() } else { None };
-            for ((value, kind), name) in
-                values.iter_mut().zip(types.or(inferred.as_deref()).unwrap_or_default()).zip(slots.names())
-            {
+            let types = types.or(inferred.as_deref()).unwrap_or_default();
+            for ((value, kind), name) in values.iter_mut().zip(types).zip(slots.names()) {
                 *value = read_as(std::mem::replace(value, Value::Null), kind, name)?;
             }
         }
@@ -51,10 +51,10 @@ impl Engine {
         }
         let mut resolved = resolved.clone();
         let hints = hints_of(&mut resolved.parsed.statement, slots);
-        let samples = hints.iter().map(|hint| hint.sample.as_ref().map(|(_, value)| value.clone()));
+        let samples = hints.iter().map(|hint| hint.sample.as_ref().map(|sample| sample.value.clone()));
         let trial = self.fill_and_bind(resolved, Filler::trial(slots, samples.collect()), catalog)?;
         let settle = |(hint, inferred): (Hint, Option<DataType>)| {
-            let kind = hint.sample.map(|(kind, _)| kind).or(inferred).unwrap_or(DataType::Utf8);
+            let kind = hint.sample.map(|sample| sample.kind).or(inferred).unwrap_or(DataType::Utf8);
             if hint.is_list { DataType::new_list(kind, true) } else { kind }
         };
         let inferred = types_in(&trial.statement.plan, hints.len())?;
@@ -70,14 +70,15 @@ impl Engine {
     ) -> Result<Arc<Statement>> {
         let slots = resolved.parsed.slots.clone();
         let hints = hints_of(&mut resolved.parsed.statement, &slots);
-        let sample = |(hint, kind): (Hint, &DataType)| Some(hint.sample.map_or_else(|| stand_in(kind), |(_, own)| own));
+        let sample =
+            |(hint, kind): (Hint, &DataType)| Some(hint.sample.map_or_else(|| stand_in(kind), |own| own.value));
         let filler = Filler::trial(&slots, hints.into_iter().zip(types).map(sample).collect());
         Ok(self.fill_and_bind(resolved, filler, catalog)?.statement)
     }
 
     fn fill_and_bind(&self, resolved: Resolved, filler: Filler<'_>, catalog: &dyn Catalog) -> Result<Query> {
-        let Resolved { parsed: Parsed { mut statement, may_use_history, length, .. }, tables, views, feeds, listings } =
-            resolved;
+        let Resolved { parsed, tables, views, feeds, listings } = resolved;
+        let Parsed { mut statement, may_use_history, length, .. } = parsed;
         let aggregates = Aggregates(&|name| self.vocabulary.is_aggregate(name));
         let copier = Copier::for_length(length + filler.length());
         let mut spellings = normalize(&mut statement, aggregates, copier, filler)?;
@@ -99,16 +100,10 @@ impl Engine {
         let names: Vec<String> =
             plan.schema().fields().iter().map(|field| spelling(field.name(), &spellings, &tables)).collect();
         let (plan, items) = dialect::spread(&plan)?.unwrap_or_else(|| (plan, vec![0; names.len()]));
-        let estimable: Vec<bool> = estimable_columns(&plan).collect();
-        let mut place = 0;
-        let columns = names.into_iter().zip(items).map(|(name, items)| {
-            let estimable = estimable[place];
-            place += items.max(1);
-            ResultColumn { name, estimable, items }
-        });
+        let columns = result_columns(&plan, names, items);
         let schemas = named.into_iter().map(|(name, snapshot)| (name, snapshot.table().schema().clone()));
         let statement = Statement {
-            columns: columns.collect(),
+            columns,
             length,
             tables: schemas.collect(),
             views,
@@ -152,10 +147,22 @@ impl Statement {
     }
 }
 
-fn spelling(name: &str, names: &Names, tables: &[Arc<Snapshot>]) -> String {
+/// The columns of a result. One that is a list stands for so many `items` among the plan's.
+fn result_columns(plan: &LogicalPlan, names: Vec<String>, items: Vec<usize>) -> Vec<ResultColumn> {
+    let estimable: Vec<bool> = estimable_columns(plan).collect();
+    let mut columns = Vec::with_capacity(names.len());
+    let mut place = 0;
+    for (name, items) in names.into_iter().zip(items) {
+        columns.push(ResultColumn { name, estimable: estimable[place], items });
+        place += items.max(1);
+    }
+    columns
+}
+
+fn spelling(name: &str, names: &Spellings, tables: &[Arc<Snapshot>]) -> String {
     let stored = || {
-        let layouts = tables.iter().map(|snapshot| snapshot.table().layout());
-        layouts.into_iter().find_map(|layout| Some(&layout.columns[layout.column_named(name)?].name))
+        let mut layouts = tables.iter().map(|snapshot| snapshot.table().layout());
+        layouts.find_map(|layout| Some(&layout.columns[layout.column_named(name)?].name))
     };
     names.get(name).or_else(stored).map_or(name, String::as_str).to_owned()
 }

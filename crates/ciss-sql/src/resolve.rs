@@ -57,8 +57,10 @@ impl Resolved {
     /// Adds the rows of the listings that it names. That takes work for every table, so it is a step of its own.
     pub fn add_listings(&mut self, catalog: &dyn Catalog) -> Result<()> {
         for name in &self.parsed.outline.table_names {
-            if let TableName::Listing { schema, name } = name {
-                self.listings.extend(catalog.listing(schema, name)?.map(|rows| (format!("{schema}.{name}"), rows)));
+            if let TableName::Listing { schema, name } = name
+                && let Some(rows) = catalog.listing(schema, name)?
+            {
+                self.listings.push((format!("{schema}.{name}"), rows));
             }
         }
         Ok(())

@@ -27,7 +27,8 @@ impl Engine {
         let sql = RowFilter::statement(table, condition);
         with_stack_for(sql.len(), || {
             let query = self.prepare(self.parse(&sql)?, catalog)?;
-            Ok(self.split(&query, false, &Interrupt::default(), &mut |_| Err(not_plain(condition)))?.leaves.pop())
+            let mut split = self.split(&query, false, &Interrupt::default(), &mut |_| Err(not_plain(condition)))?;
+            Ok(split.leaves.pop())
         })
     }
 
@@ -52,11 +53,11 @@ impl Engine {
                 LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => &aggregate.input,
                 _ => return Err(not_plain(condition)),
             };
-            let (mut relation, interrupt) = (Relation::default(), Interrupt::default());
+            let mut relation = Relation::default();
+            let interrupt = Interrupt::default();
             let mut no_subqueries = |_| Err(not_plain(condition));
-            match Splitter::new(&query, self.compiler(), false, &interrupt, &mut no_subqueries)
-                .flatten(rows, &mut relation)
-            {
+            let mut splitter = Splitter::new(&query, self.compiler(), false, &interrupt, &mut no_subqueries);
+            match splitter.flatten(rows, &mut relation) {
                 Err(Unfit::Failed(error)) => return Err(error),
                 outcome => outcome.map_err(|_| not_plain(condition))?,
             };
@@ -95,11 +96,8 @@ impl RowFilter {
 
     /// Whether the condition is true of each row of a batch that has the table's columns.
     pub fn matches(&self, batch: &RecordBatch) -> Result<BooleanArray> {
-        let columns = self
-            .compiled
-            .fields()
-            .iter()
-            .map(|&column| arrow::compute::cast(batch.column(column), &self.types[column]));
-        Ok(self.compiled.run(columns.collect::<Result<_, _>>()?, batch.num_rows())?.as_boolean().clone())
+        let widened = |&column: &usize| arrow::compute::cast(batch.column(column), &self.types[column]);
+        let columns = self.columns().iter().map(widened).collect::<Result<_, _>>()?;
+        Ok(self.compiled.run(columns, batch.num_rows())?.as_boolean().clone())
     }
 }

@@ -20,8 +20,8 @@ pub struct Statement {
     pub(crate) plan: LogicalPlan,
     /// The name of each table that it reads, and the schema that it was bound to.
     pub(crate) tables: Vec<(String, SchemaRef)>,
-    /// Each version that it reads through a table's history, after the place of that table.
-    pub(crate) versions: Vec<(usize, u64)>,
+    /// Each version that it reads through a table's history.
+    pub(crate) versions: Vec<VersionRead>,
     /// The name and query of each view that was written out in it.
     pub(crate) views: Vec<(String, Arc<str>)>,
     pub(crate) feeds: Vec<Arc<dyn Feed>>,
@@ -55,19 +55,28 @@ impl Statement {
     /// The type of each of its result's columns.
     pub fn column_types(&self) -> Result<Vec<DataType>> {
         let plan = dialect::coerce_plan(self.plan.clone())?;
+        let mut types = Vec::with_capacity(self.columns.len());
         let mut place = 0;
-        let types = self.columns.iter().map(|column| {
+        for column in &self.columns {
             let kind = plan.schema().field(place).data_type().clone();
+            types.push(if column.items > 0 { DataType::new_list(kind, true) } else { kind });
             place += column.items.max(1);
-            if column.items > 0 { DataType::new_list(kind, true) } else { kind }
-        });
-        Ok(types.collect())
+        }
+        Ok(types)
     }
 
     /// Whether none of its expressions can make much text, or work long on it.
     pub fn is_modest(&self) -> bool {
         weight::is_modest(&self.plan)
     }
+}
+
+/// One version of a statement's table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct VersionRead {
+    /// The table's place among the statement's.
+    pub place: usize,
+    pub version: u64,
 }
 
 /// A column of a result.
@@ -103,16 +112,16 @@ impl Query {
     /// latest are named like `ledger@6`.
     pub fn versions(&self) -> Vec<(String, u64, u64)> {
         let dated = &self.statement.versions;
-        let is_present = |place: &usize| dated.iter().all(|(other, _)| other != place);
-        let present = (0..self.tables.len()).filter(is_present);
-        let mut read: Vec<_> = present.map(|place| (place, self.tables[place].table().manifest().version)).collect();
+        let is_present = |place: &usize| dated.iter().all(|other| other.place != *place);
+        let present = |place: usize| VersionRead { place, version: self.tables[place].table().manifest().version };
+        let mut read: Vec<_> = (0..self.tables.len()).filter(is_present).map(present).collect();
         read.extend(dated);
         read.sort_unstable();
         read.dedup();
-        let describe = |&(place, version): &(usize, u64)| {
+        let describe = |&VersionRead { place, version }: &VersionRead| {
             let manifest = self.tables[place].table().manifest();
             let key = |place: usize| &self.statement.tables[place].0;
-            let is_latest = read.iter().all(|&(other, its)| its <= version || key(other) != key(place));
+            let is_latest = read.iter().all(|other| other.version <= version || key(other.place) != key(place));
             let name = if is_latest { manifest.name.clone() } else { format!("{}@{version}", manifest.name) };
             (name, version, manifest.layout.seed)
         };

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, ObjectName, ObjectNamePart, Query, SelectItem, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
+    Expr, Ident, ObjectName, ObjectNamePart, Query, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
 };
 
 use crate::syntax::MAX_SQL_BYTES;
 use crate::syntax::scopes::{OWN_SCHEMAS, TableName, WithScopes};
+use crate::syntax::tables::plain_alias;
 use crate::syntax::tree::{flow, take};
 use crate::{Clauses, Form, Parsed, Result, SqlError};
 
@@ -66,7 +67,7 @@ impl Expander<'_> {
         let Statement::Query(mut subquery) = view.parsed.statement.clone() else { return Ok(()) };
         let _ = subquery.visit(&mut Qualifier { outer: &self.scopes, own: WithScopes::default() });
         name_columns(&mut subquery.body);
-        let own_name = || TableAlias { explicit: true, name: Ident::new(&view.name), columns: Vec::new(), at: None };
+        let own_name = || plain_alias(Ident::new(&view.name));
         let alias = Some(alias.take().unwrap_or_else(own_name));
         *table = TableFactor::Derived { lateral: false, subquery, alias, sample: None };
         Ok(())

@@ -9,6 +9,7 @@ use datafusion::sql::sqlparser::parser::Parser;
 
 use super::{Binder, Tables, Vocabulary};
 use crate::dialect::Compiler;
+use crate::statement::VersionRead;
 use crate::syntax::grammar::Grammar;
 use crate::versions::Mention;
 use crate::{Catalog, Moment, Result, dialect};
@@ -25,7 +26,9 @@ impl Vocabulary {
     ) -> Result<()> {
         let own = || mentions.iter().enumerate().filter(|(_, mention)| mention.table == name);
         if own().all(|(_, mention)| mention.at.is_none() && !mention.shows_version) {
-            own().for_each(|(place, _)| tables.add_present(Mention::name_of(place), name, present.clone()));
+            for (number, _) in own() {
+                tables.add_present(Mention::name_of(number), name, present.clone());
+            }
             return Ok(());
         }
         let moment = |(_, mention): (usize, &Mention)| match &mention.at {
@@ -36,7 +39,7 @@ impl Vocabulary {
         for ((number, mention), dated) in own().zip(catalog.versions(name, &moments)?) {
             let place = tables.place_of(name, &dated.snapshot);
             tables.sources.push((Mention::name_of(number), dated.view(place, mention.shows_version)?));
-            tables.versions.push((place, dated.version));
+            tables.versions.push(VersionRead { place, version: dated.version });
         }
         Ok(())
     }
@@ -49,6 +52,7 @@ impl Vocabulary {
         select.projection = vec![SelectItem::UnnamedExpr(expr.clone())];
         let binder = Binder { vocabulary: self, sources: Vec::new(), options: self.options.clone() };
         let bound = ciss_sql_generics::bind(statement, &binder).ok()?.expressions().pop()?.unalias();
-        Compiler::new(self.options.clone()).constant(&dialect::coerce(bound, &DFSchema::empty()).ok()?)
+        let coerced = dialect::coerce(bound, &DFSchema::empty()).ok()?;
+        Compiler::new(self.options.clone()).constant(&coerced)
     }
 }

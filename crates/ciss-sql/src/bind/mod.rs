@@ -21,6 +21,7 @@ use datafusion::sql::sqlparser::ast::Statement;
 
 use crate::declared::{Declared, lower_case_schema};
 use crate::error::{Mistake, no_such};
+use crate::statement::VersionRead;
 use crate::syntax::at::VERSION_COLUMN;
 use crate::syntax::scopes::OWN_SCHEMAS;
 use crate::versions::take_mentions;
@@ -33,8 +34,8 @@ type NamedSource = (String, Arc<dyn TableSource>);
 pub(crate) struct Bound {
     pub plan: LogicalPlan,
     pub snapshots: Vec<NamedSnapshot>,
-    /// Each version that is read through a table's history, after the place of its snapshot.
-    pub versions: Vec<(usize, u64)>,
+    /// Each version that is read through a table's history.
+    pub versions: Vec<VersionRead>,
 }
 
 /// What the names in a statement stand for.
@@ -42,15 +43,16 @@ pub(crate) struct Bound {
 struct Tables {
     sources: Vec<NamedSource>,
     snapshots: Vec<NamedSnapshot>,
-    versions: Vec<(usize, u64)>,
+    versions: Vec<VersionRead>,
 }
 
 impl Tables {
     fn place_of(&mut self, table: &str, snapshot: &Arc<Snapshot>) -> usize {
-        self.snapshots.iter().position(|(_, known)| Arc::ptr_eq(known, snapshot)).unwrap_or_else(|| {
-            self.snapshots.push((table.to_owned(), snapshot.clone()));
-            self.snapshots.len() - 1
-        })
+        if let Some(place) = self.snapshots.iter().position(|(_, known)| Arc::ptr_eq(known, snapshot)) {
+            return place;
+        }
+        self.snapshots.push((table.to_owned(), snapshot.clone()));
+        self.snapshots.len() - 1
     }
 
     fn add_present(&mut self, name: String, table: &str, snapshot: Arc<Snapshot>) {
@@ -119,16 +121,13 @@ impl Vocabulary {
                 self.add_mentions(&name, snapshot, &mentions, catalog, &mut tables)?;
             }
         } else {
-            present.into_iter().for_each(|(name, snapshot)| tables.add_present(name.clone(), &name, snapshot));
+            for (name, snapshot) in present {
+                tables.add_present(name.clone(), &name, snapshot);
+            }
         }
         let options = self.options_in(zone_of(tables.snapshots.iter().map(|(_, table)| &**table)));
         let binder = Binder { vocabulary: self, sources: tables.sources, options };
-        let plan = ciss_sql_generics::bind(statement, &binder).map_err(|error| match error.find_root() {
-            DataFusionError::External(cause) if let Some(MissingTable(name)) = cause.downcast_ref() => SqlError::from(
-                Mistake::UnknownTable.saying(no_such("table", name, catalog.names().iter().map(String::as_str))),
-            ),
-            _ => error.into(),
-        })?;
+        let plan = ciss_sql_generics::bind(statement, &binder).map_err(|error| explained(error, catalog))?;
         Ok(Bound { plan, snapshots: tables.snapshots, versions: tables.versions })
     }
 
@@ -148,12 +147,26 @@ fn zone_of<'a>(tables: impl Iterator<Item = &'a Snapshot>) -> &'a str {
         ColumnType::Timestamp { zone, .. } => zone.as_deref(),
         _ => None,
     });
-    zones.next().filter(|first| zones.all(|zone| zone == *first)).unwrap_or(dialect::UTC)
+    match zones.next() {
+        Some(first) if zones.all(|zone| zone == first) => first,
+        _ => dialect::UTC,
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no table {0:?}")]
 struct MissingTable(String);
+
+/// The binder's error, with the names of the catalog's tables if one was missing.
+fn explained(error: DataFusionError, catalog: &dyn Catalog) -> SqlError {
+    if let DataFusionError::External(cause) = error.find_root()
+        && let Some(MissingTable(name)) = cause.downcast_ref()
+    {
+        let known = catalog.names();
+        return Mistake::UnknownTable.saying(no_such("table", name, known.iter().map(String::as_str))).into();
+    }
+    error.into()
+}
 
 struct Binder<'a> {
     vocabulary: &'a Vocabulary,
@@ -196,8 +209,11 @@ impl ContextProvider for Binder<'_> {
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
         let function = self.vocabulary.scalars.get(name)?;
-        let zoned = (name != dialect::PARSE_TIMESTAMP).then(|| function.inner().with_updated_config(&self.options));
-        Some(zoned.flatten().map_or_else(|| function.clone(), Arc::new))
+        if name == dialect::PARSE_TIMESTAMP {
+            return Some(function.clone());
+        }
+        let zoned = function.inner().with_updated_config(&self.options);
+        Some(zoned.map_or_else(|| function.clone(), Arc::new))
     }
 
     fn get_higher_order_meta(&self, _: &str) -> Option<Arc<HigherOrderUDF>> {

@@ -17,9 +17,9 @@ use super::casts::prepared;
 use super::functions::{round_float, shift_left, shift_right, truncated_date};
 use super::types::TIMESTAMP;
 
-fn call(step: Step, operands: Vec<Expr>) -> Expr {
+fn call(operation: Operation, operands: Vec<Expr>) -> Expr {
     let signature = Signature::any(operands.len(), Volatility::Immutable);
-    ScalarUDF::new_from_impl(Checked { step, signature }).call(operands)
+    ScalarUDF::new_from_impl(Checked { operation, signature }).call(operands)
 }
 
 /// Replaces one coerced node by its checked form, which has the same type.
@@ -31,21 +31,21 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
     // Ranks and distinct counts would tell the two zeros apart. Adding zero makes them one.
     let merge_zeros = |key: &mut Expr| {
         if is_float(key) {
-            *key = call(Step::Binary(Plus), vec![std::mem::take(key), lit(0.0)]);
+            *key = call(Operation::Binary(Plus), vec![std::mem::take(key), lit(0.0)]);
         }
     };
     Ok(Transformed::yes(match expr {
         Expr::BinaryExpr(BinaryExpr { left, op: op @ (Plus | Minus | Multiply | Divide | Modulo), right })
             if unchecked(&left) && unchecked(&right) =>
         {
-            call(Step::Binary(op), vec![*left, *right])
+            call(Operation::Binary(op), vec![*left, *right])
         }
         Expr::BinaryExpr(BinaryExpr { left, op: op @ (BitwiseShiftLeft | BitwiseShiftRight), right }) => {
             let kind = left.get_type(schema)?;
             let shift = if op == BitwiseShiftLeft { shift_left } else { shift_right };
             shift(*left, *right).cast_to(&kind, schema)?
         }
-        Expr::Negative(operand) if unchecked(&operand) => call(Step::Negate, vec![*operand]),
+        Expr::Negative(operand) if unchecked(&operand) => call(Operation::Negate, vec![*operand]),
         Expr::Cast(Cast { expr, field }) => {
             Expr::Cast(Cast { expr: Box::new(prepared(*expr, field.data_type(), false, schema)?), field })
         }
@@ -71,26 +71,26 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Step {
+enum Operation {
     Binary(Operator),
     Negate,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Checked {
-    step: Step,
+    operation: Operation,
     signature: Signature,
 }
 
 impl ScalarUDFImpl for Checked {
     fn name(&self) -> &str {
-        match self.step {
-            Step::Binary(Operator::Plus) => "add",
-            Step::Binary(Operator::Minus) => "subtract",
-            Step::Binary(Operator::Multiply) => "multiply",
-            Step::Binary(Operator::Divide) => "divide",
-            Step::Binary(_) => "remainder",
-            Step::Negate => "negate",
+        match self.operation {
+            Operation::Binary(Operator::Plus) => "add",
+            Operation::Binary(Operator::Minus) => "subtract",
+            Operation::Binary(Operator::Multiply) => "multiply",
+            Operation::Binary(Operator::Divide) => "divide",
+            Operation::Binary(_) => "remainder",
+            Operation::Negate => "negate",
         }
     }
 
@@ -104,13 +104,13 @@ impl ScalarUDFImpl for Checked {
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         apply(&call.args[0], &call.args[call.args.len() - 1], |left: &dyn Datum, right: &dyn Datum| {
-            let result = match self.step {
-                Step::Binary(Operator::Plus) => numeric::add(left, right)?,
-                Step::Binary(Operator::Minus) => numeric::sub(left, right)?,
-                Step::Binary(Operator::Multiply) => numeric::mul(left, right)?,
-                Step::Binary(Operator::Divide) => numeric::div(left, right)?,
-                Step::Binary(_) => numeric::rem(left, right)?,
-                Step::Negate => numeric::neg(left.get().0)?,
+            let result = match self.operation {
+                Operation::Binary(Operator::Plus) => numeric::add(left, right)?,
+                Operation::Binary(Operator::Minus) => numeric::sub(left, right)?,
+                Operation::Binary(Operator::Multiply) => numeric::mul(left, right)?,
+                Operation::Binary(Operator::Divide) => numeric::div(left, right)?,
+                Operation::Binary(_) => numeric::rem(left, right)?,
+                Operation::Negate => numeric::neg(left.get().0)?,
             };
             Ok(with_one_nan(result))
         })

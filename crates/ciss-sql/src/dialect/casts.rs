@@ -79,5 +79,5 @@ pub(crate) fn plain_cast(value: &ScalarValue, to: &DataType) -> Option<ScalarVal
         || (to.is_string() && !from.is_string())
         || is_zoned(&from) != is_zoned(to)
         || value.try_as_str().flatten().is_some_and(is_respelled);
-    (!needs_step).then(|| value.cast_to(to).ok()).flatten()
+    if needs_step { None } else { value.cast_to(to).ok() }
 }

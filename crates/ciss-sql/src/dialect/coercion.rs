@@ -60,7 +60,11 @@ pub(crate) fn unify_typed(meeting: Meeting, operands: Vec<&mut Expr>, types: &[D
 /// The same for operands that `schema` gives the types of. It says whether any was cast.
 pub(super) fn unify(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
     if let Some(places) = tuples::by_place(&mut operands) {
-        return places.into_iter().try_fold(false, |changed, items| Ok(unify(meeting, items, schema)? || changed));
+        let mut changed = false;
+        for items in places {
+            changed |= unify(meeting, items, schema)?;
+        }
+        return Ok(changed);
     }
     let types: Vec<_> = operands.iter().map(|operand| type_of(operand, schema)).collect();
     unify_typed(meeting, operands, &types)
@@ -92,7 +96,7 @@ fn summed(expr: &mut Expr) -> Option<&mut Expr> {
         Expr::WindowFunction(call) => (call.fun.name(), &mut call.params.args),
         _ => return None,
     };
-    operands.first_mut().filter(|_| matches!(name, "sum" | "avg"))
+    if matches!(name, "sum" | "avg") { operands.first_mut() } else { None }
 }
 
 /// Applies [`unify`] to the operands of one node, and makes a condition that is summed an integer.

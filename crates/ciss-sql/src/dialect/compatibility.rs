@@ -91,7 +91,10 @@ pub(crate) fn check_meeting<'a>(
     let mut met: Vec<(Family, &Expr)> = Vec::new();
     for (operand, kind) in operands {
         let is_quoted = kind.is_string() && matches!(operand, Expr::Literal(..));
-        let Some(family) = Family::of(kind).filter(|_| !is_quoted) else { continue };
+        if is_quoted {
+            continue;
+        }
+        let Some(family) = Family::of(kind) else { continue };
         if matches!(meeting, Meeting::Computed(_)) && matches!(family, Family::Text | Family::Boolean) {
             return plan_err!("{} is {}, so arithmetic on it needs a CAST", name_of(operand), family.noun());
         }

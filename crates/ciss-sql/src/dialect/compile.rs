@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_empty_array};
+use arrow::array::{Array, ArrayRef, new_empty_array};
 use ciss_plan::{Opaque, OpaqueError};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, DFSchemaRef, ScalarValue};
@@ -17,6 +17,7 @@ use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 use super::arithmetic::checked;
 use super::casts::plain_cast;
 use crate::Result;
+use crate::batches::batch_in;
 
 /// The options and the time that all of one query's expressions share.
 #[derive(Debug, Clone)]
@@ -121,8 +122,7 @@ impl Compiled {
             Some(physical) => physical,
             None => self.plan().map(|physical| self.ready.get_or_init(|| physical))?,
         };
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch = RecordBatch::try_new_with_options(self.schema.inner().clone(), columns, &options)?;
+        let batch = batch_in(self.schema.inner().clone(), columns, rows)?;
         Ok(physical.evaluate(&batch)?.into_array(rows)?)
     }
 }

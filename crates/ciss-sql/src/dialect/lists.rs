@@ -90,7 +90,10 @@ pub(crate) fn spread(plan: &LogicalPlan) -> Result<Option<(LogicalPlan, Vec<usiz
             let Some((input, counts)) = spread(plan.inputs()[0])? else { return Ok(None) };
             let keys = plan.expressions();
             let has_keys = keys.iter().flat_map(Expr::column_refs).all(|column| input.schema().has_column(column));
-            has_keys.then(|| Ok((plan.with_new_exprs(keys, vec![input])?, counts))).transpose()
+            if !has_keys {
+                return Ok(None);
+            }
+            Ok(Some((plan.with_new_exprs(keys, vec![input])?, counts)))
         }
         _ => Ok(None),
     }

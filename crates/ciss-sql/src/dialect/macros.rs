@@ -46,7 +46,10 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
         _ => None,
     });
     let is_simple = list.duplicate_treatment.is_none() && list.clauses.is_empty();
-    let Some(arguments) = plain.collect::<Option<Vec<_>>>().filter(|_| is_simple) else { return Ok(None) };
+    if !is_simple {
+        return Ok(None);
+    }
+    let Some(arguments) = plain.collect::<Option<Vec<_>>>() else { return Ok(None) };
     let mut fill = |template: &str, arguments: &[&Expr]| fill(template, arguments, Some(function), copier).map(Some);
     let literal = |at: usize| arguments.get(at).and_then(|argument| text_of(argument));
     match (name, &arguments[..], literal(0), literal(1)) {
@@ -77,13 +80,17 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
     }
 }
 
+fn is_quantile(function: &Function) -> bool {
+    matches!(name_of(function), Some("quantile_cont" | "quantile_disc"))
+}
+
 /// A quantile with a list of shares, as the list of a quantile for each.
 fn list_of_quantiles(function: &mut Function, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<Option<Expr>> {
-    let is_quantile = matches!(name_of(function), Some("quantile_cont" | "quantile_disc"));
+    if !is_quantile(function) {
+        return Ok(None);
+    }
     let FunctionArguments::List(list) = &mut function.args else { return Ok(None) };
-    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Array(shares)))) =
-        list.args.last_mut().filter(|_| is_quantile)
-    else {
+    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Array(shares)))) = list.args.last_mut() else {
         return Ok(None);
     };
     let shares = std::mem::take(&mut shares.elem);
@@ -91,7 +98,8 @@ fn list_of_quantiles(function: &mut Function, aggregates: Aggregates<'_>, copier
         return Err(SqlError::Invalid("the list of a quantile needs one or more shares from 0 to 1".into()));
     }
     list.args.pop();
-    let (bare, mut items) = (Expr::Function(function.clone()), Vec::new());
+    let bare = Expr::Function(function.clone());
+    let mut items = Vec::new();
     for share in shares {
         let mut item = copier.copy(&bare)?;
         if let Expr::Function(own) = &mut item {
@@ -174,10 +182,10 @@ fn check_modifiers(function: &Function, aggregates: Aggregates<'_>) -> Result<()
 /// Moves the column of `WITHIN GROUP (ORDER BY …)` among the arguments. A descending order, there or in the call,
 /// becomes a negative share.
 fn complete_arguments(function: &mut Function) {
-    let is_quantile = matches!(name_of(function), Some("quantile_cont" | "quantile_disc"));
+    let is_quantile = is_quantile(function);
     let is_ordered = is_quantile || name_of(function) == Some("mode");
     let FunctionArguments::List(list) = &mut function.args else { return };
-    let order = if let Some(sort) = function.within_group.pop_if(|_| is_ordered) {
+    let order = if is_ordered && let Some(sort) = function.within_group.pop() {
         list.args.insert(0, argument(sort.expr));
         sort.options.sort
     } else if is_quantile && let [FunctionArgumentClause::OrderBy(sorts)] = &mut list.clauses[..] {

@@ -71,13 +71,15 @@ impl AggregateUDFImpl for Ordered {
     }
 
     fn accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        let share = match call.exprs.get(1).map(|share| share.evaluate(&RecordBatch::new_empty(Schema::empty().into())))
-        {
+        let given = call.exprs.get(1).map(|share| share.evaluate(&RecordBatch::new_empty(Schema::empty().into())));
+        let share = match given {
             None => 0.5,
             Some(Ok(ColumnarValue::Scalar(ScalarValue::Float64(Some(share))))) if share.abs() <= 1.0 => share,
             Some(_) => return plan_err!("the share of {} must be a constant from 0 to 1", self.name()),
         };
-        let (pick, kind, distinct) = (self.pick, call.return_type().clone(), call.is_distinct);
+        let pick = self.pick;
+        let kind = call.return_type().clone();
+        let distinct = call.is_distinct;
         Ok(match kind {
             DataType::Utf8View => {
                 Box::new(Values::<Box<str>> { pick, share, kind, distinct, keys: Vec::new(), bytes: 0 })

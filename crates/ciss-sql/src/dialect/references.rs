@@ -94,7 +94,9 @@ fn shared_columns(select: &Select) -> Result<BTreeMap<String, &'static str>> {
         let JoinConstraint::Using(names) = on else { continue };
         for name in names.iter().filter_map(|name| name.0.last()?.as_ident()) {
             let known = shared.entry(name.value.clone()).or_insert(value);
-            *known = if value == FIRST_PRESENT { value } else { *known };
+            if value == FIRST_PRESENT {
+                *known = value;
+            }
         }
     }
     Ok(shared)

@@ -32,15 +32,21 @@ pub(crate) struct ListText {
 impl ListText {
     /// `None` if the list has texts.
     pub fn push_number(&mut self, sign: &str, digits: &str) -> Option<()> {
-        (*self.kind.get_or_insert(NUMBERS) == NUMBERS).then_some(())?;
+        self.claim(NUMBERS)?;
         let digits = digits.replace('_', "");
         write!(self.items, "{}:{sign}{digits}", sign.len() + digits.len()).ok()
     }
 
     /// `None` if the list has numbers.
     pub fn push_text(&mut self, text: &str) -> Option<()> {
-        (*self.kind.get_or_insert(TEXTS) == TEXTS).then_some(())?;
+        self.claim(TEXTS)?;
         write!(self.items, "{}:{text}", text.len()).ok()
+    }
+
+    /// Makes it a list of this kind, unless it is one of the other.
+    fn claim(&mut self, kind: &'static str) -> Option<()> {
+        let own = *self.kind.get_or_insert(kind);
+        (own == kind).then_some(())
     }
 
     pub fn push_null(&mut self) {

@@ -8,22 +8,21 @@ use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
 use datafusion::sql::sqlparser::ast::{Ident, Select, SelectItem, TableAlias, TableFactor};
 
-use crate::syntax::tables::{Tables, alias_of};
+use crate::syntax::tables::{Tables, alias_of, plain_alias};
 
 /// Marks the tables that need such a name. Its schema goes in the alias's AT, which this dialect has no other use for.
 pub(super) fn order_tables(select: &mut Select) {
     if !select.projection.iter().any(|item| matches!(item, SelectItem::Wildcard(_))) {
         return;
     }
-    let mut tables = Tables::default();
-    select.from.iter_mut().for_each(|from| tables.add(from));
+    let tables = Tables::of(&mut select.from);
     let is_sorted = tables.factors.iter().map(|factor| alias_of(factor).map(|name| name.value)).is_sorted();
     if is_sorted || !(tables.has_using || tables.has_natural) {
         return;
     }
     for (place, factor) in tables.factors.into_iter().enumerate().skip(1) {
         if let (Some(name), Some(alias)) = (alias_of(factor), alias_in(factor)) {
-            let alias = alias.get_or_insert(TableAlias { explicit: true, name, columns: Vec::new(), at: None });
+            let alias = alias.get_or_insert(plain_alias(name));
             alias.at = Some(Ident::new(format!("#{place:04}")));
         }
     }

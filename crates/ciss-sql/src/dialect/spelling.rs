@@ -34,8 +34,8 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
             *expr = call("power", [take(left), take(right)])
         }
         Expr::SimilarTo { negated, expr: subject, pattern, escape_char: None } => {
-            let (template, mut matches) =
-                (if *negated { "NOT $1" } else { "$1" }, call("regexp_full_match", [take(subject), take(pattern)]));
+            let template = if *negated { "NOT $1" } else { "$1" };
+            let mut matches = call("regexp_full_match", [take(subject), take(pattern)]);
             respell(&mut matches, aggregates, copier)?;
             *expr = fill(template, &[&matches], None, copier)?;
         }
@@ -108,10 +108,13 @@ fn with_backslash_escapes(pattern: Expr, escape: Option<Box<Expr>>) -> Result<Ex
         (_, Some(Some('\\'))) => Ok(pattern),
         (None, None) => Ok(call("replace", [pattern, text(r"\"), text(r"\\")])),
         (Some(literal), None | Some(Some(_))) => {
-            let (mut characters, mut escaped) = (literal.chars(), String::new());
+            let mut characters = literal.chars();
+            let mut escaped = String::new();
             while let Some(character) = characters.next() {
                 let is_escape = escape == Some(Some(character));
-                escaped.extend((is_escape || character == '\\').then_some('\\'));
+                if is_escape || character == '\\' {
+                    escaped.push('\\');
+                }
                 escaped.extend(if is_escape { characters.next() } else { Some(character) });
             }
             Ok(text(escaped))

@@ -128,7 +128,8 @@ fn failed(error: ScanError) -> DataFusionError {
 }
 
 fn add(total: &mut i128, value: i128) -> Result<()> {
-    total.checked_add(value).map(|sum| *total = sum).ok_or_else(|| failed(ScanError::Overflow))
+    *total = total.checked_add(value).ok_or_else(|| failed(ScanError::Overflow))?;
+    Ok(())
 }
 
 fn decimals(array: &ArrayRef) -> &Decimal128Array {

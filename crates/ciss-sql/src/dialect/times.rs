@@ -61,9 +61,9 @@ pub(super) fn truncated(unit: Expr, time: Expr, schema: &DFSchema) -> Expr {
 /// A time as a timestamp that can be compared with `other`. With a `unit`, a zoned one is cut down to that.
 pub(super) fn timestamp_beside(time: Expr, other: &Expr, unit: Option<Expr>, schema: &DFSchema) -> Expr {
     let kind = common_timestamp(&[type_of(&time, schema), type_of(other, schema)]).unwrap_or(TIMESTAMP);
-    match unit.filter(|_| is_zoned(&kind)) {
-        Some(unit) => truncated(unit, cast(time, kind), schema),
-        None => cast(time, kind),
+    match unit {
+        Some(unit) if is_zoned(&kind) => truncated(unit, cast(time, kind), schema),
+        _ => cast(time, kind),
     }
 }
 

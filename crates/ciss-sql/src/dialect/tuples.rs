@@ -18,7 +18,9 @@ pub(super) fn by_place<'a>(operands: &'a mut [&mut Expr]) -> Option<Vec<Vec<&'a 
     }
     let mut places: Vec<Vec<&mut Expr>> = (0..length).map(|_| Vec::new()).collect();
     for items in tuples {
-        places.iter_mut().zip(items).for_each(|(place, item)| place.push(item));
+        for (place, item) in places.iter_mut().zip(items) {
+            place.push(item);
+        }
     }
     Some(places)
 }

@@ -98,7 +98,7 @@ pub(crate) fn ticks_per_second(unit: TimeUnit) -> i64 {
     }
 }
 
-pub(super) fn is_zoned(kind: &DataType) -> bool {
+pub(crate) fn is_zoned(kind: &DataType) -> bool {
     matches!(kind, DataType::Timestamp(_, Some(_)))
 }
 

@@ -77,12 +77,13 @@ fn filled(phrase: &str, parts: &[&str]) -> String {
     let mut text = String::new();
     for letter in phrase.chars() {
         let part = letter.to_digit(10).and_then(|number| parts.get((number as usize).checked_sub(1)?));
-        match part.filter(|_| text.ends_with(['$', '%'])) {
-            Some(part) => {
-                let words = if text.pop() == Some('$') { shortened(part) } else { shortened(&in_sql_words(part)) };
+        match part {
+            Some(part) if text.ends_with(['$', '%']) => {
+                let sigil = text.pop();
+                let words = if sigil == Some('$') { shortened(part) } else { shortened(&in_sql_words(part)) };
                 text += &words;
             }
-            None => text.push(letter),
+            _ => text.push(letter),
         }
     }
     text

@@ -1,8 +1,8 @@
 //! A feed as DataFusion sees it.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::compute::cast;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
@@ -18,6 +18,7 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 
 use super::Usage;
 use crate::Feed;
+use crate::batches::batch_in;
 use crate::declared::in_lower_case;
 
 #[derive(Debug, Clone)]
@@ -45,11 +46,10 @@ impl FeedProvider {
     }
 
     fn declared(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        self.usage.effort.lock().unwrap_or_else(PoisonError::into_inner).rows_read += batch.num_rows() as u64;
+        self.usage.effort().rows_read += batch.num_rows() as u64;
         let typed = batch.columns().iter().zip(self.schema.fields());
         let columns = typed.map(|(column, field)| cast(column, field.data_type())).collect::<Result<_, _>>()?;
-        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &rows)?)
+        Ok(batch_in(self.schema.clone(), columns, batch.num_rows())?)
     }
 }
 

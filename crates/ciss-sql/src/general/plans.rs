@@ -19,11 +19,13 @@ pub(super) const ENDLESS: usize = i64::MAX as usize;
 
 /// Names for the columns that rewrites add to one plan.
 #[derive(Debug, Default)]
-pub(super) struct Names(Cell<usize>);
+pub(super) struct FreshNames(Cell<usize>);
 
-impl Names {
+impl FreshNames {
     pub fn fresh(&self) -> Column {
-        Column::new_unqualified(format!("#added {}", self.0.replace(self.0.get() + 1)))
+        let number = self.0.get();
+        self.0.set(number + 1);
+        Column::new_unqualified(format!("#added {number}"))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use ciss_block_store::Run;
@@ -26,6 +26,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 
 use super::Usage;
+use crate::batches::batch_in;
 use crate::declared::lower_case_schema;
 use crate::dialect::Compiler;
 use crate::lower::Lowering;
@@ -116,7 +117,7 @@ impl TableProvider for Provider {
             scan,
             fields,
         };
-        Ok(DataSourceExec::from_data_source(Source(Arc::new(reader))))
+        Ok(DataSourceExec::from_data_source(ReaderSource(Arc::new(reader))))
     }
 }
 
@@ -135,25 +136,19 @@ impl Reader {
     /// The rows of one piece that may pass the filters. There is always a batch, so that the stream can be stopped.
     fn batches(&self, piece: usize) -> Result<Vec<RecordBatch>, ScanError> {
         let (batches, effort) = self.scan.list_piece(&self.pieces[piece], &self.fields)?;
-        *self.provider.usage.effort.lock().unwrap_or_else(PoisonError::into_inner) += effort;
+        *self.provider.usage.effort() += effort;
         if batches.is_empty() {
             return Ok(vec![RecordBatch::new_empty(self.schema.clone())]);
         }
-        let named = |Batch { columns, rows }| {
-            RecordBatch::try_new_with_options(
-                self.schema.clone(),
-                columns,
-                &RecordBatchOptions::new().with_row_count(Some(rows)),
-            )
-        };
+        let named = |Batch { columns, rows }| batch_in(self.schema.clone(), columns, rows);
         Ok(batches.into_iter().map(named).collect::<Result<_, _>>()?)
     }
 }
 
 #[derive(Debug)]
-struct Source(Arc<Reader>);
+struct ReaderSource(Arc<Reader>);
 
-impl DataSource for Source {
+impl DataSource for ReaderSource {
     fn open(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let reader = self.0.clone();
         let batches = (partition..self.0.pieces.len()).step_by(self.0.partitions).flat_map(move |piece| {

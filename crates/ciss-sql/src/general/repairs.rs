@@ -10,17 +10,17 @@ use datafusion::logical_expr::{
     MaterializedCtePlan, MaterializedCteScan, RecursiveQuery, Union, Window, lit,
 };
 
-use super::plans::{ENDLESS, Names, all_columns, is_work_table, numbering, project};
+use super::plans::{ENDLESS, FreshNames, all_columns, is_work_table, numbering, project};
 use super::subqueries;
 use crate::dialect::{Meeting, unify_typed};
 
 /// A bound plan, ready to be analysed.
-pub(super) fn repair(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
+pub(super) fn repair(plan: LogicalPlan, names: &FreshNames) -> Result<LogicalPlan> {
     let plan = plan.transform_up_with_subqueries(|node| unify_matched_columns(node).and_then(count_copies))?;
     let plan = subqueries::unnest(plan.data, names)?;
-    Ok(plan
-        .transform_up_with_subqueries(|node| share_work_table(node).and_then(unsign_zeros).and_then(shield_totals))?
-        .data)
+    let plan = plan
+        .transform_up_with_subqueries(|node| share_work_table(node).and_then(unsign_zeros).and_then(shield_totals))?;
+    Ok(plan.data)
 }
 
 /// Gives the columns that USING and the set operations match one type, or refuses them.

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch, RecordBatchOptions};
+use arrow::array::{AsArray, RecordBatch};
 use arrow::compute::kernels::length::length;
 use arrow::compute::{SortColumn, SortOptions, cast, concat_batches, lexsort_to_indices, sum, take_record_batch};
 use arrow::datatypes::{DataType, Field, Int64Type, Schema};
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 
-use super::order::{self, Part};
-use super::plans::Names;
+use super::order::{self, Branch};
+use super::plans::FreshNames;
 use super::repairs;
 use super::running::Context;
+use crate::batches::batch_in;
 use crate::{Result, SqlError};
 
 pub(super) async fn collect(
@@ -24,7 +25,7 @@ pub(super) async fn collect(
     let mut results = Vec::new();
     let mut rows = 0;
     let mut text = 0;
-    for Part { plan, needs_sorting } in parts_of(plan, &context)? {
+    for Branch { plan, needs_sorting } in branches_of(plan, &context)? {
         let mut stream = context.clone().start(plan).await?;
         let mut batches = Vec::new();
         while let Some(batch) = stream.try_next().await? {
@@ -45,12 +46,12 @@ pub(super) async fn collect(
     concatenated(&results[0].schema(), &results)
 }
 
-fn parts_of(plan: LogicalPlan, context: &Context) -> Result<Vec<Part>> {
-    let names = Names::default();
+fn branches_of(plan: LogicalPlan, context: &Context) -> Result<Vec<Branch>> {
+    let names = FreshNames::default();
     let is_in_order = order::lists_file(&plan)?;
     let plan = repairs::repair(plan, &names)?;
     let plan = context.state.analyzer().execute_and_check(plan, context.state.config_options(), |_, _| {})?;
-    Ok(if is_in_order { vec![Part { plan, needs_sorting: false }] } else { order::settle(plan, &names, context)? })
+    Ok(if is_in_order { vec![Branch { plan, needs_sorting: false }] } else { order::settle(plan, &names, context)? })
 }
 
 /// The limit on rows bounds every other type.
@@ -67,10 +68,7 @@ fn concatenated(schema: &Schema, batches: &[RecordBatch]) -> Result<RecordBatch>
     let fields = schema.fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     match batches {
-        [only] => {
-            let rows = RecordBatchOptions::new().with_row_count(Some(only.num_rows()));
-            Ok(RecordBatch::try_new_with_options(schema, only.columns().to_vec(), &rows)?)
-        }
+        [only] => Ok(batch_in(schema, only.columns().to_vec(), only.num_rows())?),
         _ => Ok(concat_batches(&schema, batches)?),
     }
 }

@@ -137,7 +137,8 @@ impl Drop for Running<'_> {
         let mut idle = self.pool.idle.lock().unwrap_or_else(PoisonError::into_inner);
         match self.runtime.take() {
             Some(runtime) if self.finished && idle.len() < MOST_IDLE_RUNTIMES => idle.push(runtime),
-            runtime => runtime.into_iter().for_each(Runtime::shutdown_background),
+            Some(runtime) => runtime.shutdown_background(),
+            None => {}
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What one query's reads came to.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ciss_scan::{Effort, ScanError};
 use datafusion::common::DataFusionError;
@@ -9,12 +9,17 @@ use crate::SqlError;
 
 #[derive(Debug, Default)]
 pub(crate) struct Usage {
-    pub effort: Mutex<Effort>,
+    effort: Mutex<Effort>,
     /// The first failure to read, which DataFusion would turn into text.
     failure: Mutex<Option<ScanError>>,
 }
 
 impl Usage {
+    /// What has been read so far.
+    pub fn effort(&self) -> MutexGuard<'_, Effort> {
+        self.effort.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The failure to read that is behind an error, if one is.
     pub fn cause_of(&self, error: SqlError) -> SqlError {
         self.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(error, SqlError::Scan)

@@ -6,8 +6,9 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::expr::{AggregateFunction, AggregateFunctionParams};
 
-use super::Lowering;
+use super::{Lowering, some};
 use crate::fit::{Fit, unfit};
+use crate::places::find_or_add;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CallKind {
@@ -62,7 +63,8 @@ impl Lowering {
     /// Adds what a call needs to the request.
     pub(super) fn aggregate(&mut self, call: Expr, request: &mut ScanRequest) -> Fit<Aggregate> {
         let call = self.coerce(call)?;
-        let (data_type, Expr::AggregateFunction(function)) = (self.type_of(&call)?, &call) else {
+        let data_type = self.type_of(&call)?;
+        let Expr::AggregateFunction(function) = &call else {
             return unfit("it has an unusual aggregate");
         };
         let filter = self.filter(function.params.filter.iter().map(|filter| (**filter).clone()).collect())?;
@@ -72,7 +74,7 @@ impl Lowering {
                 return self.summed(kind, operand, filter, data_type, &mut request.sums).map(Aggregate::Summed);
             }
             CallKind::Spread { is_of_sample, is_deviation } => {
-                return self.spread([is_of_sample, is_deviation], operand, filter, &mut request.sums);
+                return self.spread(is_of_sample, is_deviation, operand, filter, &mut request.sums);
             }
             kind => self.statistic(kind, &function.params, filter)?,
         };
@@ -89,10 +91,7 @@ impl Lowering {
         if request.statistics.iter().any(is_rival) {
             return unfit("it takes values from the extreme rows of different sets");
         }
-        let index = request.statistics.iter().position(|known| *known == statistic).unwrap_or_else(|| {
-            request.statistics.push(statistic);
-            request.statistics.len() - 1
-        });
+        let index = find_or_add(&mut request.statistics, statistic);
         Ok(Aggregate::Statistic { index, data_type })
     }
 
@@ -102,7 +101,7 @@ impl Lowering {
         call: &AggregateFunctionParams,
         filter: Predicate,
     ) -> crate::Result<Option<Statistic>> {
-        let (operand, present) = super::some!(match kind {
+        let (operand, present) = some!(match kind {
             CallKind::DistinctCount => self.identity(&call.args[0])?,
             CallKind::AtExtreme(_) => self.operand(&call.order_by[0].expr)?,
             _ => self.operand(&call.args[0])?,
@@ -113,7 +112,8 @@ impl Lowering {
             CallKind::AtExtreme(end) => {
                 // A first value may be NULL or go by one, which an extreme passes over.
                 let is_implied = |(_, present): &(_, Predicate)| condition.clone().and(present.clone()) == filter;
-                StatisticKind::AtExtreme(end, super::some!(self.operand(&call.args[0])?.filter(is_implied)).0)
+                let (value, _) = some!(self.operand(&call.args[0])?.filter(is_implied));
+                StatisticKind::AtExtreme(end, value)
             }
             CallKind::Quantile { interpolates } if !interpolates || operand.ranked.is_none() => {
                 match call.args.get(1).map_or(Some(0.5.into()), |share| self.compiler.constant(share)) {

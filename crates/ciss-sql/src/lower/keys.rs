@@ -73,9 +73,11 @@ impl Lowering {
                     results.push(some!(self.compiler.constant(then)));
                     conditions.push(self.where_it_is(true, &condition)?);
                 }
-                results.push(some!(
-                    else_expr.as_ref().map_or(ScalarValue::try_from(&kind).ok(), |last| self.compiler.constant(last))
-                ));
+                let otherwise = match else_expr {
+                    Some(last) => self.compiler.constant(last),
+                    None => ScalarValue::try_from(&kind).ok(),
+                };
+                results.push(some!(otherwise));
             }
             _ if kind == DataType::Boolean => {
                 conditions.extend([self.where_it_is(true, expr)?, self.where_it_is(false, expr)?]);
@@ -100,16 +102,19 @@ pub(super) fn distinct(values: &ArrayRef) -> Result<(Vec<u32>, ArrayRef)> {
     let values = normalize_floats(values);
     let rows = RowConverter::new(vec![SortField::new(values.data_type().clone())])?
         .convert_columns(std::slice::from_ref(&values))?;
-    let (mut places, mut firsts, mut codes) = (HashMap::new(), Vec::new(), Vec::<u32>::with_capacity(rows.num_rows()));
+    let mut places = HashMap::new();
+    let mut firsts = Vec::new();
+    let mut codes = Vec::<u32>::with_capacity(rows.num_rows());
     for (index, row) in rows.iter().enumerate() {
         // Neighbouring dates mostly give the same result.
-        let repeated = codes.last().filter(|_| rows.row(index - 1) == row).copied();
-        codes.push(repeated.unwrap_or_else(|| {
-            *places.entry(row).or_insert_with(|| {
+        let code = match codes.last() {
+            Some(&last) if rows.row(index - 1) == row => last,
+            _ => *places.entry(row).or_insert_with(|| {
                 firsts.push(index as u32);
                 firsts.len() as u32 - 1
-            })
-        }));
+            }),
+        };
+        codes.push(code);
     }
     Ok((codes, take(&values, &UInt32Array::from(firsts), None)?))
 }

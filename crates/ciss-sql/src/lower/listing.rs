@@ -11,7 +11,7 @@ use super::{LeafPlan, Relation, star};
 use crate::Result;
 use crate::batches::batch_of;
 use crate::dialect::Compiler;
-use crate::fit::{Fit, unfit};
+use crate::fit::{Fit, RETURNS_ROWS, unfit};
 
 /// The first rows of each partition by one key.
 #[derive(Debug, Clone)]
@@ -42,19 +42,27 @@ impl ListedColumns {
     }
 }
 
+/// A scan that lists rows, and what is made of them.
+pub(crate) struct LoweredListing {
+    pub leaf: LeafPlan,
+    pub columns: ListedColumns,
+    /// Which rows lead, if only those are wanted.
+    pub ranking: Option<Ranking>,
+}
+
 pub(crate) fn listing(
     compiler: &Compiler,
     relation: Relation,
     columns: Vec<Expr>,
     leading: Option<Leading>,
     interrupt: &Interrupt,
-) -> Fit<(LeafPlan, ListedColumns, Option<Ranking>)> {
+) -> Fit<LoweredListing> {
     let (mut lowering, conditions) = star::arrange(compiler, relation, interrupt)?;
     let mut request = lowering.request(conditions)?;
     let mut ranking = None;
     if let Some(Leading { partition, key, count }) = leading {
         let value = lowering.coerce(key.expr)?;
-        let Some((operand, present)) = lowering.operand(&value)? else { return unfit("it returns rows, not sums") };
+        let Some((operand, present)) = lowering.operand(&value)? else { return unfit(RETURNS_ROWS) };
         let end = if key.asc { End::Least } else { End::Greatest };
         ranking = Some(Ranking { operand, present, end, nulls_first: key.nulls_first, count: count.max(1) });
         lowering.group_by(partition, &mut request)?;
@@ -64,5 +72,6 @@ pub(crate) fn listing(
     let mut fields: Vec<usize> = expressions.iter().flat_map(|expression| expression.fields()).copied().collect();
     fields.sort_unstable();
     fields.dedup();
-    Ok((lowering.finish(request, interrupt)?, ListedColumns { fields, expressions }, ranking))
+    let leaf = lowering.finish(request, interrupt)?;
+    Ok(LoweredListing { leaf, columns: ListedColumns { fields, expressions }, ranking })
 }

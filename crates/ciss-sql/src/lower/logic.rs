@@ -6,26 +6,47 @@ use datafusion::logical_expr::{Between, BinaryExpr, Expr, Operator};
 use super::Value;
 use crate::Result;
 
-/// Which outcomes of a comparison make an operator true: less, equal, greater.
-pub(super) fn outcomes(operator: Operator) -> Option<[bool; 3]> {
-    Some(match operator {
-        Operator::Lt => [true, false, false],
-        Operator::LtEq => [true, true, false],
-        Operator::Eq => [false, true, false],
-        Operator::NotEq => [true, false, true],
-        Operator::GtEq => [false, true, true],
-        Operator::Gt => [false, false, true],
-        _ => return None,
-    })
+/// Which outcomes of a comparison pass.
+#[derive(Clone, Copy)]
+pub(super) struct Outcomes {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+}
+
+impl Outcomes {
+    /// Those that make an operator `wanted`, if it is a comparison.
+    pub fn of(operator: Operator, wanted: bool) -> Option<Self> {
+        let (less, equal, greater) = match operator {
+            Operator::Lt => (true, false, false),
+            Operator::LtEq => (true, true, false),
+            Operator::Eq => (false, true, false),
+            Operator::NotEq => (true, false, true),
+            Operator::GtEq => (false, true, true),
+            Operator::Gt => (false, false, true),
+            _ => return None,
+        };
+        Some(Self { less: less == wanted, equal: equal == wanted, greater: greater == wanted })
+    }
+
+    /// Those that make `=` `wanted`.
+    pub fn of_equality(wanted: bool) -> Self {
+        Self { less: !wanted, equal: wanted, greater: !wanted }
+    }
+
+    /// The same with the operands exchanged.
+    pub fn swapped(self) -> Self {
+        Self { less: self.greater, greater: self.less, ..self }
+    }
 }
 
 /// The rows where `left operator right` is `wanted`, if the operator is a comparison.
 pub(crate) fn compare(left: Value, operator: Operator, right: Value, wanted: bool) -> Option<Predicate> {
-    let [less, equal, greater] = outcomes(operator)?.map(|outcome| outcome == wanted);
-    let (comparison, sides, negated) = match (less, equal, greater) {
-        _ if less == greater => (Comparison::Equal, (left.number, right.number), less),
-        _ if equal == greater => (Comparison::Less, (left.number, right.number), equal),
-        _ => (Comparison::Less, (right.number, left.number), equal),
+    let Outcomes { less, equal, greater } = Outcomes::of(operator, wanted)?;
+    let (comparison, sides, negated) = match () {
+        () if less == greater => (Comparison::Equal, (left.number, right.number), less),
+        () if equal == greater => (Comparison::Less, (left.number, right.number), equal),
+        () => (Comparison::Less, (right.number, left.number), equal),
     };
     let holds = Predicate::Compare(comparison, Box::new(sides));
     Some(left.present.and(right.present).and(if negated { holds.negate() } else { holds }))

@@ -33,11 +33,11 @@ use datafusion::logical_expr::{Expr, ExprSchemable};
 
 pub(crate) use self::calls::CallKind;
 pub use self::leaf::LeafPlan;
-pub(crate) use self::listing::{Leading, listing};
+pub(crate) use self::listing::{Leading, LoweredListing, listing};
 pub(crate) use self::logic::{Logic, compare};
 pub(crate) use self::lookup::LookupIndex;
 pub(crate) use self::numbers::{branches, float_function};
-pub(crate) use self::relation::{Relation, Source};
+pub(crate) use self::relation::{JoinedTable, Relation};
 pub(crate) use self::value::Value;
 use crate::dialect::{Compiler, columns_of};
 use crate::fit::Fit;
@@ -95,7 +95,9 @@ pub(crate) fn lower(
     let lower_all = |calls: Vec<Expr>| calls.into_iter().map(|call| lowering.aggregate(call, &mut request)).collect();
     let aggregates = calls.into_iter().map(lower_all).collect::<Fit<_>>()?;
     // An exact statistic finds the groups of its own rows, which leaves only the other rows to be looked through.
-    if let Some(exact) = request.statistics.iter().find(|one| one.quantile().is_none() && !key_types.is_empty()) {
+    if !key_types.is_empty()
+        && let Some(exact) = request.statistics.iter().find(|one| one.quantile().is_none())
+    {
         request.sums[0].condition = exact.condition.clone().negate();
     }
     Ok(Lowered { plan: lowering.finish(request, interrupt)?, key_types, aggregates })
@@ -157,8 +159,11 @@ impl Lowering {
         Ok(expr)
     }
 
-    fn may_try(&mut self) -> bool {
-        self.tries_left.checked_sub(1).map(|left| self.tries_left = left).is_some()
+    /// Uses up one try, if any is left.
+    fn spend_try(&mut self) -> bool {
+        let has_try = self.tries_left > 0;
+        self.tries_left = self.tries_left.saturating_sub(1);
+        has_try
     }
 
     fn type_of(&self, expr: &Expr) -> Result<DataType> {

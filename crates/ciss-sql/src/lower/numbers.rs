@@ -22,23 +22,44 @@ pub(super) fn exact_constant(constant: &ScalarValue) -> Option<i128> {
     }
 }
 
-/// The digits after the point of an exact numeric type, and the least number of units that it cannot hold.
-pub(super) fn digits(kind: &DataType) -> Option<(i32, f64)> {
+/// What an exact numeric type can hold.
+#[derive(Clone, Copy)]
+struct Digits {
+    /// How many come after the point.
+    scale: i32,
+    /// The least number of units that it cannot hold.
+    limit: f64,
+}
+
+fn digits(kind: &DataType) -> Option<Digits> {
     match *kind {
-        DataType::Decimal128(precision, scale) => Some((scale.into(), 10f64.powi(precision.into()))),
-        DataType::Int64 => Some((0, i64::MAX as f64)),
-        DataType::Int32 => Some((0, i32::MAX.into())),
+        DataType::Decimal128(precision, scale) => {
+            Some(Digits { scale: scale.into(), limit: 10f64.powi(precision.into()) })
+        }
+        DataType::Int64 => Some(Digits { scale: 0, limit: i64::MAX as f64 }),
+        DataType::Int32 => Some(Digits { scale: 0, limit: i32::MAX.into() }),
         _ => None,
     }
 }
 
-/// How many units of a date or timestamp make a day, and whether they count from midnight in UTC or on the clock.
-fn ticks_per_day(kind: &DataType) -> Option<(i64, bool)> {
+/// The digits after the point of an exact numeric type.
+pub(super) fn scale_of(kind: &DataType) -> Option<i32> {
+    digits(kind).map(|digits| digits.scale)
+}
+
+/// How many units of a date or timestamp make a day.
+fn ticks_per_day(kind: &DataType) -> Option<i64> {
     match kind {
-        DataType::Date32 => Some((1, false)),
-        DataType::Timestamp(unit, zone) => Some((86_400 * dialect::ticks_per_second(*unit), zone.is_some())),
+        DataType::Date32 => Some(1),
+        DataType::Timestamp(unit, _) => Some(86_400 * dialect::ticks_per_second(*unit)),
         _ => None,
     }
+}
+
+/// What a cast between dates and timestamps multiplies by, if it neither loses ticks nor changes clocks.
+fn tick_factor(from: &DataType, to: &DataType) -> Option<i64> {
+    let (coarse, fine) = (ticks_per_day(from)?, ticks_per_day(to)?);
+    (coarse <= fine && dialect::is_zoned(from) == dialect::is_zoned(to)).then(|| fine / coarse)
 }
 
 fn times(value: Value, factor: i64) -> Value {
@@ -49,6 +70,16 @@ fn times(value: Value, factor: i64) -> Value {
 fn rescale(value: Value, more: i32) -> Option<Value> {
     let factor = 10i64.checked_pow(more.unsigned_abs())?;
     Some(if more < 0 { value.map(|number| Number::RoundedDiv(Box::new(number), factor)) } else { times(value, factor) })
+}
+
+fn remainder(number: Number, divisor: i64) -> Number {
+    Number::Remainder(Box::new(number), divisor)
+}
+
+/// Without its remainder a number divides evenly, so nothing is rounded.
+fn quotient(number: Number, divisor: i64) -> Number {
+    let multiple = Number::binary(Operator::Subtract, number.clone(), remainder(number, divisor));
+    Number::RoundedDiv(Box::new(multiple), divisor)
 }
 
 /// The branches of a CASE, each with a condition of its own.
@@ -66,15 +97,18 @@ impl Lowering {
 
     /// The expression as a number, which may overflow 64 bits.
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Option<Value>> {
-        match self.native(expr)? {
-            None => self.lookup(expr)?.map_or_else(|| self.bounds_only(expr), |found| Ok(Some(found))),
-            found => Ok(found),
+        if let Some(value) = self.native(expr)? {
+            return Ok(Some(value));
+        }
+        match self.lookup(expr)? {
+            Some(value) => Ok(Some(value)),
+            None => self.bounds_only(expr),
         }
     }
 
     /// The same, if its outermost step is one that the scan knows.
     pub(super) fn native(&mut self, expr: &Expr) -> Result<Option<Value>> {
-        if !self.may_try() {
+        if !self.spend_try() {
             return Ok(None);
         }
         let kind = self.type_of(expr)?;
@@ -95,17 +129,22 @@ impl Lowering {
             }
             Expr::Cast(Cast { expr, .. }) => self.cast(expr, &kind)?,
             Expr::Case(case) => {
-                let otherwise = case.else_expr.as_ref().map(|otherwise| self.value(otherwise)).transpose()?;
-                let mut value = some!(otherwise.unwrap_or(Some(Value::null(kind == DataType::Float64))));
+                let mut value = match &case.else_expr {
+                    Some(otherwise) => some!(self.value(otherwise)?),
+                    None => Value::null(kind == DataType::Float64),
+                };
                 for (condition, then) in branches(case).rev() {
-                    value = some!(Value::choose(self.where_it_is(true, &condition)?, some!(self.value(then)?), value));
+                    let condition = self.where_it_is(true, &condition)?;
+                    let then = some!(self.value(then)?);
+                    value = some!(Value::choose(condition, then, value));
                 }
                 Some(value)
             }
             _ if kind == DataType::Boolean => {
-                let (yes, no) = (self.where_it_is(true, expr)?, self.where_it_is(false, expr)?);
-                Value { number: Number::choose(yes.clone(), Number::Exact(1), Number::Exact(0)), present: yes.or(no) }
-                    .if_small()
+                let yes = self.where_it_is(true, expr)?;
+                let no = self.where_it_is(false, expr)?;
+                let number = Number::choose(yes.clone(), Number::Exact(1), Number::Exact(0));
+                Value { number, present: yes.or(no) }.if_small()
             }
             _ if digits(&kind).is_none() && kind != DataType::Float64 => None,
             Expr::Negative(inner) => self.value(inner)?.map(Value::negate),
@@ -114,62 +153,52 @@ impl Lowering {
             _ => None,
         });
         // Where a result may not fit its type, DataFusion has to raise the error. It does not for decimal arithmetic.
-        let checked = matches!(expr, Expr::Cast(_)) || kind.is_integer();
-        let limit = digits(&kind).filter(|_| checked).map_or(f64::INFINITY, |digits| digits.1);
-        Ok(Some(value).filter(|value| limit.is_infinite() || value.number.bounds(&self.ranges()).magnitude() < limit))
+        let is_checked = matches!(expr, Expr::Cast(_)) || kind.is_integer();
+        let fits = match digits(&kind) {
+            Some(Digits { limit, .. }) if is_checked => value.number.bounds(&self.ranges()).magnitude() < limit,
+            _ => true,
+        };
+        Ok(fits.then_some(value))
     }
 
     /// An operand in the units of `kind`.
     fn cast(&mut self, operand: &Expr, kind: &DataType) -> Result<Option<Value>> {
-        let (from, value) = (self.type_of(operand)?, some!(self.value(operand)?));
-        let scale = if from == DataType::Boolean { Some(0) } else { digits(&from).map(|digits| digits.0) };
-        Ok(match (scale, digits(kind)) {
+        let from = self.type_of(operand)?;
+        let value = some!(self.value(operand)?);
+        let scale = if from == DataType::Boolean { Some(0) } else { scale_of(&from) };
+        Ok(match (scale, scale_of(kind)) {
             _ if from == *kind => Some(value),
-            (Some(from), Some((to, _))) => rescale(value, to - from),
+            (Some(from), Some(to)) => rescale(value, to - from),
             (Some(from), None) if *kind == DataType::Float64 => {
                 Some(value.map(|number| Number::ToFloat(Box::new(number), 10f64.powi(from))))
             }
-            _ => ticks_per_day(&from)
-                .zip(ticks_per_day(kind))
-                .filter(|((from, from_is_zoned), (to, to_is_zoned))| from <= to && from_is_zoned == to_is_zoned)
-                .map(|((from, _), (to, _))| times(value, to / from)),
+            _ => tick_factor(&from, kind).map(|factor| times(value, factor)),
         })
     }
 
     fn arithmetic(&mut self, BinaryExpr { left, op, right }: &BinaryExpr, kind: &DataType) -> Result<Option<Value>> {
         let types = [self.type_of(left)?, self.type_of(right)?];
         if *op == Sql::Minus && types == [DataType::Date32, DataType::Date32] {
-            return Ok(self
-                .value(left)?
-                .zip(self.value(right)?)
-                .map(|(to, from)| to.combine(Operator::Subtract, from)));
+            return self.combined(left, Operator::Subtract, right);
         }
         if !types.iter().all(DataType::is_numeric) {
             return Ok(None);
         }
         let operator = match op {
             Sql::Multiply if *kind != DataType::Float64 => {
-                let scales = some!(digits(&types[0]).zip(digits(&types[1])));
-                let product = self
-                    .value(left)?
-                    .zip(self.value(right)?)
-                    .map(|(left, right)| left.combine(Operator::Multiply, right));
-                return Ok(product.filter(|_| digits(kind).is_some_and(|digits| digits.0 == scales.0.0 + scales.1.0)));
+                let scale = some!(scale_of(&types[0])) + some!(scale_of(&types[1]));
+                let product = self.combined(left, Operator::Multiply, right)?;
+                return Ok(if scale_of(kind) == Some(scale) { product } else { None });
             }
             Sql::Modulo | Sql::Divide if *op == Sql::Modulo || kind.is_integer() => {
                 let divisor = some!(self.compiler.constant(right).as_ref().and_then(exact_constant));
-                let same_scale = digits(&types[1]).map(|digits| digits.0) == digits(kind).map(|digits| digits.0);
-                let divisor = some!(i64::try_from(divisor).ok().filter(|&divisor| divisor > 0 && same_scale));
-                let divide = |number: Number| {
-                    let remainder = Number::Remainder(Box::new(number.clone()), divisor);
-                    match op {
-                        Sql::Modulo => remainder,
-                        _ => {
-                            Number::RoundedDiv(Box::new(Number::binary(Operator::Subtract, number, remainder)), divisor)
-                        }
-                    }
-                };
-                return Ok(self.cast(left, kind)?.and_then(|value| value.map(divide).if_small()));
+                let divisor = some!(i64::try_from(divisor).ok());
+                if divisor <= 0 || scale_of(&types[1]) != scale_of(kind) {
+                    return Ok(None);
+                }
+                let divide = if *op == Sql::Modulo { remainder } else { quotient };
+                let dividend = some!(self.cast(left, kind)?);
+                return Ok(dividend.map(|number| divide(number, divisor)).if_small());
             }
             Sql::Plus => Operator::Add,
             Sql::Minus => Operator::Subtract,
@@ -178,6 +207,12 @@ impl Lowering {
             _ => return Ok(None),
         };
         Ok(self.cast(left, kind)?.zip(self.cast(right, kind)?).map(|(left, right)| left.combine(operator, right)))
+    }
+
+    /// An operation on two operands, each in its own units.
+    fn combined(&mut self, left: &Expr, operator: Operator, right: &Expr) -> Result<Option<Value>> {
+        let operands = self.value(left)?.zip(self.value(right)?);
+        Ok(operands.map(|(left, right)| left.combine(operator, right)))
     }
 
     fn call(&mut self, call: &ScalarFunction, kind: &DataType) -> Result<Option<Value>> {
@@ -191,21 +226,19 @@ impl Lowering {
                 return Ok(operands.next().and_then(|first| first.fold(name, operands)));
             }
             "power" if self.compiler.constant(some!(call.args.get(1))) == Some(2.0.into()) => {
-                return Ok(self
-                    .value(first)?
-                    .and_then(|base| base.clone().combine(Operator::Multiply, base).if_small()));
+                let base = some!(self.value(first)?);
+                return Ok(base.clone().combine(Operator::Multiply, base).if_small());
             }
             "nullif" if !float => {
                 let value = some!(self.fitting(first)?);
-                let equal = self.where_it_is(
-                    true,
-                    &dialect::coerce(first.clone().eq(some!(call.args.get(1)).clone()), &self.schema)?,
-                )?;
+                let other = some!(call.args.get(1));
+                let equality = dialect::coerce(first.clone().eq(other.clone()), &self.schema)?;
+                let equal = self.where_it_is(true, &equality)?;
                 return Ok(Value::choose(equal, Value::null(false), value));
             }
             "round" => {
                 let places = some!(self.compiler.places(call));
-                if let Some(((from, _), (to, _))) = digits(&self.type_of(first)?).zip(digits(kind)) {
+                if let Some((from, to)) = scale_of(&self.type_of(first)?).zip(scale_of(kind)) {
                     let kept = places.min(from);
                     return Ok(self.value(first)?.and_then(|value| rescale(rescale(value, kept - from)?, to - kept)));
                 }
@@ -213,8 +246,11 @@ impl Lowering {
             }
             name => some!(float_function(name)),
         };
-        let value = self.cast(first, kind)?.filter(|_| float);
-        Ok(value.map(|value| value.map(|number| Number::Apply(function, Box::new(number)))))
+        let value = some!(self.cast(first, kind)?);
+        if !float {
+            return Ok(None);
+        }
+        Ok(Some(value.map(|number| Number::Apply(function, Box::new(number)))))
     }
 }
 

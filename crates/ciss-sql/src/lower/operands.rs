@@ -20,7 +20,10 @@ impl Lowering {
         {
             return Ok(Some((Operand { number, kind, ranked: None }, present)));
         }
-        let domain = some!(self.domain(expr, |_, range| range)?.filter(|_| !data_type.is_null()));
+        let domain = some!(self.domain(expr, |_, range| range)?);
+        if data_type.is_null() {
+            return Ok(None);
+        }
         let (places, values) = distinct(&domain.results)?;
         let order = sort_to_indices(&values, None, None)?;
         let mut ranks = vec![NULL_KEY; values.len()];

@@ -9,18 +9,19 @@ use datafusion::common::Column;
 use datafusion::logical_expr::utils::{split_binary, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
-use super::{Lowering, Relation, Source};
+use super::{JoinedTable, Lowering, Relation};
 use crate::dialect::Compiler;
 use crate::fit::{Fit, unfit};
 
 /// A lowering with its joins in place, and the conditions that are left.
 pub(super) fn arrange(compiler: &Compiler, relation: Relation, interrupt: &Interrupt) -> Fit<(Lowering, Vec<Expr>)> {
-    let mut facts: Vec<&Source> = relation.tables.iter().filter(|table| table.left_join.is_none()).collect();
+    let mut facts: Vec<&JoinedTable> = relation.tables.iter().filter(|table| table.left_join.is_none()).collect();
     facts.sort_by_key(|table| Reverse(table.snapshot.table().rows()));
     'facts: for fact in facts {
         let sources = Sources { fact: fact.snapshot.table().clone(), dimensions: Vec::new() };
         let mut lowering = Lowering::of_table(compiler, sources, fact.schema.clone());
-        let mut waiting: Vec<&Source> = relation.tables.iter().filter(|table| !std::ptr::eq(*table, fact)).collect();
+        let mut waiting: Vec<&JoinedTable> =
+            relation.tables.iter().filter(|table| !std::ptr::eq(*table, fact)).collect();
         if waiting.is_empty() {
             return Ok((lowering, relation.conditions));
         }
@@ -65,7 +66,7 @@ fn same_keys(a: &ColumnType, b: &ColumnType) -> bool {
 
 impl Lowering {
     /// Joins `table` as a dimension, if a condition equates its unique key with a column that is already there.
-    fn attach(&mut self, table: &Source, conditions: &mut Vec<Expr>, interrupt: &Interrupt) -> Fit<bool> {
+    fn attach(&mut self, table: &JoinedTable, conditions: &mut Vec<Expr>, interrupt: &Interrupt) -> Fit<bool> {
         let pairs: Vec<[&Column; 2]> = match &table.left_join {
             Some(on) => equated(on).into_iter().collect(),
             None => conditions.iter().flat_map(equalities).collect(),
@@ -73,10 +74,10 @@ impl Lowering {
         let pairs: Vec<[Column; 2]> =
             pairs.into_iter().flat_map(|[a, b]| [[a.clone(), b.clone()], [b.clone(), a.clone()]]).collect();
         for [foreign, key] in &pairs {
-            let Some(key_column) = table.schema.maybe_index_of_column(key).filter(|_| self.schema.has_column(foreign))
-            else {
+            let Some(key_column) = table.schema.maybe_index_of_column(key) else { continue };
+            if !self.schema.has_column(foreign) {
                 continue;
-            };
+            }
             let key_type = &table.snapshot.table().layout().columns[key_column].kind;
             let origin = self.origins[self.schema.index_of_column(foreign)?];
             let comparable = same_keys(&self.sources.column(origin).kind, key_type);
@@ -85,7 +86,8 @@ impl Lowering {
             }
             let Some(dimension) = table.snapshot.dimension(key_column, interrupt)? else { continue };
 
-            let (join, field) = (Some(self.joins.len()), self.field(foreign)?);
+            let join = Some(self.joins.len());
+            let field = self.field(foreign)?;
             self.joins.push(Join { field, key_column });
             self.sources.dimensions.push(dimension);
             self.origins.extend((0..table.schema.fields().len()).map(|column| Field { join, column }));

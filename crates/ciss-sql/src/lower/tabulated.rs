@@ -8,7 +8,7 @@ use datafusion::logical_expr::Expr;
 
 use super::domain::Domain;
 use super::lookup::looked_up_values;
-use super::numbers::digits;
+use super::numbers::scale_of;
 use super::{Lowering, Value, some};
 use crate::Result;
 use crate::dialect::columns_of;
@@ -18,7 +18,7 @@ impl Lowering {
     pub(super) fn lookup(&mut self, expr: &Expr) -> Result<Option<Value>> {
         let kind = self.type_of(expr)?;
         let float = kind == DataType::Float64;
-        if !float && digits(&kind).is_none() {
+        if !float && scale_of(&kind).is_none() {
             return Ok(None);
         }
 
@@ -29,11 +29,9 @@ impl Lowering {
     /// A number that has these entries for the keys of a domain.
     pub(super) fn tabulated(&self, domain: &Domain, entries: Vec<i64>, float: bool) -> Option<Value> {
         let (&of_null, listed) = entries.split_last()?;
-        let present = (0..)
-            .zip(listed)
-            .filter(|(_, entry)| **entry != NULL_KEY)
-            .map(|(at, _)| (domain.first + at, domain.first + at));
-        let present: Predicate = self.test(domain.field, KeySet::new(present, of_null != NULL_KEY));
+        let with_values = (0..).zip(listed).filter(|(_, entry)| **entry != NULL_KEY);
+        let runs = with_values.map(|(at, _)| (domain.first + at, domain.first + at));
+        let present = self.test(domain.field, KeySet::new(runs, of_null != NULL_KEY));
         let range = range_of(&entries);
         Some(Value {
             number: Number::Lookup { field: domain.field, first: domain.first, entries: entries.into(), range, float },
@@ -58,7 +56,7 @@ fn entries_of(values: &ArrayRef) -> Result<Option<Vec<i64>>> {
     if let Some(floats) = values.as_primitive_opt::<Float64Type>() {
         return Ok(Some(floats.iter().map(|value| value.map_or(NULL_KEY, float_key)).collect()));
     }
-    let (scale, _) = some!(digits(values.data_type()));
+    let scale = some!(scale_of(values.data_type()));
     let key = |value: i128| i64::try_from(value).ok().filter(|&key| key != NULL_KEY);
     let decimals = cast(values, &DataType::Decimal128(38, scale as i8))?;
     Ok(decimals.as_primitive::<Decimal128Type>().iter().map(|value| value.map_or(Some(NULL_KEY), key)).collect())

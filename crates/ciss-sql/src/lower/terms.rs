@@ -8,13 +8,19 @@ use datafusion::logical_expr::{Cast, Expr};
 use super::Lowering;
 use crate::Result;
 use crate::fit::{Fit, unfit};
+use crate::places::find_or_add;
+
+/// What the operand of a sum adds.
+struct Addend {
+    /// The rows that add something.
+    adding: Predicate,
+    term: Term,
+    /// The rows where the operand is not NULL, if that is known natively.
+    present: Option<Predicate>,
+}
 
 fn place(sums: &mut Vec<Sum>, condition: Predicate, term: Term) -> usize {
-    let sum = Sum { condition, term };
-    sums.iter().position(|known| *known == sum).unwrap_or_else(|| {
-        sums.push(sum);
-        sums.len() - 1
-    })
+    find_or_add(sums, Sum { condition, term })
 }
 
 impl Lowering {
@@ -46,7 +52,7 @@ impl Lowering {
             }
             other => other,
         };
-        let (adding, term, present) = self.term(operand, scale.is_none())?;
+        let Addend { adding, term, present } = self.addend(operand, scale.is_none())?;
         let adds_ones = term == Term::One;
         let same_rows = present.as_ref().is_none_or(|present| *present == adding);
         let total = place(sums, filter.clone().and(adding), term);
@@ -62,7 +68,8 @@ impl Lowering {
     /// A variance or a deviation of an operand that is a float.
     pub(super) fn spread(
         &mut self,
-        [is_of_sample, is_deviation]: [bool; 2],
+        is_of_sample: bool,
+        is_deviation: bool,
         operand: &Expr,
         filter: Predicate,
         sums: &mut Vec<Sum>,
@@ -82,19 +89,15 @@ impl Lowering {
         Ok(Aggregate::Spread(Spread { count, total, squares, units, is_of_sample, is_deviation }))
     }
 
-    /// The rows that add something, what they add, and, if known natively, the rows where the operand is not NULL.
-    fn term(&mut self, operand: &Expr, float: bool) -> Result<(Predicate, Term, Option<Predicate>)> {
-        let Some(value) = self.value(operand)? else {
-            return Ok((
-                Predicate::Constant(true),
-                Term::Opaque { expression: self.opaque(operand)?, float, model: None },
-                None,
-            ));
+    fn addend(&mut self, operand: &Expr, float: bool) -> Result<Addend> {
+        let value = match self.value(operand)? {
+            Some(value) if value.number.fits(&self.ranges()) => value,
+            unfitting => {
+                let model = unfitting.map(|value| value.number);
+                let term = Term::Opaque { expression: self.opaque(operand)?, float, model };
+                return Ok(Addend { adding: Predicate::Constant(true), term, present: None });
+            }
         };
-        if !value.number.fits(&self.ranges()) {
-            let term = Term::Opaque { expression: self.opaque(operand)?, float, model: Some(value.number) };
-            return Ok((Predicate::Constant(true), term, None));
-        }
         // A branch that adds zero is a filter, which lets blocks be skipped and stored totals be used.
         let (adding, number) = match value.number {
             Number::If(parts) if parts.2.is_zero() => (parts.0, parts.1),
@@ -102,7 +105,8 @@ impl Lowering {
             number => (Predicate::Constant(true), number),
         };
         let term = if number == Number::Exact(1) { Term::One } else { Term::Number(number) };
-        Ok((adding.clone().and(given(&adding, value.present.clone())), term, Some(value.present)))
+        let present_there = given(&adding, value.present.clone());
+        Ok(Addend { adding: adding.and(present_there), term, present: Some(value.present) })
     }
 }
 

@@ -16,8 +16,7 @@ use crate::syntax::tree::name_of;
 /// What is known of a parameter before the statement is bound.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Hint {
-    /// Its type, and a value that its place accepts.
-    pub sample: Option<(DataType, Value)>,
+    pub sample: Option<Sample>,
     /// Whether it is the operand of ANY or ALL.
     pub is_list: bool,
 }
@@ -37,14 +36,19 @@ pub(super) fn spelling_of(expr: &Expr) -> Option<&str> {
     }
 }
 
-type Sample = (DataType, Value);
+/// A parameter's type, and a value that its place accepts.
+#[derive(Debug, Clone)]
+pub(crate) struct Sample {
+    pub kind: DataType,
+    pub value: Value,
+}
 
 fn any(kind: DataType) -> Sample {
-    (kind.clone(), stand_in(&kind))
+    Sample { value: stand_in(&kind), kind }
 }
 
 fn words(sample: &str) -> Sample {
-    (DataType::Utf8, sample.into())
+    Sample { kind: DataType::Utf8, value: sample.into() }
 }
 
 fn timestamp() -> Sample {
@@ -61,7 +65,7 @@ fn argument_of(function: &str, place: usize) -> Option<Sample> {
         ("time_bucket", 0) => any(DataType::Interval(arrow::datatypes::IntervalUnit::MonthDayNano)),
         ("round" | "trunc" | "lag" | "lead" | "nth_value", 1) | ("ntile", 0) => any(DataType::Int64),
         _ if function.contains("quantile") || function.contains("percentile") => {
-            (DataType::Decimal128(38, 6), Value::Number("0.5".into()))
+            Sample { kind: DataType::Decimal128(38, 6), value: Value::Number("0.5".into()) }
         }
         _ => return None,
     })
@@ -84,7 +88,9 @@ impl Finder<'_> {
     }
 
     fn note_counts<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
-        exprs.into_iter().for_each(|expr| self.note(expr, any(DataType::Int64)));
+        for expr in exprs {
+            self.note(expr, any(DataType::Int64));
+        }
     }
 
     fn note_call(&mut self, function: &Function) {
@@ -141,11 +147,15 @@ impl VisitorMut for Finder<'_> {
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
         match &*expr {
             Expr::AnyOp { right, .. } | Expr::AllOp { right, .. } => {
-                self.hint_of(right).into_iter().for_each(|hint| hint.is_list = true);
+                if let Some(hint) = self.hint_of(right) {
+                    hint.is_list = true;
+                }
             }
             Expr::Like { pattern, escape_char, .. } | Expr::ILike { pattern, escape_char, .. } => {
                 self.note(pattern, words(""));
-                escape_char.iter().for_each(|escape| self.note(escape, words("\\")));
+                if let Some(escape) = escape_char {
+                    self.note(escape, words("\\"));
+                }
             }
             Expr::Interval(interval) if interval.leading_field.is_some() => self.note_counts([&*interval.value]),
             Expr::Interval(interval) => self.note(&interval.value, words("1 day")),

@@ -16,7 +16,8 @@ pub(super) fn balance(expr: &mut Expr) {
     if links.take(LONG).count() < LONG {
         return;
     }
-    let (mut rest, mut operands) = (take(expr), Vec::new());
+    let mut rest = take(expr);
+    let mut operands = Vec::new();
     loop {
         match rest {
             Expr::BinaryOp { left, op: inner, right } if inner == op => {
@@ -36,5 +37,7 @@ pub(super) fn balance(expr: &mut Expr) {
             });
         }
     }
-    operands.into_iter().for_each(|whole| *expr = whole);
+    if let Some(whole) = operands.pop() {
+        *expr = whole;
+    }
 }

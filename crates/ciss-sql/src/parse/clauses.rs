@@ -41,42 +41,70 @@ impl Clauses {
 
     /// Removes the clauses from the end of a statement's tokens.
     pub(super) fn take_from(tokens: &mut Vec<TokenWithSpan>) -> Result<Self> {
-        let is = |at: usize, keyword: &str| is_word(tokens, at, keyword);
-        let is_number = |at: usize| {
-            matches!(
-                tokens.get(at).map(|token| &token.token),
-                Some(Token::Number(..) | Token::Minus | Token::Placeholder(_))
-            )
-        };
-        // Which clause begins at a token, and how many keywords it has.
-        let clause_at = |at: usize| match () {
-            () if is(at, "error") && is(at + 1, "within") => Some((0, 2)),
-            () if is(at, "at") && is(at + 1, "confidence") => Some((1, 2)),
-            () if is(at, "within") && is_number(at + 1) => Some((2, 1)),
-            () => None,
-        };
-        let Some(first) = (0..tokens.len()).find(|&at| clause_at(at).is_some()) else { return Ok(Self::default()) };
-        let (mut values, mut current, mut at) = ([const { None::<String> }; 3], 0, first);
+        let mut clauses = Self::default();
+        let beginning = (0..tokens.len()).find_map(|at| Some((at, Clause::beginning_at(tokens, at)?)));
+        let Some((first, mut current)) = beginning else { return Ok(clauses) };
+        let mut at = first;
         while at < tokens.len() {
-            if let Some((clause, keywords)) = clause_at(at) {
-                if values[clause].replace(String::new()).is_some() {
+            if let Some(clause) = Clause::beginning_at(tokens, at) {
+                let text = clauses.text_of(clause);
+                if text.is_some() {
                     return Err(SqlError::syntax(format!("a clause is repeated{}", tokens[at].span.start)));
                 }
-                (current, at) = (clause, at + keywords);
-            } else {
-                let apart = matches!(tokens[at].token, Token::Number(..))
-                    && is_number(at - 1)
-                    && tokens[at - 1].token != Token::Minus;
-                values[current].get_or_insert_default().push_str(&format!(
-                    "{}{}",
-                    if apart { " " } else { "" },
-                    tokens[at].token
-                ));
-                at += 1;
+                *text = Some(String::new());
+                current = clause;
+                at += clause.keywords();
+                continue;
             }
+            let text = clauses.text_of(current).get_or_insert_default();
+            // Two numbers must not run together as one.
+            let follows_number = begins_number(tokens, at - 1) && tokens[at - 1].token != Token::Minus;
+            if follows_number && matches!(tokens[at].token, Token::Number(..)) {
+                text.push(' ');
+            }
+            text.push_str(&tokens[at].token.to_string());
+            at += 1;
         }
         tokens.truncate(first);
-        let [tolerance, confidence, time_limit] = values;
-        Ok(Self { tolerance, confidence, time_limit })
+        Ok(clauses)
     }
+
+    fn text_of(&mut self, clause: Clause) -> &mut Option<String> {
+        match clause {
+            Clause::Tolerance => &mut self.tolerance,
+            Clause::Confidence => &mut self.confidence,
+            Clause::TimeLimit => &mut self.time_limit,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Clause {
+    Tolerance,
+    Confidence,
+    TimeLimit,
+}
+
+impl Clause {
+    fn beginning_at(tokens: &[TokenWithSpan], at: usize) -> Option<Self> {
+        let is = |ahead: usize, keyword: &str| is_word(tokens, at + ahead, keyword);
+        match () {
+            () if is(0, "error") && is(1, "within") => Some(Self::Tolerance),
+            () if is(0, "at") && is(1, "confidence") => Some(Self::Confidence),
+            () if is(0, "within") && begins_number(tokens, at + 1) => Some(Self::TimeLimit),
+            () => None,
+        }
+    }
+
+    /// How many it begins with.
+    fn keywords(self) -> usize {
+        match self {
+            Self::Tolerance | Self::Confidence => 2,
+            Self::TimeLimit => 1,
+        }
+    }
+}
+
+fn begins_number(tokens: &[TokenWithSpan], at: usize) -> bool {
+    matches!(tokens.get(at).map(|token| &token.token), Some(Token::Number(..) | Token::Minus | Token::Placeholder(_)))
 }

@@ -30,11 +30,16 @@ pub(super) fn add_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         let Some(stage) = stages.last_mut() else { break };
         match (&tokens[at].token, *stage) {
             (Token::LParen, _) => {
-                *stage = if *stage == Stage::Opening { Stage::Other } else { *stage };
+                if *stage == Stage::Opening {
+                    *stage = Stage::Other;
+                }
                 // `trim(FROM text)` is no query.
                 stages.push(if is_word(&tokens, at.wrapping_sub(1), "trim") { Stage::Other } else { Stage::Opening });
             }
-            (Token::RParen, _) => stages.pop().into_iter().for_each(&mut finish),
+            (Token::RParen, _) => {
+                finish(*stage);
+                stages.pop();
+            }
             _ if SET_OPERATORS.into_iter().any(is) => finish(std::mem::replace(stage, Stage::Opening)),
             (_, Stage::Opening | Stage::InWithClauses) if is("from") => *stage = Stage::AfterFrom(at),
             (_, Stage::Opening) if is("with") => *stage = Stage::InWithClauses,
@@ -49,10 +54,13 @@ pub(super) fn add_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         return tokens;
     }
     lacking.sort_unstable();
-    let with_select = |(at, token): (usize, TokenWithSpan)| {
-        let added = lacking.binary_search(&at).is_ok().then(|| [Token::make_keyword("SELECT"), Token::Mul]);
-        let span = token.span;
-        added.into_iter().flatten().map(move |added| TokenWithSpan::new(added, span)).chain([token])
-    };
-    tokens.into_iter().enumerate().flat_map(with_select).collect()
+    let mut completed = Vec::with_capacity(tokens.len() + 2 * lacking.len());
+    for (at, token) in tokens.into_iter().enumerate() {
+        if lacking.binary_search(&at).is_ok() {
+            completed.push(TokenWithSpan::new(Token::make_keyword("SELECT"), token.span));
+            completed.push(TokenWithSpan::new(Token::Mul, token.span));
+        }
+        completed.push(token);
+    }
+    completed
 }

@@ -40,7 +40,10 @@ fn at_most(count: usize, limit: usize, what: &str) -> Result<()> {
 
 /// The parser backtracks within brackets, CASE and NOT, so they are checked first. It reads `position(…)` twice.
 pub(super) fn check_brackets(tokens: &[TokenWithSpan]) -> Result<()> {
-    let (mut doublings, mut cases, mut negations) = (Vec::<usize>::new(), 0usize, 0);
+    // For each open bracket, how many of those up to it are read twice.
+    let mut doublings: Vec<usize> = Vec::new();
+    let mut cases = 0usize;
+    let mut negations = 0;
     for (at, token) in tokens.iter().enumerate() {
         match token.token {
             Token::LParen | Token::LBracket | Token::LBrace => {
@@ -228,7 +231,8 @@ fn doubles(expr: &Expr) -> bool {
 }
 
 fn set_depth(query: &Query) -> usize {
-    let (mut deepest, mut pending) = (0, vec![(&*query.body, 1)]);
+    let mut deepest = 0;
+    let mut pending = vec![(&*query.body, 1)];
     while let Some((body, depth)) = pending.pop() {
         deepest = deepest.max(depth);
         if let SetExpr::SetOperation { left, right, .. } = body {

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::tokens_of;
 use crate::error::MAX_DEPTH;
 use crate::syntax::MAX_SQL_BYTES;
-use crate::syntax::grammar::{Grammar, is_word};
+use crate::syntax::grammar::{Grammar, depth_change, is_word};
 use crate::syntax::tree::{Aggregates, text, text_of};
 use crate::{Result, SqlError};
 
@@ -61,14 +61,6 @@ pub(super) fn write_out(
         tokens.splice(pivot.whole, tokens_of(&select)?);
     }
     Ok(tokens)
-}
-
-fn depth_change(token: &TokenWithSpan) -> isize {
-    match token.token {
-        Token::LParen => 1,
-        Token::RParen => -1,
-        _ => 0,
-    }
 }
 
 /// The first place from `start` on that is outside further brackets and passes a test, or else the end of these.
@@ -172,8 +164,15 @@ fn quoted(text: &str, quote: char) -> String {
     format!("{quote}{}{quote}", text.replace(quote, &format!("{quote}{quote}")))
 }
 
-/// A list of expressions, each as tokens, parsed, and with its alias.
-fn items(mut tokens: &Tokens) -> Result<Vec<(&Tokens, Expr, Option<Ident>)>> {
+/// One of a list of expressions.
+struct Item<'a> {
+    /// Those of the expression, without its alias.
+    tokens: &'a Tokens,
+    expr: Expr,
+    alias: Option<Ident>,
+}
+
+fn items(mut tokens: &Tokens) -> Result<Vec<Item<'_>>> {
     let mut items = Vec::new();
     while !tokens.is_empty() {
         let end = next_where(tokens, 0, |at| tokens[at].token == Token::Comma);
@@ -186,7 +185,7 @@ fn items(mut tokens: &Tokens) -> Result<Vec<(&Tokens, Expr, Option<Ident>)>> {
             [TokenWithSpan { token: Token::Word(word), .. }] => Some(Ident::new(&word.value)),
             other => return Err(SqlError::syntax(format!("PIVOT does not expect {}", sql_of(other)))),
         };
-        items.push((&tokens[..length], expr, alias));
+        items.push(Item { tokens: &tokens[..length], expr, alias });
         tokens = tokens.get(end + 1..).unwrap_or_default();
     }
     Ok(items)
@@ -196,23 +195,12 @@ impl Pivot<'_> {
     /// The SELECT that gives the same.
     fn select(&self, named_queries: &Tokens, aggregates: Aggregates<'_>, lister: Lister<'_>) -> Result<String> {
         let (column, listed) = split_at(self.on, "in");
-        let [(_, mut pivoted, None)] = <[_; 1]>::try_from(items(column)?).map_err(|_| one_column())? else {
-            return Err(one_column());
+        let Ok([Item { expr: mut pivoted, alias: None, .. }]) = <[_; 1]>::try_from(items(column)?) else {
+            return Err(SqlError::unsupported("a PIVOT on several columns; join them with ||"));
         };
         let (column, source) = (sql_of(column), sql_of(self.source));
         let values = match listed {
-            [] => {
-                let prefix = sql_of(named_queries);
-                let counts = format!(
-                    "SELECT {column} AS pivoted, count(*) FROM {source} WHERE ({column}) IS NOT NULL GROUP BY 1"
-                );
-                let sql = format!(
-                    "{prefix} SELECT CAST(pivoted AS VARCHAR) AS spelled FROM ({counts}) ORDER BY spelled LIMIT {}",
-                    MAX_PIVOT_COLUMNS + 1
-                );
-                let test = |value: String| (format!("CAST({column} AS VARCHAR) = {}", quoted(&value, '\'')), value);
-                lister(&sql)?.into_iter().map(test).collect()
-            }
+            [] => found_values(&column, &source, named_queries, lister)?,
             [_, inner @ .., _] if !is_word(inner, 0, "select") => listed_values(&column, inner)?,
             _ => return Err(SqlError::unsupported("a PIVOT whose IN is not a list of values")),
         };
@@ -223,8 +211,8 @@ impl Pivot<'_> {
             )));
         }
         let mut used = columns_in(&mut pivoted)?;
-        for (_, call, _) in &mut calls {
-            used.extend(columns_in(call)?);
+        for call in &mut calls {
+            used.extend(columns_in(&mut call.expr)?);
         }
         used.sort();
         used.dedup();
@@ -233,16 +221,16 @@ impl Pivot<'_> {
             ([], used) => format!("* EXCLUDE ({})", used.join(", ")),
             (keys, _) => sql_of(keys),
         }];
-        for (test, value) in &values {
+        for PivotValue { test, name: value } in &values {
             if calls.is_empty() {
                 columns.push(format!("count(*) FILTER (WHERE {test}) AS {}", quoted(value, '"')));
             }
-            for (call, _, alias) in &calls {
-                let suffix = alias
-                    .as_ref()
-                    .map(|alias| alias.value.clone())
-                    .or((calls.len() > 1).then(|| sql_of(call).replace(' ', "").to_lowercase()));
-                let name = suffix.map_or(value.clone(), |suffix| format!("{value}_{suffix}"));
+            for Item { tokens: call, alias, .. } in &calls {
+                let name = match alias {
+                    Some(alias) => format!("{value}_{}", alias.value),
+                    None if calls.len() > 1 => format!("{value}_{}", sql_of(call).replace(' ', "").to_lowercase()),
+                    None => value.clone(),
+                };
                 columns.push(format!("{} AS {}", filtered(call, test, aggregates)?, quoted(&name, '"')));
             }
         }
@@ -250,13 +238,29 @@ impl Pivot<'_> {
     }
 }
 
-fn one_column() -> SqlError {
-    SqlError::unsupported("a PIVOT on several columns; join them with ||")
+/// A value of the pivoted column.
+struct PivotValue {
+    /// The condition that a row has it.
+    test: String,
+    name: String,
 }
 
-/// The test and the name of each value in a list.
-fn listed_values(column: &str, list: &Tokens) -> Result<Vec<(String, String)>> {
-    let value = |(tokens, mut value, alias): (&Tokens, Expr, Option<Ident>)| {
+/// The values that a column has in the rows of `source`.
+fn found_values(column: &str, source: &str, named_queries: &Tokens, lister: Lister<'_>) -> Result<Vec<PivotValue>> {
+    let prefix = sql_of(named_queries);
+    let counts = format!("SELECT {column} AS pivoted, count(*) FROM {source} WHERE ({column}) IS NOT NULL GROUP BY 1");
+    let sql = format!(
+        "{prefix} SELECT CAST(pivoted AS VARCHAR) AS spelled FROM ({counts}) ORDER BY spelled LIMIT {}",
+        MAX_PIVOT_COLUMNS + 1
+    );
+    let value =
+        |name: String| PivotValue { test: format!("CAST({column} AS VARCHAR) = {}", quoted(&name, '\'')), name };
+    Ok(lister(&sql)?.into_iter().map(value).collect())
+}
+
+/// The values in the list of an IN.
+fn listed_values(column: &str, list: &Tokens) -> Result<Vec<PivotValue>> {
+    let value = |Item { tokens, expr: mut value, alias }: Item<'_>| {
         let mut spelled = sql_of(tokens);
         // A bare word is a value here.
         if let Expr::Identifier(word) = &value {
@@ -272,7 +276,7 @@ fn listed_values(column: &str, list: &Tokens) -> Result<Vec<(String, String)>> {
         } else {
             format!("({column}) = {spelled}")
         };
-        (test, alias.map_or(name, |alias| alias.value))
+        PivotValue { test, name: alias.map_or(name, |alias| alias.value) }
     };
     Ok(items(list)?.into_iter().map(value).collect())
 }

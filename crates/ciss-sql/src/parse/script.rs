@@ -13,7 +13,8 @@ fn tokens(script: &str) -> (Vec<TokenWithSpan>, bool) {
 
 /// Turns the locations of tokens, which must be asked for in order, into places in their text.
 pub(super) fn offsets_in(script: &str) -> impl FnMut(Location) -> usize {
-    let (mut characters, mut here) = (script.char_indices().peekable(), (1, 1));
+    let mut characters = script.char_indices().peekable();
+    let mut here = (1, 1);
     move |location: Location| {
         while let Some((_, character)) = characters.next_if(|_| here < (location.line, location.column)) {
             here = if character == '\n' { (here.0 + 1, 1) } else { (here.0, here.1 + 1) };
@@ -25,8 +26,10 @@ pub(super) fn offsets_in(script: &str) -> impl FnMut(Location) -> usize {
 /// The statements of a script. From a malformed token on, the rest is one statement, which reports it.
 pub fn split_statements(script: &str) -> Vec<&str> {
     let mut offset_of = offsets_in(script);
-    let ((tokens, whole), mut statements) = (tokens(script), Vec::new());
-    let (mut start, mut after_last) = (None, 0);
+    let (tokens, whole) = tokens(script);
+    let mut statements = Vec::new();
+    let mut start = None;
+    let mut after_last = 0;
     for token in tokens {
         if token.token == Token::SemiColon {
             let end = offset_of(token.span.start);
@@ -36,7 +39,11 @@ pub fn split_statements(script: &str) -> Vec<&str> {
             start = Some(offset_of(token.span.start));
         }
     }
-    statements.extend(start.or((!whole).then_some(after_last)).map(|start| script[start..].trim()));
+    match start {
+        Some(start) => statements.push(script[start..].trim()),
+        None if !whole => statements.push(script[after_last..].trim()),
+        None => {}
+    }
     statements
 }
 

@@ -37,7 +37,10 @@ impl<'a> Aggregation<'a> {
         let is_label = |call: &AggregateFunction| call.func.name() == "grouping";
         let calls: Vec<&AggregateFunction> = all_calls.iter().copied().filter(|call| !is_label(call)).collect();
         let has_sets = sets.is_some();
-        let mut grouping = Grouping { sets: sets.unwrap_or_else(|| vec![vec![true; keys.len()]]), labels: Vec::new() };
+        let mut grouping = match sets {
+            Some(sets) => Grouping { sets, labels: Vec::new() },
+            None => without_subtotals(keys.len()),
+        };
         let mut columns: Vec<usize> = (0..keys.len()).collect();
         let mut add_label = |tested: &[Expr], columns: &mut Vec<usize>| -> Fit<()> {
             let values = absences(&grouping.sets, &keys, tested)?;
@@ -58,6 +61,11 @@ impl<'a> Aggregation<'a> {
         }
         Ok(Self { keys, calls, grouping: (!grouping.labels.is_empty()).then_some(grouping), columns })
     }
+}
+
+/// A plain GROUP BY of so many keys, as the one set that has them all.
+pub(super) fn without_subtotals(keys: usize) -> Grouping {
+    Grouping { sets: vec![vec![true; keys]], labels: Vec::new() }
 }
 
 fn call_of(expr: &Expr) -> Fit<&AggregateFunction> {

@@ -42,7 +42,7 @@ fn swapped(aggregate: &Aggregate) -> Option<LogicalPlan> {
 
     let bare = |expr: &Expr| expr.clone().unalias_nested().data;
     let mut conditions = Vec::new();
-    for (own, operator, other) in equalities_of(join)? {
+    for Equality { own, operator, other } in equalities_of(join)? {
         let place = keys.iter().position(|key| bare(key) == bare(&own))?;
         conditions.push(binary_expr(Expr::from(aggregate.schema.qualified_field(place)), operator, other));
     }
@@ -50,10 +50,9 @@ fn swapped(aggregate: &Aggregate) -> Option<LogicalPlan> {
         Some(condition) => Arc::new(LogicalPlan::Filter(Filter::try_new(condition.clone(), join.left.clone()).ok()?)),
         None => join.left.clone(),
     };
-    let groups =
-        Arc::new(LogicalPlan::Aggregate(Aggregate::try_new(rows, keys.clone(), aggregate.aggr_expr.clone()).ok()?));
+    let groups = Aggregate::try_new(rows, keys.clone(), aggregate.aggr_expr.clone()).ok()?;
     let semi = Join::try_new(
-        groups,
+        Arc::new(LogicalPlan::Aggregate(groups)),
         join.right.clone(),
         Vec::new(),
         conjunction(conditions),
@@ -74,8 +73,16 @@ fn uses_only(expr: &Expr, schema: &DFSchema) -> bool {
     !expr.exists(is_foreign).unwrap_or(true)
 }
 
-/// A join's conditions with the left side's operand first, if each is `=` or `IS NOT DISTINCT FROM` between the sides.
-fn equalities_of(join: &Join) -> Option<Vec<(Expr, Operator, Expr)>> {
+/// `=` or `IS NOT DISTINCT FROM` between the sides of a join.
+struct Equality {
+    /// The left side's operand.
+    own: Expr,
+    operator: Operator,
+    other: Expr,
+}
+
+/// A join's conditions, if each is an equality.
+fn equalities_of(join: &Join) -> Option<Vec<Equality>> {
     let equality = |condition: Expr| {
         let Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Eq | Operator::IsNotDistinctFrom), right }) =
             condition
@@ -83,14 +90,15 @@ fn equalities_of(join: &Join) -> Option<Vec<(Expr, Operator, Expr)>> {
             return None;
         };
         let (own, other) = if uses_only(&left, join.left.schema()) { (left, right) } else { (right, left) };
-        (uses_only(&own, join.left.schema()) && uses_only(&other, join.right.schema())).then_some((*own, op, *other))
+        let is_between_sides = uses_only(&own, join.left.schema()) && uses_only(&other, join.right.schema());
+        is_between_sides.then_some(Equality { own: *own, operator: op, other: *other })
     };
     conditions_of(join).into_iter().map(equality).collect()
 }
 
 /// Whether the right side is an aggregation, and the join equates each of its keys with a value of the same type.
 pub(super) fn has_one_partner_at_most(join: &Join) -> bool {
-    let column = |(own, _, other): (Expr, Operator, Expr)| {
+    let column = |Equality { own, other, .. }| {
         let place = join.right.schema().index_of_column(other.try_as_col()?).ok()?;
         let own = crate::dialect::try_type_of(&own, join.left.schema()).ok()?;
         let other = join.right.schema().field(place).data_type();

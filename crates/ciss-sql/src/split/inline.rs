@@ -4,10 +4,11 @@ use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
-use crate::fit::{Fit, Unfit, unfit};
+use crate::fit::{Fit, rewrite_up, unfit};
 
 /// Subqueries that each use the last one's column twice would otherwise double an expression at every step.
 const MAX_INLINED_NODES: usize = 20_000;
+const MAX_INLINED_DEPTH: usize = 128;
 
 /// Drops aliases, and replaces each column of `schema` and each scalar subquery.
 pub(super) fn inline(
@@ -17,7 +18,7 @@ pub(super) fn inline(
     mut subquery: impl FnMut(&LogicalPlan) -> Fit<Expr>,
 ) -> Fit<Expr> {
     let mut nodes = 0;
-    let mut replace = |node: Expr| -> Fit<Transformed<Expr>> {
+    let replace = |node: Expr| -> Fit<Transformed<Expr>> {
         Ok(match node {
             Expr::Alias(alias) => Transformed::yes(*alias.expr),
             Expr::Column(name) => {
@@ -42,19 +43,12 @@ pub(super) fn inline(
             other => Transformed::no(other),
         })
     };
-    let mut obstacle: Option<Unfit> = None;
-    let inlined = expr.transform_up(|node| {
-        Ok(replace(node).unwrap_or_else(|unfit| {
-            obstacle = Some(unfit);
-            Transformed::new(Expr::default(), true, TreeNodeRecursion::Stop)
-        }))
-    });
-    obstacle.map_or_else(|| Ok(inlined?.data), Err)
+    rewrite_up(expr, replace)
 }
 
 /// The nodes of an expression, with the deep ones weighing so much that depth is bounded too.
 fn size(expr: &Expr, depth: usize) -> usize {
-    let mut nodes = if depth > 128 { MAX_INLINED_NODES } else { 1 };
+    let mut nodes = if depth > MAX_INLINED_DEPTH { MAX_INLINED_NODES } else { 1 };
     let _ = expr.apply_children(|child| {
         nodes += size(child, depth + 1);
         Ok(TreeNodeRecursion::Continue)

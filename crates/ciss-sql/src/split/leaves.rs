@@ -4,7 +4,7 @@ use ciss_exec::{Expression, Grouping, Node, Sums};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan};
 
-use super::aggregation::Aggregation;
+use super::aggregation::{Aggregation, without_subtotals};
 use super::plans::{has_node, is_flat};
 use super::{Part, Splitter};
 use crate::Result;
@@ -39,6 +39,7 @@ struct SharedScan {
     users: Vec<User>,
 }
 
+/// One aggregation that a scan serves.
 #[derive(Clone)]
 struct User {
     plan: LogicalPlan,
@@ -76,8 +77,7 @@ impl SharedScan {
 impl User {
     /// The same aggregation as subtotals of a scan by more keys.
     fn rekeyed(&self, own: &[Expr], all: &[Expr]) -> Self {
-        let mut grouping =
-            self.grouping.clone().unwrap_or_else(|| Grouping { sets: vec![vec![true; own.len()]], labels: Vec::new() });
+        let mut grouping = self.grouping.clone().unwrap_or_else(|| without_subtotals(own.len()));
         for set in &mut grouping.sets {
             *set = all.iter().map(|key| own.iter().zip(&*set).any(|(own, &has)| has && own == key)).collect();
         }
@@ -96,16 +96,36 @@ fn has_few_groups(lowered: &Lowered) -> bool {
 impl Splitter<'_> {
     /// Lowers the leaves of a plan, and adds a view for each aggregation that they answer.
     pub(super) fn find_leaves(&mut self, plan: &LogicalPlan) -> Result<Vec<LeafPlan>> {
+        let mut scans = self.shared_scans(plan)?;
+        let mut leaves = Vec::new();
+        // A scan by more keys can serve those by fewer as its subtotals, in the same pass.
+        scans.sort_by_key(|scan| scan.keys.len());
+        while let Some(scan) = scans.pop() {
+            if let Some(merged) = scan.with_subtotals(&scans)
+                && let Some((lowered, users)) = self.lower_scan(merged)?
+                && has_few_groups(&lowered)
+            {
+                scans.retain(|other| !scan.serves(other));
+                leaves.push(self.add_views(leaves.len(), lowered, users));
+                continue;
+            }
+            if let Some((lowered, users)) = self.lower_scan(scan)? {
+                leaves.push(self.add_views(leaves.len(), lowered, users));
+            }
+        }
+        Ok(leaves)
+    }
+
+    /// The outermost aggregations that may be leaves, by the scan that each needs.
+    fn shared_scans(&mut self, plan: &LogicalPlan) -> Result<Vec<SharedScan>> {
         let mut scans: Vec<SharedScan> = Vec::new();
         let mut failure = None;
         plan.apply_with_subqueries(|node| {
+            let has_scan = || scans.iter().flat_map(|scan| &scan.users).any(|user| user.plan == *node);
+            if matches!(node, LogicalPlan::RecursiveQuery(_)) || self.is_answered(node) || has_scan() {
+                return Ok(TreeNodeRecursion::Jump);
+            }
             let added = match node {
-                LogicalPlan::RecursiveQuery(_) => return Ok(TreeNodeRecursion::Jump),
-                _ if self.is_answered(node)
-                    || scans.iter().flat_map(|scan| &scan.users).any(|user| user.plan == *node) =>
-                {
-                    return Ok(TreeNodeRecursion::Jump);
-                }
                 LogicalPlan::Aggregate(aggregate) => self.add_aggregation(node, aggregate, &mut scans),
                 LogicalPlan::Distinct(Distinct::All(input)) if is_flat(input) => {
                     self.add_distinct(node, input, &mut scans)
@@ -121,25 +141,7 @@ impl Splitter<'_> {
                 }
             })
         })?;
-        failure.map_or(Ok(()), Err)?;
-
-        let mut leaves = Vec::new();
-        // A scan by more keys can serve those by fewer as its subtotals, in the same pass.
-        scans.sort_by_key(|scan| scan.keys.len());
-        while let Some(scan) = scans.pop() {
-            if let Some(merged) = scan.with_subtotals(&scans) {
-                let lowered = self.lower_scan(merged)?.filter(|(lowered, _)| has_few_groups(lowered));
-                if let Some((lowered, users)) = lowered {
-                    scans.retain(|other| !scan.serves(other));
-                    leaves.push(self.add_views(leaves.len(), lowered, users));
-                    continue;
-                }
-            }
-            if let Some((lowered, users)) = self.lower_scan(scan)? {
-                leaves.push(self.add_views(leaves.len(), lowered, users));
-            }
-        }
-        Ok(leaves)
+        failure.map_or(Ok(scans), Err)
     }
 
     fn lower_scan(
@@ -186,12 +188,8 @@ impl Splitter<'_> {
         let mut relation = Relation::default();
         let keys = self.flatten(input, &mut relation)?;
         let columns = (0..keys.len()).collect();
-        add_user(
-            User { plan: plan.clone(), calls: Vec::new(), grouping: None, columns, has_subtotals: false },
-            relation,
-            keys,
-            scans,
-        );
+        let user = User { plan: plan.clone(), calls: Vec::new(), grouping: None, columns, has_subtotals: false };
+        add_user(user, relation, keys, scans);
         Ok(())
     }
 }

@@ -3,21 +3,22 @@
 use arrow::compute::concat_batches;
 use ciss_exec::Node;
 use ciss_scan::{ScanError, Wanted};
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, Filter, LogicalPlan, Operator, Window};
 
 use super::Splitter;
 use super::plans::{has_node, is_flat, kept_by};
 use crate::SqlError;
-use crate::fit::{Fit, Unfit, unfit};
+use crate::fit::{Fit, RETURNS_ROWS, Unfit, unfit};
 use crate::general::{Pace, sorted_by_columns, steps};
-use crate::lower::{self, Leading, Relation};
+use crate::lower::{self, Leading, LoweredListing, Relation};
 
 /// What the steps above some rows keep of them.
 enum Kept {
     All,
     /// So many, in no order that the statement gives.
-    Some(usize),
+    AtMost(usize),
     Leading(Leading),
 }
 
@@ -27,15 +28,18 @@ fn listed_rows(mut plan: &LogicalPlan) -> Fit<(&LogicalPlan, Kept)> {
     while !is_flat(plan) {
         kept = match (plan, kept) {
             (LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_), kept) => kept,
-            (LogicalPlan::Limit(limit), _) => {
-                Some(kept_by(limit)?.end).filter(|&end| end < usize::MAX).map_or(Kept::All, Kept::Some)
-            }
+            (LogicalPlan::Limit(limit), _) => match kept_by(limit)?.end {
+                usize::MAX => Kept::All,
+                end => Kept::AtMost(end),
+            },
             (LogicalPlan::Sort(sort), kept) => {
-                let count = sort.fetch.or(if let Kept::Some(count) = kept { Some(count) } else { None });
-                let first = count.zip(sort.expr.first()).filter(|_| is_flat(&sort.input));
-                first.map_or(Kept::All, |(count, key)| {
-                    Kept::Leading(Leading { partition: Vec::new(), key: key.clone(), count })
-                })
+                let count = sort.fetch.or(if let Kept::AtMost(count) = kept { Some(count) } else { None });
+                match (count, sort.expr.first()) {
+                    (Some(count), Some(key)) if is_flat(&sort.input) => {
+                        Kept::Leading(Leading { partition: Vec::new(), key: key.clone(), count })
+                    }
+                    _ => Kept::All,
+                }
             }
             (LogicalPlan::Filter(filter), _) => match first_of_each(filter) {
                 Some((rows, leading)) => return Ok((rows, Kept::Leading(leading))),
@@ -48,8 +52,6 @@ fn listed_rows(mut plan: &LogicalPlan) -> Fit<(&LogicalPlan, Kept)> {
     Ok((plan, kept))
 }
 
-pub(super) const RETURNS_ROWS: &str = "it returns rows, not sums";
-
 /// The rows under a rank that a filter bounds.
 fn first_of_each(filter: &Filter) -> Option<(&LogicalPlan, Leading)> {
     split_conjunction(&filter.predicate).into_iter().find_map(|condition| {
@@ -57,10 +59,13 @@ fn first_of_each(filter: &Filter) -> Option<(&LogicalPlan, Leading)> {
         else {
             return None;
         };
-        let datafusion::scalar::ScalarValue::Int64(Some(count)) = *right.as_literal()? else { return None };
+        let ScalarValue::Int64(Some(count)) = *right.as_literal()? else { return None };
         let window = window_of(&filter.input, left)?;
         let Expr::WindowFunction(call) = window.window_expr[0].clone().unalias_nested().data else { return None };
-        let key = call.params.order_by.first().filter(|_| matches!(call.fun.name(), "row_number" | "rank"))?.clone();
+        if !matches!(call.fun.name(), "row_number" | "rank") {
+            return None;
+        }
+        let key = call.params.order_by.first()?.clone();
         Some((&*window.input, Leading { partition: call.params.partition_by, key, count: count.try_into().ok()? }))
     })
 }
@@ -86,7 +91,7 @@ fn window_of<'a>(plan: &'a LogicalPlan, column: &Expr) -> Option<&'a Window> {
 impl Splitter<'_> {
     /// The rows that a statement begins with, or those of them that it could keep.
     pub(super) fn list(&mut self, statement: &LogicalPlan) -> Fit<Node> {
-        let (plan, mut kept) = listed_rows(statement)?;
+        let (plan, kept) = listed_rows(statement)?;
         // Sums that a small table is compared with may be estimated.
         if self.is_small(plan) && has_node(plan, |node| matches!(node, LogicalPlan::Aggregate(_))) {
             return unfit(RETURNS_ROWS);
@@ -94,18 +99,19 @@ impl Splitter<'_> {
         let mut relation = Relation::default();
         let columns = self.flatten(plan, &mut relation)?;
         let mut leading = None;
-        if let Kept::Leading(Leading { partition, key, count }) = &mut kept {
+        if let Kept::Leading(Leading { partition, key, count }) = &kept {
             let partition = self.inline_all(partition, plan.schema(), &columns)?;
-            let value = self.inline_all(std::slice::from_ref(&key.expr), plan.schema(), &columns)?.remove(0);
+            let value = self.inlined(&key.expr, plan.schema(), &columns)?;
             leading = Some(Leading { partition, key: key.with_expr(value), count: *count });
         }
-        let (leaf, columns, ranking) = lower::listing(&self.compiler, relation, columns, leading, self.interrupt)?;
+        let LoweredListing { leaf, columns, ranking } =
+            lower::listing(&self.compiler, relation, columns, leading, self.interrupt)?;
         let Some((scan, passes)) = self.answerer.lister(leaf)? else { return unfit(RETURNS_ROWS) };
         let mut rows_of = |wanted| match scan.list(&columns.fields, wanted, passes) {
             Err(ScanError::Declined(reason)) => unfit(reason),
             listed => columns.of(listed.map_err(SqlError::from)?).map_err(Unfit::from),
         };
-        let Kept::Some(count) = kept else {
+        let Kept::AtMost(count) = kept else {
             return Ok(Node::Unordered(rows_of(ranking.map_or(Wanted::All, Wanted::Leading))?));
         };
 

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch};
+use arrow::datatypes::Schema;
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator};
 
@@ -53,8 +54,9 @@ impl Splitter<'_> {
                     others.push(condition.clone());
                     continue;
                 };
-                let foreign = self.inline_all(std::slice::from_ref(foreign), many.schema(), &own)?.remove(0);
-                pairs.push(foreign.eq(self.inline_all(std::slice::from_ref(key), few.schema(), &slots)?.remove(0)));
+                let foreign = self.inlined(foreign, many.schema(), &own)?;
+                let key = self.inlined(key, few.schema(), &slots)?;
+                pairs.push(foreign.eq(key));
             }
             let Some((is_found, looked_up)) = self.lookups(pairs, &batch, &extended)? else { continue };
             let in_order = |few: &[Expr]| if small == 1 { [&own[..], few].concat() } else { [few, &own[..]].concat() };
@@ -63,7 +65,8 @@ impl Splitter<'_> {
             if join.join_type == JoinType::Left {
                 return Ok(Some(in_order(&only_where(others, looked_up)?)));
             }
-            relation.conditions.extend([is_found].into_iter().chain(others));
+            relation.conditions.push(is_found);
+            relation.conditions.extend(others);
             return Ok(Some(in_order(&looked_up)));
         }
         Ok(None)
@@ -78,7 +81,7 @@ impl Splitter<'_> {
     ) -> Fit<Option<(Expr, Vec<Expr>)>> {
         let fields = batch.schema_ref().fields().iter().enumerate();
         let fields: Vec<_> = fields.map(|(place, field)| (**field).clone().with_name(slot_name(place))).collect();
-        let own = DFSchema::try_from(arrow::datatypes::Schema::new(fields))?;
+        let own = DFSchema::try_from(Schema::new(fields))?;
         let both = relation.tables.iter().try_fold(own.clone(), |all, table| all.join(&table.schema))?;
         let (mut foreign, mut keys) = (Vec::new(), Vec::new());
         for equality in equalities {
@@ -92,9 +95,10 @@ impl Splitter<'_> {
             keys.push(self.compiler.compile(&right, &own, Vec::new())?.run(used, batch.num_rows())?);
             foreign.push(*left);
         }
-        let Some(index) = LookupIndex::new(&keys)?.filter(|_| keys.iter().all(|key| !key.data_type().is_null())) else {
+        let Some(index) = LookupIndex::new(&keys)? else { return Ok(None) };
+        if keys.iter().any(|key| key.data_type().is_null()) {
             return Ok(None);
-        };
+        }
         let index = Arc::new(index);
         let lookup = |values: ArrayRef| index.call(values, foreign.clone());
         let is_found = lookup(Arc::new(BooleanArray::from(vec![true; batch.num_rows()])));

@@ -1,13 +1,13 @@
 //! `IN (subquery)`, as a join to a dimension or as a set of keys.
 
 use datafusion::common::DFSchema;
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::expr::InSubquery;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, lit};
 
 use super::Splitter;
 use super::plans::{has_node, is_flat, stands_alone};
-use crate::fit::{Fit, Unfit, unfit};
+use crate::fit::{Fit, Unfit, rewrite_up, unfit};
 use crate::lower::Relation;
 use crate::{SqlError, dialect};
 
@@ -26,7 +26,7 @@ impl Splitter<'_> {
         if !is_one_table || self.is_small(plan) || !stands_alone(plan) || plan.schema().fields().len() != 1 {
             return Ok(false);
         }
-        let tested = self.inline_all(std::slice::from_ref(expr), schema, columns)?.remove(0);
+        let tested = self.inlined(expr, schema, columns)?;
         if tested.try_as_col().is_none() || expr.get_type(schema)? != *plan.schema().field(0).data_type() {
             return Ok(false);
         }
@@ -35,8 +35,10 @@ impl Splitter<'_> {
         let Some(table) = joined.tables.get(relation.tables.len()) else { return Ok(false) };
         let is_smaller =
             relation.tables.iter().any(|other| other.snapshot.table().rows() > table.snapshot.table().rows());
-        let column = key.try_as_col().and_then(|key| table.schema.maybe_index_of_column(key)).filter(|_| is_smaller);
-        if column.map(|column| table.snapshot.dimension(column, self.interrupt)).transpose()?.flatten().is_none() {
+        let Some(column) = key.try_as_col().and_then(|key| table.schema.maybe_index_of_column(key)) else {
+            return Ok(false);
+        };
+        if !is_smaller || table.snapshot.dimension(column, self.interrupt)?.is_none() {
             return Ok(false);
         }
         joined.conditions.push(tested.eq(key));
@@ -46,15 +48,10 @@ impl Splitter<'_> {
 
     /// The expression with the exact members in the place of each IN's subquery.
     pub(super) fn with_members(&mut self, expr: &Expr, schema: &DFSchema) -> Fit<Expr> {
-        let mut obstacle = None;
-        let replaced = expr.clone().transform_up(|node| {
-            let Expr::InSubquery(test) = &node else { return Ok(Transformed::no(node)) };
-            Ok(self.membership(test, schema).map(Transformed::yes).unwrap_or_else(|unfit| {
-                obstacle = Some(unfit);
-                Transformed::new(Expr::default(), true, TreeNodeRecursion::Stop)
-            }))
-        });
-        obstacle.map_or_else(|| Ok(replaced?.data), Err)
+        rewrite_up(expr.clone(), |node| match &node {
+            Expr::InSubquery(test) => self.membership(test, schema).map(Transformed::yes),
+            _ => Ok(Transformed::no(node)),
+        })
     }
 
     fn membership(&mut self, InSubquery { expr, subquery, negated }: &InSubquery, schema: &DFSchema) -> Fit<Expr> {

@@ -29,7 +29,7 @@ use self::plans::{reads_table, stands_alone};
 use crate::batches::batch_of;
 use crate::declared::Declared;
 use crate::dialect::Compiler;
-use crate::fit::{Fit, Unfit, unfit};
+use crate::fit::{Fit, RETURNS_ROWS, reason_or_failure, unfit};
 use crate::lower::LeafPlan;
 use crate::{Query, Result};
 
@@ -114,22 +114,19 @@ impl<'a> Splitter<'a> {
 
     pub fn split(mut self) -> Result<Split> {
         let plan = &self.query.statement.plan;
-        let mut not_listed = listing::RETURNS_ROWS.to_owned();
-        match self.list(plan) {
-            Ok(node) => self.listed = Some(node),
-            Err(Unfit::Because(reason)) => not_listed = reason,
-            Err(Unfit::Failed(error)) => return Err(error),
-        }
+        let not_listed = match reason_or_failure(self.list(plan))? {
+            Ok(node) => {
+                self.listed = Some(node);
+                RETURNS_ROWS.to_owned()
+            }
+            Err(reason) => reason,
+        };
         let mut leaves = if self.listed.is_some() { Vec::new() } else { self.find_leaves(plan)? };
         let remainder = match leaves.is_empty() && self.listed.is_none() {
             true => unfit(self.obstacle.take().unwrap_or(not_listed)),
             false => remainder::lower(&mut self, plan),
         };
-        let mut remainder = match remainder {
-            Ok(node) => Ok(node),
-            Err(Unfit::Because(reason)) => Err(reason),
-            Err(Unfit::Failed(error)) => return Err(error),
-        };
+        let mut remainder = reason_or_failure(remainder)?;
         let is_worked_on = |leaf: usize| remainder.as_ref().map_or(true, |node| node.combines_groups_of(leaf));
         if (0..leaves.len()).any(|leaf| is_worked_on(leaf) && leaves[leaf].listed_groups() > MOST_COMBINED_GROUPS) {
             leaves.clear();
@@ -140,11 +137,8 @@ impl<'a> Splitter<'a> {
             leaves[leaf].request.shortlist = Some(shortlist);
         }
         let answered = self.answered.into_iter().map(|(plan, batch)| Part { plan, node: Node::Values(batch) });
-        Ok(Split {
-            leaves,
-            remainder,
-            parts: self.views.into_iter().map(LeafView::into_part).chain(answered).collect(),
-        })
+        let parts = self.views.into_iter().map(LeafView::into_part).chain(answered).collect();
+        Ok(Split { leaves, remainder, parts })
     }
 
     /// Whether a subtree reads so little, or gives so little, that its rows can be held as constants.

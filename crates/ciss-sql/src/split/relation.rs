@@ -12,7 +12,7 @@ use super::inline::inline;
 use super::plans::{conditions_of, sides_of};
 use crate::declared::Declared;
 use crate::fit::{Fit, Unfit, unfit};
-use crate::lower::{Relation, Source};
+use crate::lower::{JoinedTable, Relation};
 
 /// Columns that are NULL but where all the conditions hold.
 pub(super) fn only_where(conditions: Vec<Expr>, columns: Vec<Expr>) -> Fit<Vec<Expr>> {
@@ -21,13 +21,14 @@ pub(super) fn only_where(conditions: Vec<Expr>, columns: Vec<Expr>) -> Fit<Vec<E
 }
 
 impl Splitter<'_> {
-    /// The expressions in terms of `columns`, with the exact values of each subquery in its place.
-    pub fn inline_all(&mut self, exprs: &[Expr], schema: &DFSchema, columns: &[Expr]) -> Fit<Vec<Expr>> {
-        let mut each = |expr: &Expr| {
-            let expr = self.with_members(expr, schema)?;
-            inline(expr, schema, |place| columns[place].clone(), |plan| self.value_of(plan))
-        };
-        exprs.iter().map(&mut each).collect()
+    /// An expression in terms of `columns`, with the exact values of each subquery in its place.
+    pub(super) fn inlined(&mut self, expr: &Expr, schema: &DFSchema, columns: &[Expr]) -> Fit<Expr> {
+        let expr = self.with_members(expr, schema)?;
+        inline(expr, schema, |place| columns[place].clone(), |plan| self.value_of(plan))
+    }
+
+    pub(super) fn inline_all(&mut self, exprs: &[Expr], schema: &DFSchema, columns: &[Expr]) -> Fit<Vec<Expr>> {
+        exprs.iter().map(|expr| self.inlined(expr, schema, columns)).collect()
     }
 
     fn value_of(&mut self, subquery: &LogicalPlan) -> Fit<Expr> {
@@ -52,7 +53,7 @@ impl Splitter<'_> {
                     count => Arc::new((*scan.projected_schema).clone().replace_qualifier(format!("#{count}").as_str())),
                 };
                 let columns = schema.iter().map(Expr::from).collect();
-                relation.tables.push(Source { snapshot: snapshot.clone(), schema, left_join: None });
+                relation.tables.push(JoinedTable { snapshot: snapshot.clone(), schema, left_join: None });
                 Ok(columns)
             }
             LogicalPlan::SubqueryAlias(alias) => self.flatten(&alias.input, relation),
@@ -65,15 +66,17 @@ impl Splitter<'_> {
                 let columns = self.flatten(&filter.input, relation)?;
                 for condition in split_conjunction(&filter.predicate) {
                     if !self.join_members(condition, filter.input.schema(), &columns, relation)? {
-                        let inlined =
-                            self.inline_all(std::slice::from_ref(condition), filter.input.schema(), &columns)?;
-                        relation.conditions.extend(inlined.into_iter().flat_map(split_conjunction_owned));
+                        let inlined = self.inlined(condition, filter.input.schema(), &columns)?;
+                        relation.conditions.extend(split_conjunction_owned(inlined));
                     }
                 }
                 Ok(columns)
             }
             LogicalPlan::Join(join) if matches!(join.join_type, JoinType::Inner | JoinType::Left) => {
-                self.look_up(join, relation)?.map_or_else(|| self.flatten_join(join, relation), Ok)
+                match self.look_up(join, relation)? {
+                    Some(columns) => Ok(columns),
+                    None => self.flatten_join(join, relation),
+                }
             }
             LogicalPlan::Aggregate(_) => unfit("it aggregates the result of another aggregation"),
             other => unfit(obstacle(other)),

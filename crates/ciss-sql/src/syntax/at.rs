@@ -3,7 +3,7 @@
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::grammar::is_word;
+use super::grammar::{depth_change, is_word};
 use super::tree::text_of;
 use crate::{Result, SqlError};
 
@@ -82,7 +82,8 @@ pub(crate) fn write_as_arguments(mut tokens: Vec<TokenWithSpan>) -> Result<Vec<T
         tokens[at + 2].token = Token::SingleQuotedString(unit.marker().into());
         tokens[at + 3].token = Token::Comma;
         tokens.remove(at);
-        let (start, end) = (at - alias_length(&tokens[..at]), end_of_brackets(&tokens, at));
+        let start = at - alias_length(&tokens[..at]);
+        let end = end_of_brackets(&tokens, at);
         tokens[start..end].rotate_left(at - start);
         next = at;
     }
@@ -114,9 +115,11 @@ fn alias_length(tokens: &[TokenWithSpan]) -> usize {
 /// The place after the bracket that closes the one at `open`.
 fn end_of_brackets(tokens: &[TokenWithSpan], open: usize) -> usize {
     let mut depth = 0;
-    let closes = |token: &TokenWithSpan| {
-        depth += isize::from(*token == Token::LParen) - isize::from(*token == Token::RParen);
-        depth == 0
-    };
-    tokens[open..].iter().position(closes).map_or(tokens.len(), |close| open + close + 1)
+    for (at, token) in tokens.iter().enumerate().skip(open) {
+        depth += depth_change(token);
+        if depth == 0 {
+            return at + 1;
+        }
+    }
+    tokens.len()
 }

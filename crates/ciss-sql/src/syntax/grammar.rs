@@ -63,6 +63,15 @@ pub(crate) fn is_word(tokens: &[TokenWithSpan], at: usize, keyword: &str) -> boo
         if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(keyword))
 }
 
+/// How many brackets deeper a token leads.
+pub(crate) fn depth_change(token: &TokenWithSpan) -> isize {
+    match token.token {
+        Token::LParen => 1,
+        Token::RParen => -1,
+        _ => 0,
+    }
+}
+
 /// Writes out `**`, `ISNULL`, `IN ?` and a FILTER without WHERE, and drops the hint `MATERIALIZED`.
 pub(crate) fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let mut plain: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());

@@ -53,8 +53,9 @@ impl WithScopes {
 
     pub fn leave(&mut self, query: &Query) {
         self.0.truncate(self.0.len() - query.with.as_ref().map_or(0, |with| with.cte_tables.len()));
-        let defined = self.0.iter_mut().filter(|clause| std::ptr::eq(clause.query, query));
-        defined.for_each(|clause| clause.is_defined = true);
+        for clause in &mut self.0 {
+            clause.is_defined |= std::ptr::eq(clause.query, query);
+        }
     }
 
     /// Whether a name is that of a clause which is complete.

@@ -1,6 +1,6 @@
 //! The tables that a SELECT names.
 
-use datafusion::sql::sqlparser::ast::{Ident, JoinConstraint, JoinOperator, TableFactor, TableWithJoins};
+use datafusion::sql::sqlparser::ast::{Ident, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins};
 
 /// The tables of a FROM clause, and whether any join shares columns between them.
 #[derive(Default)]
@@ -11,7 +11,15 @@ pub(crate) struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn add(&mut self, tables: &'a mut TableWithJoins) {
+    pub fn of(from: &'a mut [TableWithJoins]) -> Self {
+        let mut tables = Self::default();
+        for joined in from {
+            tables.add(joined);
+        }
+        tables
+    }
+
+    fn add(&mut self, tables: &'a mut TableWithJoins) {
         use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
         for join in &tables.joins {
             if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) =
@@ -40,4 +48,9 @@ pub(crate) fn alias_of(factor: &TableFactor) -> Option<Ident> {
         TableFactor::Table { name, .. } => name.0.last()?.as_ident().cloned(),
         _ => None,
     }
+}
+
+/// `AS name`, with no names for the columns.
+pub(crate) fn plain_alias(name: Ident) -> TableAlias {
+    TableAlias { explicit: true, name, columns: Vec::new(), at: None }
 }

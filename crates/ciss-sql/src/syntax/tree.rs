@@ -150,7 +150,8 @@ impl VisitorMut for Copier {
     type Break = SqlError;
 
     fn pre_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<SqlError> {
-        (self.depth, self.nodes_left) = (self.depth + 1, self.nodes_left.saturating_sub(1));
+        self.depth += 1;
+        self.nodes_left = self.nodes_left.saturating_sub(1);
         match self.nodes_left {
             0 => ControlFlow::Break(SqlError::Limit(
                 "the statement is too large with its aliases and calls written out".into(),

@@ -5,13 +5,13 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableAlias, TableFactor, VisitorMut,
+    Expr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableFactor, VisitorMut,
 };
 
 use super::stars::{leave_out_version, write_out_stars};
 use crate::syntax::at::{AtClause, VERSION_COLUMN};
 use crate::syntax::scopes::WithScopes;
-use crate::syntax::tables::{Tables, alias_of};
+use crate::syntax::tables::{Tables, alias_of, plain_alias};
 use crate::syntax::tree::flow;
 use crate::{Result, SqlError};
 
@@ -86,7 +86,9 @@ impl VisitorMut for Finder<'_> {
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
         let scope = self.scopes.pop().unwrap_or_default();
         flow(self.body(&mut query.body, &scope))?;
-        self.scopes.last_mut().into_iter().for_each(|outer| outer.qualifiers.extend(scope.qualifiers.iter().cloned()));
+        if let Some(outer) = self.scopes.last_mut() {
+            outer.qualifiers.extend(scope.qualifiers);
+        }
         self.clauses.leave(query);
         ControlFlow::Continue(())
     }
@@ -109,34 +111,38 @@ impl Finder<'_> {
     }
 
     fn select(&mut self, select: &mut Select, scope: &Scope) -> Result<()> {
-        let mut tables = Tables::default();
-        select.from.iter_mut().for_each(|from| tables.add(from));
+        let tables = Tables::of(&mut select.from);
         let aliases: Vec<Ident> = tables.factors.iter().filter_map(|factor| alias_of(factor)).collect();
         let has_own = tables.factors.iter().any(|factor| self.stored(factor).is_some_and(|(_, has_own)| has_own));
         let mut showing = Vec::new();
         for factor in tables.factors {
-            let (stored, own_alias) = (self.stored(factor), alias_of(factor));
-            let (TableFactor::Table { name, alias, args, .. }, Some(own_alias)) = (factor, own_alias) else { continue };
+            let stored = self.stored(factor);
+            let Some(own_alias) = alias_of(factor) else { continue };
+            let TableFactor::Table { name, alias, args, .. } = factor else { continue };
             let at = args.as_ref().and_then(|arguments| AtClause::of(&arguments.args));
             let Some((table, is_own)) = stored else {
-                if at.is_some() && self.clauses.hides(&name.to_string()) {
+                if at.is_none() {
+                    continue;
+                }
+                if self.clauses.hides(&name.to_string()) {
                     return Err(SqlError::Invalid(format!("AT follows a stored table, and {name} is a WITH clause")));
                 }
-                if at.is_some() && self.has_others {
+                if self.has_others {
                     return Err(SqlError::Invalid(format!("AT follows a stored table, and {name} is none")));
                 }
                 // The binder says that there is no such table.
-                args.take_if(|_| at.is_some());
+                *args = None;
                 continue;
             };
             if args.is_some() && at.is_none() {
                 continue;
             }
-            let alias =
-                alias.get_or_insert(TableAlias { explicit: true, name: own_alias, columns: Vec::new(), at: None });
+            let alias = alias.get_or_insert(plain_alias(own_alias));
             let is_asked_for = scope.has_bare_name && !has_own || scope.qualifiers.contains(&alias.name.value);
             let shows_version = is_asked_for && !is_own && alias.columns.is_empty();
-            showing.extend(shows_version.then(|| alias.name.clone()));
+            if shows_version {
+                showing.push(alias.name.clone());
+            }
             *name = ObjectName::from(Ident::with_quote('"', Mention::name_of(self.mentions.len())));
             *args = None;
             self.mentions.push(Mention { table, at, shows_version });
@@ -148,7 +154,9 @@ impl Finder<'_> {
         if is_shared {
             write_out_stars(&mut select.projection, &aliases, tables.has_using)?;
         }
-        select.projection.iter_mut().for_each(|item| leave_out_version(item, &showing));
+        for item in &mut select.projection {
+            leave_out_version(item, &showing);
+        }
         Ok(())
     }
 }

@@ -35,7 +35,8 @@ pub struct Dated {
 impl Dated {
     /// The version's rows, from the snapshot at this place among a statement's tables.
     pub(crate) fn view(&self, place: usize, shows_version: bool) -> Result<Arc<dyn TableSource>> {
-        let (table, version) = (self.snapshot.table(), self.version as i64);
+        let table = self.snapshot.table();
+        let version = self.version as i64;
         let layout = table.layout();
         let source = Declared { place, schema: lower_case_schema(table) };
         let mut rows = LogicalPlanBuilder::scan(format!("#stamped {place}").as_str(), Arc::new(source), None)?;

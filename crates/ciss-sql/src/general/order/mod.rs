@@ -22,26 +22,26 @@ use self::by_round::{in_rounds, lists_recursion};
 pub(super) use self::by_stratum::in_strata;
 pub(crate) use self::by_stratum::{Pace, steps};
 use self::streamed::stands_alone;
-use super::plans::{ENDLESS, Names, all_columns, project};
+use super::plans::{ENDLESS, FreshNames, all_columns, project};
 use super::running::Context;
 
 /// The rows of one branch of a result.
-pub(super) struct Part {
+pub(super) struct Branch {
     pub plan: LogicalPlan,
     /// Whether they are yet to be sorted by their columns. That waits until they are known not to be too many.
     pub needs_sorting: bool,
 }
 
-/// An analysed plan as parts that are run in turn, with every choice of rows made by their contents.
-pub(super) fn settle(plan: LogicalPlan, names: &Names, context: &Context) -> Result<Vec<Part>> {
+/// An analysed plan as branches that are run in turn, with every choice of rows made by their contents.
+pub(super) fn settle(plan: LogicalPlan, names: &FreshNames, context: &Context) -> Result<Vec<Branch>> {
     let plan = plan.transform_down_with_subqueries(limit_before_numbering)?.data;
     let plan = plan.transform_up_with_subqueries(|node| match node {
         LogicalPlan::Limit(limit) if !is_endless(&limit) => settle_limit(limit, context).map(Transformed::yes),
         other => ties::break_ties(other, names),
     })?;
-    let mut parts = Vec::new();
-    add_parts(plan.data, &mut parts)?;
-    Ok(parts)
+    let mut branches = Vec::new();
+    add_branches(plan.data, &mut branches)?;
+    Ok(branches)
 }
 
 /// Whether a plan only filters and lists the rows of a file, whose own order gives no sample away.
@@ -53,14 +53,14 @@ pub(super) fn lists_file(plan: &LogicalPlan) -> Result<bool> {
     Ok(matches!(step, LogicalPlan::TableScan(scan) if super::FeedProvider::of(scan).is_some()) && !reads_table(plan)?)
 }
 
-fn add_parts(plan: LogicalPlan, parts: &mut Vec<Part>) -> Result<()> {
+fn add_branches(plan: LogicalPlan, branches: &mut Vec<Branch>) -> Result<()> {
     match plan {
         LogicalPlan::Union(union) => {
-            union.inputs.into_iter().try_for_each(|branch| add_parts(Arc::unwrap_or_clone(branch), parts))?
+            union.inputs.into_iter().try_for_each(|branch| add_branches(Arc::unwrap_or_clone(branch), branches))?
         }
-        _ => parts.push(match in_full_order(&plan)? {
-            Some(plan) => Part { plan, needs_sorting: false },
-            None => Part { plan, needs_sorting: true },
+        _ => branches.push(match in_full_order(&plan)? {
+            Some(plan) => Branch { plan, needs_sorting: false },
+            None => Branch { plan, needs_sorting: true },
         }),
     }
     Ok(())
@@ -98,7 +98,9 @@ fn limit_before_numbering(node: LogicalPlan) -> Result<Transformed<LogicalPlan>>
     if let LogicalPlan::Limit(limit) = &node
         && let LogicalPlan::Projection(selection) = &*limit.input
         && let LogicalPlan::Window(window) = &*selection.input
-        && let Some(wanted) = rows_wanted(limit)?.filter(|wanted| *wanted < ENDLESS && only_numbers(window))
+        && let Some(wanted) = rows_wanted(limit)?
+        && wanted < ENDLESS
+        && only_numbers(window)
     {
         let rows = LogicalPlanBuilder::from(window.input.clone()).limit(0, Some(wanted))?.build()?;
         let numbered = LogicalPlan::Window(Window { input: Arc::new(rows), ..window.clone() });
@@ -121,11 +123,6 @@ fn settle_limit(limit: Limit, context: &Context) -> Result<LogicalPlan> {
 
 /// The plan with the ties of its ORDER BY broken, if it has an order that does not come from the stored one.
 fn in_full_order(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
-    let below = |input: &LogicalPlan| {
-        in_full_order(input)?
-            .map(|input| plan.clone().map_children(|_| Ok(Transformed::yes(input.clone()))))
-            .transpose()
-    };
     Ok(match plan {
         LogicalPlan::Sort(sort) => {
             let mut keys = sort.expr.clone();
@@ -135,7 +132,10 @@ fn in_full_order(plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
         LogicalPlan::Limit(limit) if !is_endless(limit) => Some(plan.clone()),
         LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => Some(plan.clone()),
         LogicalPlan::Window(window) if numbers_a_limit(window) => Some(plan.clone()),
-        _ if keeps_order(plan) => below(plan.inputs()[0])?.map(|rebuilt| rebuilt.data),
+        _ if keeps_order(plan) => match in_full_order(plan.inputs()[0])? {
+            Some(input) => Some(plan.clone().map_children(|_| Ok(Transformed::yes(input.clone())))?.data),
+            None => None,
+        },
         LogicalPlan::Values(_) | LogicalPlan::EmptyRelation(_) => Some(plan.clone()),
         LogicalPlan::RecursiveQuery(_) | LogicalPlan::Union(_) if !reads_table(plan)? => Some(plan.clone()),
         _ => None,
@@ -176,7 +176,7 @@ fn sorted_by_columns(input: LogicalPlan, fetch: Option<usize>) -> LogicalPlan {
 }
 
 /// The plan with the keys of its ORDER BY as further columns, and the order by those. Without one, that is empty.
-pub(super) fn with_sort_keys(plan: &LogicalPlan, names: &Names) -> Result<(LogicalPlan, Vec<SortExpr>)> {
+pub(super) fn with_sort_keys(plan: &LogicalPlan, names: &FreshNames) -> Result<(LogicalPlan, Vec<SortExpr>)> {
     let input = match plan {
         LogicalPlan::Sort(sort) => {
             let added: Vec<Column> = sort.expr.iter().map(|_| names.fresh()).collect();

@@ -11,13 +11,13 @@ use datafusion::logical_expr::{
 
 use super::{add_tie_breakers, numbers_a_limit, with_sort_keys};
 use crate::dialect::columns_of;
-use crate::general::plans::{Names, keep_columns, numbering};
+use crate::general::plans::{FreshNames, keep_columns, numbering};
 
 const ORDERED_AGGREGATES: [&str; 4] = ["first_value", "last_value", "nth_value", "array_agg"];
 const ORDERED_WINDOWS: [&str; 4] = ["row_number", "ntile", "lag", "lead"];
 
 /// Has the rows' contents break the ties in one node, and in the windows straight below it.
-pub(super) fn break_ties(node: LogicalPlan, names: &Names) -> Result<Transformed<LogicalPlan>> {
+pub(super) fn break_ties(node: LogicalPlan, names: &FreshNames) -> Result<Transformed<LogicalPlan>> {
     let node = match node {
         LogicalPlan::Projection(_) | LogicalPlan::Distinct(Distinct::On(_)) => {
             let used = columns_in(&node.expressions());
@@ -47,7 +47,7 @@ fn ordered_call(expr: &Expr) -> Option<&AggregateFunction> {
 }
 
 /// All the calls break their ties alike, so that `first(a)` and `first(b)` come from one row.
-fn settle_aggregate(aggregate: Aggregate, names: &Names) -> Result<LogicalPlan> {
+fn settle_aggregate(aggregate: Aggregate, names: &FreshNames) -> Result<LogicalPlan> {
     let (input, input_order) = with_sort_keys(&aggregate.input, names)?;
     let operands = aggregate.aggr_expr.iter().filter_map(ordered_call).flat_map(|call| call.params.args.clone());
     let operands: Vec<Expr> = operands.collect();
@@ -66,7 +66,7 @@ fn settle_aggregate(aggregate: Aggregate, names: &Names) -> Result<LogicalPlan> 
 }
 
 /// The keys that come before the tie-breakers must be those of DISTINCT ON, which are equal within a group.
-fn settle_distinct(distinct: DistinctOn, names: &Names) -> Result<LogicalPlan> {
+fn settle_distinct(distinct: DistinctOn, names: &FreshNames) -> Result<LogicalPlan> {
     let (input, input_order) = with_sort_keys(&distinct.input, names)?;
     let mut order = distinct.sort_expr.clone().unwrap_or_default();
     add_tie_breakers(&mut order, distinct.on_expr.clone());
@@ -89,7 +89,7 @@ fn ordered_window(expr: &Expr) -> Option<&WindowFunction> {
 }
 
 /// Settles the windows of one SELECT. `used` are the columns that the steps above them use.
-fn settle_windows(node: LogicalPlan, mut used: Vec<Expr>, names: &Names) -> Result<Transformed<LogicalPlan>> {
+fn settle_windows(node: LogicalPlan, mut used: Vec<Expr>, names: &FreshNames) -> Result<Transformed<LogicalPlan>> {
     if !matches!(node, LogicalPlan::Filter(_) | LogicalPlan::Window(_)) {
         return Ok(Transformed::no(node));
     }
@@ -108,7 +108,12 @@ fn settle_windows(node: LogicalPlan, mut used: Vec<Expr>, names: &Names) -> Resu
 
 /// More keys in the window itself would change which rows are peers. So the rows are numbered in the full order
 /// beforehand, which leaves them sorted so, and a test of the numbers keeps the optimiser from dropping that step.
-fn sorted_first(window: &Window, call: &WindowFunction, mut used: Vec<Expr>, names: &Names) -> Result<LogicalPlan> {
+fn sorted_first(
+    window: &Window,
+    call: &WindowFunction,
+    mut used: Vec<Expr>,
+    names: &FreshNames,
+) -> Result<LogicalPlan> {
     let (input, input_order) = with_sort_keys(&window.input, names)?;
     used.retain(|expr| expr.try_as_col().is_some_and(|column| input.schema().has_column(column)));
     let mut order = call.params.order_by.clone();

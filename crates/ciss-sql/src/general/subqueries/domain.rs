@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
 };
 
 use crate::general::order::with_sort_keys;
-use crate::general::plans::{Names, all_columns, join_on, numbering, or_zero, project, sorted};
+use crate::general::plans::{FreshNames, all_columns, join_on, numbering, or_zero, project, sorted};
 
 /// The aggregates that give 0, and not NULL, for no rows.
 const COUNTS: [&str; 2] = ["count", "regr_count"];
@@ -49,7 +49,7 @@ pub(super) fn outer_columns(plan: &LogicalPlan) -> Vec<Column> {
 pub(super) struct Domain<'a> {
     outer: &'a LogicalPlan,
     columns: Vec<Column>,
-    names: &'a Names,
+    names: &'a FreshNames,
 }
 
 /// A plan's rows for every member of a domain.
@@ -70,7 +70,7 @@ fn same(left: &[Column], right: &[Column]) -> Vec<Expr> {
 }
 
 impl<'a> Domain<'a> {
-    pub fn of(subquery: &LogicalPlan, outer: &'a LogicalPlan, names: &'a Names) -> Result<Self> {
+    pub fn of(subquery: &LogicalPlan, outer: &'a LogicalPlan, names: &'a FreshNames) -> Result<Self> {
         let mut columns = outer_columns(subquery);
         columns.retain(|column| outer.schema().has_column(column));
         let has_float =
@@ -151,7 +151,9 @@ impl<'a> Domain<'a> {
         match plan {
             LogicalPlan::Projection(_) => expressions.extend(as_exprs(&keys)),
             LogicalPlan::SubqueryAlias(alias) => {
-                keys.iter_mut().for_each(|key| key.relation = Some(alias.alias.clone()))
+                for key in &mut keys {
+                    key.relation = Some(alias.alias.clone());
+                }
             }
             LogicalPlan::Window(_) => {
                 expressions = expressions.into_iter().map(|call| partitioned(call, &keys)).collect::<Result<_>>()?

@@ -22,11 +22,11 @@ use datafusion::logical_expr::{
 use self::domain::{Domain, outer_columns, refuse};
 use self::outer::{Outer, compared_values};
 use super::order::with_sort_keys;
-use super::plans::{Names, all_columns, filtered, keep_columns, project, sorted};
+use super::plans::{FreshNames, all_columns, filtered, keep_columns, project, sorted};
 use crate::dialect::GROUP_BY_ALL;
 
 /// Rewrites the innermost subqueries first, so that each refers only to its own parent and to those further out.
-pub(super) fn unnest(plan: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
+pub(super) fn unnest(plan: LogicalPlan, names: &FreshNames) -> Result<LogicalPlan> {
     let rewritten = plan.transform_up_with_subqueries(|node| {
         let has_subqueries = node.expressions().iter().any(has_subquery);
         Ok(Transformed::yes(match node {
@@ -112,7 +112,7 @@ fn are_alike(value: &Expr, subquery: &LogicalPlan, outer: &DFSchema) -> bool {
     })
 }
 
-fn unnest_filter(filter: Filter, names: &Names) -> Result<LogicalPlan> {
+fn unnest_filter(filter: Filter, names: &FreshNames) -> Result<LogicalPlan> {
     let schema = filter.input.schema().clone();
     let (mut plain, mut semi_joins, mut rest) = (Vec::new(), Vec::new(), Vec::new());
     for condition in split_conjunction_owned(filter.predicate) {
@@ -131,7 +131,7 @@ fn unnest_filter(filter: Filter, names: &Names) -> Result<LogicalPlan> {
 }
 
 /// Joins lose the order of the node's input, so that is sorted again.
-fn unnest_expressions(node: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
+fn unnest_expressions(node: LogicalPlan, names: &FreshNames) -> Result<LogicalPlan> {
     let (rows, order) = with_sort_keys(node.inputs()[0], names)?;
     let mut outer = Outer::new(rows, names);
     let preserver = NamePreserver::new(&node);
@@ -157,7 +157,7 @@ fn rebuilt(node: &LogicalPlan, mut expressions: Vec<Expr>, input: LogicalPlan) -
 }
 
 /// The binder selects the columns that ORDER BY needs, but not those that its subqueries do.
-fn unnest_sort(mut sort: Sort, names: &Names) -> Result<LogicalPlan> {
+fn unnest_sort(mut sort: Sort, names: &FreshNames) -> Result<LogicalPlan> {
     let schema = sort.input.schema().clone();
     if let LogicalPlan::Projection(selection) = &*sort.input {
         let mut columns = selection.expr.clone();
@@ -181,7 +181,7 @@ fn has_idle_keys(aggregate: &Aggregate) -> bool {
 }
 
 /// The one row of an aggregation without its keys, with their values beside it.
-fn unnest_total(aggregate: Aggregate, names: &Names) -> Result<LogicalPlan> {
+fn unnest_total(aggregate: Aggregate, names: &FreshNames) -> Result<LogicalPlan> {
     let total = LogicalPlan::Aggregate(Aggregate::try_new(aggregate.input, Vec::new(), aggregate.aggr_expr)?);
     let total = unnest_expressions(total, names)?;
     let keys = aggregate.group_expr.into_iter().zip(aggregate.schema.columns());
@@ -190,7 +190,7 @@ fn unnest_total(aggregate: Aggregate, names: &Names) -> Result<LogicalPlan> {
     unnest_expressions(project(total, columns)?, names)
 }
 
-fn unnest_join(mut join: Join, names: &Names) -> Result<LogicalPlan> {
+fn unnest_join(mut join: Join, names: &FreshNames) -> Result<LogicalPlan> {
     let schema = join.schema.clone();
     let is_inner = join.join_type == JoinType::Inner;
     let late_condition = join.filter.take_if(|condition| is_inner && has_subquery(condition));
@@ -214,7 +214,7 @@ fn unnest_join(mut join: Join, names: &Names) -> Result<LogicalPlan> {
 }
 
 /// Each subquery in the condition is joined to the side that it refers to.
-fn unnest_outer_join_condition(join: &mut Join, condition: Expr, names: &Names) -> Result<Expr> {
+fn unnest_outer_join_condition(join: &mut Join, condition: Expr, names: &FreshNames) -> Result<Expr> {
     let rewritten = condition.transform_up(|node| {
         let Some(subquery) = subquery_of(&node) else { return Ok(Transformed::no(node)) };
         let used: Vec<Column> =

@@ -12,7 +12,7 @@ use datafusion::logical_expr::{
 use super::domain::{Domain, outer_columns, refuse};
 use super::subquery_of;
 use crate::dialect::{self, Meeting};
-use crate::general::plans::{Names, all_columns, filtered, join_on, or_zero, project};
+use crate::general::plans::{FreshNames, all_columns, filtered, join_on, or_zero, project};
 
 /// The rows that subqueries are answered for.
 pub(super) struct Outer<'a> {
@@ -21,11 +21,11 @@ pub(super) struct Outer<'a> {
     pub joined: LogicalPlan,
     /// Each subquery so far, and what replaced it. DISTINCT ON needs its keys to stay those of its ORDER BY.
     answers: Vec<(Expr, Expr)>,
-    names: &'a Names,
+    names: &'a FreshNames,
 }
 
 impl<'a> Outer<'a> {
-    pub fn new(rows: LogicalPlan, names: &'a Names) -> Self {
+    pub fn new(rows: LogicalPlan, names: &'a FreshNames) -> Self {
         Self { joined: rows.clone(), rows, answers: Vec::new(), names }
     }
 

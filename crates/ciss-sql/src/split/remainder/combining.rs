@@ -6,7 +6,7 @@ use datafusion::common::NullEquality;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, ExprSchemable, Join, JoinType, LogicalPlan, Union, cast, lit, when};
 
-use super::slots::{Rows, Slot, schema_of};
+use super::slots::{Slot, SlottedNode, schema_of};
 use crate::dialect;
 use crate::fit::{Fit, unfit};
 use crate::places::slot;
@@ -31,12 +31,12 @@ fn common_type(first: &DataType, second: &DataType) -> Fit<Option<DataType>> {
     Ok(Some(either.get_type(&schema)?))
 }
 
-fn slot_as(rows: &Rows, place: usize, kind: &DataType) -> Expr {
+fn slot_as(rows: &SlottedNode, place: usize, kind: &DataType) -> Expr {
     if rows.slots[place].kind == *kind { slot(place) } else { cast(slot(place), kind.clone()) }
 }
 
 impl Splitter<'_> {
-    pub(super) fn union(&mut self, union: &Union) -> Fit<Rows> {
+    pub(super) fn union(&mut self, union: &Union) -> Fit<SlottedNode> {
         let branches = union.inputs.iter().map(|branch| self.rows(branch)).collect::<Fit<Vec<_>>>()?;
         let mut slots = Vec::new();
         for column in 0..union.schema.fields().len() {
@@ -58,10 +58,10 @@ impl Splitter<'_> {
             inputs.push(Node::Project(Box::new(branch.node), columns));
         }
         let columns = (0..slots.len()).collect();
-        Ok(Rows::new(Node::Union(inputs), slots, columns))
+        Ok(SlottedNode::new(Node::Union(inputs), slots, columns))
     }
 
-    pub(super) fn join(&mut self, plan: &LogicalPlan, join: &Join) -> Fit<Rows> {
+    pub(super) fn join(&mut self, plan: &LogicalPlan, join: &Join) -> Fit<SlottedNode> {
         let keeps_unpaired = match (join.join_type, join.null_equality) {
             (JoinType::Inner, NullEquality::NullEqualsNothing) => [false, false],
             (JoinType::Left, NullEquality::NullEqualsNothing) => [true, false],
@@ -108,11 +108,11 @@ impl Splitter<'_> {
         let unseen = if is_semi && self.is_outermost(plan) { UnseenGroups::Spared } else { UnseenGroups::Settled };
         let node =
             Node::Join(Box::new([left.node, right.node]), ciss_exec::Join { keys, condition, keeps_unpaired, unseen });
-        Ok(Rows::new(node, slots, columns))
+        Ok(SlottedNode::new(node, slots, columns))
     }
 
     /// Two slots as keys of one type, unless they need more than that to be compared.
-    fn key(&self, sides: &mut [Rows; 2], places: [usize; 2]) -> Fit<Option<[usize; 2]>> {
+    fn key(&self, sides: &mut [SlottedNode; 2], places: [usize; 2]) -> Fit<Option<[usize; 2]>> {
         let [left, right] = [0, 1].map(|side| &sides[side].slots[places[side]]);
         let Some(kind) = common_type(&left.kind, &right.kind)? else { return Ok(None) };
         let mut key = [0; 2];

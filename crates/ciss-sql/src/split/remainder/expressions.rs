@@ -7,7 +7,7 @@ use ciss_exec::{Computed, Expression, Formula, Node};
 use datafusion::logical_expr::{Expr, ExprSchemable};
 
 use super::formula::Arithmetic;
-use super::slots::{Rows, Scope, Slot, places_in, schema_of};
+use super::slots::{Scope, Slot, SlottedNode, places_in, schema_of};
 use crate::split::Splitter;
 use crate::{Result, dialect};
 
@@ -49,11 +49,12 @@ impl Splitter<'_> {
 
     pub(super) fn condition(&self, slots: &[Slot], expr: Expr) -> Result<Expression> {
         let scope = self.scope(slots)?;
-        scope.compile(&dialect::coerce(expr, &scope.schema)?.cast_to(&DataType::Boolean, &scope.schema)?, true)
+        let condition = dialect::coerce(expr, &scope.schema)?.cast_to(&DataType::Boolean, &scope.schema)?;
+        scope.compile(&condition, true)
     }
 
     /// The slots of some expressions of slots, which are added where they are new.
-    pub(super) fn add_slots(&self, rows: &mut Rows, exprs: Vec<Expr>) -> Result<Vec<usize>> {
+    pub(super) fn add_slots(&self, rows: &mut SlottedNode, exprs: Vec<Expr>) -> Result<Vec<usize>> {
         if let Some(places) = exprs.iter().map(as_slot).collect() {
             return Ok(places);
         }
@@ -62,11 +63,13 @@ impl Splitter<'_> {
         let (mut places, mut added) = (Vec::new(), Vec::new());
         for expr in exprs {
             let expr = dialect::coerce(expr, &scope.schema)?;
-            places.push(as_slot(&expr).unwrap_or(expressions.len()));
-            if as_slot(&expr).is_none() {
-                added.push(Slot { kind: expr.get_type(&scope.schema)?, may_be_estimate: scope.may_be_estimate(&expr) });
-                expressions.push(scope.compile(&expr, false)?);
+            if let Some(place) = as_slot(&expr) {
+                places.push(place);
+                continue;
             }
+            places.push(expressions.len());
+            added.push(Slot { kind: expr.get_type(&scope.schema)?, may_be_estimate: scope.may_be_estimate(&expr) });
+            expressions.push(scope.compile(&expr, false)?);
         }
         rows.slots.extend(added);
         rows.wrap(|input| Node::Project(input, expressions));

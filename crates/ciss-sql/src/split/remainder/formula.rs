@@ -38,18 +38,20 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// The field of an operand's value.
+    /// The field of an operand's value. The next field says whether it is present.
     fn operand(&mut self, expr: &Expr) -> usize {
-        2 * self.operands.iter().position(|known| known == expr).unwrap_or_else(|| {
-            self.operands.push(expr.clone());
-            self.operands.len() - 1
-        })
+        if let Some(place) = self.operands.iter().position(|known| known == expr) {
+            return 2 * place;
+        }
+        self.operands.push(expr.clone());
+        2 * (self.operands.len() - 1)
     }
 
     fn value(&mut self, expr: &Expr) -> Result<Option<Value>> {
-        let kind = some!(
-            Some(expr.get_type(&self.scope.schema)?).filter(|kind| kind.is_numeric() && *kind != DataType::Float32)
-        );
+        let kind = expr.get_type(&self.scope.schema)?;
+        if !kind.is_numeric() || kind == DataType::Float32 {
+            return Ok(None);
+        }
         if let Some(ScalarValue::Float64(constant)) =
             self.scope.compiler.constant(expr).and_then(|value| value.cast_to(&DataType::Float64).ok())
         {
@@ -80,10 +82,14 @@ impl Builder<'_> {
                 self.value(left)?.zip(self.value(right)?).map(|(left, right)| left.combine(operator, right))
             }
             Expr::Case(case) => {
-                let otherwise = case.else_expr.as_ref().map(|otherwise| self.value(otherwise)).transpose()?;
-                let mut value = some!(otherwise.unwrap_or(Some(Value::null(true))));
+                let mut value = match &case.else_expr {
+                    Some(otherwise) => some!(self.value(otherwise)?),
+                    None => Value::null(true),
+                };
                 for (condition, then) in branches(case).rev() {
-                    value = some!(Value::choose(some!(self.logic(true, &condition)?), some!(self.value(then)?), value));
+                    let condition = some!(self.logic(true, &condition)?);
+                    let then = some!(self.value(then)?);
+                    value = some!(Value::choose(condition, then, value));
                 }
                 Some(value)
             }

@@ -9,19 +9,19 @@ mod slots;
 
 use std::ops::Range;
 
-use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
-use arrow::datatypes::DataType;
+use arrow::datatypes::FieldRef;
 use ciss_exec::{Node, Order, SortKey, UnseenGroups};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr, Values};
 
-use self::slots::{Rows, Slot};
+use self::slots::{Slot, SlottedNode};
 use super::Splitter;
 use super::inline::inline;
 use super::leaves::LeafView;
 use super::plans::{has_node, is_flat, kept_by, reads_table};
 use crate::batches::batch_of;
+use crate::dialect;
 use crate::fit::{Fit, unfit};
 use crate::places::slot;
 
@@ -37,29 +37,27 @@ impl Splitter<'_> {
         self.views.iter().find(|view| view.plan == *plan)
     }
 
-    fn rows(&mut self, plan: &LogicalPlan) -> Fit<Rows> {
+    fn rows(&mut self, plan: &LogicalPlan) -> Fit<SlottedNode> {
         if let Some(view) = self.view_of(plan) {
             return Ok(leaf_rows(view));
         }
-        if let Some(Node::Unordered(batch) | Node::Values(batch)) = self.listed.as_ref().filter(|_| is_flat(plan)) {
-            let rows = Rows::constant(batch.clone());
-            return Ok(Rows { node: self.listed.take().unwrap_or(rows.node), ..rows });
+        if let Some(Node::Unordered(batch) | Node::Values(batch)) = &self.listed
+            && is_flat(plan)
+        {
+            let rows = SlottedNode::constant(batch.clone());
+            return Ok(SlottedNode { node: self.listed.take().unwrap_or(rows.node), ..rows });
         }
         if self.listed.is_none() && !has_node(plan, |node| self.view_of(node).is_some()) && reads_table(plan) {
-            return match self.is_small(plan) {
-                true => Ok(Rows::constant(self.answer(plan)?)),
-                false => unfit(
-                    self.obstacle
-                        .clone()
-                        .unwrap_or_else(|| "it combines its sums with the rows of a large table".into()),
-                ),
-            };
+            if self.is_small(plan) {
+                return Ok(SlottedNode::constant(self.answer(plan)?));
+            }
+            return unfit(self.obstacle.as_deref().unwrap_or("it combines its sums with the rows of a large table"));
         }
         match plan {
             LogicalPlan::SubqueryAlias(alias) => self.rows(&alias.input),
             LogicalPlan::Values(values) => self.values(values),
             LogicalPlan::EmptyRelation(empty) if empty.schema.fields().is_empty() => {
-                Ok(Rows::constant(batch_of(Vec::new(), empty.produce_one_row.into())?))
+                Ok(SlottedNode::constant(batch_of(Vec::new(), empty.produce_one_row.into())?))
             }
             LogicalPlan::Projection(projection) => {
                 let mut rows = self.rows(&projection.input)?;
@@ -80,7 +78,6 @@ impl Splitter<'_> {
                 let mut rows = self.rows(&sort.input)?;
                 let keys = self.sort_keys(&mut rows, &sort.expr, sort.input.schema())?;
                 rows.order.clone_from(&keys);
-
                 Ok(rows.then(|input| Node::Order(input, Order { keys, kept: sort.fetch.map(|fetch| 0..fetch) })))
             }
             LogicalPlan::Limit(limit) => {
@@ -104,24 +101,24 @@ impl Splitter<'_> {
         }
     }
 
-    fn values(&self, values: &Values) -> Fit<Rows> {
-        let column = |(place, field): (usize, &arrow::datatypes::FieldRef)| {
+    fn values(&self, values: &Values) -> Fit<SlottedNode> {
+        let column = |(place, field): (usize, &FieldRef)| {
             let cell = |row: &Vec<Expr>| {
-                let value =
-                    self.compiler.constant(&crate::dialect::coerce(row[place].clone(), &DFSchema::empty()).ok()?)?;
-                (value.is_null() || value.data_type() == *field.data_type())
-                    .then(|| value.cast_to(field.data_type()).ok())?
+                let expr = dialect::coerce(row[place].clone(), &DFSchema::empty()).ok()?;
+                let value = self.compiler.constant(&expr)?;
+                let is_plain = value.is_null() || value.data_type() == *field.data_type();
+                if is_plain { value.cast_to(field.data_type()).ok() } else { None }
             };
             ScalarValue::iter_to_array(values.values.iter().map(cell).collect::<Option<Vec<_>>>()?).ok()
         };
         match values.schema.fields().iter().enumerate().map(column).collect() {
-            Some(columns) => Ok(Rows::constant(batch_of(columns, values.values.len())?)),
+            Some(columns) => Ok(SlottedNode::constant(batch_of(columns, values.values.len())?)),
             None => unfit("a VALUES list is not made of plain constants"),
         }
     }
 
     /// An expression of a plan's columns in terms of slots, with a further slot for each scalar subquery.
-    fn in_slots(&mut self, rows: &mut Rows, expr: &Expr, schema: &DFSchema) -> Fit<Expr> {
+    fn in_slots(&mut self, rows: &mut SlottedNode, expr: &Expr, schema: &DFSchema) -> Fit<Expr> {
         let columns = rows.columns.clone();
         let add_subquery = |plan: &LogicalPlan| {
             let value = self.rows(plan)?.then(Node::Scalar);
@@ -134,12 +131,12 @@ impl Splitter<'_> {
     }
 
     /// The slots of some expressions of a plan's columns, which are added where they are new.
-    fn add_columns(&mut self, rows: &mut Rows, exprs: &[Expr], schema: &DFSchema) -> Fit<Vec<usize>> {
+    fn add_columns(&mut self, rows: &mut SlottedNode, exprs: &[Expr], schema: &DFSchema) -> Fit<Vec<usize>> {
         let exprs = exprs.iter().map(|expr| self.in_slots(rows, expr, schema)).collect::<Fit<_>>()?;
         Ok(self.add_slots(rows, exprs)?)
     }
 
-    fn sort_keys(&mut self, rows: &mut Rows, keys: &[SortExpr], schema: &DFSchema) -> Fit<Vec<SortKey>> {
+    fn sort_keys(&mut self, rows: &mut SlottedNode, keys: &[SortExpr], schema: &DFSchema) -> Fit<Vec<SortKey>> {
         let exprs: Vec<Expr> = keys.iter().map(|key| key.expr.clone()).collect();
         let key = |(column, key): (usize, &SortExpr)| SortKey {
             column,
@@ -149,24 +146,12 @@ impl Splitter<'_> {
     }
 }
 
-fn leaf_rows(LeafView { sums, columns, .. }: &LeafView) -> Rows {
+fn leaf_rows(LeafView { sums, columns, .. }: &LeafView) -> SlottedNode {
     let keys = sums.key_types.iter().map(Slot::exact);
     let aggregates =
         sums.aggregates.iter().map(|aggregate| Slot { kind: aggregate.data_type().clone(), may_be_estimate: true });
     let labels = sums.grouping.iter().flat_map(|grouping| &grouping.labels).map(|label| Slot::exact(label.data_type()));
-    Rows::new(Node::Sums(sums.clone()), keys.chain(aggregates).chain(labels).collect(), columns.clone())
-}
-
-impl Rows {
-    fn constant(batch: RecordBatch) -> Self {
-        let slots: Vec<Slot> = batch.columns().iter().map(|column| Slot::exact(column.data_type())).collect();
-        let columns = (0..slots.len()).collect();
-        Self::new(Node::Values(batch), slots, columns)
-    }
-
-    fn kind_of(&self, column: usize) -> &DataType {
-        &self.slots[self.columns[column]].kind
-    }
+    SlottedNode::new(Node::Sums(sums.clone()), keys.chain(aggregates).chain(labels).collect(), columns.clone())
 }
 
 /// The ORDER BY that a node's rows still follow, if it keeps them all.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::{DataType, Field, Schema};
-use ciss_exec::{Extent, Grouping, Node, RankKind, Reducer, Reduction, ReductionKind, Regroup, WindowFunction};
+use ciss_exec::{Extent, Node, RankKind, Reducer, Reduction, ReductionKind, Regroup, WindowFunction};
 use ciss_plan::OpaqueError;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::{self, AggregateFunction, NullTreatment};
@@ -16,11 +16,11 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion::physical_expr::expressions::Column;
 
-use super::slots::{Rows, Slot, schema_of};
+use super::slots::{Slot, SlottedNode, schema_of};
 use crate::fit::{Fit, unfit};
 use crate::places::slot;
 use crate::split::Splitter;
-use crate::split::aggregation::Aggregation;
+use crate::split::aggregation::{Aggregation, without_subtotals};
 use crate::{SqlError, dialect};
 
 /// One of DataFusion's aggregates, of one column.
@@ -66,7 +66,7 @@ struct Call<'a> {
 }
 
 impl Splitter<'_> {
-    pub(super) fn regroup(&mut self, aggregate: &Aggregate) -> Fit<Rows> {
+    pub(super) fn regroup(&mut self, aggregate: &Aggregate) -> Fit<SlottedNode> {
         let Aggregation { keys, calls, grouping, columns } = Aggregation::of(aggregate)?;
         let schema = aggregate.input.schema();
         let mut rows = self.rows(&aggregate.input)?;
@@ -84,13 +84,13 @@ impl Splitter<'_> {
             reductions.push(reduction);
             slots.push(Slot { kind, may_be_estimate: true });
         }
-        let grouping = grouping.unwrap_or_else(|| Grouping { sets: vec![vec![true; keys.len()]], labels: Vec::new() });
+        let grouping = grouping.unwrap_or_else(|| without_subtotals(keys.len()));
         slots.extend(grouping.labels.iter().map(|label| Slot::exact(label.data_type())));
-        Ok(Rows::new(Node::Regroup(Box::new(rows.node), Regroup { keys, reductions, grouping }), slots, columns))
+        Ok(SlottedNode::new(Node::Regroup(Box::new(rows.node), Regroup { keys, reductions, grouping }), slots, columns))
     }
 
     /// A call as a reduction of one slot, and the type of its result.
-    fn reduction(&mut self, rows: &mut Rows, call: &Call<'_>, schema: &DFSchema) -> Fit<(Reduction, DataType)> {
+    fn reduction(&mut self, rows: &mut SlottedNode, call: &Call<'_>, schema: &DFSchema) -> Fit<(Reduction, DataType)> {
         let name = call.function.name();
         let (kind, operand) = match (name, call.operands) {
             _ if call.is_distinct => return unfit(format!("{}(DISTINCT …) cannot be estimated", name.to_uppercase())),
@@ -122,7 +122,7 @@ impl Splitter<'_> {
         Ok((Reduction { kind, column, exact: Arc::new(Accumulating(exact)) }, result))
     }
 
-    pub(super) fn windows(&mut self, window: &Window) -> Fit<Rows> {
+    pub(super) fn windows(&mut self, window: &Window) -> Fit<SlottedNode> {
         let schema = window.input.schema();
         let mut rows = self.rows(&window.input)?;
         let mut added = Vec::new();
@@ -131,8 +131,11 @@ impl Splitter<'_> {
             let partition = self.add_columns(&mut rows, &call.params.partition_by, schema)?;
             let mut order = self.sort_keys(&mut rows, &call.params.order_by, schema)?;
             let (mut function, kind) = self.window_function(&mut rows, &call, schema, expr.get_type(schema)?)?;
-            if order.is_empty() && goes_by_places(&mut function) {
-                order.clone_from(&rows.order);
+            if order.is_empty() {
+                make_all_rows_peers(&mut function);
+                if goes_by_places(&function) {
+                    order.clone_from(&rows.order);
+                }
             }
             added.push(rows.slots.len());
             rows.slots.push(Slot { kind, may_be_estimate: true });
@@ -145,7 +148,7 @@ impl Splitter<'_> {
     /// The function of a window, and its type. `declared` is that as it was bound, which holds for ranks.
     fn window_function(
         &mut self,
-        rows: &mut Rows,
+        rows: &mut SlottedNode,
         call: &expr::WindowFunction,
         schema: &DFSchema,
         declared: DataType,
@@ -200,20 +203,27 @@ impl Splitter<'_> {
     }
 }
 
-/// Whether a function with no ORDER BY depends on the order of its input. All its rows are peers, whatever that is.
-fn goes_by_places(function: &mut WindowFunction) -> bool {
+/// With no ORDER BY, a frame that takes in peers is the whole partition.
+fn make_all_rows_peers(function: &mut WindowFunction) {
     if let WindowFunction::First(_, extent) | WindowFunction::Last(_, extent) | WindowFunction::Reduce(_, extent) =
         function
         && extent.has_peers
     {
         *extent = Extent { start: None, end: None, has_peers: false };
     }
+}
+
+/// Whether a function with no ORDER BY depends on the order of its input.
+fn goes_by_places(function: &WindowFunction) -> bool {
     !matches!(function, WindowFunction::Rank(RankKind::Rank | RankKind::Dense, _))
 }
 
 /// A number of rows, unless it is absurd.
 fn whole_number(value: &ScalarValue) -> Option<i64> {
-    match value.cast_to(&DataType::Int32).ok().filter(|_| value.data_type().is_integer())? {
+    if !value.data_type().is_integer() {
+        return None;
+    }
+    match value.cast_to(&DataType::Int32).ok()? {
         ScalarValue::Int32(number) => number.map(i64::from),
         _ => None,
     }
@@ -229,10 +239,10 @@ fn extent_of(frame: &WindowFrame) -> Fit<Extent> {
             WindowFrameBound::Preceding(rows) => whole_number(rows).map(|rows| -rows),
             WindowFrameBound::Following(rows) => whole_number(rows),
         };
-        offset.map_or_else(
-            || unfit("the frame of a window is a distance in values, not in rows"),
-            |offset| Ok(Some(offset)),
-        )
+        match offset {
+            Some(offset) => Ok(Some(offset)),
+            None => unfit("the frame of a window is a distance in values, not in rows"),
+        }
     };
     Ok(Extent { start: offset(&frame.start_bound)?, end: offset(&frame.end_bound)?, has_peers })
 }

@@ -2,6 +2,7 @@
 //!
 //! A node keeps all that it has worked out, in *slots*. The columns of the plan that it stands for are some of those.
 
+use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
 use ciss_exec::{Node, SortKey};
 use datafusion::common::DFSchema;
@@ -24,7 +25,7 @@ impl Slot {
 }
 
 /// A node that stands for a plan.
-pub(super) struct Rows {
+pub(super) struct SlottedNode {
     pub node: Node,
     pub slots: Vec<Slot>,
     /// The slot of each of the plan's columns.
@@ -33,15 +34,25 @@ pub(super) struct Rows {
     pub order: Vec<SortKey>,
 }
 
-impl Rows {
+impl SlottedNode {
     pub fn new(node: Node, slots: Vec<Slot>, columns: Vec<usize>) -> Self {
         Self { node, slots, columns, order: Vec::new() }
+    }
+
+    pub fn constant(batch: RecordBatch) -> Self {
+        let slots: Vec<Slot> = batch.columns().iter().map(|column| Slot::exact(column.data_type())).collect();
+        let columns = (0..slots.len()).collect();
+        Self::new(Node::Values(batch), slots, columns)
     }
 
     /// Puts a step on top.
     pub fn wrap(&mut self, step: impl FnOnce(Box<Node>) -> Node) {
         let input = std::mem::replace(&mut self.node, Node::Union(Vec::new()));
         self.node = step(Box::new(input));
+    }
+
+    pub fn kind_of(&self, column: usize) -> &DataType {
+        &self.slots[self.columns[column]].kind
     }
 
     pub fn then(mut self, step: impl FnOnce(Box<Node>) -> Node) -> Self {
