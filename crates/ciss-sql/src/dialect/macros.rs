@@ -1,4 +1,4 @@
-//! DuckDB's functions that DataFusion lacks, written in terms of those that it has.
+//! Rewrites a call in the syntax tree as calls that DataFusion has.
 
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
@@ -6,120 +6,11 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion::sql::sqlparser::parser::Parser;
 
+use super::definitions::{aggregate_definition, date_difference, date_part, definition, synonym};
 use super::functions::JOINED;
 use crate::syntax::grammar::Grammar;
 use crate::syntax::tree::{Aggregates, Copier, argument, as_double, call, name_of, take, text, text_of};
 use crate::{Result, SqlError};
-
-/// DataFusion's name for a function.
-fn synonym(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "ifnull" | "nvl" => "coalesce",
-        "ceiling" => "ceil",
-        "row" => "struct",
-        "pow" => "power",
-        "len" | "length" => "character_length",
-        "strlen" => "octet_length",
-        "lcase" => "lower",
-        "ucase" => "upper",
-        "prefix" => "starts_with",
-        "suffix" => "ends_with",
-        "regexp_matches" => "regexp_like",
-        "datetrunc" => "date_trunc",
-        "datepart" => "date_part",
-        "count_if" | "countif" | "fsum" | "kahan_sum" => "sum",
-        "mean" | "favg" => "avg",
-        "variance" => "var",
-        "first" | "arbitrary" => "first_value",
-        "last" => "last_value",
-        "group_concat" | "listagg" => "string_agg",
-        "quantile" | "percentile_disc" | "approx_quantile" => "quantile_disc",
-        "percentile_cont" | "approx_percentile_cont" => "quantile_cont",
-        "approx_median" => "median",
-        _ => return None,
-    })
-}
-
-/// What a call with this many arguments stands for.
-fn definition(name: &str, arguments: usize) -> Option<&'static str> {
-    Some(match (name, arguments) {
-        ("if", 3) => "CASE WHEN $1 THEN $2 ELSE $3 END",
-        ("mod", 2) => "$1 % $2",
-        ("sign", 1) => "CAST(nanvl(signum(CAST($1 AS DOUBLE)), CAST(0 AS DOUBLE)) AS BIGINT)",
-        ("isinf", 1) => "abs(CAST($1 AS DOUBLE)) = CAST('inf' AS DOUBLE)",
-        ("isfinite", 1) => "abs(CAST($1 AS DOUBLE)) < CAST('inf' AS DOUBLE)",
-        ("regexp_full_match", 2) => "regexp_like($1, '^(?:' || $2 || ')$')",
-        ("regexp_extract", 2) => r"regexp_replace($1, '(?s:^.*?)(' || $2 || ')(?s:.*)|(?s:^.*)', '\1')",
-        ("regexp_extract", 3) => r"regexp_replace($1, '(?s:^.*?)(' || $2 || ')(?s:.*)|(?s:^.*)', '\' || ($3 + 1))",
-        ("xor", 2) => "($1 | $2) - ($1 & $2)",
-        ("date", 1) => "CAST($1 AS DATE)",
-        ("current_date" | "today", 0) => "CAST(now() AS DATE)",
-        ("current_time", 0) => "CAST(now() AS TIME)",
-        ("timezone", 2) => r##""#at_time_zone"($1, $2, now())"##,
-        ("date_add", 2) => "$1 + $2",
-        ("monthname", 1) => "to_char($1, '%B')",
-        ("dayname", 1) => "to_char($1, '%A')",
-        ("last_day", 1) => "CAST(date_trunc('month', $1) + INTERVAL '1 month' - INTERVAL '1 day' AS DATE)",
-        ("yearweek", 1) => "date_part('isoyear', $1) * 100 + date_part('week', $1)",
-        ("decade", 1) => "date_part('year', $1) // 10",
-        _ => return aggregate_definition(name, arguments),
-    })
-}
-
-/// The same for the calls that stand for aggregates.
-fn aggregate_definition(name: &str, arguments: usize) -> Option<&'static str> {
-    Some(match (name, arguments) {
-        ("arg_max" | "argmax" | "max_by", 2) => {
-            "first_value($1 ORDER BY $2 DESC) FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)"
-        }
-        ("arg_min" | "argmin" | "min_by", 2) => {
-            "first_value($1 ORDER BY $2) FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)"
-        }
-        ("weighted_avg" | "wavg", 2) => "sum($1 * $2) / sum($2) FILTER (WHERE $1 IS NOT NULL)",
-        ("geomean" | "geometric_mean", 1) => "exp(avg(ln($1)))",
-        _ => return None,
-    })
-}
-
-/// The part of a date that a function of this name gives.
-fn date_part(name: &str) -> Option<&str> {
-    match name {
-        "year" | "isoyear" | "quarter" | "month" | "week" | "day" | "isodow" | "hour" | "minute" | "second"
-        | "epoch" => Some(name),
-        "weekofyear" => Some("week"),
-        "dayofmonth" => Some("day"),
-        "dayofweek" | "weekday" => Some("dow"),
-        "dayofyear" => Some("doy"),
-        _ => None,
-    }
-}
-
-/// How many boundaries of a unit lie between `$2` and `$3`.
-fn date_difference(unit: &str) -> Result<String> {
-    let elapsed = |unit: &str, seconds: u32| {
-        let count = |time: &str, other: &str| {
-            let time = format!(r##""#timestamp_beside"({time}, {other}, '{unit}')"##);
-            format!("CAST(floor(date_part('epoch', {time}) / {seconds}) AS BIGINT)")
-        };
-        Ok(format!("{} - {}", count("$3", "$2"), count("$2", "$3")))
-    };
-    let days = "CAST($3 AS DATE) - CAST($2 AS DATE)";
-    let count = match unit.to_lowercase().trim_end_matches('s') {
-        "day" | "d" => return Ok(days.into()),
-        "week" | "w" => return Ok(format!("({days}) // 7")),
-        "year" | "y" => "date_part('year', $)",
-        "quarter" => "date_part('year', $) * 4 + date_part('quarter', $)",
-        "month" | "mon" => "date_part('year', $) * 12 + date_part('month', $)",
-        "hour" | "h" => return elapsed("hour", 3600),
-        "minute" | "min" => return elapsed("minute", 60),
-        "second" | "sec" => return elapsed("second", 1),
-        _ => {
-            let known = "year, quarter, month, week, day, hour, minute and second";
-            return Err(SqlError::Invalid(format!("date_diff has no unit {unit:?}; there are {known}")));
-        }
-    };
-    Ok(format!("({}) - ({})", count.replace('$', "$3"), count.replace('$', "$2")))
-}
 
 /// A format of `strftime` as chrono spells it.
 fn chrono_format(format: &str) -> Expr {
@@ -155,7 +46,10 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
         _ => None,
     });
     let is_simple = list.duplicate_treatment.is_none() && list.clauses.is_empty();
-    let Some(arguments) = plain.collect::<Option<Vec<_>>>().filter(|_| is_simple) else { return Ok(None) };
+    if !is_simple {
+        return Ok(None);
+    }
+    let Some(arguments) = plain.collect::<Option<Vec<_>>>() else { return Ok(None) };
     let mut fill = |template: &str, arguments: &[&Expr]| fill(template, arguments, Some(function), copier).map(Some);
     let literal = |at: usize| arguments.get(at).and_then(|argument| text_of(argument));
     match (name, &arguments[..], literal(0), literal(1)) {
@@ -186,13 +80,17 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
     }
 }
 
+fn is_quantile(function: &Function) -> bool {
+    matches!(name_of(function), Some("quantile_cont" | "quantile_disc"))
+}
+
 /// A quantile with a list of shares, as the list of a quantile for each.
 fn list_of_quantiles(function: &mut Function, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<Option<Expr>> {
-    let is_quantile = matches!(name_of(function), Some("quantile_cont" | "quantile_disc"));
+    if !is_quantile(function) {
+        return Ok(None);
+    }
     let FunctionArguments::List(list) = &mut function.args else { return Ok(None) };
-    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Array(shares)))) =
-        list.args.last_mut().filter(|_| is_quantile)
-    else {
+    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Array(shares)))) = list.args.last_mut() else {
         return Ok(None);
     };
     let shares = std::mem::take(&mut shares.elem);
@@ -200,7 +98,8 @@ fn list_of_quantiles(function: &mut Function, aggregates: Aggregates<'_>, copier
         return Err(SqlError::Invalid("the list of a quantile needs one or more shares from 0 to 1".into()));
     }
     list.args.pop();
-    let (bare, mut items) = (Expr::Function(function.clone()), Vec::new());
+    let bare = Expr::Function(function.clone());
+    let mut items = Vec::new();
     for share in shares {
         let mut item = copier.copy(&bare)?;
         if let Expr::Function(own) = &mut item {
@@ -283,10 +182,10 @@ fn check_modifiers(function: &Function, aggregates: Aggregates<'_>) -> Result<()
 /// Moves the column of `WITHIN GROUP (ORDER BY …)` among the arguments. A descending order, there or in the call,
 /// becomes a negative share.
 fn complete_arguments(function: &mut Function) {
-    let is_quantile = matches!(name_of(function), Some("quantile_cont" | "quantile_disc"));
+    let is_quantile = is_quantile(function);
     let is_ordered = is_quantile || name_of(function) == Some("mode");
     let FunctionArguments::List(list) = &mut function.args else { return };
-    let order = if let Some(sort) = function.within_group.pop_if(|_| is_ordered) {
+    let order = if is_ordered && let Some(sort) = function.within_group.pop() {
         list.args.insert(0, argument(sort.expr));
         sort.options.sort
     } else if is_quantile && let [FunctionArgumentClause::OrderBy(sorts)] = &mut list.clauses[..] {

@@ -1,9 +1,8 @@
-//! A table that is read afresh by each query, such as a file that has not been loaded.
+//! A feed as DataFusion sees it.
 
-use std::fmt::Debug;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::compute::cast;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
@@ -17,22 +16,10 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 
-use super::provider::{Usage, in_lower_case};
-
-/// Batches, or why there are no more.
-pub type FedBatches = Box<dyn Iterator<Item = Result<RecordBatch, String>> + Send>;
-
-/// Rows that have no sample, and can only be read from first to last.
-pub trait Feed: Debug + Send + Sync {
-    /// Its columns, in the types that a stored table would have.
-    fn schema(&self) -> SchemaRef;
-
-    /// How many rows it has.
-    fn rows(&self) -> u64;
-
-    /// These columns of every row, in order. Text may come in any of Arrow's forms.
-    fn read(&self, columns: &[usize]) -> FedBatches;
-}
+use super::Usage;
+use crate::Feed;
+use crate::batches::batch_in;
+use crate::declared::in_lower_case;
 
 #[derive(Debug, Clone)]
 pub(crate) struct FeedProvider {
@@ -59,11 +46,10 @@ impl FeedProvider {
     }
 
     fn declared(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        self.usage.effort.lock().unwrap_or_else(PoisonError::into_inner).rows_read += batch.num_rows() as u64;
+        self.usage.effort().rows_read += batch.num_rows() as u64;
         let typed = batch.columns().iter().zip(self.schema.fields());
         let columns = typed.map(|(column, field)| cast(column, field.data_type())).collect::<Result<_, _>>()?;
-        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &rows)?)
+        Ok(batch_in(self.schema.clone(), columns, batch.num_rows())?)
     }
 }
 

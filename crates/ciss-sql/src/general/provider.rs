@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
-use ciss_block_store::{Run, Table};
+use ciss_block_store::Run;
 use ciss_plan::Predicate;
-use ciss_scan::{Batch, Effort, InstructionSet, Interrupt, Scan, ScanError, Snapshot, Sources};
+use ciss_scan::{Batch, InstructionSet, Interrupt, Scan, ScanError, Snapshot, Sources};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -25,6 +25,9 @@ use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 
+use super::Usage;
+use crate::batches::batch_in;
+use crate::declared::lower_case_schema;
 use crate::dialect::Compiler;
 use crate::lower::Lowering;
 use crate::{LeafPlan, SqlError};
@@ -35,41 +38,6 @@ const ROWS_PER_PARTITION: u64 = 1 << 16;
 /// One snapshot of a table, for registering in a DataFusion context. Filters skip blocks and rows.
 pub fn table_provider(snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
     Arc::new(Provider { schema: snapshot.table().schema().clone(), snapshot, usage: Arc::default(), strata: None })
-}
-
-/// What one query's reads came to.
-#[derive(Debug, Default)]
-pub(crate) struct Usage {
-    pub effort: Mutex<Effort>,
-    /// The first failure to read, which DataFusion would turn into text.
-    failure: Mutex<Option<ScanError>>,
-}
-
-impl Usage {
-    /// The failure to read that is behind an error, if one is.
-    pub fn cause_of(&self, error: SqlError) -> SqlError {
-        self.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(error, SqlError::Scan)
-    }
-
-    pub(super) fn fail(&self, error: ScanError) -> DataFusionError {
-        let message = error.to_string();
-        self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
-        DataFusionError::Execution(message)
-    }
-}
-
-/// A table's columns as statements name them.
-pub(crate) fn lower_case_schema(table: &Table) -> SchemaRef {
-    in_lower_case(table.schema())
-}
-
-pub(super) fn in_lower_case(schema: &SchemaRef) -> SchemaRef {
-    let fields = schema.fields();
-    if fields.iter().all(|field| field.name().bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase())) {
-        return schema.clone();
-    }
-    let fields = fields.iter().map(|field| (**field).clone().with_name(field.name().to_lowercase()));
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 #[derive(Debug, Clone)]
@@ -149,7 +117,7 @@ impl TableProvider for Provider {
             scan,
             fields,
         };
-        Ok(DataSourceExec::from_data_source(Source(Arc::new(reader))))
+        Ok(DataSourceExec::from_data_source(ReaderSource(Arc::new(reader))))
     }
 }
 
@@ -168,25 +136,19 @@ impl Reader {
     /// The rows of one piece that may pass the filters. There is always a batch, so that the stream can be stopped.
     fn batches(&self, piece: usize) -> Result<Vec<RecordBatch>, ScanError> {
         let (batches, effort) = self.scan.list_piece(&self.pieces[piece], &self.fields)?;
-        *self.provider.usage.effort.lock().unwrap_or_else(PoisonError::into_inner) += effort;
+        *self.provider.usage.effort() += effort;
         if batches.is_empty() {
             return Ok(vec![RecordBatch::new_empty(self.schema.clone())]);
         }
-        let named = |Batch { columns, rows }| {
-            RecordBatch::try_new_with_options(
-                self.schema.clone(),
-                columns,
-                &RecordBatchOptions::new().with_row_count(Some(rows)),
-            )
-        };
+        let named = |Batch { columns, rows }| batch_in(self.schema.clone(), columns, rows);
         Ok(batches.into_iter().map(named).collect::<Result<_, _>>()?)
     }
 }
 
 #[derive(Debug)]
-struct Source(Arc<Reader>);
+struct ReaderSource(Arc<Reader>);
 
-impl DataSource for Source {
+impl DataSource for ReaderSource {
     fn open(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let reader = self.0.clone();
         let batches = (partition..self.0.pieces.len()).step_by(self.0.partitions).flat_map(move |piece| {

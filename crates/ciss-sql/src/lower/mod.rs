@@ -7,11 +7,17 @@ mod calls;
 mod conditions;
 mod domain;
 mod keys;
+mod leaf;
 mod listing;
+mod logic;
+mod lookup;
 mod numbers;
 mod operands;
+mod relation;
+mod scaled;
 mod sought;
 mod star;
+mod tabulated;
 mod terms;
 mod value;
 
@@ -26,15 +32,29 @@ use datafusion::common::{Column, DFSchemaRef};
 use datafusion::logical_expr::{Expr, ExprSchemable};
 
 pub(crate) use self::calls::CallKind;
-pub(crate) use self::conditions::{Logic, compare};
-pub(crate) use self::listing::{Leading, listing};
-pub(crate) use self::numbers::{branches, float_function, some};
+pub use self::leaf::LeafPlan;
+pub(crate) use self::listing::{Leading, LoweredListing, listing};
+pub(crate) use self::logic::{Logic, compare};
+pub(crate) use self::lookup::LookupIndex;
+pub(crate) use self::numbers::{branches, float_function};
+pub(crate) use self::relation::{JoinedTable, Relation};
 pub(crate) use self::value::Value;
 use crate::dialect::{Compiler, columns_of};
-use crate::split::{Fit, Relation};
-use crate::{LeafPlan, Result, dialect};
+use crate::fit::Fit;
+use crate::{Result, dialect};
 
 const TRIES_PER_NODE: usize = 32;
+
+/// Leaves the function with `None` unless the lowering gave a value.
+macro_rules! some {
+    ($option:expr) => {
+        match $option {
+            Some(value) => value,
+            None => return Ok(None),
+        }
+    };
+}
+pub(crate) use some;
 
 pub(crate) struct Lowering {
     compiler: Compiler,
@@ -75,7 +95,9 @@ pub(crate) fn lower(
     let lower_all = |calls: Vec<Expr>| calls.into_iter().map(|call| lowering.aggregate(call, &mut request)).collect();
     let aggregates = calls.into_iter().map(lower_all).collect::<Fit<_>>()?;
     // An exact statistic finds the groups of its own rows, which leaves only the other rows to be looked through.
-    if let Some(exact) = request.statistics.iter().find(|one| one.quantile().is_none() && !key_types.is_empty()) {
+    if !key_types.is_empty()
+        && let Some(exact) = request.statistics.iter().find(|one| one.quantile().is_none())
+    {
         request.sums[0].condition = exact.condition.clone().negate();
     }
     Ok(Lowered { plan: lowering.finish(request, interrupt)?, key_types, aggregates })
@@ -137,8 +159,11 @@ impl Lowering {
         Ok(expr)
     }
 
-    fn may_try(&mut self) -> bool {
-        self.tries_left.checked_sub(1).map(|left| self.tries_left = left).is_some()
+    /// Uses up one try, if any is left.
+    fn spend_try(&mut self) -> bool {
+        let has_try = self.tries_left > 0;
+        self.tries_left = self.tries_left.saturating_sub(1);
+        has_try
     }
 
     fn type_of(&self, expr: &Expr) -> Result<DataType> {

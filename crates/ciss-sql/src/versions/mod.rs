@@ -17,15 +17,11 @@ use datafusion::common::Column;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource, lit};
 
-pub(crate) use self::mentions::{Mention, clause_in, take_mentions};
+pub(crate) use self::mentions::{Mention, take_mentions};
 pub use self::moment::Moment;
-pub(crate) use self::moment::UNITS;
 use crate::Result;
-use crate::general::lower_case_schema;
-use crate::statement::Declared;
-
-/// The column that gives the version that added a row.
-pub(crate) const VERSION_COLUMN: &str = "_version";
+use crate::declared::{Declared, lower_case_schema};
+use crate::syntax::at::VERSION_COLUMN;
 
 /// One version of a table.
 #[derive(Debug, Clone)]
@@ -39,7 +35,8 @@ pub struct Dated {
 impl Dated {
     /// The version's rows, from the snapshot at this place among a statement's tables.
     pub(crate) fn view(&self, place: usize, shows_version: bool) -> Result<Arc<dyn TableSource>> {
-        let (table, version) = (self.snapshot.table(), self.version as i64);
+        let table = self.snapshot.table();
+        let version = self.version as i64;
         let layout = table.layout();
         let source = Declared { place, schema: lower_case_schema(table) };
         let mut rows = LogicalPlanBuilder::scan(format!("#stamped {place}").as_str(), Arc::new(source), None)?;

@@ -1,7 +1,6 @@
 //! An expression of estimates as arithmetic that can be bounded.
 
 use arrow::datatypes::DataType;
-use ciss_exec::Formula;
 use ciss_plan::{FloatFunction, KeySet, Number, Operator, Predicate, float_key};
 use datafusion::logical_expr::expr::{InList, ScalarFunction};
 use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, Operator as Sql};
@@ -14,15 +13,22 @@ use crate::lower::{Logic, Value, branches, compare, float_function, some};
 /// A longer IN list of estimates is left to exact sums.
 const MOST_LISTED: usize = 32;
 
-/// The formula of an expression or a condition, if it has one.
-pub(super) fn formula(scope: &Scope<'_>, expr: &Expr, is_condition: bool) -> Result<Option<Formula>> {
-    let mut builder = Builder { scope, operands: Vec::new() };
-    let Value { number, present } = some!(match is_condition {
-        true => builder.logic(true, expr)?.map(|present| Value { number: Number::Float(0.0), present }),
-        false => builder.value(expr)?,
-    });
-    let operands = builder.operands.iter().map(|operand| scope.compile(operand, false)).collect::<Result<_>>()?;
-    Ok(Some(Formula { number, present, operands }))
+/// A formula whose operands are not yet compiled.
+pub(super) struct Arithmetic {
+    pub value: Value,
+    pub operands: Vec<Expr>,
+}
+
+impl Arithmetic {
+    /// That of an expression or a condition, if it has one.
+    pub fn of(scope: &Scope<'_>, expr: &Expr, is_condition: bool) -> Result<Option<Self>> {
+        let mut builder = Builder { scope, operands: Vec::new() };
+        let value = match is_condition {
+            true => builder.logic(true, expr)?.map(|present| Value { number: Number::Float(0.0), present }),
+            false => builder.value(expr)?,
+        };
+        Ok(value.map(|value| Self { value, operands: builder.operands }))
+    }
 }
 
 struct Builder<'a> {
@@ -32,18 +38,20 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// The field of an operand's value.
+    /// The field of an operand's value. The next field says whether it is present.
     fn operand(&mut self, expr: &Expr) -> usize {
-        2 * self.operands.iter().position(|known| known == expr).unwrap_or_else(|| {
-            self.operands.push(expr.clone());
-            self.operands.len() - 1
-        })
+        if let Some(place) = self.operands.iter().position(|known| known == expr) {
+            return 2 * place;
+        }
+        self.operands.push(expr.clone());
+        2 * (self.operands.len() - 1)
     }
 
     fn value(&mut self, expr: &Expr) -> Result<Option<Value>> {
-        let kind = some!(
-            Some(expr.get_type(&self.scope.schema)?).filter(|kind| kind.is_numeric() && *kind != DataType::Float32)
-        );
+        let kind = expr.get_type(&self.scope.schema)?;
+        if !kind.is_numeric() || kind == DataType::Float32 {
+            return Ok(None);
+        }
         if let Some(ScalarValue::Float64(constant)) =
             self.scope.compiler.constant(expr).and_then(|value| value.cast_to(&DataType::Float64).ok())
         {
@@ -74,10 +82,14 @@ impl Builder<'_> {
                 self.value(left)?.zip(self.value(right)?).map(|(left, right)| left.combine(operator, right))
             }
             Expr::Case(case) => {
-                let otherwise = case.else_expr.as_ref().map(|otherwise| self.value(otherwise)).transpose()?;
-                let mut value = some!(otherwise.unwrap_or(Some(Value::null(true))));
+                let mut value = match &case.else_expr {
+                    Some(otherwise) => some!(self.value(otherwise)?),
+                    None => Value::null(true),
+                };
                 for (condition, then) in branches(case).rev() {
-                    value = some!(Value::choose(some!(self.logic(true, &condition)?), some!(self.value(then)?), value));
+                    let condition = some!(self.logic(true, &condition)?);
+                    let then = some!(self.value(then)?);
+                    value = some!(Value::choose(condition, then, value));
                 }
                 Some(value)
             }
