@@ -14,13 +14,14 @@ use crate::{
     conform,
     error::{IngestError, Result},
     names,
-    part::{Part, Wanted},
+    part::Part,
     partitions::{self, Partition},
     paths,
     pipeline::{flat_map, guarded, in_order},
     source::Source,
     text::{self, TextFile},
     unite::unite,
+    wanted::Wanted,
 };
 
 /// Files whose schema is settled and whose rows are ready to be read.

@@ -25,6 +25,7 @@
 mod as_text;
 mod batching;
 mod calendar;
+mod choices;
 mod columnar;
 mod conform;
 mod control_total;
@@ -48,9 +49,11 @@ mod text;
 mod types;
 mod unite;
 mod value;
+mod wanted;
 
 pub use batching::{batch_bytes, batch_rows, slices_of};
 pub use calendar::refuse_infinite_dates;
+pub use choices::{ColumnType, DateOrder, DebitSign, DecimalMark, FileFormat};
 pub use conform::conform;
 pub use control_total::ControlTotal;
 pub use error::{CellPlace, IngestError};
@@ -58,6 +61,6 @@ pub use format::ColumnFormat;
 pub use hint::{Hint, Speller, hint_value, spell_hints};
 pub use input::Input;
 pub use measure::pick_measure;
-pub use options::{ColumnType, DateOrder, DebitSign, DecimalMark, FileFormat, LineRange, ReadOptions};
+pub use options::{LineRange, ReadOptions};
 pub use report::{FileReport, LeftOut, Report, StatedTotal};
 pub use types::{storable, storable_schema, widen};

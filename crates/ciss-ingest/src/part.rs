@@ -1,37 +1,17 @@
 //! One file or sheet of an input, whatever its format.
 
-use std::{collections::HashSet, iter::once, sync::Arc};
+use std::{iter::once, sync::Arc};
 
-use arrow::{array::RecordBatch, datatypes::Schema};
+use arrow::array::RecordBatch;
 
 use crate::{
     ColumnFormat,
     batching::batch_rows,
     columnar::ColumnarFile,
-    names,
     pipeline::{Job, Stream, flat_map},
     text::TextFile,
+    wanted::Wanted,
 };
-
-/// The columns to decode. The default is all.
-#[derive(Clone, Default)]
-pub(crate) struct Wanted(Option<Arc<HashSet<String>>>);
-
-impl Wanted {
-    pub fn only(schema: &Schema) -> Self {
-        Self(Some(Arc::new(schema.fields().iter().map(|field| names::key(field.name())).collect())))
-    }
-
-    pub fn has(&self, name: &str) -> bool {
-        self.0.as_ref().is_none_or(|keys| keys.contains(&names::key(name)))
-    }
-
-    fn pick(&self, batch: RecordBatch) -> RecordBatch {
-        let fields = batch.schema_ref().fields();
-        let kept: Vec<usize> = (0..fields.len()).filter(|&column| self.has(fields[column].name())).collect();
-        batch.project(&kept).unwrap_or(batch)
-    }
-}
 
 #[derive(Clone)]
 pub(crate) enum Part<T = TextFile> {

@@ -10,13 +10,12 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use rand::RngExt;
 use rand_distr::Exp1;
 
+use crate::columns::{FIRST_DAY, MONEY, text_column, text_field};
 use crate::kind::{Kind, kinds, money_moved};
-use crate::policy::{Book, CHANNELS, MONEY, PRODUCTS, Policy, REGIONS, text_column, text_field};
+use crate::policy::{Book, CHANNELS, PRODUCTS, Policy, REGIONS};
 use crate::random::{Random, Streams, Weighted, ln_unit_log_normal};
 use crate::{Ledger, Shape};
 
-/// 2015-01-01, in days since 1970.
-pub(crate) const FIRST_DAY: i32 = 16_436;
 /// Up to and including 2024-12-31.
 const DAYS: usize = 3_653;
 const RATE: DataType = DataType::Decimal128(9, 4);

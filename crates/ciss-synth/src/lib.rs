@@ -11,6 +11,7 @@
 
 #![forbid(unsafe_code)]
 
+mod columns;
 mod entries;
 mod kind;
 mod policy;

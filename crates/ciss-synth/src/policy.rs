@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Date32Array, Decimal128Array, DictionaryArray, Int32Array, Int64Array};
-use arrow::array::{RecordBatch, StringArray};
+use arrow::array::{ArrayRef, Date32Array, Decimal128Array, Int64Array, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use rand::RngExt;
 
-use crate::entries::FIRST_DAY;
+use crate::columns::{FIRST_DAY, MONEY, text_column, text_field};
 use crate::random::{Random, Streams, Weighted, ln_unit_log_normal};
 use crate::{Ledger, Shape};
 
@@ -120,16 +119,6 @@ impl Book {
         ];
         RecordBatch::try_new(schema(), columns).expect("the columns follow the schema")
     }
-}
-
-pub(crate) const MONEY: DataType = DataType::Decimal128(18, 2);
-
-pub(crate) fn text_field(name: &str) -> Field {
-    Field::new_dictionary(name, DataType::Int32, DataType::Utf8, false)
-}
-
-pub(crate) fn text_column(codes: Vec<i32>, values: impl IntoIterator<Item = &'static str>) -> ArrayRef {
-    Arc::new(DictionaryArray::new(Int32Array::from(codes), Arc::new(StringArray::from_iter_values(values))))
 }
 
 pub(crate) fn schema() -> SchemaRef {

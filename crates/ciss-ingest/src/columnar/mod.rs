@@ -19,10 +19,10 @@ use crate::{
     calendar::without_infinities,
     error::{IngestError, Result},
     hint_value,
-    part::Wanted,
     pipeline::{Job, Stream},
     source::Source,
     storable, storable_schema,
+    wanted::Wanted,
 };
 
 pub(crate) struct ColumnarFile {

@@ -21,9 +21,9 @@ use crate::{
     DateOrder, DecimalMark,
     error::{IngestError, Result, excerpt},
     names,
-    part::Wanted,
     pipeline::{Job, Stream, flat_map},
     value::{self, short::Short},
+    wanted::Wanted,
 };
 
 /// A column remembers the values of 2^this of its latest cells.

@@ -2,10 +2,8 @@
 
 use std::{collections::HashMap, mem::discriminant};
 
-use super::{classify::Pattern, rows::Row};
+use super::{classify::Pattern, rows::Row, totals::CHANCE};
 
-/// Rows of one pattern add up by chance if this many do not for each one that does.
-pub(super) const CHANCE: usize = 20;
 /// The most lines that a message lists.
 const MAX_LISTED: usize = 200;
 

@@ -29,11 +29,11 @@ mod separator;
 mod settle;
 mod sheet_marks;
 mod subtotals;
-mod sum_rows;
 mod survey;
 mod tally;
 mod totals;
 mod typed;
+mod typed_cells;
 mod unquoted;
 mod words;
 #[cfg(feature = "workbooks")]

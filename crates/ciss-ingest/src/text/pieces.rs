@@ -4,7 +4,7 @@ use std::{io::Read, iter::once, sync::Arc};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{csv, decode::TextSource, json, rows::Rows, separator, sheet_marks::Marks, typed};
+use super::{csv, decode::TextSource, json, rows::Rows, separator, sheet_marks::Marks, typed_cells};
 use crate::{
     FileFormat, ReadOptions,
     batching::batch_rows,
@@ -87,7 +87,9 @@ impl Content {
             Form::Typed(file) => {
                 let columns = file.retyped_columns();
                 let rows = batch_rows(columns.len());
-                flat_map(file.clone().jobs(columns, rows), move |part| once(typed::rows_of(&file, &part).map(Arc::new)))
+                flat_map(file.clone().jobs(columns, rows), move |part| {
+                    once(typed_cells::rows_of(&file, &part).map(Arc::new))
+                })
             }
             Form::Text { text, separator } => {
                 let mut cutter = Some(Cutter::new(text.clone(), separator));

@@ -4,6 +4,8 @@ use crate::{DecimalMark, value::number::Number};
 
 /// Sums are kept in units of `10^-SCALE`.
 const SCALE: i32 = 12;
+/// Rows of one pattern add up by chance if this many do not for each one that does.
+pub(super) const CHANCE: usize = 20;
 
 /// Whether an amount has so many digits that other amounts seldom add up to it by chance.
 pub(super) fn is_distinctive(units: i128) -> bool {

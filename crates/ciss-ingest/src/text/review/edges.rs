@@ -1,9 +1,10 @@
 //! The top and foot of a table and the rows under a total, where balances and summaries stand under any name.
 
 use crate::text::{
-    doubts::{CHANCE, Cause, Doubt},
+    doubts::{Cause, Doubt},
     header::Look,
     rows::Row,
+    totals::CHANCE,
 };
 
 /// A row with an amount, which is in doubt unless a total counts it.

@@ -2,20 +2,22 @@
 
 use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
-use super::{
-    doubts::CHANCE,
-    header::Look,
-    labels::{Label, words},
-    layout::{HEAD_ROWS, Layout},
-    rows::Row,
-    subtotals::{Entry, Suspicion, doubling_splits},
+use super::{HEAD_ROWS, Layout};
+use crate::{
+    names::listed,
+    text::{
+        header::Look,
+        labels::{Label, words},
+        rows::Row,
+        subtotals::{Entry, Suspicion, doubling_splits},
+        totals::CHANCE,
+    },
 };
-use crate::names::listed;
 
 const SIDES: &str = "d c dr cr debit credit s h soll haben débit crédit 40 50";
 
 /// The words that a file's subtotals share in one column.
-pub(super) struct SumName {
+pub(in crate::text) struct SumName {
     column: usize,
     words: Vec<String>,
 }
@@ -29,7 +31,7 @@ impl SumName {
 
 impl Layout {
     /// Looks for sums among `head`. That includes skipped rows, so that skipping some subtotals does not hide the rest.
-    pub fn find_sum_rows(&mut self, head: &[Row<'_>]) {
+    pub(super) fn find_sum_rows(&mut self, head: &[Row<'_>]) {
         let Some(&column) = self.amounts.first() else { return };
         let (rows, entries): (Vec<Row>, Vec<Entry>) = head
             .iter()

@@ -1,9 +1,11 @@
 //! What a file's columns are called, and what its data rows look like.
 
+mod sum_rows;
+
 use std::{cmp::Reverse, sync::Arc};
 
+use self::sum_rows::SumName;
 use super::{
-    doubts::CHANCE,
     header::{self, Look},
     intent::{Intent, Kind},
     labels::Label,
@@ -11,8 +13,7 @@ use super::{
     profile::Profile,
     rows::{Row, Rows, is_gap},
     subtotals::{Entry, Suspicion, sums_of_earlier},
-    sum_rows::SumName,
-    totals::Amount,
+    totals::{Amount, CHANCE},
 };
 use crate::{
     DecimalMark, LineRange, ReadOptions,
@@ -22,7 +23,7 @@ use crate::{
     value::number::{self, habit},
 };
 
-pub(super) const HEAD_ROWS: usize = 1000;
+const HEAD_ROWS: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct Layout {
