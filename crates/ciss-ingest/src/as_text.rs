@@ -38,10 +38,14 @@ pub(crate) fn formatted(column: &dyn Array, zoned_format: Option<&str>) -> Resul
     let formatter = ArrayFormatter::try_new(column, &options)?;
     let nulls = column.logical_nulls();
     let infinities = calendar::infinities(column)?;
-    let text = |row| match infinities.as_ref().and_then(|words| words[row]) {
-        _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => Ok(None),
-        Some(word) => Ok(Some(word.to_owned())),
-        None => formatter.value(row).try_to_string().map(Some),
+    let text = |row| {
+        if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+            return Ok(None);
+        }
+        match infinities.as_ref().and_then(|words| words[row]) {
+            Some(word) => Ok(Some(word.to_owned())),
+            None => formatter.value(row).try_to_string().map(Some),
+        }
     };
     Ok(Arc::new((0..column.len()).map(text).collect::<Result<StringArray, _>>()?))
 }
@@ -54,8 +58,11 @@ fn json(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
         return formatted(column, None);
     };
     let text = |row| {
+        if !column.is_valid(row) {
+            return None;
+        }
         let mut bytes = Vec::new();
-        column.is_valid(row).then(|| encoder.encode(row, &mut bytes))?;
+        encoder.encode(row, &mut bytes);
         Some(String::from_utf8_lossy(&bytes).into_owned())
     };
     Ok(Arc::new((0..column.len()).map(text).collect::<StringArray>()))

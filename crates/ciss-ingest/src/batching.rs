@@ -1,15 +1,25 @@
-//! How many rows go in a batch, so that neither many columns nor long text makes it large.
+//! Makes batches, of so few rows that neither many columns nor long text makes one large.
+
+use std::sync::Arc;
 
 use arrow::{
-    array::{Array, AsArray, RecordBatch},
-    datatypes::DataType,
+    array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions},
+    datatypes::{DataType, Field, Schema},
 };
+
+use crate::error::{IngestError, Result};
 
 pub(crate) const BATCH_BYTES: usize = 32 << 20;
 
 /// Rows in a batch: 65,536, or fewer in a wide table.
 pub fn batch_rows(columns: usize) -> usize {
     ((1 << 20) / columns.max(1)).clamp(256, 65_536)
+}
+
+/// A batch that has `rows` rows even if it has no column.
+pub(crate) fn new_batch(fields: Vec<Field>, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options).map_err(IngestError::decoder)
 }
 
 /// About how many bytes a batch's own rows take, leaving out what it shares with other slices.

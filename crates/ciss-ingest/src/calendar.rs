@@ -7,8 +7,7 @@ use arrow::{
     error::ArrowError,
 };
 
-use crate::error::IngestError;
-use crate::hint_value;
+use crate::{error::IngestError, hint::type_hint};
 
 /// 250,000 years on either side of 1970. Chrono can print a little more.
 const MAX_DAYS: i64 = 250_000 * 365;
@@ -32,8 +31,11 @@ pub(crate) fn infinities(column: &dyn Array) -> Result<Option<Vec<Option<&'stati
     let ticks = cast(&make_array(column.to_data()), &DataType::Int64)?;
     let ticks = ticks.as_primitive::<Int64Type>();
     let is_infinite = |tick: &i64| tick.unsigned_abs() > (MAX_DAYS * ticks_per_day) as u64;
+    if !ticks.values().iter().any(is_infinite) {
+        return Ok(None);
+    }
     let word = |tick: Option<i64>| tick.filter(is_infinite).map(|tick| if tick < 0 { "-infinity" } else { "infinity" });
-    Ok(ticks.values().iter().any(is_infinite).then(|| ticks.iter().map(word).collect()))
+    Ok(Some(ticks.iter().map(word).collect()))
 }
 
 pub(crate) fn without_infinities(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
@@ -46,13 +48,13 @@ pub(crate) fn without_infinities(column: &ArrayRef) -> Result<ArrayRef, ArrowErr
 /// Refuses an infinite date or time, which could be neither printed nor exported. `place` names a row of the batch.
 pub fn refuse_infinite_dates(batch: &RecordBatch, place: impl Fn(usize) -> String) -> Result<(), IngestError> {
     for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-        let words = infinities(column).map_err(|error| IngestError::Decoder(error.to_string()))?;
+        let words = infinities(column).map_err(IngestError::decoder)?;
         if let Some(row) = words.and_then(|words| words.iter().position(Option::is_some)) {
             let problem = format!(
                 "has an infinite date, or one beyond the year 250,000 ({}); \
-                 pass ‹null infinity› to load those as NULL, or ‹type {}› to load the column as text",
+                 pass ‹null infinity› to load those as NULL, or {} to load the column as text",
                 place(row),
-                hint_value(&format!("{}=text", field.name()))
+                type_hint(field.name(), "text")
             );
             return Err(IngestError::column(field.name(), problem));
         }

@@ -3,16 +3,18 @@
 use std::{collections::HashMap, sync::Arc};
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, LargeStringArray, RecordBatch, RecordBatchOptions, StringArray, new_null_array},
+    array::{Array, ArrayRef, AsArray, LargeStringArray, RecordBatch, StringArray, new_null_array},
     buffer::OffsetBuffer,
     compute::{CastOptions, cast_with_options},
-    datatypes::{DataType, Decimal128Type, Field, Float32Type, Float64Type, Int32Type, Int64Type, Schema, SchemaRef},
+    datatypes::{DataType, Decimal128Type, Field, Float32Type, Float64Type, Int32Type, Int64Type, SchemaRef},
     error::ArrowError,
 };
 
 use crate::{
     as_text::as_text,
+    batching::new_batch,
     error::{IngestError, Result},
+    hint::type_hint,
     hint_value, names, storable,
     types::UUID_BYTES,
     widen,
@@ -42,9 +44,7 @@ pub fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     if let Some(extra) = batch.schema_ref().fields().iter().find(|f| unused.contains_key(&names::key(f.name()))) {
         return Err(IngestError::column(extra.name(), "is not in the table"));
     }
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)
-        .map_err(|error| IngestError::Decoder(error.to_string()))
+    new_batch(fields, columns, batch.num_rows())
 }
 
 fn convert(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
@@ -89,7 +89,8 @@ fn convert(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
 
 /// Works on a slice's own text, however much lies around it in the buffer.
 fn narrow_offsets(text: &LargeStringArray) -> Result<ArrayRef, ArrowError> {
-    let (first, last) = (text.value_offsets()[0], text.value_offsets()[text.len()]);
+    let first = text.value_offsets()[0];
+    let last = text.value_offsets()[text.len()];
     i32::try_from(last - first).map_err(|_| ArrowError::CastError("one batch holds over 2 GB of text".into()))?;
     let offsets = OffsetBuffer::new(text.value_offsets().iter().map(|offset| (offset - first) as i32).collect());
     let bytes = text.values().slice_with_length(first as usize, (last - first) as usize);
@@ -98,9 +99,9 @@ fn narrow_offsets(text: &LargeStringArray) -> Result<ArrayRef, ArrowError> {
 
 fn not_text(name: &str) -> IngestError {
     let problem = format!(
-        "has bytes that are not UTF-8 text; leave it out with ‹exclude {}›, or escape them with ‹type {}›",
+        "has bytes that are not UTF-8 text; leave it out with ‹exclude {}›, or escape them with {}",
         hint_value(name),
-        hint_value(&format!("{name}=text"))
+        type_hint(name, "text")
     );
     IngestError::column(name, problem)
 }

@@ -16,7 +16,8 @@ pub struct ControlTotal(String);
 
 fn read(text: &str) -> Option<(Number, DecimalMark)> {
     let number = number::parse(text).filter(|number| number.habits & habit::SIDES == 0)?;
-    Some((number, *DecimalMark::ALL.iter().find(|mark| number.scales[**mark as usize].is_some())?))
+    let mark = DecimalMark::ALL.iter().find(|mark| number.scales[**mark as usize].is_some())?;
+    Some((number, *mark))
 }
 
 impl ControlTotal {
@@ -33,9 +34,12 @@ impl ControlTotal {
 
     /// Whether this is a sum of floats, but for the noise of adding them up.
     pub fn is_near(&self, sum: f64) -> bool {
-        let stated =
-            read(&self.0).and_then(|(number, mark)| Some((number.float(mark)?, number.scales[mark as usize]?)));
-        stated.is_some_and(|(stated, scale)| (stated - sum).abs() < 0.5 * 10f64.powi(-scale.max(2)) + 1e-14 * sum.abs())
+        let Some((number, mark)) = read(&self.0) else { return false };
+        let Some(stated) = number.float(mark) else { return false };
+        let Some(scale) = number.scales[mark as usize] else { return false };
+        let rounding = 0.5 * 10f64.powi(-scale.max(2));
+        let noise = 1e-14 * sum.abs();
+        (stated - sum).abs() < rounding + noise
     }
 }
 

@@ -72,6 +72,10 @@ impl IngestError {
         Self::Line { path: path.to_owned(), line, problem: problem.into() }
     }
 
+    pub(crate) fn decoder(cause: impl fmt::Display) -> Self {
+        Self::Decoder(cause.to_string())
+    }
+
     pub(crate) fn column(name: &str, problem: impl Into<String>) -> Self {
         Self::Column { name: name.to_owned(), problem: problem.into() }
     }

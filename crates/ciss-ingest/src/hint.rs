@@ -82,6 +82,11 @@ pub fn hint_value(text: &str) -> String {
     text.replace(|c: char| c.is_control() || "‹›".contains(c), " ")
 }
 
+/// The hint to give a column a type, such as `text`.
+pub(crate) fn type_hint(column: &str, type_word: &str) -> String {
+    format!("‹type {}›", hint_value(&format!("{column}={type_word}")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

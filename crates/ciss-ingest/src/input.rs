@@ -17,7 +17,7 @@ use crate::{
     part::Part,
     partitions::{self, Partition},
     paths,
-    pipeline::{flat_map, guarded, in_order},
+    pipeline::{Stream, flat_map, guarded, in_order},
     source::Source,
     text::{self, TextFile},
     unite::unite,
@@ -75,7 +75,9 @@ impl Input {
                 }
             }
             let named = partitions::of(path);
-            files[partitions.len()..].iter_mut().for_each(|file| partitions::stamp(&mut file.fingerprint, &named));
+            for file in &mut files[partitions.len()..] {
+                partitions::stamp(&mut file.fingerprint, &named);
+            }
             partitions.resize(parts.len(), named);
         }
         if let Some(first) = empty.first() {
@@ -85,7 +87,8 @@ impl Input {
             warnings.push(format!("{first}: passed over because it is empty ({} such files in all)", empty.len()));
         }
         refuse_unknown_names(&parts, &partitions, &options)?;
-        text::settle(&mut parts.iter_mut().filter_map(Part::text).collect::<Vec<_>>(), &options, &mut warnings)?;
+        let mut text_files: Vec<_> = parts.iter_mut().filter_map(Part::text).collect();
+        text::settle(&mut text_files, &options, &mut warnings)?;
 
         let mut columns = unite(formats(&parts, &mut partitions, &options), &files, &mut warnings)?;
         let fields: Vec<_> = columns.iter().map(|c| Field::new(&c.name, c.data_type.clone(), true)).collect();
@@ -135,20 +138,27 @@ impl Input {
                 once(batch.and_then(|batch| partitions::fill(batch, &partitions).map_err(folder_failed)))
             })
         });
-        let mut batches = Some(in_order(&self.pool, Box::new(jobs)));
-        let (mut rows, expected) = (0, self.report.rows);
-        let counted = std::iter::from_fn(move || {
-            let next = batches.as_mut()?.next();
-            match &next {
-                Some(Ok(batch)) => rows += batch.num_rows() as u64,
-                _ => batches = None,
-            }
-            let problem =
-                || format!("{rows} rows were read where {expected} were counted; a file changed or is damaged");
-            next.or_else(|| (rows != expected).then(|| Err(IngestError::file("the input", problem()))))
-        });
-        counted.filter(|batch| !matches!(batch, Ok(batch) if batch.num_rows() == 0))
+        let batches = checking_count(in_order(&self.pool, Box::new(jobs)), self.report.rows);
+        batches.filter(|batch| !matches!(batch, Ok(batch) if batch.num_rows() == 0))
     }
+}
+
+/// The batches up to the first error. If they end without one, they must have had the `expected` rows.
+fn checking_count(batches: Stream<RecordBatch>, expected: u64) -> impl Iterator<Item = Result<RecordBatch>> + Send {
+    let mut batches = Some(batches);
+    let mut rows = 0;
+    std::iter::from_fn(move || {
+        let next = batches.as_mut()?.next();
+        match &next {
+            Some(Ok(batch)) => rows += batch.num_rows() as u64,
+            _ => batches = None,
+        }
+        if next.is_none() && rows != expected {
+            let problem = format!("{rows} rows were read where {expected} were counted; a file changed or is damaged");
+            return Some(Err(IngestError::file("the input", problem)));
+        }
+        next
+    })
 }
 
 fn refuse_unknown_names(parts: &[Part], partitions: &[Vec<Partition>], options: &ReadOptions) -> Result<()> {
@@ -156,7 +166,7 @@ fn refuse_unknown_names(parts: &[Part], partitions: &[Vec<Partition>], options: 
     for (name, flag) in typed.chain(options.excluded.iter().map(|name| (name, "‹exclude›"))) {
         let own = parts.iter().flat_map(|part| part.names());
         let mut known = own.chain(partitions.iter().flatten().map(|partition| partition.name.clone()));
-        if !known.any(|known| names::key(&known) == names::key(name)) {
+        if !known.any(|known| names::same(&known, name)) {
             return Err(IngestError::column(name, format!("is named by {flag}, but is in none of the files")));
         }
     }
@@ -169,7 +179,7 @@ fn formats(parts: &[Part], partitions: &mut [Vec<Partition>], options: &ReadOpti
     let mut types = HashMap::new();
     for (index, formats) in formats.iter_mut().enumerate() {
         formats.retain(|format| !options.excludes(&format.name));
-        let is_own = |name: &str| formats.iter().any(|format| names::key(&format.name) == names::key(name));
+        let is_own = |name: &str| formats.iter().any(|format| names::same(&format.name, name));
         partitions[index].retain(|partition| !is_own(&partition.name) && !options.excludes(&partition.name));
         for Partition { name, .. } in &partitions[index] {
             let found = || partitions::data_type(name, partitions, options);

@@ -23,7 +23,7 @@ impl Lakes {
             if !self.outside.insert(folder.to_owned()) {
                 break;
             }
-            if let Some((kind, in_python)) = table_at(folder) {
+            if let Some(LakeTable { kind, in_python }) = table_at(folder) {
                 let root = folder.display().to_string();
                 let problem = format!(
                     "{root} holds {kind} table, whose files include deleted rows; load it through its own reader, \
@@ -36,19 +36,29 @@ impl Lakes {
     }
 }
 
-/// The kind of table whose root this folder is, and a Python expression for its rows.
-fn table_at(folder: &Path) -> Option<(&'static str, &'static str)> {
+struct LakeTable {
+    /// With its article.
+    kind: &'static str,
+    /// A Python expression for its rows.
+    in_python: &'static str,
+}
+
+/// The table whose root this folder is.
+fn table_at(folder: &Path) -> Option<LakeTable> {
     let is_iceberg_metadata = |name: &str| {
         let is_numbered = name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
         is_numbered && name.contains(".metadata.json") || name == "version-hint.text"
     };
     let mut metadata = fs::read_dir(folder.join("metadata")).into_iter().flatten().flatten();
     if folder.join("_delta_log").is_dir() {
-        Some(("a Delta", "deltalake.DeltaTable(path).to_pyarrow_dataset().scanner().to_reader()"))
+        Some(LakeTable {
+            kind: "a Delta",
+            in_python: "deltalake.DeltaTable(path).to_pyarrow_dataset().scanner().to_reader()",
+        })
     } else if metadata.any(|entry| is_iceberg_metadata(&entry.file_name().to_string_lossy())) {
-        Some(("an Iceberg", "catalog.load_table(name).scan().to_arrow_batch_reader()"))
+        Some(LakeTable { kind: "an Iceberg", in_python: "catalog.load_table(name).scan().to_arrow_batch_reader()" })
     } else if folder.join(".hoodie").is_dir() {
-        Some(("a Hudi", "spark.read.format(\"hudi\").load(path).toArrow()"))
+        Some(LakeTable { kind: "a Hudi", in_python: "spark.read.format(\"hudi\").load(path).toArrow()" })
     } else {
         None
     }

@@ -1,5 +1,7 @@
 //! Finds the money column of a table.
 
+use std::cmp::Ordering;
+
 use arrow::{
     array::{AsArray, RecordBatch},
     compute::cast,
@@ -9,6 +11,22 @@ use arrow::{
 use crate::{names::Role, storable};
 
 const SAMPLE_ROWS: usize = 10_000;
+
+struct Candidate {
+    index: usize,
+    /// That of its name as money, or 0.
+    rank: u8,
+    has_decimals: bool,
+    /// The mean magnitude of its values.
+    size: f64,
+}
+
+impl Candidate {
+    fn likelier_first(&self, other: &Self) -> Ordering {
+        let merit = |column: &Self| (column.size > 0.0, column.rank, column.has_decimals);
+        merit(other).cmp(&merit(self)).then(other.size.total_cmp(&self.size))
+    }
+}
 
 /// The column that people are most likely to sum, judged by its name, then its type, then the size of its values.
 ///
@@ -22,25 +40,31 @@ pub fn pick_measure(schema: &Schema, sample: &[RecordBatch]) -> Option<usize> {
         let whole = matches!(data_type, DataType::Int64 | DataType::Decimal128(_, 0));
         let values = values(sample, index);
         let size = values.iter().map(|value| value.abs()).sum::<f64>() / values.len().max(1) as f64;
+        let candidate = |rank| Candidate { index, rank, has_decimals: !whole, size };
         match Role::of(field.name()) {
             Role::Money(_) if whole && Role::is_doubtful(field.name()) => {
-                plain_integers.extend((!look_like_labels(&values)).then_some(index));
+                if look_like_labels(&values) {
+                    continue;
+                }
+                plain_integers.push(index);
             }
-            Role::Money(rank) => candidates.push(((size > 0.0, rank, !whole), size, index)),
+            Role::Money(rank) => candidates.push(candidate(rank)),
             // Whole numbers are decimals if they were written with thousands separators; wider ones are usually keys.
             Role::Unknown if matches!(data_type, DataType::Decimal128(18, 0)) && !look_like_labels(&values) => {
-                candidates.push(((size > 0.0, 0, false), size, index))
+                candidates.push(candidate(0))
             }
             Role::Unknown if whole && !look_like_labels(&values) => plain_integers.push(index),
             // Values that stay below one are shares of something.
             Role::Unknown if !whole && (size >= 1.0 || values.is_empty() && data_type != DataType::Float64) => {
-                candidates.push(((size > 0.0, 0, true), size, index));
+                candidates.push(candidate(0));
             }
             _ => {}
         }
     }
-    let best = candidates.into_iter().min_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
-    best.map(|(.., index)| index).or(if let [only] = plain_integers[..] { Some(only) } else { None })
+    if let Some(best) = candidates.into_iter().min_by(Candidate::likelier_first) {
+        return Some(best.index);
+    }
+    if let [only] = plain_integers[..] { Some(only) } else { None }
 }
 
 fn values(sample: &[RecordBatch], index: usize) -> Vec<f64> {

@@ -3,7 +3,7 @@
 /// The part that a column plays in a ledger, going by its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// Money. A higher rank is more likely to be the figure that people sum.
+    /// Money. A higher [`rank`] is more likely to be the figure that people sum.
     Money(u8),
     /// A quantity, which adds up but is not money.
     Count,
@@ -13,6 +13,17 @@ pub(crate) enum Role {
     Code,
     Date,
     Unknown,
+}
+
+/// The ranks of [`Role::Money`].
+pub(crate) mod rank {
+    pub const AMOUNT: u8 = 4;
+    pub const SUM: u8 = 3;
+    pub const CHARGE: u8 = 2;
+    /// A balance, a tax or a price for each unit.
+    pub const SIDE_SUM: u8 = 1;
+    /// A measure whose name says nothing of money.
+    pub const UNNAMED: u8 = 0;
 }
 
 // English, French, German, Spanish, Italian, Portuguese, Dutch and Nordic words.
@@ -36,6 +47,11 @@ pub(crate) fn key(name: &str) -> String {
     name.trim().to_lowercase()
 }
 
+/// Whether two names differ at most in letter case and padding.
+pub(crate) fn same(a: &str, b: &str) -> bool {
+    key(a) == key(b)
+}
+
 /// Whether `word` is in a list of words separated by spaces.
 pub(crate) fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == word)
@@ -46,42 +62,42 @@ impl Role {
         let words = words(name);
         let roles: Vec<Role> = words.iter().map(|word| Self::of_word(word)).collect();
         let has = |role| roles.contains(&role);
-        let rank = roles.iter().filter_map(|role| if let Self::Money(rank) = role { Some(*rank) } else { None }).max();
-        let last = roles.iter().rfind(|role| **role != Self::Unknown).copied().unwrap_or(Self::Unknown);
+        let has_word = |list: &str| words.iter().any(|word| listed(list, word));
+        let best = roles.iter().filter_map(|role| if let Self::Money(rank) = role { Some(*rank) } else { None }).max();
         let first = words.first().map_or("", String::as_str);
-        match rank {
+        let last = words.last().map_or("", String::as_str);
+        let has_side_sum = has(Self::Money(rank::SIDE_SUM));
+        match best {
             // "Amount this period" is money, though "amount type" and "amount date" are not.
-            Some(4) if listed("year month quarter week period account invoice line", &words[words.len() - 1]) => {
-                Self::Money(4)
+            Some(rank::AMOUNT) if listed("year month quarter week period account invoice line", last) => {
+                Self::Money(rank::AMOUNT)
             }
             _ if words.len() > 1 && listed("number num nb", first) => Self::Count,
-            _ if listed("id code", first) || last == Self::Code && roles.last() == Some(&Self::Code) => Self::Code,
-            _ if words.ends_with(&["to".into(), "date".into()]) && rank.is_some() => Self::Money(3),
-            _ if has(Self::Date) && (rank != Some(4) || listed("date datum", &words[words.len() - 1])) => Self::Date,
+            _ if listed("id code", first) || roles.last() == Some(&Self::Code) => Self::Code,
+            Some(_) if words.ends_with(&["to".into(), "date".into()]) => Self::Money(rank::SUM),
+            _ if has(Self::Date) && (best != Some(rank::AMOUNT) || listed("date datum", last)) => Self::Date,
             _ if has(Self::Ratio) => Self::Ratio,
-            Some(..4) | None if has(Self::Count) => Self::Count,
-            Some(_) if words.iter().any(|word| listed("unit unitaire per average avg", word)) => Self::Money(1),
-            Some(3) if has(Self::Money(1)) && !words.iter().any(|word| listed("net gross total", word)) => {
-                Self::Money(1)
-            }
-            Some(4) if has(Self::Money(1)) && words.len() == 2 => Self::Money(2),
-            Some(rank) => Self::Money(rank),
+            Some(..rank::AMOUNT) | None if has(Self::Count) => Self::Count,
+            Some(_) if has_word("unit unitaire per average avg") => Self::Money(rank::SIDE_SUM),
+            Some(rank::SUM) if has_side_sum && !has_word("net gross total") => Self::Money(rank::SIDE_SUM),
+            Some(rank::AMOUNT) if has_side_sum && words.len() == 2 => Self::Money(rank::CHARGE),
+            Some(best) => Self::Money(best),
             None => Self::Unknown,
         }
     }
 
     /// Whether a name has a money word but ends in something else, as `expense area` and `net pay` do.
     pub fn is_doubtful(name: &str) -> bool {
-        matches!(Self::of(name), Self::Money(..4))
+        matches!(Self::of(name), Self::Money(..rank::AMOUNT))
             && words(name).last().is_some_and(|last| Self::of_word(last) == Self::Unknown)
     }
 
     fn of_word(word: &str) -> Self {
         let lists = [
-            (AMOUNTS, Self::Money(4)),
-            (SUMS, Self::Money(3)),
-            (CHARGES, Self::Money(2)),
-            (SIDE_SUMS, Self::Money(1)),
+            (AMOUNTS, Self::Money(rank::AMOUNT)),
+            (SUMS, Self::Money(rank::SUM)),
+            (CHARGES, Self::Money(rank::CHARGE)),
+            (SIDE_SUMS, Self::Money(rank::SIDE_SUM)),
             (COUNTS, Self::Count),
             (RATIOS, Self::Ratio),
             (CODES, Self::Code),

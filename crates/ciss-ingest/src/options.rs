@@ -87,11 +87,11 @@ impl ReadOptions {
     }
 
     pub(crate) fn declared_type(&self, column: &str) -> Option<ColumnType> {
-        self.types.iter().rfind(|(name, _)| names::key(name) == names::key(column)).map(|(_, declared)| *declared)
+        self.types.iter().rfind(|(name, _)| names::same(name, column)).map(|(_, declared)| *declared)
     }
 
     pub(crate) fn excludes(&self, column: &str) -> bool {
-        self.excluded.iter().any(|name| names::key(name) == names::key(column))
+        self.excluded.iter().any(|name| names::same(name, column))
     }
 
     pub(crate) fn inherited_format(&self, column: &str) -> Option<&ColumnFormat> {

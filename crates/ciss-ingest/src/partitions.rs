@@ -1,14 +1,11 @@
 //! Columns that Spark, Hive and DuckDB keep in folder names, as in `year=2024/region=EU/part-0.parquet`.
 
-use std::{
-    path::{Component, Path},
-    sync::Arc,
-};
+use std::path::{Component, Path};
 
 use arrow::{
     array::{ArrayRef, RecordBatch, StringArray, UInt32Array},
     compute::{CastOptions, cast_with_options, take},
-    datatypes::{DataType, Field, Schema, TimeUnit},
+    datatypes::{DataType, TimeUnit},
     error::ArrowError,
 };
 
@@ -45,7 +42,8 @@ pub(crate) fn stamp(fingerprint: &mut String, partitions: &[Partition]) {
 
 /// The type of the column `name`: the one given, or whole numbers or dates if every value is written as one, or text.
 pub(crate) fn data_type(name: &str, files: &[Vec<Partition>], options: &ReadOptions) -> DataType {
-    let values = || files.iter().flatten().filter(|p| names::key(&p.name) == names::key(name)).flat_map(|p| &p.value);
+    let named = || files.iter().flatten().filter(|partition| names::same(&partition.name, name));
+    let values = || named().flat_map(|partition| &partition.value);
     if let Some(declared) = options.declared_type(name) {
         let scale = values().filter_map(|value| Some(value.split_once('.')?.1.len())).max().unwrap_or(0);
         return match declared {
@@ -75,21 +73,14 @@ pub(crate) fn fill(batch: RecordBatch, partitions: &[Partition]) -> Result<Recor
         return Ok(batch);
     }
     let firsts = UInt32Array::from_value(0, batch.num_rows());
-    let fill = |(field, column): (&Arc<Field>, &ArrayRef)| match partitions
-        .iter()
-        .find(|partition| names::key(&partition.name) == names::key(field.name()))
-    {
-        Some(partition) => {
+    let strict = CastOptions { safe: false, ..CastOptions::default() };
+    let mut columns: Vec<ArrayRef> = batch.columns().to_vec();
+    for (field, column) in batch.schema_ref().fields().iter().zip(&mut columns) {
+        if let Some(partition) = partitions.iter().find(|partition| names::same(&partition.name, field.name())) {
             let text = StringArray::from(vec![partition.value.as_deref()]);
-            let value =
-                cast_with_options(&text, field.data_type(), &CastOptions { safe: false, ..CastOptions::default() })?;
-            take(&value, &firsts, None)
+            let value = cast_with_options(&text, field.data_type(), &strict)?;
+            *column = take(&value, &firsts, None)?;
         }
-        None => Ok(column.clone()),
-    };
-    let schema: &Schema = batch.schema_ref();
-    RecordBatch::try_new(
-        batch.schema(),
-        schema.fields().iter().zip(batch.columns()).map(fill).collect::<Result<_, _>>()?,
-    )
+    }
+    RecordBatch::try_new(batch.schema(), columns)
 }

@@ -50,7 +50,9 @@ fn until_error<T: 'static>(stream: Stream<T>) -> Stream<T> {
     Box::new(from_fn(move || {
         let mut rest = stream.take()?;
         let next = guarded(|| rest.next().transpose()).transpose()?;
-        stream = next.is_ok().then_some(rest);
+        if next.is_ok() {
+            stream = Some(rest);
+        }
         Some(next)
     }))
 }

@@ -63,8 +63,9 @@ impl Source {
     }
 
     fn spool(name: String, extension: String, mut stream: impl Read) -> Result<Self> {
-        let copy = tempfile::tempfile().and_then(|mut file| Ok((io::copy(&mut stream, &mut file)?, file)));
-        let (len, file) = copy.map_err(|cause| IngestError::io(&format!("{name} into a temporary file"), cause))?;
+        let failed = |cause| IngestError::io(&format!("{name} into a temporary file"), cause);
+        let mut file = tempfile::tempfile().map_err(failed)?;
+        let len = io::copy(&mut stream, &mut file).map_err(failed)?;
         Ok(Self { name, extension, place: Place::Spool(Arc::new(Mutex::new(file))), len })
     }
 

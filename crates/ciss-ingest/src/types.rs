@@ -8,8 +8,9 @@ use arrow::{
 };
 
 use crate::{
-    ReadOptions,
+    ColumnType, ReadOptions,
     error::{IngestError, Result},
+    hint::type_hint,
     hint_value, names,
 };
 
@@ -61,8 +62,9 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
             Some(Timestamp(a.max(b), zone))
         }
         (a, b) => {
-            let (a, b) = (exact_digits(&a)?, exact_digits(&b)?);
-            decimal(a.0.max(b.0), a.1.max(b.1))
+            let a = Digits::of(&a)?;
+            let b = Digits::of(&b)?;
+            decimal(a.whole.max(b.whole), a.scale.max(b.scale))
         }
     }
 }
@@ -87,10 +89,10 @@ pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
         }
         let Some(data_type) = storable(field.data_type()) else {
             return refuse(format!(
-                "has type {}, which a table cannot store; leave it out with ‹exclude {}›, or load it with ‹type {}›",
+                "has type {}, which a table cannot store; leave it out with ‹exclude {}›, or load it with {}",
                 field.data_type(),
                 hint_value(name),
-                hint_value(&format!("{name}=text"))
+                type_hint(name, "text")
             ));
         };
         fields.push(Field::new(name, data_type, true));
@@ -102,19 +104,28 @@ impl ReadOptions {
     /// Like [`storable_schema`], except that a column of Arrow's `Null` type takes the type that it inherits.
     pub fn stored_schema(&self, schema: &Schema) -> Result<SchemaRef> {
         let typed = |field: &Arc<Field>| {
-            let column = field.data_type().is_null().then(|| self.inherited_format(field.name())).flatten();
-            Field::new(field.name(), column.map_or(field.data_type(), |column| &column.data_type).clone(), true)
+            let inherited = if field.data_type().is_null() { self.inherited_format(field.name()) } else { None };
+            let data_type = inherited.map_or(field.data_type(), |column| &column.data_type);
+            Field::new(field.name(), data_type.clone(), true)
         };
         storable_schema(&Schema::new(schema.fields().iter().map(typed).collect::<Vec<_>>()))
     }
 }
 
 /// The digits before and after the point that an exact numeric type can hold.
-pub(crate) fn exact_digits(data_type: &DataType) -> Option<(i32, i32)> {
-    match data_type {
-        DataType::Int64 => Some((19, 0)),
-        DataType::Decimal128(p, s) => Some((i32::from(*p) - i32::from(*s), i32::from(*s))),
-        _ => None,
+#[derive(Clone, Copy)]
+pub(crate) struct Digits {
+    pub whole: i32,
+    pub scale: i32,
+}
+
+impl Digits {
+    pub fn of(data_type: &DataType) -> Option<Self> {
+        match data_type {
+            DataType::Int64 => Some(Self { whole: 19, scale: 0 }),
+            DataType::Decimal128(p, s) => Some(Self { whole: i32::from(*p) - i32::from(*s), scale: i32::from(*s) }),
+            _ => None,
+        }
     }
 }
 
@@ -128,6 +139,6 @@ pub(crate) fn type_name(stored: &DataType) -> String {
     match stored {
         DataType::Decimal128(digits, places) => format!("decimal({digits},{places})"),
         DataType::Timestamp(_, Some(zone)) => format!("timestamp in {zone}"),
-        _ => crate::ColumnType::of(stored).map_or_else(|| stored.to_string(), |kind| kind.word().to_owned()),
+        _ => ColumnType::of(stored).map_or_else(|| stored.to_string(), |kind| kind.word().to_owned()),
     }
 }

@@ -5,7 +5,7 @@ mod parquet;
 use std::{fmt::Display, sync::Arc};
 
 use arrow::{
-    array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader},
+    array::{ArrayRef, RecordBatch, RecordBatchReader},
     datatypes::{DataType, Field, Schema, SchemaRef},
     error::ArrowError,
     ipc::reader::{FileReader, StreamReader},
@@ -15,7 +15,7 @@ use self::parquet::Footer;
 use crate::{
     ColumnFormat, ColumnType, FileFormat, FileReport, ReadOptions,
     as_text::as_text,
-    batching::slices_of,
+    batching::{new_batch, slices_of},
     calendar::without_infinities,
     error::{IngestError, Result},
     hint_value,
@@ -65,13 +65,8 @@ impl ColumnarFile {
             report.read_as = "Arrow IPC".into();
             (None, schema)
         };
-        let is_interval = |field: &&Arc<Field>| matches!(field.data_type(), DataType::Interval(_));
-        let mut intervals = schema.fields().iter().filter(is_interval).filter(|_| footer.is_some());
-        // The Parquet reader gives an interval's months or its days, and never both.
-        if let Some(field) = intervals.find(|field| !options.excludes(field.name())) {
-            let name = field.name();
-            let problem = format!("column {name:?} holds intervals; leave it out with ‹exclude {}›", hint_value(name));
-            return Err(IngestError::file(&source.name, problem));
+        if footer.is_some() {
+            refuse_intervals(&source, &schema, options)?;
         }
         if !options.skips_fingerprints {
             report.fingerprint = format!("{:032x}", source.fingerprint()?);
@@ -175,10 +170,20 @@ impl ColumnarFile {
             fields.push(Field::new(field.name(), column.data_type().clone(), true));
             columns.push(column);
         }
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)
-            .map_err(|error| IngestError::Decoder(error.to_string()))
+        new_batch(fields, columns, batch.num_rows())
     }
+}
+
+/// The Parquet reader gives an interval's months or its days, and never both.
+fn refuse_intervals(source: &Source, schema: &Schema, options: &ReadOptions) -> Result<()> {
+    for field in schema.fields() {
+        let name = field.name();
+        if matches!(field.data_type(), DataType::Interval(_)) && !options.excludes(name) {
+            let problem = format!("column {name:?} holds intervals; leave it out with ‹exclude {}›", hint_value(name));
+            return Err(IngestError::file(&source.name, problem));
+        }
+    }
+    Ok(())
 }
 
 fn damaged(source: &Source, error: impl Display) -> IngestError {

@@ -46,7 +46,9 @@ impl Footer {
         let mut leaves = vec![None; fields.len()];
         for leaf in 0..stored.num_columns() {
             let column = stored.get_column_root_idx(leaf);
-            leaves[column] = Some(leaf).filter(|_| !fields[column].data_type().is_nested());
+            if !fields[column].data_type().is_nested() {
+                leaves[column] = Some(leaf);
+            }
         }
         let mut footer = Self { metadata, fields, leaves };
         for column in 0..footer.fields.len() {
@@ -106,12 +108,9 @@ impl Footer {
     ) -> Result<ParquetRecordBatchReader> {
         let stored = self.metadata.metadata().row_group(group);
         let fields = self.fields.iter().zip(&self.leaves).map(|(field, leaf)| {
-            let data_type = match leaf.filter(|_| is_text(field.data_type())).map(|leaf| stored.column(leaf)) {
-                Some(chunk) if all_dictionary(chunk) => {
-                    DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into())
-                }
-                Some(_) => DataType::Utf8View,
-                None => field.data_type().clone(),
+            let data_type = match *leaf {
+                Some(leaf) if is_text(field.data_type()) => text_type(stored.column(leaf)),
+                _ => field.data_type().clone(),
             };
             field.clone().with_data_type(data_type)
         });
@@ -132,6 +131,14 @@ fn is_text(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(_, values) => values.is_string(),
         other => other.is_string(),
+    }
+}
+
+fn text_type(chunk: &ColumnChunkMetaData) -> DataType {
+    if all_dictionary(chunk) {
+        DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into())
+    } else {
+        DataType::Utf8View
     }
 }
 

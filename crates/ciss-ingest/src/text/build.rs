@@ -5,23 +5,25 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 use arrow::{
     array::{
         ArrayBuilder, ArrayRef, BooleanBuilder, Date32Builder, Decimal128Builder, Float64Builder, Int64Builder,
-        RecordBatch, RecordBatchOptions,
+        RecordBatch,
     },
     compute::cast,
-    datatypes::{DataType, Field, Schema, TimeUnit},
+    datatypes::{DataType, Field, TimeUnit},
 };
 
 use super::{
     Column, Placed, TextFile,
     readings::Spot,
-    rows::{Row, Rows},
+    rows::{Row, TextRows},
     words::Words,
 };
 use crate::{
     DateOrder, DecimalMark,
+    batching::new_batch,
     error::{IngestError, Result, excerpt},
     names,
     pipeline::{Job, Stream, flat_map},
+    types::type_name,
     value::{self, short::Short},
     wanted::Wanted,
 };
@@ -52,7 +54,7 @@ impl TextFile {
         })
     }
 
-    pub(super) fn batch(&self, rows: &Rows, range: Range<usize>, wanted: &Wanted) -> Result<RecordBatch> {
+    pub(super) fn batch(&self, rows: &TextRows, range: Range<usize>, wanted: &Wanted) -> Result<RecordBatch> {
         let has_records = self.content.has_records();
         let keys: HashMap<String, usize> = rows.keys.iter().map(|key| names::key(key)).zip(0..).collect();
         let position = |column: &Column| {
@@ -74,23 +76,22 @@ impl TextFile {
                 let cells = Cells { rows: stripe, position: *position, null_words: &self.options.null_words };
                 builder.extend(&cells, column).map_err(|spot| IngestError::Misfit {
                     place: Placed { path: &self.content.name, column }.place(&spot),
-                    problem: format!("does not fit the type {}", crate::types::type_name(&column.format.data_type)),
+                    problem: format!("does not fit the type {}", type_name(&column.format.data_type)),
                     fix: "correct it, or load the file again if it was being written".into(),
                 })
             })
         })?;
-        let failed = |error: arrow::error::ArrowError| IngestError::Decoder(error.to_string());
-        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut arrays = Vec::new();
         for (column, _, builder) in builders {
             let array = match &column.format.data_type {
-                time @ DataType::Timestamp(..) => cast(&builder.finish(), time).map_err(failed)?,
+                time @ DataType::Timestamp(..) => cast(&builder.finish(), time).map_err(IngestError::decoder)?,
                 _ => builder.finish(),
             };
             fields.push(Field::new(&column.format.name, array.data_type().clone(), true));
             arrays.push(array);
         }
-        let options = RecordBatchOptions::new().with_row_count(Some(count));
-        RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options).map_err(failed)
+        new_batch(fields, arrays, count)
     }
 }
 
@@ -193,7 +194,7 @@ impl Builder {
     fn extend(&mut self, cells: &Cells<'_>, column: &Column) -> Result<(), Spot> {
         let intent = &column.intent;
         let mark = column.format.decimal_mark.unwrap_or(DecimalMark::Point);
-        let any_order = || column.profile.dates.orders.possible(3).first().map(|order| DateOrder::ALL[*order]);
+        let any_order = || column.profile.dates.possible_orders().first().map(|order| DateOrder::ALL[*order]);
         let order = column.format.date_order.or_else(any_order).unwrap_or(DateOrder::Dmy);
         let zero = column.dash_is_zero.then_some(0i8);
         let plain = |short: Short| short.number().filter(|number| mark == DecimalMark::Point || number.scale == 0);

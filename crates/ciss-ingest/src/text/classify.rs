@@ -6,7 +6,7 @@ use super::{
     header::Look,
     labels::Label,
     layout::Layout,
-    rows::{Row, Rows},
+    rows::{Row, TextRows},
 };
 use crate::{
     LineRange,
@@ -27,7 +27,7 @@ pub(super) enum RowKind {
     /// It has the name of the file's rows that add up.
     NamedAsSum,
     /// It may be a total, a note or a broken row; the review decides.
-    Odd(Shape),
+    Odd(RowShape),
 }
 
 /// Which fields a row lacks, and what it is called. A file's subtotals have a few patterns between them.
@@ -39,7 +39,7 @@ pub(super) struct Pattern {
 
 /// How an odd row differs from a data row.
 #[derive(Clone, Copy)]
-pub(super) struct Shape {
+pub(super) struct RowShape {
     pub label: Option<Label>,
     pub pattern: Pattern,
     /// A column that data rows seldom leave empty is empty.
@@ -65,7 +65,7 @@ pub(super) struct Shape {
     pub short: bool,
 }
 
-impl Shape {
+impl RowShape {
     /// Whether it differs from a data row only as one with a NULL would.
     pub fn is_slight(self) -> bool {
         self.label.is_none() && !self.lacks_most && !self.lacks_date
@@ -74,13 +74,13 @@ impl Shape {
 
 /// An odd row, kept until the rows after it have been seen.
 #[derive(Clone)]
-pub(super) struct Held {
-    pub rows: Arc<Rows>,
+pub(super) struct HeldRow {
+    pub rows: Arc<TextRows>,
     pub index: usize,
-    pub shape: Shape,
+    pub shape: RowShape,
 }
 
-impl Held {
+impl HeldRow {
     pub fn row(&self) -> Row<'_> {
         self.rows.row(self.index)
     }
@@ -189,7 +189,8 @@ impl Layout {
         if !split_number && (self.names.len()..row.len()).all(|column| row.cell(column).is_empty()) {
             return Ok(());
         }
-        let (fields, line) = (row.filled().last().map_or(0, |(column, _)| column + 1), row.line);
+        let fields = row.filled().last().map_or(0, |(column, _)| column + 1);
+        let line = row.line;
         let expected = if split_number { named } else { self.names.len() };
         let problem = format!(
             "the row has {fields} fields where the table has {expected} columns, so a value such as 1,234 probably \
@@ -202,7 +203,7 @@ impl Layout {
         self.separator.is_some() && self.usual.last().is_some_and(|last| row.len() <= *last)
     }
 
-    fn shape(&self, row: Row<'_>) -> Shape {
+    fn shape(&self, row: Row<'_>) -> RowShape {
         let is_empty = |column: &&usize| row.is_gap(**column);
         let lacking = self.subjects.iter().filter(is_empty).count();
         let says_total = |column: &&usize| Label::of(row.cell(**column)).is_some_and(Label::is_plain);
@@ -235,7 +236,7 @@ impl Layout {
         let is_note = |(column, cell): (usize, &str)| {
             column <= margin && is_prose(cell) || column == 0 && self.looks.first() == Some(&Look::Empty)
         };
-        Shape {
+        RowShape {
             label,
             pattern: Pattern { gaps: gaps.fold(0, |bits, column| bits | 1 << (column % 64)), label },
             lacks_some: self.seldom_empty.iter().any(|column| is_empty(&column)),

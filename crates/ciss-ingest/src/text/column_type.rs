@@ -10,8 +10,8 @@ use crate::{
     ColumnType,
     error::{IngestError, Result},
     format::CUT_TO_MICROSECONDS,
-    names::Role,
-    types::{MAX_DIGITS, exact_digits},
+    names::{Role, rank},
+    types::{Digits, MAX_DIGITS},
 };
 
 /// The precision of a decimal that needs no more. It fits 64 bits, and leaves room for later appends.
@@ -23,10 +23,12 @@ pub(super) fn number_type(
     spread: &Spread<'_>,
     Extent { whole, scale, fractional, ragged }: Extent,
 ) -> Result<DataType> {
-    let (all, intent) = (&spread.merged, spread.intent());
+    let all = &spread.merged;
+    let intent = spread.intent();
     let refuse = |problem: &str| Err(IngestError::column(&spread.parts[0].column.format.name, problem));
     let is_whole = !fractional && !all.numbers.beyond_i64;
-    let is_money = matches!(intent.role, Role::Money(1..)) && spread.is_money() || all.numbers.currency.is_some();
+    let is_named_as_money = matches!(intent.role, Role::Money(rank::SIDE_SUM..));
+    let is_money = is_named_as_money && spread.is_money() || all.numbers.currency.is_some();
     let decimal = |scale: i32| {
         let precision = if whole + scale <= USUAL_DIGITS { USUAL_DIGITS } else { MAX_DIGITS };
         (whole + scale <= MAX_DIGITS).then_some(DataType::Decimal128(precision as u8, scale as i8))
@@ -39,14 +41,15 @@ pub(super) fn number_type(
             return refuse("has values that are not 64-bit integers; make its ‹type› decimal");
         }
         (Some(_), _) => decimal(scale),
-        (None, Some(table)) => match exact_digits(table) {
-            Some((room, decimals))
-                if whole <= room && (scale <= decimals || !fractional) && table != &DataType::Int64 =>
-            {
+        (None, Some(table)) => {
+            let digits = Digits::of(table);
+            let fits = digits.is_some_and(|room| whole <= room.whole && (scale <= room.scale || !fractional));
+            if fits && table != &DataType::Int64 {
                 Some(table.clone())
+            } else {
+                decimal(scale.max(digits.map_or(0, |room| room.scale)))
             }
-            digits => decimal(scale.max(digits.map_or(0, |(_, decimals)| decimals))),
-        },
+        }
         (None, None) if all.count(Class::NonFinite) > 0 => return Ok(DataType::Float64),
         (None, None) if is_money && whole + scale <= MAX_DIGITS - 8 => decimal(scale.max(2)),
         (None, None)

@@ -4,7 +4,7 @@
 //! loses rows in silence, and its byte-at-a-time automaton would take most of a load's time.
 
 use super::{
-    rows::{Rows, Span},
+    rows::{Span, TextRows},
     unquoted,
 };
 
@@ -134,13 +134,13 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
 }
 
 /// Splits whole rows, the first of which starts on `line`.
-pub(super) fn split(text: String, separator: u8, mut line: u64) -> Result<Rows, OpenQuote> {
+pub(super) fn split(text: String, separator: u8, mut line: u64) -> Result<TextRows, OpenQuote> {
     if let Some(mut rows) = unquoted::split(&text, separator, line) {
         rows.text = text;
         return Ok(rows);
     }
     let bytes = text.as_bytes();
-    let mut rows = Rows::default();
+    let mut rows = TextRows::default();
     rows.cells.reserve(bytes.len() / 6);
     rows.unterminated = bytes.last().is_some_and(|byte| !matches!(byte, b'\n' | b'\r'));
     let mut unescaped = String::new();

@@ -52,10 +52,13 @@ impl TextSource {
         };
         let text = String::from_utf8(bytes).map_err(|e| undecodable(&e.as_bytes()[..e.utf8_error().valid_up_to()]))?;
         // The decoder puts this character where it fails, but a file may also hold it.
-        match (self.encoding != UTF_8).then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten() {
-            Some(at) if !self.is_well_formed() => Err(undecodable(&text.as_bytes()[..at])),
-            _ => Ok(text),
+        if self.encoding != UTF_8
+            && let Some(at) = text.find(char::REPLACEMENT_CHARACTER)
+            && !self.is_well_formed()
+        {
+            return Err(undecodable(&text.as_bytes()[..at]));
         }
+        Ok(text)
     }
 
     fn is_well_formed(&self) -> bool {

@@ -4,6 +4,8 @@ use std::{collections::HashMap, mem::discriminant};
 
 use super::{classify::Pattern, rows::Row, totals::CHANCE};
 
+/// In place of the fewest rows that a total can cover, for a pattern whose rows are data.
+pub(super) const NEVER_A_TOTAL: u64 = u64::MAX;
 /// The most lines that a message lists.
 const MAX_LISTED: usize = 200;
 
@@ -50,11 +52,14 @@ impl Doubt {
     pub fn new(row: Row<'_>, cause: Cause) -> Self {
         Self { line: row.line, text: format!("{:?}", row.summary()), cause }
     }
+}
 
-    /// A row that is a sum of others, whose text is no longer at hand.
-    pub fn subtotal(line: u64) -> Self {
-        Self { line, text: "the row".into(), cause: Cause::AddsUp }
-    }
+/// A row that stops the load.
+#[derive(Clone)]
+pub(super) struct DoubtfulRow {
+    pub line: u64,
+    /// What to tell the user.
+    pub problem: String,
 }
 
 /// A row that adds up, and is left out for now.
@@ -83,7 +88,7 @@ pub(super) enum Fit {
 
 /// How the rows of one pattern compare with the rows above them.
 #[derive(Default)]
-struct Record {
+struct PatternRecord {
     sums: usize,
     common_sums: usize,
     echoes: usize,
@@ -94,7 +99,7 @@ struct Record {
     is_vouched_for: bool,
 }
 
-impl Record {
+impl PatternRecord {
     fn adds_up_by_chance(&self) -> bool {
         let all_sums = self.sums + self.common_sums;
         all_sums > 0 && self.misses >= all_sums && self.misses > CHANCE * self.sums
@@ -108,7 +113,7 @@ impl Record {
     /// The fewest rows that a total of the pattern can cover, if that is not two.
     fn fewest_rows(&self) -> Option<u64> {
         if self.is_vouched_for || self.adds_up_by_chance() {
-            return Some(u64::MAX);
+            return Some(NEVER_A_TOTAL);
         }
         let has_echoes = self.echoes + self.common_echoes > 0;
         let only_echoes = self.echoes > 1 && self.misses == 0;
@@ -120,7 +125,7 @@ impl Record {
 pub(super) struct Doubts {
     raised: Vec<Doubt>,
     candidates: Vec<Candidate>,
-    records: HashMap<Pattern, Record>,
+    records: HashMap<Pattern, PatternRecord>,
 }
 
 impl Doubts {
@@ -128,6 +133,17 @@ impl Doubts {
         if self.raised.len() <= 10 * MAX_LISTED {
             self.raised.push(doubt);
         }
+    }
+
+    pub fn raise_all(&mut self, doubts: impl IntoIterator<Item = Doubt>) {
+        for doubt in doubts {
+            self.raise(doubt);
+        }
+    }
+
+    /// Doubts rows that are sums of others, whose text is no longer at hand.
+    pub fn raise_subtotals(&mut self, lines: Vec<u64>) {
+        self.raise_all(lines.into_iter().map(|line| Doubt { line, text: "the row".into(), cause: Cause::AddsUp }));
     }
 
     pub fn count(&self) -> usize {
@@ -188,8 +204,8 @@ impl Doubts {
         self.records.iter().filter_map(|(pattern, record)| Some((*pattern, record.fewest_rows()?)))
     }
 
-    /// The first line that is still in doubt, and what to tell the user.
-    pub fn verdict(mut self) -> Option<(u64, String)> {
+    /// The first row that is still in doubt.
+    pub fn verdict(mut self) -> Option<DoubtfulRow> {
         for candidate in self.candidates {
             let record = &self.records[&candidate.pattern];
             let is_habit = candidate.has_own_label && record.sums > 1 && record.misses == 0;
@@ -198,7 +214,7 @@ impl Doubts {
             }
         }
         // Where most rows of a pattern are totals, the others are totals that are wrong.
-        let habitual = self.records.into_values().filter(Record::is_mostly_totals);
+        let habitual = self.records.into_values().filter(PatternRecord::is_mostly_totals);
         // They go first, so that a row with two causes is listed with the rows like it.
         self.raised.splice(..0, habitual.flat_map(|record| record.first_misses));
         self.raised.sort_by_key(|doubt| doubt.line);
@@ -206,7 +222,7 @@ impl Doubts {
         let first = self.raised.first()?;
         let is_alike = |doubt: &&Doubt| doubt.cause.is_like(&first.cause);
         let lines: Vec<String> = self.raised.iter().filter(is_alike).map(|doubt| doubt.line.to_string()).collect();
-        Some((first.line, message(first, &lines)))
+        Some(DoubtfulRow { line: first.line, problem: message(first, &lines) })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the survey and the review learn about a file.
 
-use super::{profile::Profile, rows::Row};
+use super::{doubts::DoubtfulRow, profile::Profile, rows::Row};
 use crate::{DecimalMark, LeftOut, StatedTotal};
 
 pub(super) const BLANK: &str = "blank";
@@ -20,16 +20,31 @@ pub(super) struct Findings {
     left_out: Vec<LeftOut>,
     /// The lines that are left out, other than blank ones.
     pub lines: Vec<u64>,
-    /// The first and last of the blank rows that are too many to list, and their count.
-    more_blanks: Option<(u64, u64, u64)>,
+    more_blanks: Option<UnlistedBlanks>,
     pub totals: Vec<StatedTotal>,
     /// Columns that add up to their total row under a decimal mark.
     pub proofs: Vec<(usize, DecimalMark)>,
-    /// Each warning about rows that were loaded: what it is, its first line and text, and how many rows share it.
-    warnings: Vec<(&'static str, u64, String, u64)>,
-    /// The first row that may or may not be data: its line, and what to tell the user.
-    pub doubtful_row: Option<(u64, String)>,
+    warnings: Vec<RowWarning>,
+    /// The first row that may or may not be data.
+    pub doubtful_row: Option<DoubtfulRow>,
     pub fingerprint: u128,
+}
+
+/// The blank rows that are too many to list.
+#[derive(Clone, Copy)]
+struct UnlistedBlanks {
+    line: u64,
+    last_line: u64,
+    count: u64,
+}
+
+/// A doubt about rows that were loaded, with the line and text of the first.
+#[derive(Clone)]
+struct RowWarning {
+    doubt: &'static str,
+    line: u64,
+    text: String,
+    count: u64,
 }
 
 impl Findings {
@@ -42,27 +57,27 @@ impl Findings {
 
     /// Notes a reason to think that a loaded row is not what it seems.
     pub fn warn(&mut self, row: Row<'_>, doubt: &'static str) {
-        match self.warnings.iter_mut().find(|(known, ..)| *known == doubt) {
-            Some((.., count)) => *count += 1,
-            None => self.warnings.push((doubt, row.line, row.summary(), 1)),
+        match self.warnings.iter_mut().find(|warning| warning.doubt == doubt) {
+            Some(warning) => warning.count += 1,
+            None => self.warnings.push(RowWarning { doubt, line: row.line, text: row.summary(), count: 1 }),
         }
     }
 
     pub fn warnings(&self, path: &str) -> impl Iterator<Item = String> {
-        self.warnings.iter().map(move |(doubt, line, text, count)| {
+        self.warnings.iter().map(move |RowWarning { doubt, line, text, count }| {
             let others = if *count > 1 { format!(", like {} more", count - 1) } else { String::new() };
             format!("{path}: line {line}: {text:?} {doubt}; it was loaded{others} (‹skip_lines {line}› leaves it out)")
         })
     }
 
-    pub fn stopping_at(self, doubtful_row: Option<(u64, String)>) -> Self {
+    pub fn stopping_at(self, doubtful_row: Option<DoubtfulRow>) -> Self {
         Self { doubtful_row, ..self }
     }
 
     /// Everything that was left out, in order.
     pub fn take_left_out(&mut self) -> Vec<LeftOut> {
         let mut left_out = std::mem::take(&mut self.left_out);
-        left_out.extend(self.more_blanks.map(|(line, last_line, count)| LeftOut {
+        left_out.extend(self.more_blanks.map(|UnlistedBlanks { line, last_line, count }| LeftOut {
             line,
             last_line,
             reason: format!("{count} more blank rows among these"),
@@ -81,15 +96,17 @@ impl Findings {
                 last.last_line = entry.last_line;
             }
             _ if is_full && entry.reason == BLANK => {
-                self.count_blanks((entry.line, entry.last_line, entry.last_line - entry.line + 1));
+                let count = entry.last_line - entry.line + 1;
+                self.count_blanks(UnlistedBlanks { line: entry.line, last_line: entry.last_line, count });
             }
             _ => self.left_out.push(entry),
         }
     }
 
-    fn count_blanks(&mut self, (first, last, count): (u64, u64, u64)) {
-        let earlier = self.more_blanks.unwrap_or((first, last, 0));
-        self.more_blanks = Some((earlier.0, last, earlier.2 + count));
+    fn count_blanks(&mut self, later: UnlistedBlanks) {
+        let all = self.more_blanks.get_or_insert(UnlistedBlanks { count: 0, ..later });
+        all.last_line = later.last_line;
+        all.count += later.count;
     }
 
     /// Adds a later piece, whose profiles belong at `columns`.
@@ -103,8 +120,12 @@ impl Findings {
         self.rows += piece.rows;
         self.has_odd_rows |= piece.has_odd_rows;
         self.lines.extend(piece.lines);
-        piece.left_out.into_iter().for_each(|entry| self.list(entry));
-        piece.more_blanks.into_iter().for_each(|blanks| self.count_blanks(blanks));
+        for entry in piece.left_out {
+            self.list(entry);
+        }
+        if let Some(blanks) = piece.more_blanks {
+            self.count_blanks(blanks);
+        }
         self.fingerprint = piece.fingerprint;
     }
 }

@@ -51,7 +51,10 @@ pub(super) fn full_rows<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
 pub(super) fn usual_look(rows: &[Row<'_>], column: usize) -> Look {
     let looks: Vec<Look> = rows.iter().map(|row| Look::of(row.cell(column))).filter(|l| *l != Look::Empty).collect();
     let most = |look: &Look| looks.iter().filter(|other| *other == look).count() * 2 >= looks.len();
-    if looks.is_empty() { Look::Empty } else { [Look::Number, Look::Date].into_iter().find(most).unwrap_or(Look::Word) }
+    if looks.is_empty() {
+        return Look::Empty;
+    }
+    [Look::Number, Look::Date].into_iter().find(most).unwrap_or(Look::Word)
 }
 
 /// The header among the first rows, none of which is blank: the best set of names above the data.
@@ -79,9 +82,11 @@ pub(super) fn find<'a>(path: &str, rows: &[Row<'a>]) -> Result<Row<'a>> {
         let is_name = |cell: &&str| years || Look::of(cell) == Look::Word && !cell.ends_with(':');
         let names: HashSet<_> = row.filled().map(|(_, cell)| cell).filter(is_name).collect();
         let first_is_empty = columns.first().is_some_and(|(column, _)| row.cell(*column).is_empty());
-        2 * names.len() + usize::from(is_known(row)) * if first_is_empty && names.len() == 1 { 3 } else { 1 }
+        let familiar_points = if first_is_empty && names.len() == 1 { 3 } else { 1 };
+        2 * names.len() + if is_known(row) { familiar_points } else { 0 }
     };
-    let mut best: Option<(usize, Row)> = None;
+    let mut best: Option<Row> = None;
+    let mut best_score = 0;
     let mut data_rows = 0;
     for (index, row) in rows.iter().enumerate().take(MAX_TITLES) {
         if is_data(row) {
@@ -98,13 +103,14 @@ pub(super) fn find<'a>(path: &str, rows: &[Row<'a>]) -> Result<Row<'a>> {
             continue;
         }
         let after_gap = index > 0 && data_rows == 0 && row.line > rows[index - 1].line + 1;
-        let is_settled = |(_, header): (usize, Row)| covers(&header) == columns.len() && data_rows > 0;
+        let is_settled = |header: Row| covers(&header) == columns.len() && data_rows > 0;
         let wins_tie = after_gap && is_known(row);
-        if best.is_none_or(|best| !is_settled(best) && score(row) + usize::from(wins_tie) > best.0) {
-            best = Some((score(row), *row));
+        if best.is_none_or(|best| !is_settled(best) && score(row) + usize::from(wins_tie) > best_score) {
+            best = Some(*row);
+            best_score = score(row);
         }
     }
-    best.map(|(_, row)| row).ok_or_else(|| {
+    best.ok_or_else(|| {
         let line = full.first().map_or(1, |row| row.line);
         let problem = format!(
             "this looks like data, and no line above names the columns; \
@@ -128,12 +134,27 @@ pub(super) fn names(header: Option<Row<'_>>, width: usize) -> Vec<String> {
     let given: Vec<String> = (0..width).map(given).collect();
     let mut taken: HashSet<String> = given.iter().map(|name| names::key(name)).collect();
     let mut used = HashSet::new();
-    let name = |(column, name): (usize, String)| {
-        if !name.is_empty() && used.insert(names::key(&name)) {
+    let mut distinct = Vec::new();
+    for (column, name) in given.into_iter().enumerate() {
+        let is_first_use = !name.is_empty() && used.insert(names::key(&name));
+        distinct.push(if is_first_use {
+            name
+        } else if name.is_empty() {
+            take_numbered("column", column + 1, &mut taken)
+        } else {
+            take_numbered(&name, 2, &mut taken)
+        });
+    }
+    distinct
+}
+
+/// Takes the first free name of the form `stem_7`, from `number` up.
+fn take_numbered(stem: &str, mut number: usize, taken: &mut HashSet<String>) -> String {
+    loop {
+        let name = format!("{stem}_{number}");
+        if taken.insert(names::key(&name)) {
             return name;
         }
-        let (stem, from) = if name.is_empty() { ("column", column + 1) } else { (name.as_str(), 2) };
-        (from..).map(|n| format!("{stem}_{n}")).find(|name| taken.insert(names::key(name))).unwrap_or_default()
-    };
-    given.into_iter().enumerate().map(name).collect()
+        number += 1;
+    }
 }

@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 use crate::{
     ColumnFormat, ColumnType, DebitSign, ReadOptions,
     format::PERCENTAGES,
-    names::{self, Role},
+    names::{self, Role, rank},
     value::{
         date::{self, Moment},
         number::{self, Number, habit},
@@ -48,13 +48,8 @@ impl Intent {
             (None, None) => is_measure.then_some(Kind::Number),
         };
         let role = match Role::of(name) {
-            role if is_measure => {
-                if role.is_money() {
-                    role
-                } else {
-                    Role::Money(0)
-                }
-            }
+            role if is_measure && role.is_money() => role,
+            _ if is_measure => Role::Money(rank::UNNAMED),
             _ if Role::is_doubtful(name) => Role::Unknown,
             role => role,
         };
@@ -67,7 +62,7 @@ impl Intent {
     /// Reads a cell as a number, with the sign that its DR or CR gives it.
     #[inline]
     pub fn number(&self, cell: &str, native: bool) -> Option<Number> {
-        let percentage = || self.takes_percentages.then(|| number::percentage(cell))?;
+        let percentage = || if self.takes_percentages { number::percentage(cell) } else { None };
         let mut number = number::parse_cell(cell, native).or_else(percentage)?;
         if number.habits & self.negative_side() != 0 {
             number.digits = -number.digits;
@@ -93,7 +88,8 @@ impl Intent {
     }
 
     fn unusual_date(&self, cell: &str) -> Option<Moment> {
-        let month = || self.required.and_then(|_| date::month(cell));
-        date::compact(cell).or_else(month).or_else(|| self.declared.and_then(|_| date::serial(cell)))
+        let month = || if self.required.is_some() { date::month(cell) } else { None };
+        let serial = || if self.declared.is_some() { date::serial(cell) } else { None };
+        date::compact(cell).or_else(month).or_else(serial)
     }
 }

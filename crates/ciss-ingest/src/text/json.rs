@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::rows::Rows;
+use super::rows::TextRows;
 use crate::{
     error::{IngestError, Result, excerpt},
     names,
@@ -51,13 +51,16 @@ pub(super) fn looks_like(head: &str) -> bool {
 }
 
 /// Splits whole lines, the first of which is `line`. Nested arrays and objects stay as JSON text.
-pub(super) fn split(text: String, path: String, mut line: u64) -> impl Iterator<Item = Result<Rows>> {
+pub(super) fn split(text: String, path: String, mut line: u64) -> impl Iterator<Item = Result<TextRows>> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let mut rest = text.get(start..).filter(|rest| !rest.is_empty())?;
         let lines = std::iter::from_fn(|| {
-            let (record, after) = rest.split_at(memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len()));
-            (!rest.is_empty()).then_some(())?;
+            if rest.is_empty() {
+                return None;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
+            let (record, after) = rest.split_at(end);
             rest = after.strip_prefix("\r\n").or(after.get(1..)).unwrap_or_default();
             line += 1;
             Some((record, line - 1))
@@ -68,8 +71,8 @@ pub(super) fn split(text: String, path: String, mut line: u64) -> impl Iterator<
     })
 }
 
-fn split_some<'a>(lines: impl Iterator<Item = (&'a str, u64)>, path: &str) -> Result<Rows> {
-    let mut rows = Rows::default();
+fn split_some<'a>(lines: impl Iterator<Item = (&'a str, u64)>, path: &str) -> Result<TextRows> {
+    let mut rows = TextRows::default();
     let mut columns = HashMap::new();
     // The last line on which each column had a value.
     let mut seen_on = Vec::new();
@@ -96,9 +99,10 @@ fn split_some<'a>(lines: impl Iterator<Item = (&'a str, u64)>, path: &str) -> Re
             if column >= MAX_COLUMNS {
                 return Err(refuse(format!("the records have too many different keys (at most {MAX_COLUMNS})")));
             }
-            if std::mem::replace(&mut seen_on[column], line) == line {
+            if seen_on[column] == line {
                 return Err(refuse(format!("the key {:?} appears twice; rename one", excerpt(&key))));
             }
+            seen_on[column] = line;
             match value.get() {
                 "null" => {}
                 quoted if quoted.starts_with('"') => {

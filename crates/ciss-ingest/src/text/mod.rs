@@ -25,12 +25,12 @@ mod profile;
 mod readings;
 mod review;
 mod rows;
+mod running_sums;
 mod separator;
 mod settle;
 mod sheet_marks;
 mod subtotals;
 mod survey;
-mod tally;
 mod totals;
 mod typed;
 mod typed_cells;
@@ -46,7 +46,7 @@ pub(crate) use typed::survey_retyped;
 
 use ciss_threads::Pool;
 
-use self::{intent::Intent, pieces::Content, profile::Profile};
+use self::{doubts::DoubtfulRow, intent::Intent, pieces::Content, profile::Profile};
 use crate::{CellPlace, ColumnFormat, FileFormat, FileReport, ReadOptions, error::Result, source::Source};
 
 /// A surveyed file or sheet.
@@ -60,8 +60,8 @@ pub(crate) struct TextFile {
     header_line: u64,
     /// The lines after the header that are neither data nor blank, in order.
     left_out: Vec<u64>,
-    /// The line of a row that may not be data, and the message. It waits, since a stray word may be the cause.
-    doubtful_row: Option<(u64, String)>,
+    /// Its refusal waits, since a stray word may be the cause.
+    doubtful_row: Option<DoubtfulRow>,
 }
 
 struct Column {
@@ -87,7 +87,9 @@ pub(crate) fn open(
         #[cfg(feature = "workbooks")]
         FileFormat::Xlsx => workbook::read(source, options, warnings)?,
         #[cfg(not(feature = "workbooks"))]
-        FileFormat::Xlsx => return Err(IngestError::file(&source.name, "this build lacks the feature `workbooks`")),
+        FileFormat::Xlsx => {
+            return Err(IngestError::file(&source.name, "this build lacks the feature `workbooks`"));
+        }
         _ => vec![Content::of_text(source, format, options)?],
     };
     contents.into_iter().map(|content| survey::survey(content, options, pool, warnings)).collect()

@@ -1,6 +1,6 @@
 //! Sparse rows without a figure, which are notes if they stand apart from the data and data if they lie among it.
 
-use super::classify::Held;
+use super::classify::HeldRow;
 
 /// A longer run of different rows is a part of the table, not a footnote.
 const MAX_NOTES: usize = 30;
@@ -19,13 +19,13 @@ pub(super) enum Neighbour {
 /// The latest run of such rows.
 #[derive(Default)]
 pub(super) struct Notes {
-    held: Vec<Held>,
+    held: Vec<HeldRow>,
     distinct: usize,
 }
 
 impl Notes {
     /// Adds a row, and returns any that have turned out to be data.
-    pub fn push(&mut self, note: Held) -> Vec<Held> {
+    pub fn push(&mut self, note: HeldRow) -> Vec<HeldRow> {
         let repeats = self.held.last().is_some_and(|last| last.row().filled().eq(note.row().filled()));
         self.distinct += usize::from(!repeats || self.held.len() >= MAX_TEMPLATE_ROWS);
         self.held.push(note);
@@ -33,9 +33,9 @@ impl Notes {
     }
 
     /// Ends the run, and says of each row whether it is a note.
-    pub fn settle(&mut self, before: Neighbour, after: Neighbour) -> Vec<(Held, bool)> {
+    pub fn settle(&mut self, before: Neighbour, after: Neighbour) -> Vec<(HeldRow, bool)> {
         let beside = |neighbour| before == neighbour || after == neighbour;
-        let judge = |note: Held| {
+        let judge = |note: HeldRow| {
             let shape = note.shape;
             let cannot_be_data = shape.is_prose || shape.short || shape.misplaced_word || shape.is_leftover;
             let is_note = shape.misplaced_word && shape.filled == 1

@@ -4,7 +4,7 @@ use std::{io::Read, iter::once, sync::Arc};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{csv, decode::TextSource, json, rows::Rows, separator, sheet_marks::Marks, typed_cells};
+use super::{csv, decode::TextSource, json, rows::TextRows, separator, sheet_marks::SheetMarks, typed_cells};
 use crate::{
     FileFormat, ReadOptions,
     batching::batch_rows,
@@ -35,8 +35,8 @@ pub(super) enum Form {
         separator: Option<u8>,
     },
     Sheet {
-        pieces: Vec<Arc<Rows>>,
-        marks: Arc<Marks>,
+        pieces: Vec<Arc<TextRows>>,
+        marks: Arc<SheetMarks>,
         format: &'static str,
         fingerprint: u128,
     },
@@ -74,12 +74,12 @@ impl Content {
     /// Jobs that parse the pieces, and hand each to `work`.
     pub fn jobs<T: Send + 'static>(
         &self,
-        work: impl Fn(Arc<Rows>) -> Result<T> + Send + Sync + 'static,
+        work: impl Fn(Arc<TextRows>) -> Result<T> + Send + Sync + 'static,
     ) -> Stream<Job<T>> {
         flat_map(self.pieces(), move |rows| once(work(rows)))
     }
 
-    pub fn pieces(&self) -> Stream<Job<Arc<Rows>>> {
+    pub fn pieces(&self) -> Stream<Job<Arc<TextRows>>> {
         match self.form.clone() {
             Form::Sheet { pieces, .. } => Box::new(
                 pieces.into_iter().map(|rows| Ok(Box::new(|| Ok(Box::new(once(Ok(rows))) as Stream<_>)) as Job<_>)),
@@ -94,11 +94,15 @@ impl Content {
             Form::Text { text, separator } => {
                 let mut cutter = Some(Cutter::new(text.clone(), separator));
                 Box::new(std::iter::from_fn(move || {
-                    let cut = cutter.take()?.and_then(|mut open| {
-                        let cut = open.next()?;
+                    // It is put back only after a good cut, so an error ends the stream.
+                    let mut open = match cutter.take()? {
+                        Ok(open) => open,
+                        Err(error) => return Some(Err(error)),
+                    };
+                    let cut = open.next();
+                    if cut.is_ok() {
                         cutter = Some(Ok(open));
-                        Ok(cut)
-                    });
+                    }
                     let text = text.clone();
                     Some(cut.transpose()?.map(|cut| Box::new(move || cut.parse(&text, separator)) as _))
                 }))
@@ -176,11 +180,11 @@ impl Cutter {
 }
 
 impl Cut {
-    fn parse(self, source: &TextSource, separator: Option<u8>) -> Result<Stream<Arc<Rows>>> {
+    fn parse(self, source: &TextSource, separator: Option<u8>) -> Result<Stream<Arc<TextRows>>> {
         let Self { bytes, line, fingerprint } = self;
         let path = source.source.name.clone();
         let text = source.checked(bytes, line)?;
-        let stamped = move |mut rows: Rows| {
+        let stamped = move |mut rows: TextRows| {
             rows.fingerprint = fingerprint;
             Arc::new(rows)
         };

@@ -6,7 +6,7 @@ use super::{
     rows::Row,
 };
 use crate::{
-    DecimalMark,
+    DateOrder, DecimalMark,
     value::{
         self,
         date::{self, Moment},
@@ -18,6 +18,7 @@ use crate::{
 /// After this many more words than values, a column that is not named as money is plainly text.
 const PLAINLY_TEXT: u64 = 100;
 
+/// A profile remembers the classes of 2^this of its latest cells.
 const SEEN_BITS: u32 = 7;
 
 /// The days on either side of 1970 that 64 bits of nanoseconds reach in any zone.
@@ -242,7 +243,8 @@ impl Numbers {
 
     pub fn see_currency(&mut self, name: &str, spot: impl Fn() -> Spot) {
         let sign = number::currency_sign(name);
-        if self.currency.get_or_insert_with(|| (sign.to_owned(), spot())).0 != sign {
+        let (first_sign, _) = self.currency.get_or_insert_with(|| (sign.to_owned(), spot()));
+        if first_sign != sign {
             self.other_currency.merge(&First(Some(spot())));
         }
     }
@@ -260,6 +262,11 @@ impl Numbers {
         }
     }
 
+    /// The decimal marks that every cell allows, as places in [`DecimalMark::ALL`].
+    pub fn possible_marks(&self) -> Vec<usize> {
+        self.marks.possible(DecimalMark::ALL.len())
+    }
+
     /// Whether the numbers have decimals, thousands separators, a currency or an accountant's minus.
     pub fn look_like_money(&self) -> bool {
         self.currency.is_some() || self.habits & !habit::CODE_LIKE != 0 || self.extents.iter().any(|e| e.scale > 0)
@@ -267,6 +274,11 @@ impl Numbers {
 }
 
 impl Dates {
+    /// The orders that every cell allows, as places in [`DateOrder::ALL`].
+    pub fn possible_orders(&self) -> Vec<usize> {
+        self.orders.possible(DateOrder::ALL.len())
+    }
+
     #[inline]
     fn see(&mut self, moment: &Moment, line: u64, cell: &str) -> Class {
         self.orders.see(moment.days, line, cell);

@@ -66,7 +66,9 @@ impl Readings {
 
     pub fn merge(&mut self, other: &Self) {
         let pairs = self.against.iter_mut().zip(&other.against).chain(self.differs.iter_mut().zip(&other.differs));
-        pairs.for_each(|(mine, theirs)| mine.merge(theirs));
+        for (mine, theirs) in pairs {
+            mine.merge(theirs);
+        }
     }
 
     pub fn against(&self, reading: usize) -> Option<&Spot> {

@@ -52,7 +52,7 @@ impl Span {
 }
 
 #[derive(Default)]
-pub(super) struct Rows {
+pub(super) struct TextRows {
     pub text: String,
     pub cells: Vec<Span>,
     /// For each row, its line and the end of its cells.
@@ -65,7 +65,7 @@ pub(super) struct Rows {
     pub fingerprint: u128,
 }
 
-impl Rows {
+impl TextRows {
     /// Makes a row of the cells pushed since the last one.
     #[inline]
     pub fn end_row(&mut self, line: u64) {

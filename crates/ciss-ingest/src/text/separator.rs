@@ -1,6 +1,6 @@
 //! Works out which character separates a file's fields.
 
-use super::{csv, rows::Rows};
+use super::{csv, rows::TextRows};
 use crate::{
     error::{IngestError, Result},
     value::is_value,
@@ -54,7 +54,7 @@ impl Trial {
         let mut splits_header = false;
         for (index, line) in lines.iter().enumerate() {
             // Lines are tried one by one, so that a stray quote spoils only its own.
-            let rows = csv::split((*line).to_owned(), separator, 1).unwrap_or_else(|_| Rows::default());
+            let rows = csv::split((*line).to_owned(), separator, 1).unwrap_or_else(|_| TextRows::default());
             let Some(row) = rows.iter().find(|row| row.len() > 1) else { continue };
             let values: usize = row.filled().filter(|(_, cell)| is_value(cell)).map(|(_, cell)| cell.len()).sum();
             splits_header |= index == 0 || row.filled().any(|(_, cell)| cell.contains(char::is_alphabetic));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use arrow::datatypes::DataType;
 
 use super::{
-    Placed, TextFile,
+    Column, Placed, TextFile,
     column_type::{date_type, loses_nanoseconds, number_type},
     intent::Kind,
     kind::Spread,
@@ -23,6 +23,22 @@ use crate::{
     },
 };
 
+/// How one column of one file is to be read.
+struct Choice {
+    /// The column's place among those of all the files.
+    position: usize,
+    /// Its decimal mark or date order, as a place in the list of them, if that matters.
+    reading: Option<usize>,
+}
+
+/// What holds for a column in every file.
+struct SettledColumn {
+    kind: Kind,
+    data_type: DataType,
+    dash_is_zero: bool,
+    is_cut_to_microseconds: bool,
+}
+
 /// Sets the format of every column of `files`.
 pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warnings: &mut Vec<String>) -> Result<()> {
     let mut positions = HashMap::new();
@@ -38,76 +54,104 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
     let sole_figure = !spreads.iter().any(Spread::is_money);
     let kinds: Vec<Kind> = spreads.iter().map(|spread| spread.kind(sole_figure, warnings)).collect::<Result<_>>()?;
 
+    let proven_across = |(spread, kind): (&Spread, &Kind)| agreed(spread.parts.iter().map(|part| proven(*part, *kind)));
+    let across_files: Vec<_> = spreads.iter().zip(&kinds).map(proven_across).collect();
     let mut choices = Vec::new();
     let mut extents = vec![Extent::default(); spreads.len()];
-    let across: Vec<_> =
-        spreads.iter().zip(&kinds).map(|(s, kind)| agreed(s.parts.iter().map(|p| proven(*p, *kind)))).collect();
     for file in files.iter() {
         let placed = |column| Placed { path: &file.content.name, column };
         let columns: Vec<_> =
-            file.columns.iter().map(|c| (placed(c), positions[&names::key(&c.format.name)])).collect();
+            file.columns.iter().map(|column| (placed(column), positions[&names::key(&column.format.name)])).collect();
         let in_file = |kind| {
             let peers = columns.iter().filter(|(part, at)| kinds[*at] == kind && speaks_for_file(*part, kind));
             agreed(peers.map(|(part, _)| proven(*part, kind)))
         };
-        let (mark_in_file, order_in_file) = (in_file(Kind::Number), in_file(Kind::Date));
-        for &(part, at) in &columns {
-            let kind = kinds[at];
+        let mark_in_file = in_file(Kind::Number);
+        let order_in_file = in_file(Kind::Date);
+        for &(part, position) in &columns {
+            let kind = kinds[position];
+            // The most telling come first.
             let hints = [
                 if kind == Kind::Date { order_in_file } else { mark_in_file },
                 part.column.intent.inherited.as_ref().and_then(|column| reading_of(column, kind)),
-                across[at],
+                across_files[position],
                 agreed(options.inherited.iter().map(|column| reading_of(column, kind))),
                 (kind == Kind::Number && is_sterling(part)).then_some(DecimalMark::Point as usize),
             ];
-            let choice = choose(part, kind, options, hints)?;
-            extents[at] = extents[at].union(part.column.profile.numbers.extents[choice.unwrap_or(0).min(1)]);
-            choices.push((at, choice));
+            let reading = choose(part, kind, options, hints)?;
+            let extent = part.column.profile.numbers.extents[reading.unwrap_or(0).min(1)];
+            extents[position] = extents[position].union(extent);
+            choices.push(Choice { position, reading });
         }
     }
-    let types = spreads.iter().zip(&kinds).zip(extents).map(|((spread, kind), extent)| match kind {
-        Kind::Text => Ok(DataType::Utf8),
-        Kind::Boolean => Ok(DataType::Boolean),
-        Kind::Number => number_type(spread, extent),
-        Kind::Date => date_type(spread),
-    });
-    let types: Vec<DataType> = types.collect::<Result<_>>()?;
-
-    if let Some((file, (line, problem))) = files.iter().find_map(|file| Some((file, file.doubtful_row.as_ref()?))) {
-        return Err(IngestError::line(&file.content.name, *line, problem));
+    let mut settled = Vec::new();
+    for ((spread, kind), extent) in spreads.iter().zip(kinds).zip(extents) {
+        settled.push(SettledColumn::of(spread, kind, extent)?);
     }
 
-    let has_sides = files.iter().flat_map(|file| &file.columns).any(|column| column.profile.numbers.marked.0.is_some());
-    if options.debit.is_some() && options.inherited.is_empty() && !has_sides {
-        let problem = "‹debit› has no effect, because no amount has DR or CR in its own cell; drop it, \
-                       and if another column gives the side, apply it in the query";
-        return Err(IngestError::Option(problem.into()));
+    refuse_doubtful_rows(files)?;
+    refuse_idle_debit(files, options)?;
+    for (spread, column) in spreads.iter().zip(&settled) {
+        if column.is_cut_to_microseconds {
+            warnings.push(cut_to_microseconds(spread.parts[0].path, &spread.parts[0].column.format.name));
+        }
+    }
+    for (column, choice) in files.iter_mut().flat_map(|file| &mut file.columns).zip(choices) {
+        settled[choice.position].apply(column, choice.reading);
+    }
+    Ok(())
+}
+
+impl SettledColumn {
+    fn of(spread: &Spread<'_>, kind: Kind, extent: Extent) -> Result<Self> {
+        let data_type = match kind {
+            Kind::Text => DataType::Utf8,
+            Kind::Boolean => DataType::Boolean,
+            Kind::Number => number_type(spread, extent)?,
+            Kind::Date => date_type(spread)?,
+        };
+        let is_cut_to_microseconds = kind == Kind::Date && loses_nanoseconds(spread);
+        Ok(Self { kind, data_type, dash_is_zero: spread.dash_is_zero(), is_cut_to_microseconds })
     }
 
-    let dash_is_zero: Vec<bool> = spreads.iter().map(Spread::dash_is_zero).collect();
-    let is_cut: Vec<bool> =
-        spreads.iter().zip(&kinds).map(|(s, kind)| *kind == Kind::Date && loses_nanoseconds(s)).collect();
-    for (spread, _) in spreads.iter().zip(&is_cut).filter(|(_, is_cut)| **is_cut) {
-        warnings.push(cut_to_microseconds(spread.parts[0].path, &spread.parts[0].column.format.name));
-    }
-
-    for (column, (at, choice)) in files.iter_mut().flat_map(|file| &mut file.columns).zip(choices) {
+    fn apply(&self, column: &mut Column, reading: Option<usize>) {
+        column.dash_is_zero = self.dash_is_zero;
         let format = &mut column.format;
-        format.data_type = types[at].clone();
-        column.dash_is_zero = dash_is_zero[at];
-        format.habits = habits(&column.profile, kinds[at], dash_is_zero[at]);
-        format.habits.extend(is_cut[at].then(|| CUT_TO_MICROSECONDS.to_owned()));
-        match kinds[at] {
+        format.data_type = self.data_type.clone();
+        format.habits = habits(&column.profile, self.kind, self.dash_is_zero);
+        if self.is_cut_to_microseconds {
+            format.habits.push(CUT_TO_MICROSECONDS.to_owned());
+        }
+        match self.kind {
             Kind::Number => {
-                format.decimal_mark = choice.map(|mark| DecimalMark::ALL[mark]);
-                format.debit = column.intent.debit.filter(|_| column.profile.numbers.marked.0.is_some());
+                format.decimal_mark = reading.map(|mark| DecimalMark::ALL[mark]);
+                let has_sides = column.profile.numbers.marked.0.is_some();
+                format.debit = if has_sides { column.intent.debit } else { None };
             }
-            Kind::Date => format.date_order = choice.map(|order| DateOrder::ALL[order]),
+            Kind::Date => format.date_order = reading.map(|order| DateOrder::ALL[order]),
             Kind::Text if column.profile.filled() == 0 && column.intent.required.is_none() => {
                 format.habits.push(NO_VALUES.to_owned());
             }
             _ => {}
         }
+    }
+}
+
+fn refuse_doubtful_rows(files: &[&mut TextFile]) -> Result<()> {
+    for file in files {
+        if let Some(row) = &file.doubtful_row {
+            return Err(IngestError::line(&file.content.name, row.line, &row.problem));
+        }
+    }
+    Ok(())
+}
+
+fn refuse_idle_debit(files: &[&mut TextFile], options: &ReadOptions) -> Result<()> {
+    let has_sides = files.iter().flat_map(|file| &file.columns).any(|column| column.profile.numbers.marked.0.is_some());
+    if options.debit.is_some() && options.inherited.is_empty() && !has_sides {
+        let problem = "‹debit› has no effect, because no amount has DR or CR in its own cell; drop it, \
+                       and if another column gives the side, apply it in the query";
+        return Err(IngestError::Option(problem.into()));
     }
     Ok(())
 }
@@ -115,9 +159,9 @@ pub(crate) fn settle(files: &mut [&mut TextFile], options: &ReadOptions, warning
 /// A column's evidence, and the readings that it leaves open.
 fn open_readings(profile: &Profile, kind: Kind) -> (&Readings, Vec<usize>) {
     if kind != Kind::Date {
-        return (&profile.numbers.marks, profile.numbers.marks.possible(2));
+        return (&profile.numbers.marks, profile.numbers.possible_marks());
     }
-    let mut orders = profile.dates.orders.possible(3);
+    let mut orders = profile.dates.possible_orders();
     // Nobody who writes 17/05/21 is expected to mean the year 2017, though with dashes they might.
     if orders.len() > 1 && profile.dates.short_years && !profile.dates.dashed_short_years {
         orders.retain(|order| *order != DateOrder::Ymd as usize);
@@ -131,7 +175,8 @@ fn proven(part: Placed<'_>, kind: Kind) -> Option<usize> {
 
 /// Whether a column's way of writing is good evidence for its neighbours. A section number such as 1.2 is not.
 fn speaks_for_file(part: Placed<'_>, kind: Kind) -> bool {
-    let (numbers, role) = (&part.column.profile.numbers, part.column.intent.role);
+    let numbers = &part.column.profile.numbers;
+    let role = part.column.intent.role;
     let clear = numbers.habits & habit::GROUPED != 0 || numbers.extents.iter().any(|extent| extent.scale >= 2);
     kind == Kind::Date || role.is_money() || clear && role != Role::Code
 }
@@ -152,14 +197,15 @@ fn reading_of(format: &ColumnFormat, kind: Kind) -> Option<usize> {
 /// The one reading that all who have an opinion share.
 fn agreed(opinions: impl Iterator<Item = Option<usize>>) -> Option<usize> {
     let mut opinions = opinions.flatten();
-    opinions.next().filter(|first| opinions.all(|other| other == *first))
+    let first = opinions.next()?;
+    opinions.all(|other| other == first).then_some(first)
 }
 
 /// The reading of one column of one file, or `None` if all readings give the same values.
 fn choose(part: Placed<'_>, kind: Kind, options: &ReadOptions, hints: [Option<usize>; 5]) -> Result<Option<usize>> {
     let (count, given) = match kind {
-        Kind::Number => (2, options.decimal_mark.map(|mark| mark as usize)),
-        Kind::Date => (3, options.date_order.map(|order| order as usize)),
+        Kind::Number => (DecimalMark::ALL.len(), options.decimal_mark.map(|mark| mark as usize)),
+        Kind::Date => (DateOrder::ALL.len(), options.date_order.map(|order| order as usize)),
         _ => return Ok(None),
     };
     let flag = |reading: usize| match kind {
@@ -172,8 +218,8 @@ fn choose(part: Placed<'_>, kind: Kind, options: &ReadOptions, hints: [Option<us
     }
     if let Some(given) = given {
         let Some(spot) = readings.against(given) else { return Ok(Some(given)) };
-        let (problem, fix) = (format!("does not fit {}", flag(given)), "correct it, or drop it".into());
-        return Err(IngestError::Misfit { place: part.place(spot), problem, fix });
+        let problem = format!("does not fit {}", flag(given));
+        return Err(IngestError::Misfit { place: part.place(spot), problem, fix: "correct it, or drop it".into() });
     }
     let hinted = hints.into_iter().flatten().find(|hint| readings.against(*hint).is_none());
     match (hinted, readings.doubt(&open)) {
@@ -205,7 +251,6 @@ fn habits(profile: &Profile, kind: Kind, dash_is_zero: bool) -> Vec<String> {
     let numbers = &profile.numbers;
     let shows = |bit: u8| kind == Kind::Number && numbers.habits & bit != 0;
     let all_numbers = profile.count(Class::Number) == profile.filled();
-    let currency = numbers.currency.as_ref().map(|(currency, _)| format!("in {currency}"));
     let habits = [
         (shows(habit::GROUPED), "thousands separators"),
         (shows(habit::PARENTHESES), "negatives in parentheses"),
@@ -215,6 +260,12 @@ fn habits(profile: &Profile, kind: Kind, dash_is_zero: bool) -> Vec<String> {
         (kind == Kind::Date && profile.dates.short_years, "two-digit years"),
         (kind == Kind::Text && all_numbers && numbers.habits & habit::CODE_LIKE != 0, "codes kept as written"),
     ];
-    let shown = habits.into_iter().filter(|(shown, _)| *shown).map(|(_, words)| words.to_owned());
-    shown.chain(currency.filter(|_| kind == Kind::Number)).collect()
+    let mut shown: Vec<String> =
+        habits.into_iter().filter(|(shown, _)| *shown).map(|(_, words)| words.to_owned()).collect();
+    if kind == Kind::Number
+        && let Some((currency, _)) = &numbers.currency
+    {
+        shown.push(format!("in {currency}"));
+    }
+    shown
 }

@@ -14,15 +14,22 @@ const SIDES: [&str; 2] = ["Dr", "Cr"];
 /// A cell's row and column, from 0.
 pub(super) type Position = (u32, u32);
 
+/// A number whose format shows a currency, or a side of the account.
+pub(super) struct MarkedNumber<'a> {
+    pub line: u64,
+    pub column: usize,
+    pub unit: &'a str,
+}
+
 #[derive(Default)]
-pub(super) struct Marks {
+pub(super) struct SheetMarks {
     /// The formulas that have no saved result.
     pub(super) uncalculated: Vec<Position>,
     /// The currency, or the side of the account, that each number's format shows.
     units: Vec<(Position, Arc<str>)>,
 }
 
-impl Marks {
+impl SheetMarks {
     pub(super) fn add_unit(&mut self, at: Position, unit: &str) {
         let same = self.units.last().map(|(_, last)| last).filter(|last| ***last == *unit);
         self.units.push((at, same.cloned().unwrap_or_else(|| unit.into())));
@@ -33,18 +40,22 @@ impl Marks {
         self.uncalculated.iter().map(|&(row, column)| (u64::from(row) + 1, column as usize))
     }
 
-    /// The line, column and currency of each number whose format shows one.
-    pub fn currencies(&self) -> impl Iterator<Item = (u64, usize, &str)> {
-        self.units().filter(|(.., unit)| !SIDES.contains(unit))
+    /// The numbers whose formats show a currency.
+    pub fn currencies(&self) -> impl Iterator<Item = MarkedNumber<'_>> {
+        self.numbers().filter(|number| !SIDES.contains(&number.unit))
     }
 
-    /// The line, column and side of each number whose format shows Dr or Cr whatever its sign.
-    pub fn sides(&self) -> impl Iterator<Item = (u64, usize, &str)> {
-        self.units().filter(|(.., unit)| SIDES.contains(unit))
+    /// The numbers whose formats show Dr or Cr whatever their sign.
+    pub fn sides(&self) -> impl Iterator<Item = MarkedNumber<'_>> {
+        self.numbers().filter(|number| SIDES.contains(&number.unit))
     }
 
-    fn units(&self) -> impl Iterator<Item = (u64, usize, &str)> {
-        self.units.iter().map(|((row, column), unit)| (u64::from(*row) + 1, *column as usize, &**unit))
+    fn numbers(&self) -> impl Iterator<Item = MarkedNumber<'_>> {
+        self.units.iter().map(|((row, column), unit)| MarkedNumber {
+            line: u64::from(*row) + 1,
+            column: *column as usize,
+            unit,
+        })
     }
 }
 

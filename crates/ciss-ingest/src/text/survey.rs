@@ -16,9 +16,9 @@ use super::{
     profile::Profile,
     readings::Spot,
     review::review,
-    rows::{Row, Rows},
+    rows::{Row, TextRows},
     separator,
-    sheet_marks::Marks,
+    sheet_marks::{MarkedNumber, SheetMarks},
 };
 use crate::{
     ColumnFormat, FileReport, LineRange, ReadOptions,
@@ -43,53 +43,28 @@ pub(super) fn survey(
         refuse_uncalculated(marks, layout)?;
     }
     let mut names = layout.as_ref().map_or(Vec::new(), |layout| layout.names.clone());
-    let mut positions = HashMap::new();
-    let mut found = Findings::default();
-    let work = {
-        let layout = layout.clone();
-        let options = options.clone();
-        let has_lines = !matches!(content.form, Form::Typed(_));
-        move |rows: Arc<Rows>| survey_piece(&rows, layout.as_deref(), &options, has_lines)
-    };
-    for piece in in_order(pool, content.jobs(work)) {
-        let piece = piece?;
-        let mut columns: Vec<usize> = (0..piece.profiles.len()).collect();
-        for (column, key) in columns.iter_mut().zip(&piece.keys) {
-            *column = *positions.entry(names::key(key)).or_insert_with(|| {
-                names.push(key.trim().to_owned());
-                names.len() - 1
-            });
-        }
-        if names.len() > MAX_COLUMNS {
-            return Err(IngestError::file(&path, format!("the records have more than {MAX_COLUMNS} different keys")));
-        }
-        found.merge(piece, &columns);
-    }
+    let mut found = survey_pieces(&content, layout.clone(), options.clone(), pool, &mut names)?;
     let may_have_totals = |layout: &Layout| {
         found.has_odd_rows || layout.may_count_twice || layout.has_only_names() && found.rows <= MAX_REPORT_ROWS
     };
     if let Some(layout) = layout.as_ref().filter(|layout| may_have_totals(layout)) {
         found = review(&content, layout, &found, pool)?;
     }
-    // A total such as 1,234,567 shows what the comma in the 27,000 above it means.
-    for (column, mark) in std::mem::take(&mut found.proofs) {
-        let (shown, marks) = (&found.odd_profiles[column].numbers.marks, &mut found.profiles[column].numbers.marks);
-        if shown.possible(2) == [mark as usize] && marks.against(mark as usize).is_none() {
-            marks.merge(shown);
-        }
-    }
+    learn_marks_from_totals(&mut found);
 
     let header_line = layout.as_ref().map_or(0, |layout| layout.header_line);
     let mut left_out = std::mem::take(&mut found.lines);
     left_out.sort_unstable();
     if let Form::Sheet { marks, .. } = &content.form {
-        let is_data = |(line, ..): &(u64, usize, &str)| *line > header_line && left_out.binary_search(line).is_err();
+        let is_data =
+            |number: &MarkedNumber<'_>| number.line > header_line && left_out.binary_search(&number.line).is_err();
         let is_loaded =
-            |(_, column, _): &(u64, usize, &str)| names.get(*column).is_some_and(|name| !options.excludes(name));
+            |number: &MarkedNumber<'_>| names.get(number.column).is_some_and(|name| !options.excludes(name));
         refuse_both_sides(marks.sides().filter(is_data).filter(is_loaded), &path)?;
-        for (line, column, currency) in marks.currencies().filter(is_data) {
-            let spot = || Spot { line, text: currency.to_owned() };
-            found.profiles.get_mut(column).into_iter().for_each(|profile| profile.numbers.see_currency(currency, spot));
+        for MarkedNumber { line, column, unit } in marks.currencies().filter(is_data) {
+            if let Some(profile) = found.profiles.get_mut(column) {
+                profile.numbers.see_currency(unit, || Spot { line, text: unit.to_owned() });
+            }
         }
     }
 
@@ -118,7 +93,48 @@ pub(super) fn survey(
     Ok((TextFile { content, options: options.clone(), names, columns, header_line, left_out, doubtful_row }, report))
 }
 
-fn refuse_uncalculated(marks: &Marks, layout: &Layout) -> Result<()> {
+/// Surveys every piece, and adds the keys of any records to `names`.
+fn survey_pieces(
+    content: &Content,
+    layout: Option<Arc<Layout>>,
+    options: Arc<ReadOptions>,
+    pool: &Pool,
+    names: &mut Vec<String>,
+) -> Result<Findings> {
+    let has_lines = !matches!(content.form, Form::Typed(_));
+    let work = move |rows: Arc<TextRows>| survey_piece(&rows, layout.as_deref(), &options, has_lines);
+    let mut positions = HashMap::new();
+    let mut found = Findings::default();
+    for piece in in_order(pool, content.jobs(work)) {
+        let piece = piece?;
+        let mut columns: Vec<usize> = (0..piece.profiles.len()).collect();
+        for (column, key) in columns.iter_mut().zip(&piece.keys) {
+            *column = *positions.entry(names::key(key)).or_insert(names.len());
+            if *column == names.len() {
+                names.push(key.trim().to_owned());
+            }
+        }
+        if names.len() > MAX_COLUMNS {
+            let problem = format!("the records have more than {MAX_COLUMNS} different keys");
+            return Err(IngestError::file(&content.name, problem));
+        }
+        found.merge(piece, &columns);
+    }
+    Ok(found)
+}
+
+/// A total such as 1,234,567 shows what the comma in the 27,000 above it means.
+fn learn_marks_from_totals(found: &mut Findings) {
+    for (column, mark) in std::mem::take(&mut found.proofs) {
+        let totals = &found.odd_profiles[column].numbers;
+        let marks = &mut found.profiles[column].numbers.marks;
+        if totals.possible_marks() == [mark as usize] && marks.against(mark as usize).is_none() {
+            marks.merge(&totals.marks);
+        }
+    }
+}
+
+fn refuse_uncalculated(marks: &SheetMarks, layout: &Layout) -> Result<()> {
     let options = &layout.options;
     let is_wanted = |&(line, column): &(u64, usize)| {
         let is_excluded = layout.names.get(column).is_some_and(|name| options.excludes(name));
@@ -134,16 +150,20 @@ fn refuse_uncalculated(marks: &Marks, layout: &Layout) -> Result<()> {
 }
 
 /// Refuses a column in which only the number formats tell debits from credits.
-fn refuse_both_sides<'a>(mut sides: impl Iterator<Item = (u64, usize, &'a str)>, path: &str) -> Result<()> {
+fn refuse_both_sides<'a>(sides: impl Iterator<Item = MarkedNumber<'a>>, path: &str) -> Result<()> {
     let mut first_sides = HashMap::new();
-    let differs = |(_, column, side): &(u64, usize, &'a str)| *first_sides.entry(*column).or_insert(*side) != *side;
-    let Some((line, column, _)) = sides.find(differs) else { return Ok(()) };
-    let problem = format!(
-        "only the number formats of column {} tell Dr from Cr; save the sheet as CSV and load that with ‹debit›, \
-         or leave the column out with ‹exclude›",
-        column + 1
-    );
-    Err(IngestError::line(path, line, problem))
+    for MarkedNumber { line, column, unit } in sides {
+        let first_side = *first_sides.entry(column).or_insert(unit);
+        if unit != first_side {
+            let problem = format!(
+                "only the number formats of column {} tell Dr from Cr; save the sheet as CSV and load that with \
+                 ‹debit›, or leave the column out with ‹exclude›",
+                column + 1
+            );
+            return Err(IngestError::line(path, line, problem));
+        }
+    }
+    Ok(())
 }
 
 fn first_layout(content: &Content, options: &Arc<ReadOptions>) -> Result<Layout> {
@@ -154,7 +174,7 @@ fn first_layout(content: &Content, options: &Arc<ReadOptions>) -> Result<Layout>
 }
 
 /// Profiles the data rows of a piece. Without a layout, every record is data.
-fn survey_piece(rows: &Rows, layout: Option<&Layout>, options: &ReadOptions, has_lines: bool) -> Result<Findings> {
+fn survey_piece(rows: &TextRows, layout: Option<&Layout>, options: &ReadOptions, has_lines: bool) -> Result<Findings> {
     let of_keys: Vec<Intent> = rows.keys.iter().map(|key| Intent::of(key, options)).collect();
     let intents = layout.map_or(&of_keys, |layout| &layout.intents);
     let mut found = Findings::default();
@@ -204,11 +224,15 @@ fn report(content: &Content, header_line: u64, mut found: Findings) -> Result<Fi
                 Some(separator) => vec!["CSV".to_owned(), separator::describe(*separator)],
                 None => vec!["JSON Lines".to_owned()],
             };
-            words.extend((text.encoding != UTF_8).then(|| text.encoding.name().to_owned()));
+            if text.encoding != UTF_8 {
+                words.push(text.encoding.name().to_owned());
+            }
             (words, text.fingerprint(found.fingerprint)?)
         }
     };
-    read_as.extend((header_line > 1).then(|| format!("header on line {header_line}")));
+    if header_line > 1 {
+        read_as.push(format!("header on line {header_line}"));
+    }
     Ok(FileReport {
         path: content.name.to_string(),
         rows: found.rows,

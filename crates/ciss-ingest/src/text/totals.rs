@@ -38,7 +38,8 @@ impl Amount {
         let digits = format!("{:01$}", self.units.unsigned_abs(), SCALE as usize + 1);
         let (whole, decimals) = digits.split_at(digits.len() - SCALE as usize);
         let decimals = &decimals[..self.scale.max(like.scale) as usize];
-        let (sign, point) = (if self.units < 0 { "-" } else { "" }, if decimals.is_empty() { "" } else { "." });
+        let sign = if self.units < 0 { "-" } else { "" };
+        let point = if decimals.is_empty() { "" } else { "." };
         format!("{sign}{whole}{point}{decimals}")
     }
 }

@@ -39,6 +39,6 @@ impl TextFile {
         let columns = fields.zip(part.batch.columns()).map(|(field, column)| {
             (field.name(), retyped.column_by_name(field.name().trim()).unwrap_or(column).clone())
         });
-        RecordBatch::try_from_iter(columns).map_err(|error| IngestError::Decoder(error.to_string()))
+        RecordBatch::try_from_iter(columns).map_err(IngestError::decoder)
     }
 }

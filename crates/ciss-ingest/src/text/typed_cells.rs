@@ -7,7 +7,7 @@ use arrow::{
     error::ArrowError,
 };
 
-use super::rows::Rows;
+use super::rows::TextRows;
 use crate::{
     ColumnType,
     as_text::{as_text, formatted},
@@ -18,8 +18,8 @@ use crate::{
 };
 
 /// The cells of the columns that are to have another type.
-pub(super) fn rows_of(file: &ColumnarFile, part: &FileRows) -> Result<Rows> {
-    let mut rows = Rows::default();
+pub(super) fn rows_of(file: &ColumnarFile, part: &FileRows) -> Result<TextRows> {
+    let mut rows = TextRows::default();
     let mut columns = Vec::new();
     for (field, column) in part.batch.schema_ref().fields().iter().zip(part.batch.columns()) {
         if let Some(declared) = file.new_type(field) {

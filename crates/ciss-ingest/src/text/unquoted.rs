@@ -2,11 +2,13 @@
 
 use fearless_simd::{Level, dispatch, i8x16, prelude::*, u8x16};
 
-use super::rows::{Rows, Span};
+use super::rows::{Span, TextRows};
 
 /// The rows of `text`, the first of which is on `line`, unless it has a quote or its last line has no end.
-pub(super) fn split(text: &str, separator: u8, line: u64) -> Option<Rows> {
-    text.ends_with(['\n', '\r']).then_some(())?;
+pub(super) fn split(text: &str, separator: u8, line: u64) -> Option<TextRows> {
+    if !text.ends_with(['\n', '\r']) {
+        return None;
+    }
     dispatch!(Level::new(), simd => split_with(simd, text, separator, line))
 }
 
@@ -38,11 +40,11 @@ impl BlockMarks {
 }
 
 #[inline(always)]
-fn split_with<S: Simd>(simd: S, text: &str, separator: u8, mut line: u64) -> Option<Rows> {
+fn split_with<S: Simd>(simd: S, text: &str, separator: u8, mut line: u64) -> Option<TextRows> {
     let bytes = text.as_bytes();
     let (blocks, rest) = bytes.as_chunks::<64>();
     let last: [u8; 64] = std::array::from_fn(|index| rest.get(index).copied().unwrap_or(b'x'));
-    let mut rows = Rows::default();
+    let mut rows = TextRows::default();
     let mut cells = Vec::with_capacity(bytes.len() / 6);
     let mut start = 0;
     let mut may_start_padded = false;

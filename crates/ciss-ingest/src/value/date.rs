@@ -57,10 +57,10 @@ fn day(year: u32, month: u32, day: u32) -> Option<i32> {
 
 #[inline]
 fn digits(text: &[u8]) -> Option<u32> {
-    let fits = (1..=9).contains(&text.len());
-    fits.then(|| {
-        text.iter().try_fold(0, |value, byte| byte.is_ascii_digit().then(|| value * 10 + u32::from(byte - b'0')))
-    })?
+    if !(1..=9).contains(&text.len()) {
+        return None;
+    }
+    text.iter().try_fold(0, |value, byte| byte.is_ascii_digit().then(|| value * 10 + u32::from(byte - b'0')))
 }
 
 /// A year of four digits, or of two, counted from 1969 as POSIX does.
@@ -73,14 +73,17 @@ fn year(text: &str) -> Option<u32> {
 }
 
 fn small(text: &str) -> Option<u32> {
-    digits(text.as_bytes()).filter(|_| text.len() <= 2)
+    if text.len() <= 2 { digits(text.as_bytes()) } else { None }
 }
 
 /// `20200403`, which is a date only where one is expected.
 pub(crate) fn compact(text: &str) -> Option<Moment> {
     let text = text.strip_suffix(".0").unwrap_or(text);
-    let value = digits(text.as_bytes()).filter(|_| text.len() == 8)?;
-    day(value / 10_000, value / 100 % 100, value % 100).filter(|_| value >= 19_000_000).map(Moment::on)
+    let value = digits(text.as_bytes())?;
+    if text.len() != 8 || value < 19_000_000 {
+        return None;
+    }
+    day(value / 10_000, value / 100 % 100, value % 100).map(Moment::on)
 }
 
 /// A spreadsheet's day number, which is a date only where the user says so.
@@ -106,7 +109,10 @@ pub(crate) fn month(text: &str) -> Option<Moment> {
 fn signed_year(text: &str) -> Option<Moment> {
     let (date, time) = text.split_once('T').map_or((text, None), |(date, time)| (date, Some(time)));
     let is_padded = date[1..].find('-').is_some_and(|digits| digits >= 4);
-    let date = Moment::on(date.parse::<NaiveDate>().ok().filter(|_| is_padded)?.to_epoch_days());
+    if !is_padded {
+        return None;
+    }
+    let date = Moment::on(date.parse::<NaiveDate>().ok()?.to_epoch_days());
     time.map_or(Some(date), |time| with_time(date, time))
 }
 
@@ -150,7 +156,9 @@ fn numeric(text: &str, between: char) -> Option<Moment> {
 
 /// A date with one month name and two numbers.
 fn spelled(text: &str) -> Option<i32> {
-    let (mut numbers, mut count, mut month) = ([""; 2], 0, None);
+    let mut numbers = [""; 2];
+    let mut count = 0;
+    let mut month = None;
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let length = |same: fn(char) -> bool| rest.find(|c| !same(c)).unwrap_or(rest.len());
@@ -197,7 +205,11 @@ fn with_time(date: Moment, text: &str) -> Option<Moment> {
     let nanos = second.and_then(|_| take_digits(&mut rest, b".")).map_or(0, |(part, n)| part * 10i64.pow(9 - n));
     rest = rest.trim_ascii_start();
     if let [half @ (b'a' | b'A' | b'p' | b'P'), b'm' | b'M', after @ ..] = rest {
-        hour = (1..=12).contains(&hour).then_some(hour % 12 + if half | 0x20 == b'p' { 12 } else { 0 })?;
+        if !(1..=12).contains(&hour) {
+            return None;
+        }
+        let is_afternoon = matches!(half, b'p' | b'P');
+        hour = hour % 12 + if is_afternoon { 12 } else { 0 };
         rest = after.trim_ascii_start();
     }
     let offset_minutes = match rest {
@@ -214,10 +226,11 @@ fn with_time(date: Moment, text: &str) -> Option<Moment> {
         _ => return None,
     };
     let second = second.unwrap_or(0);
-    (hour < 24 && minute < 60 && second < 60).then(|| {
-        let time = ((hour * 60 + minute - offset_minutes) * 60 + second) * NANOS_PER_SECOND + nanos;
-        Moment { time: Some(time), zoned: !rest.is_empty(), ..date }
-    })
+    if hour >= 24 || minute >= 60 || second >= 60 {
+        return None;
+    }
+    let time = ((hour * 60 + minute - offset_minutes) * 60 + second) * NANOS_PER_SECOND + nanos;
+    Some(Moment { time: Some(time), zoned: !rest.is_empty(), ..date })
 }
 
 /// Takes `lead` and the digits after it off the front, and returns their value and count.

@@ -26,7 +26,7 @@ pub(crate) fn boolean(text: &str) -> Option<bool> {
 
 /// NaN or an infinity.
 pub(crate) fn non_finite(text: &str) -> Option<f64> {
-    text.ends_with(['n', 'N', 'f', 'F', 'y', 'Y']).then(|| text.parse().ok())?
+    if text.ends_with(['n', 'N', 'f', 'F', 'y', 'Y']) { text.parse().ok() } else { None }
 }
 
 /// Whether the cell is a number or a date, as opposed to a word.

@@ -135,7 +135,8 @@ fn plain(text: &[u8]) -> Option<Number> {
     if text.len() > 18 {
         return None;
     }
-    let (mut digits, mut whole) = (0i64, text.len());
+    let mut digits = 0i64;
+    let mut whole = text.len();
     for (index, &byte) in text.iter().enumerate() {
         match byte {
             b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
@@ -177,6 +178,7 @@ fn decorated(mut text: &str) -> Option<Number> {
     let mut negative = None;
     let mut currency = None;
     let mut habits = 0;
+    // The decimal mark of an amount such as `7,-`.
     let mut no_cents = None;
     let bare = |text: &str| {
         text.starts_with(|c: char| c.is_ascii_digit() || c == '.' || c == ',')
@@ -195,19 +197,26 @@ fn decorated(mut text: &str) -> Option<Number> {
             && rest.strip_suffix([',', '.']).is_some_and(|whole| whole.ends_with(|c: char| c.is_ascii_digit()))
             && no_cents.is_none()
         {
-            (text, no_cents) = (&rest[..rest.len() - 1], rest.chars().next_back());
+            no_cents = rest.chars().next_back();
+            text = &rest[..rest.len() - 1];
             continue;
         } else if let Some(rest) = text.strip_suffix(['-', '−']) {
             (rest, true, habit::TRAILING_MINUS)
-        } else {
-            let (rest, sign) = strip_currency(text).filter(|_| currency.is_none())?;
-            (text, currency) = (rest, Some(sign));
+        } else if currency.is_none() {
+            let (rest, sign) = strip_currency(text)?;
+            currency = Some(sign);
+            text = rest;
             continue;
+        } else {
+            return None;
         };
-        if negative.replace(minus).is_some() {
+        // A number has one sign at most.
+        if negative.is_some() {
             return None;
         }
-        (text, habits) = (rest.trim(), habits | shown);
+        negative = Some(minus);
+        habits |= shown;
+        text = rest.trim();
     }
     let mut number = match no_cents {
         Some(mark) => unsigned(&format!("{text}{mark}00"))?,
@@ -220,7 +229,8 @@ fn decorated(mut text: &str) -> Option<Number> {
 /// Digits with marks between them, and perhaps an exponent.
 fn unsigned(text: &str) -> Option<Number> {
     let (body, exponent) = text.split_once(['e', 'E']).map_or((text, None), |(body, power)| (body, Some(power)));
-    let (mut digits, mut width) = (0i128, 0);
+    let mut digits = 0i128;
+    let mut width = 0;
     // Each run of digits: the mark before it, and its length.
     let mut runs = [(' ', 0); 16];
     let mut last = 0;
@@ -242,7 +252,8 @@ fn unsigned(text: &str) -> Option<Number> {
             };
         }
     }
-    let (runs, zero_first) = (&runs[..=last], body.starts_with('0'));
+    let runs = &runs[..=last];
+    let zero_first = body.starts_with('0');
     let mut scales = ['.', ','].map(|mark| scale_under(mark, runs, zero_first || exponent.is_some()));
     let mut habits = if zero_first && runs[0].1 > 1 { habit::CODE_LIKE } else { 0 };
     if last > 1 || last == 1 && scales.contains(&Some(0)) && !scales.contains(&Some(3)) {

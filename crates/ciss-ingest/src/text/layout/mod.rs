@@ -11,14 +11,14 @@ use super::{
     labels::Label,
     pieces::Content,
     profile::Profile,
-    rows::{Row, Rows, is_gap},
+    rows::{Row, TextRows, is_gap},
     subtotals::{Entry, Suspicion, sums_of_earlier},
     totals::{Amount, CHANCE},
 };
 use crate::{
     DecimalMark, LineRange, ReadOptions,
     error::{IngestError, Result},
-    names::Role,
+    names::{Role, rank},
     types::MAX_COLUMNS,
     value::number::{self, habit},
 };
@@ -67,7 +67,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn of(content: &Content, head: &Rows, options: &Arc<ReadOptions>) -> Result<Self> {
+    pub fn of(content: &Content, head: &TextRows, options: &Arc<ReadOptions>) -> Result<Self> {
         let path = content.name.clone();
         let wanted = |row: &Row| row.filled().next().is_some() && !LineRange::any_holds(&options.skip_lines, row.line);
         let from = options.header_line.unwrap_or(0);
@@ -111,8 +111,14 @@ impl Layout {
         layout.find_amounts(&data);
         layout.drop_subtotals(&mut data);
         layout.find_subjects(&data);
-        layout.find_sum_rows(&Vec::from_iter(head.iter().filter(|row| row.line > header_line).take(HEAD_ROWS)));
-        layout.units_line = body.first().filter(|row| header.is_some() && layout.is_units(**row)).map(|row| row.line);
+        let under_header: Vec<Row> = head.iter().filter(|row| row.line > header_line).take(HEAD_ROWS).collect();
+        layout.find_sum_rows(&under_header);
+        if let Some(&first) = body.first()
+            && header.is_some()
+            && layout.is_units(first)
+        {
+            layout.units_line = Some(first.line);
+        }
         Ok(layout)
     }
 
@@ -144,7 +150,7 @@ impl Layout {
     pub fn rank(&self, column: usize) -> u8 {
         match self.intents[column].role {
             _ if self.intents[column].is_measure => u8::MAX,
-            Role::Money(1) => 0,
+            Role::Money(rank::SIDE_SUM) => 0,
             Role::Money(rank) => rank,
             _ => 1,
         }
@@ -212,12 +218,7 @@ impl Layout {
         let places = columns.clone().filter(|column| !is_figure(column) && filled[*column] > 0);
         (self.value_places, self.label_places) = places.partition(|column| self.looks[*column].is_value());
 
-        let constant = |column: usize| {
-            let middle = data.get(data.len() / 2).filter(|_| data.len() >= 5)?.cell(column);
-            let sharing = data.iter().filter(|row| row.cell(column) == middle).count();
-            (sharing * 20 >= data.len() * 19).then(|| middle.to_owned())
-        };
-        self.constants = columns.map(constant).collect();
+        self.constants = columns.map(|column| constant_of(data, column)).collect();
         // A column that never changes, such as the publisher's name, is often filled down into the total row.
         let varies = |column: &usize| self.constants[*column].is_none();
         if subjects.iter().any(varies) {
@@ -244,4 +245,14 @@ impl Layout {
         };
         self.amounts.iter().any(|column| is_unit(row.cell(*column))) && row.filled().all(is_plain)
     }
+}
+
+/// The value that nineteen rows in twenty have in a column, if the rows are enough to tell.
+fn constant_of(data: &[Row<'_>], column: usize) -> Option<String> {
+    if data.len() < 5 {
+        return None;
+    }
+    let middle = data[data.len() / 2].cell(column);
+    let sharing = data.iter().filter(|row| row.cell(column) == middle).count();
+    (sharing * 20 >= data.len() * 19).then(|| middle.to_owned())
 }

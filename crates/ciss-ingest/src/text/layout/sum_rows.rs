@@ -61,11 +61,15 @@ impl Layout {
         let is_complete = |row: &Row<'_>| self.watched.iter().all(|column| !row.is_gap(*column));
         for (at, row) in rows.iter().enumerate().filter(|(_, row)| is_complete(row)) {
             for &column in self.label_places.iter().filter(|column| self.looks[**column] == Look::Word) {
-                words(row.cell(column)).for_each(|word| places.entry((column, word)).or_default().push(at));
+                for word in words(row.cell(column)) {
+                    places.entry((column, word)).or_default().push(at);
+                }
             }
         }
         let mut running = vec![0i128];
-        entries.iter().for_each(|entry| running.push(running[running.len() - 1].wrapping_add(entry.units)));
+        for entry in entries {
+            running.push(running[running.len() - 1].wrapping_add(entry.units));
+        }
         let has_label = |at: &usize| rows[*at].filled().any(|(_, cell)| Label::of(cell).is_some());
         let judged = places.into_iter().filter_map(|(key, mut places)| {
             places.dedup();

@@ -37,7 +37,8 @@ impl Ends {
     }
 
     fn into_suspects(self) -> impl Iterator<Item = Suspect> {
-        self.top.into_iter().chain(self.foot).filter(move |_| !self.are_ordinary)
+        let ends = if self.are_ordinary { [Vec::new(), Vec::new()] } else { [self.top, self.foot] };
+        ends.into_iter().flatten()
     }
 }
 
@@ -75,14 +76,17 @@ impl Edges {
             self.largest_complete = self.largest_complete.max(size);
         }
         let is_entry = self.has_dates && !lacks.field;
-        self.under_total.take_if(|rows| is_entry || rows.len() >= CHANCE);
+        if is_entry || self.rows_under_total() >= CHANCE {
+            self.under_total = None;
+        }
         if let Some(rows) = &mut self.under_total {
             rows.extend(suspect(Cause::UnderTotal));
         }
     }
 
     pub fn see_total(&mut self) {
-        self.uncounted.extend(self.under_total.replace(Vec::new()).into_iter().flatten());
+        let under_previous = self.under_total.replace(Vec::new());
+        self.uncounted.extend(under_previous.unwrap_or_default());
     }
 
     pub fn rows_under_total(&self) -> usize {
@@ -96,7 +100,10 @@ impl Edges {
 
     /// Clears the rows under a total that another sum counts, which are all but the first `rows_before`.
     pub fn count_from(&mut self, rows_before: u64) {
-        self.under_total.iter_mut().chain([&mut self.uncounted]).for_each(|rows| keep_before(rows, rows_before));
+        if let Some(rows) = &mut self.under_total {
+            keep_before(rows, rows_before);
+        }
+        keep_before(&mut self.uncounted, rows_before);
     }
 
     /// Clears every row that a total counts.

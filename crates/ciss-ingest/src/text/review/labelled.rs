@@ -4,7 +4,7 @@ use super::Review;
 use crate::{
     StatedTotal,
     text::{
-        classify::{Held, Shape},
+        classify::{HeldRow, RowShape},
         doubts::{Cause, Doubt},
         labels::Label,
         rows::Row,
@@ -18,22 +18,28 @@ const MAX_WRONG_TOTALS: usize = 20;
 
 impl Review<'_> {
     /// Whether the row is called a balance, and if that could be somebody's name, lacks fields as one does.
-    pub(super) fn is_balance(&self, shape: Shape) -> bool {
-        match shape.label.filter(|_| shape.has_number) {
+    pub(super) fn is_balance(&self, shape: RowShape) -> bool {
+        if !shape.has_number {
+            return false;
+        }
+        match shape.label {
             Some(Label::NamedBalance) => shape.lacks_some || shape.lacks_most,
             label => label == Some(Label::Balance),
         }
     }
 
     /// Whether a row with this total's label cannot be data.
-    pub(super) fn must_add_up(&self, label: Label, shape: Shape) -> bool {
+    pub(super) fn must_add_up(&self, label: Label, shape: RowShape) -> bool {
         label.is_plain() || shape.lacks_most || shape.lacks_date || self.layout.labels.len() <= 1
     }
 
     /// The row's label, if together with the fields that the row lacks it says that this is a total.
-    pub(super) fn total_label(&self, held: &Held) -> Option<Label> {
+    pub(super) fn total_label(&self, held: &HeldRow) -> Option<Label> {
         let shape = held.shape;
-        let label = shape.label.filter(|_| shape.has_number)?;
+        if !shape.has_number {
+            return None;
+        }
+        let label = shape.label?;
         let names_group = || self.names_group(held.row());
         let lacks_fields = shape.lacks_some || shape.lacks_most || self.layout.labels.len() <= 1;
         match label {
@@ -48,27 +54,30 @@ impl Review<'_> {
 
     /// Whether the row is called the total of a heading or of the latest row's group.
     pub(super) fn names_group(&self, row: Row<'_>) -> bool {
-        row.filled().any(|(_, cell)| Label::of(cell).is_some() && self.tally.has_group_for(cell))
+        row.filled().any(|(_, cell)| Label::of(cell).is_some() && self.running.has_group_for(cell))
     }
 
     /// The sums of the rows above that the row's amounts are a total of.
-    pub(super) fn covered_rows(&self, held: &Held, label: Option<Label>, stated: &[Option<Amount>]) -> Option<Sums> {
+    pub(super) fn covered_rows(&self, held: &HeldRow, label: Option<Label>, stated: &[Option<Amount>]) -> Option<Sums> {
         if stated.iter().all(Option::is_none) {
             return None;
         }
         // A margin may stand between one total and the rows of the next.
         let under_total = self.edges.rows_under_total();
-        let past_margin = || self.tally.last_rows().nth(under_total.checked_sub(2)?).filter(|sums| sums.rows > 1);
-        let groups = || self.tally.groups().chain(held.shape.label.and_then(|_| past_margin()));
+        let past_margin = || self.running.last_rows().nth(under_total.checked_sub(2)?).filter(|sums| sums.rows > 1);
+        let groups = || self.running.groups().chain(held.shape.label.and_then(|_| past_margin()));
         if label.is_none() {
             let fewest_rows = self.fewest_rows.get(&held.shape.pattern).copied().unwrap_or(2);
             return groups().find(|sums| sums.rows >= fewest_rows && sums.fit(stated));
         }
         // A total with a name may begin at any row, such as that of a customer whose jobs follow.
         let is_named = held.shape.label.is_some_and(|label| !label.is_plain());
-        let mut groups = groups().chain(self.tally.last_rows().take_while(move |_| is_named));
+        let mut groups = groups().chain(self.running.last_rows().take_while(move |_| is_named));
         let fits = |sums: &Sums| sums.rows > 0 && self.disagreement(stated, sums).is_none();
-        groups.find(fits).or_else(|| fits(&self.tally.with_totals).then(|| self.tally.all.clone()))
+        if let Some(sums) = groups.find(fits) {
+            return Some(sums);
+        }
+        fits(&self.running.with_totals).then(|| self.running.all.clone())
     }
 
     /// The first of a row's main amounts that is not the sum of its column.
@@ -81,7 +90,7 @@ impl Review<'_> {
 
     pub(super) fn check_top_total(&mut self, row: Row<'_>) {
         let stated = self.amounts(row);
-        let all = self.tally.all.clone();
+        let all = self.running.all.clone();
         if stated.iter().any(Option::is_some) && self.disagreement(&stated, &all).is_none() {
             self.edges.vouch_from(0);
             self.leave_total(row, &all);
@@ -117,32 +126,43 @@ impl Review<'_> {
             return self.doubts.raise(Doubt::new(row, Cause::Stray));
         };
         // A careless sum of the whole column counts every row twice, and vouches for nothing.
-        let is_careless = subtotals::is_multiple(amount.units, self.tally.all.amounts[index].units);
-        if !is_careless && self.disagreement(&stated, &self.tally.with_candidates).is_none() {
+        let is_careless = subtotals::is_multiple(amount.units, self.running.all.amounts[index].units);
+        if !is_careless && self.disagreement(&stated, &self.running.with_candidates).is_none() {
             self.doubts.vouch_for_candidates();
         }
         if self.doubts.count() >= MAX_WRONG_TOTALS {
             return;
         }
-        let searches = [sums.rows, self.tally.all.rows].into_iter().flat_map(|rows| [(rows, 2), (rows, 1)]);
         // The rows that a total has just vouched for hide no subtotal.
-        for (rows, fewest_rows) in searches.filter(|_| !self.after_total) {
-            let any_row = |entry| Entry { suspicion: Suspicion::Open, ..entry };
-            let entries: Vec<Entry> = self.tally.entries(rows, index).into_iter().map(any_row).collect();
-            let explains = |split: &Split| {
-                let repeats_rows =
-                    split.total_lines.len() > 1 || subtotals::is_multiple(split.totals_sum, amount.units);
-                split.others_sum == amount.units && repeats_rows
-            };
-            if let Some(split) = subtotals::splits(&entries, fewest_rows).find(explains) {
-                return split.total_lines.into_iter().for_each(|line| self.doubts.raise(Doubt::subtotal(line)));
-            }
+        if !self.after_total
+            && let Some(split) = self.hidden_subtotals(sums.rows, index, amount)
+        {
+            return self.doubts.raise_subtotals(split.total_lines);
         }
         let found = sums.amounts[index];
-        let cause = match sums.rows > 2 && subtotals::is_multiple(found.units, amount.units) {
-            true => Cause::CountedTwice(found.text(amount)),
-            false => Cause::DoesNotAddUp(found.text(amount)),
+        let cause = if sums.rows > 2 && subtotals::is_multiple(found.units, amount.units) {
+            Cause::CountedTwice(found.text(amount))
+        } else {
+            Cause::DoesNotAddUp(found.text(amount))
         };
         self.doubts.raise(Doubt::new(row, cause));
+    }
+
+    /// Subtotals among the last `group_rows` rows, or else among all, without which the others add up to `stated`.
+    fn hidden_subtotals(&self, group_rows: u64, index: usize, stated: Amount) -> Option<Split> {
+        let any_row = |entry| Entry { suspicion: Suspicion::Open, ..entry };
+        let explains = |split: &Split| {
+            let repeats_rows = split.total_lines.len() > 1 || subtotals::is_multiple(split.totals_sum, stated.units);
+            split.others_sum == stated.units && repeats_rows
+        };
+        for rows in [group_rows, self.running.all.rows] {
+            let entries: Vec<Entry> = self.running.entries(rows, index).into_iter().map(any_row).collect();
+            for fewest_rows in [2, 1] {
+                if let Some(split) = subtotals::splits(&entries, fewest_rows).find(explains) {
+                    return Some(split);
+                }
+            }
+        }
+        None
     }
 }

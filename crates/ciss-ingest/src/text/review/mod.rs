@@ -10,7 +10,7 @@ use ciss_threads::Pool;
 
 use self::edges::{Edges, Lacks};
 use super::{
-    classify::{Held, Pattern, RowKind},
+    classify::{HeldRow, Pattern, RowKind},
     doubts::{Cause, Doubt, Doubts, Fit},
     findings::Findings,
     labels::Label,
@@ -19,8 +19,8 @@ use super::{
     pieces::Content,
     profile::Profile,
     rows::Row,
+    running_sums::RunningSums,
     subtotals::Suspicion,
-    tally::Tally,
     totals::Amount,
 };
 use crate::{DecimalMark, LineRange, error::Result, pipeline::in_order};
@@ -34,7 +34,7 @@ struct Review<'a> {
     marks: &'a [DecimalMark],
     /// The fewest rows that a total of a pattern can cover, where that is not two.
     fewest_rows: &'a HashMap<Pattern, u64>,
-    tally: Tally,
+    running: RunningSums,
     notes: Notes,
     doubts: Doubts,
     previous: Neighbour,
@@ -43,9 +43,9 @@ struct Review<'a> {
     /// No complete row has followed the last total.
     after_total: bool,
     /// A total that stands above all the data.
-    top_total: Option<Held>,
+    top_total: Option<HeldRow>,
     /// A first row with gaps, which is an opening balance if a row like it closes the account.
-    opening: Option<Held>,
+    opening: Option<HeldRow>,
     /// The rows that are in doubt unless a complete row follows them.
     foot: Vec<Doubt>,
     edges: Edges,
@@ -67,7 +67,7 @@ pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Finding
             findings: surveyed.clone(),
             marks: &marks,
             fewest_rows: &fewest_rows,
-            tally: Tally::new(layout.amounts.len(), layout.subjects.len()),
+            running: RunningSums::new(layout.amounts.len(), layout.subjects.len()),
             notes: Notes::default(),
             doubts: Doubts::default(),
             previous: Neighbour::Edge,
@@ -94,7 +94,7 @@ pub(super) fn review(content: &Content, layout: &Arc<Layout>, surveyed: &Finding
 
 /// The decimal mark of each amount column, as far as it can be told before the column is settled.
 fn likely_marks(layout: &Layout, surveyed: &Findings) -> Vec<DecimalMark> {
-    let mark = |profile: &Profile| match profile.numbers.marks.possible(2)[..] {
+    let mark = |profile: &Profile| match profile.numbers.possible_marks()[..] {
         [only] => Some(DecimalMark::ALL[only]),
         _ => layout.options.decimal_mark,
     };
@@ -102,7 +102,8 @@ fn likely_marks(layout: &Layout, surveyed: &Findings) -> Vec<DecimalMark> {
     let shown = |&column: &usize| mark(&surveyed.profiles[column]).or(mark(&surveyed.odd_profiles[column]));
     let common = layout.amounts.iter().find_map(shown);
     let inherited = |column: usize| layout.intents[column].inherited.as_ref()?.decimal_mark;
-    layout.amounts.iter().map(|c| shown(c).or(common).or(inherited(*c)).unwrap_or(layout.usual_mark())).collect()
+    let likely = |column: &usize| shown(column).or(common).or(inherited(*column)).unwrap_or(layout.usual_mark());
+    layout.amounts.iter().map(likely).collect()
 }
 
 impl Review<'_> {
@@ -116,7 +117,7 @@ impl Review<'_> {
             for (index, kind) in kinds.into_iter().enumerate() {
                 match kind {
                     RowKind::Data => self.complete_row(rows.row(index))?,
-                    RowKind::Odd(shape) => self.odd_row(Held { rows: rows.clone(), index, shape })?,
+                    RowKind::Odd(shape) => self.odd_row(HeldRow { rows: rows.clone(), index, shape })?,
                     RowKind::RepeatedHeader => self.end_table()?,
                     RowKind::Header | RowKind::Units => self.previous = Neighbour::Edge,
                     RowKind::Blank | RowKind::Title => self.gap()?,
@@ -133,7 +134,7 @@ impl Review<'_> {
         }
         self.end_table()?;
         if self.doubts.has_balance() {
-            self.named_balances.drain(..).for_each(|doubt| self.doubts.raise(doubt));
+            self.doubts.raise_all(self.named_balances.drain(..));
         }
         self.find_rows_counted_twice();
         Ok((self.findings, self.doubts))
@@ -166,14 +167,14 @@ impl Review<'_> {
             self.edges.see_unchecked_total();
             self.see_total();
         }
-        if self.tally.all.rows > 1 && self.tally.all.fit(&self.amounts(row)) {
+        if self.running.all.rows > 1 && self.running.all.fit(&self.amounts(row)) {
             self.edges.count_from(0);
         }
         self.gap()
     }
 
     fn see_total(&mut self) {
-        self.totals_stand_above |= self.tally.all.rows == 0;
+        self.totals_stand_above |= self.running.all.rows == 0;
         if !self.totals_stand_above {
             self.edges.see_total();
         }
@@ -184,10 +185,10 @@ impl Review<'_> {
         let amounts = self.amounts(row);
         let size = amounts.iter().flatten().map(|amount| amount.units.unsigned_abs()).max().unwrap_or(0);
         if size == 0 {
-            self.tally.mark_heading(row);
+            self.running.mark_heading(row);
         }
-        self.edges.see(row, lacks, if self.is_kept(row) { 0 } else { size }, self.tally.all.rows);
-        self.tally.add(row, &self.layout.subjects, amounts, suspicion);
+        self.edges.see(row, lacks, if self.is_kept(row) { 0 } else { size }, self.running.all.rows);
+        self.running.add(row, &self.layout.subjects, amounts, suspicion);
         self.previous = Neighbour::Data;
         self.last_line = row.line;
         Ok(())
@@ -195,28 +196,32 @@ impl Review<'_> {
 
     fn gap(&mut self) -> Result<()> {
         self.settle_notes(Neighbour::Gap)?;
-        self.tally.mark_break();
+        self.running.mark_break();
         self.previous = Neighbour::Gap;
         Ok(())
     }
 
     fn end_table(&mut self) -> Result<()> {
         self.settle_notes(Neighbour::Edge)?;
-        self.tally.mark_break();
+        self.running.mark_break();
         self.previous = Neighbour::Edge;
         self.after_total = false;
         self.doubts.end_table(self.last_line);
         let edges = std::mem::replace(&mut self.edges, Edges::new(!self.layout.dates.is_empty()));
-        self.foot.drain(..).chain(edges.into_doubts()).for_each(|doubt| self.doubts.raise(doubt));
+        self.doubts.raise_all(self.foot.drain(..));
+        self.doubts.raise_all(edges.into_doubts());
         Ok(())
     }
 
-    fn odd_row(&mut self, held: Held) -> Result<()> {
+    fn odd_row(&mut self, held: HeldRow) -> Result<()> {
         let row = held.row();
         let shape = held.shape;
         if shape.sparse {
-            self.tally.mark_heading(row);
-            return self.notes.push(held).iter().try_for_each(|data| self.keep(data));
+            self.running.mark_heading(row);
+            for data in self.notes.push(held) {
+                self.keep(&data)?;
+            }
+            return Ok(());
         }
         if self.is_balance(shape) {
             self.doubts.raise(Doubt::new(row, Cause::Balance));
@@ -227,22 +232,22 @@ impl Review<'_> {
         let covered = self.covered_rows(&held, label, &stated);
         match (label, covered) {
             (Some(_), Some(sums)) => {
-                self.tally.close(sums.rows);
-                self.tally.add_total(&stated);
+                self.running.close(sums.rows);
+                self.running.add_total(&stated);
                 self.doubts.see(shape.pattern, Fit::Sum);
-                self.edges.vouch_from(self.tally.all.rows - sums.rows);
-                self.doubts.confirm(self.tally.all.rows - sums.rows);
+                self.edges.vouch_from(self.running.all.rows - sums.rows);
+                self.doubts.confirm(self.running.all.rows - sums.rows);
                 self.leave_total(row, &sums);
             }
             (None, Some(sums)) => self.propose_total(&held, &stated, &sums),
             (Some(label), None) if self.must_add_up(label, shape) => {
-                if self.tally.all.rows == 0 && self.top_total.is_none() {
+                if self.running.all.rows == 0 && self.top_total.is_none() {
                     self.top_total = Some(held);
                     self.see_total();
                     return self.gap();
                 }
                 self.edges.see_unchecked_total();
-                self.wrong_total(row, &self.tally.latest());
+                self.wrong_total(row, &self.running.latest());
             }
             (_, None) => return self.incomplete_row(&held, &stated),
         }
@@ -256,7 +261,7 @@ impl Review<'_> {
         for (held, is_note) in self.notes.settle(self.previous, next) {
             if is_note {
                 self.findings.leave_out(held.row(), "no amount, and most fields empty");
-                self.tally.mark_break();
+                self.running.mark_break();
             } else {
                 self.keep(&held)?;
             }
@@ -265,7 +270,7 @@ impl Review<'_> {
     }
 
     /// Counts an odd row as data, unless it has been cut short.
-    fn keep(&mut self, held: &Held) -> Result<()> {
+    fn keep(&mut self, held: &HeldRow) -> Result<()> {
         let row = held.row();
         let layout = self.layout;
         if held.shape.short {

@@ -4,8 +4,8 @@ use super::{Review, edges::Lacks};
 use crate::{
     error::Result,
     text::{
-        classify::Held,
-        doubts::{Candidate, Cause, Doubt, Fit},
+        classify::HeldRow,
+        doubts::{Candidate, Cause, Doubt, Fit, NEVER_A_TOTAL},
         header::Look,
         labels::{Label, mentions_balance},
         rows::{Row, is_gap},
@@ -16,7 +16,7 @@ use crate::{
 
 impl Review<'_> {
     /// Leaves out a row that adds up, though only the rest of the file can show that it is a total.
-    pub(super) fn propose_total(&mut self, held: &Held, stated: &[Option<Amount>], sums: &Sums) {
+    pub(super) fn propose_total(&mut self, held: &HeldRow, stated: &[Option<Amount>], sums: &Sums) {
         let row = held.row();
         let shape = held.shape;
         let is_dated_entry = shape.is_slight() && !self.layout.dates.is_empty();
@@ -24,7 +24,7 @@ impl Review<'_> {
         let says_total = shape.label.is_some_and(|label| label != Label::NamedBalance)
             && self.layout.has_only_names()
             && sums.amounts.iter().any(|sum| is_distinctive(sum.units));
-        let closes_account = sums.rows == self.tally.all.rows && self.has_own_value(row);
+        let closes_account = sums.rows == self.running.all.rows && self.has_own_value(row);
         let mut fit = self.fit(held, stated, sums.rows);
         if let Some(opening) = self.opening.take_if(|first| closes_account && first.shape.pattern == shape.pattern) {
             self.doubts.raise(Doubt::new(opening.row(), Cause::Balance));
@@ -35,18 +35,18 @@ impl Review<'_> {
         self.doubts.propose(Candidate {
             doubt: Doubt::new(row, Cause::AddsUp),
             pattern: shape.pattern,
-            rows_before: self.tally.all.rows - sums.rows,
+            rows_before: self.running.all.rows - sums.rows,
             has_own_label: self.has_own_word(row) && !is_dated_entry,
             may_end_table: sums.rows > 1 && (is_nobody || says_total),
         });
-        self.edges.count_from(self.tally.all.rows - sums.rows);
-        self.tally.close(sums.rows);
-        self.tally.with_candidates.add(stated);
+        self.edges.count_from(self.running.all.rows - sums.rows);
+        self.running.close(sums.rows);
+        self.running.with_candidates.add(stated);
         self.leave_total(row, sums);
     }
 
     /// How much it tells that a row has the sum of the `rows` above it.
-    fn fit(&self, held: &Held, stated: &[Option<Amount>], rows: u64) -> Fit {
+    fn fit(&self, held: &HeldRow, stated: &[Option<Amount>], rows: u64) -> Fit {
         let shape = held.shape;
         let is_dated_entry = !shape.lacks_some && !self.layout.dates.is_empty();
         let is_payee = shape.label == Some(Label::Leading) && is_dated_entry && !self.names_group(held.row());
@@ -56,41 +56,41 @@ impl Review<'_> {
             return if is_slight && is_named { Fit::CommonEcho } else { Fit::Echo };
         }
         let is_round = !stated.iter().flatten().any(|amount| is_distinctive(amount.units));
-        let is_common = is_slight && (is_named && is_round || self.tally.has_lately_seen(stated));
+        let is_common = is_slight && (is_named && is_round || self.running.has_lately_seen(stated));
         if is_common { Fit::CommonSum } else { Fit::Sum }
     }
 
     /// Loads an odd row that is no total of the rows above, and notes whatever is doubtful about it.
-    pub(super) fn incomplete_row(&mut self, held: &Held, stated: &[Option<Amount>]) -> Result<()> {
+    pub(super) fn incomplete_row(&mut self, held: &HeldRow, stated: &[Option<Amount>]) -> Result<()> {
         let row = held.row();
         let shape = held.shape;
-        let above = self.tally.latest();
+        let above = self.running.latest();
         let has_amount = has_amount(stated);
         // Equal amounts often follow each other, so only a row that stands alone can be echoed.
-        let may_echo = above.rows == 1 || self.tally.all.rows == self.rows_at_last_gap + 1;
-        let is_echo = may_echo && self.tally.groups().any(|sums| sums.rows == 1 && sums.fit(stated));
+        let may_echo = above.rows == 1 || self.running.all.rows == self.rows_at_last_gap + 1;
+        let is_echo = may_echo && self.running.groups().any(|sums| sums.rows == 1 && sums.fit(stated));
         if is_echo {
             self.doubts.see(shape.pattern, self.fit(held, stated, 1));
         } else if has_amount {
             self.doubts.see_miss(shape.pattern, || Doubt::new(row, Cause::AmongTotals(above.text_of(stated))));
         }
         self.note_doubts(held, stated, &above);
-        if self.tally.all.rows == 0 {
+        if self.running.all.rows == 0 {
             self.opening = Some(held.clone());
         }
         let is_marked = shape.lacks_some || shape.label.is_some() || self.layout.has_only_names();
-        let is_data = self.fewest_rows.get(&shape.pattern) == Some(&u64::MAX);
+        let is_data = self.fewest_rows.get(&shape.pattern) == Some(&NEVER_A_TOTAL);
         let lacks = Lacks { date: shape.lacks_date, field: shape.lacks_some || shape.lacks_most };
         self.count_row(row, lacks, if is_marked && !is_data { Suspicion::Marked } else { Suspicion::None })?;
-        self.rows_at_last_gap = self.tally.all.rows;
+        self.rows_at_last_gap = self.running.all.rows;
         if is_echo && above.rows == 1 {
-            self.tally.mark_break();
+            self.running.mark_break();
         }
         self.keep(held)
     }
 
     /// Notes why a row that does not add up may still not be data.
-    fn note_doubts(&mut self, held: &Held, stated: &[Option<Amount>], above: &Sums) {
+    fn note_doubts(&mut self, held: &HeldRow, stated: &[Option<Amount>], above: &Sums) {
         let row = held.row();
         let shape = held.shape;
         let has_gap = shape.lacks_some || shape.lacks_most;
@@ -108,8 +108,10 @@ impl Review<'_> {
             if shape.label.is_some() && has_gap { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
         } else if is_called_balance || hints_at_balance && has_amount(stated) {
             let doubt = Doubt::new(row, Cause::Balance);
-            self.named_balances.extend(shape.label.map(|_| doubt.clone()));
-            if self.tally.all.rows == 0 { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
+            if shape.label.is_some() {
+                self.named_balances.push(doubt.clone());
+            }
+            if self.running.all.rows == 0 { self.doubts.raise(doubt) } else { self.foot.push(doubt) }
         } else if self.after_total && has_gap && !shape.is_slight() && has_amount(stated) {
             // Tax under a subtotal is no entry, even if a later total counts it.
             self.foot.push(Doubt::new(row, Cause::Stray));
@@ -119,7 +121,7 @@ impl Review<'_> {
     }
 
     /// Whether a row has a label or little but an amount, and that is too large to be one more row's.
-    fn could_be_wrong_total(&self, held: &Held, stated: &[Option<Amount>], above: &Sums) -> bool {
+    fn could_be_wrong_total(&self, held: &HeldRow, stated: &[Option<Amount>], above: &Sums) -> bool {
         let (shares, fewest_rows) = match (held.shape.nameless, self.layout.subjects.len()) {
             // With only a date beside it, "Total" is as complete as a total can be.
             (false, ..=2) if held.shape.label == Some(Label::Plain) => (f64::NEG_INFINITY..f64::INFINITY, 2),
@@ -132,42 +134,43 @@ impl Review<'_> {
         let share = |(stated, sum): (&Option<Amount>, &Amount)| Some((*stated)?.units as f64 / sum.units as f64);
         let is_near =
             |sums: &Sums| stated.iter().zip(&sums.amounts).find_map(share).is_some_and(|share| shares.contains(&share));
-        [above, &self.tally.all].into_iter().any(|sums| sums.rows >= fewest_rows && is_near(sums))
+        [above, &self.running.all].into_iter().any(|sums| sums.rows >= fewest_rows && is_near(sums))
     }
 
     /// Whether the row has a word that the row above it does not have.
     fn has_own_word(&self, row: Row<'_>) -> bool {
         let is_word = |cell: &str| Look::of(cell) == Look::Word && !is_gap(cell.as_bytes());
-        row.filled().any(|(_, cell)| is_word(cell) && !self.tally.repeats(cell))
+        row.filled().any(|(_, cell)| is_word(cell) && !self.running.repeats(cell))
     }
 
     /// Whether the row has a date or a code that the row above it does not have.
     fn has_own_value(&self, row: Row<'_>) -> bool {
         let mut subjects = self.layout.subjects.iter().map(|column| row.cell(*column));
-        subjects.any(|cell| cell != "-" && Look::of(cell).is_value() && !self.tally.repeats(cell))
+        subjects.any(|cell| cell != "-" && Look::of(cell).is_value() && !self.running.repeats(cell))
     }
 
     /// Totals above their rows, and those with nothing to lack, show in that they add up to all the other rows.
     pub(super) fn find_rows_counted_twice(&mut self) {
-        let entries = self.tally.entries(self.tally.all.rows, 0);
-        subtotals::heads_of_groups(&entries).into_iter().for_each(|line| self.doubts.raise(Doubt::subtotal(line)));
+        let entries = self.running.entries(self.running.all.rows, 0);
+        self.doubts.raise_subtotals(subtotals::heads_of_groups(&entries));
         let has_only_names = self.layout.has_only_names();
         let if_marked = |entry: &Entry| match entry.suspicion {
             Suspicion::Open => Entry { suspicion: Suspicion::None, ..*entry },
             _ => *entry,
         };
-        let marked: Vec<Entry> = entries.iter().filter(|_| !has_only_names).map(if_marked).collect();
+        let marked: Vec<Entry> = if has_only_names { Vec::new() } else { entries.iter().map(if_marked).collect() };
         // Complete rows take more to tell from chance.
         let beyond_chance = |split: &Split| {
             split.total_lines.len() == 1 && split.other_rows >= 4
                 || split.other_rows >= 3
                     && split.totals.iter().chain([&split.others_sum]).any(|&sum| is_distinctive(sum))
         };
-        let among_all =
-            || doubling_splits(&entries).filter(|_| has_only_names || self.layout.may_count_twice).find(beyond_chance);
-        let found = doubling_splits(&marked).next().or_else(among_all);
+        let mut found = doubling_splits(&marked).next();
+        if found.is_none() && (has_only_names || self.layout.may_count_twice) {
+            found = doubling_splits(&entries).find(beyond_chance);
+        }
         if let Some(split) = found {
-            split.total_lines.into_iter().for_each(|line| self.doubts.raise(Doubt::subtotal(line)));
+            self.doubts.raise_subtotals(split.total_lines);
         }
     }
 }

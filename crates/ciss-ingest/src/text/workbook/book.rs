@@ -118,14 +118,8 @@ fn read_xlsx(book: &mut Xlsx<File>, path: &str, asks_to_calculate: bool, sheet: 
     sheet.merge(book.merge_cells_by_sheet_name(sheet.name()).map_err(failed)?);
     let mut cells = book.worksheet_cells_reader(sheet.name()).map_err(failed)?;
     while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(failed)? {
-        match &cell.value {
-            _ if cell.formula.is_none() => {}
-            DataRef::Empty => sheet.marks.uncalculated.push(cell.pos),
-            // Some programs write a zero where the result should be.
-            _ if !asks_to_calculate => {}
-            DataRef::Float(0.0) => sheet.marks.uncalculated.push(cell.pos),
-            DataRef::DateTime(date) if date.as_f64() == 0.0 => sheet.marks.uncalculated.push(cell.pos),
-            _ => {}
+        if cell.formula.is_some() && lacks_result(&cell.value, asks_to_calculate) {
+            sheet.marks.uncalculated.push(cell.pos);
         }
         sheet.push(cell.pos, cell.value.into())?;
     }
@@ -142,6 +136,16 @@ fn read_xlsx(book: &mut Xlsx<File>, path: &str, asks_to_calculate: bool, sheet: 
         }
     }
     Ok(())
+}
+
+fn lacks_result(of_formula: &DataRef<'_>, asks_to_calculate: bool) -> bool {
+    match of_formula {
+        DataRef::Empty => true,
+        // Some programs write a zero where the result should be.
+        DataRef::Float(0.0) => asks_to_calculate,
+        DataRef::DateTime(date) => asks_to_calculate && date.as_f64() == 0.0,
+        _ => false,
+    }
 }
 
 fn read_whole(book: &mut Sheets<File>, path: &str, sheet: &mut SheetBuilder<'_>) -> Result<()> {

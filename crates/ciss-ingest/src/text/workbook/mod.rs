@@ -30,10 +30,11 @@ pub(super) fn read(source: Source, options: &ReadOptions, warnings: &mut Vec<Str
     let all = book.worksheets();
     let mut wanted = Vec::new();
     for name in &options.sheets {
-        wanted.push(all.iter().find(|sheet| names::key(&sheet.name) == names::key(name)).ok_or_else(|| {
+        let Some(sheet) = all.iter().find(|sheet| names::same(&sheet.name, name)) else {
             let names = list(all.iter().map(|sheet| &sheet.name));
-            IngestError::file(path, format!("there is no sheet {name:?}; ‹sheet› takes one of {names}"))
-        })?);
+            return Err(IngestError::file(path, format!("there is no sheet {name:?}; ‹sheet› takes one of {names}")));
+        };
+        wanted.push(sheet);
     }
     if wanted.is_empty() {
         wanted.extend(all.iter().filter(|sheet| sheet.visible == SheetVisible::Visible));

@@ -5,13 +5,13 @@ use std::{collections::HashMap, sync::Arc};
 use calamine::{Data, Dimensions};
 use chrono::NaiveTime;
 
-use crate::text::sheet_marks::{Marks, Position};
+use crate::text::sheet_marks::{Position, SheetMarks};
 use crate::{
     ColumnType, ReadOptions,
     error::{IngestError, Result},
-    hint_value,
+    hint::type_hint,
     names::Role,
-    text::{intent::Intent, rows::Rows},
+    text::{intent::Intent, rows::TextRows},
     value::number,
 };
 
@@ -23,8 +23,8 @@ const MAX_SHEET_COLUMNS: u32 = 16_384;
 #[derive(Default)]
 pub(super) struct Sheet {
     pub name: String,
-    pub pieces: Vec<Arc<Rows>>,
-    pub marks: Marks,
+    pub pieces: Vec<Arc<TextRows>>,
+    pub marks: SheetMarks,
     pub bytes: usize,
     /// Rows with at least two cells, and the most cells in a row.
     pub height: usize,
@@ -44,9 +44,9 @@ pub(super) struct SheetBuilder<'a> {
     name: &'a str,
     options: &'a ReadOptions,
     room: usize,
-    pub marks: Marks,
+    pub marks: SheetMarks,
     sheet: Sheet,
-    rows: Rows,
+    rows: TextRows,
     line: u64,
     filled: usize,
     /// The last row of each cell that is merged downward.
@@ -63,9 +63,9 @@ impl<'a> SheetBuilder<'a> {
             name,
             options,
             room,
-            marks: Marks::default(),
+            marks: SheetMarks::default(),
             sheet: Sheet::default(),
-            rows: Rows::default(),
+            rows: TextRows::default(),
             line: 0,
             filled: 0,
             merges: HashMap::new(),
@@ -124,12 +124,11 @@ impl<'a> SheetBuilder<'a> {
             (Some(ColumnType::Decimal | ColumnType::Float), _) => Ok(false),
             (Some(_), _) | (_, Role::Code | Role::Date | Role::Ratio) => Ok(true),
             (_, Role::Unknown) if text.bytes().all(|byte| byte.is_ascii_digit()) && !self.options.excludes(name) => {
-                let flag = |kind| hint_value(&format!("{name}={kind}"));
                 let problem = format!(
-                    "{text} is merged over several rows; pass ‹type {}› if it is a label for each of them, \
-                     or ‹type {}› if it is an amount that counts once",
-                    flag("integer"),
-                    flag("decimal")
+                    "{text} is merged over several rows; pass {} if it is a label for each of them, \
+                     or {} if it is an amount that counts once",
+                    type_hint(name, "integer"),
+                    type_hint(name, "decimal")
                 );
                 Err(IngestError::line(&format!("{}[{}]", self.path, self.name), self.line, problem))
             }
@@ -158,7 +157,9 @@ impl<'a> SheetBuilder<'a> {
         self.filled = 0;
         let mut labels = std::mem::take(&mut self.labels);
         labels.retain(|label| label.last_line >= line);
-        labels.iter().for_each(|label| self.set(label.column, &label.text, label.native));
+        for label in &labels {
+            self.set(label.column, &label.text, label.native);
+        }
         self.labels = labels;
     }
 

@@ -5,7 +5,7 @@ use std::{
     io::{self, Read, Seek},
 };
 
-use crate::text::sheet_marks::{Marks, unit_of_format};
+use crate::text::sheet_marks::{SheetMarks, unit_of_format};
 
 const FORMULA: u16 = 0x0006;
 const END_OF_PART: u16 = 0x000a;
@@ -17,7 +17,7 @@ const SHORT_NUMBER: u16 = 0x027e;
 const FORMAT: u16 = 0x041e;
 
 /// Marks the currencies of the sheet at `position` among all the workbook's sheets.
-pub(super) fn read_currencies(file: impl Read + Seek, position: usize, marks: &mut Marks) -> io::Result<()> {
+pub(super) fn read_currencies(file: impl Read + Seek, position: usize, marks: &mut SheetMarks) -> io::Result<()> {
     let mut stream = Vec::new();
     // Files from before 1997 call the stream otherwise, and have other records.
     if let Ok(mut workbook) = cfb::CompoundFile::open(file)?.open_stream("Workbook") {
@@ -42,10 +42,15 @@ pub(super) fn read_currencies(file: impl Read + Seek, position: usize, marks: &m
             _ => 0,
         };
         let marked = |cell: usize| {
-            let format = (*style_formats.get(usize::from(word(data, 4 + 6 * cell)?))?)?;
-            Some(((word(data, 0)?.into(), u32::from(word(data, 2)?) + cell as u32), units.get(&format)?))
+            let style = word(data, 4 + 6 * cell)?;
+            let format = (*style_formats.get(usize::from(style))?)?;
+            let row = u32::from(word(data, 0)?);
+            let column = u32::from(word(data, 2)?) + cell as u32;
+            Some(((row, column), units.get(&format)?))
         };
-        (0..cells).filter_map(marked).for_each(|(at, unit)| marks.add_unit(at, unit));
+        for (at, unit) in (0..cells).filter_map(marked) {
+            marks.add_unit(at, unit);
+        }
     }
     Ok(())
 }

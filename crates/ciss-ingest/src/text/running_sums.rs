@@ -14,7 +14,7 @@ const MAX_BREAKS: usize = 256;
 /// How many amounts of single rows are remembered.
 const MAX_RECENT_AMOUNTS: usize = 1 << 16;
 
-pub(super) struct Tally {
+pub(super) struct RunningSums {
     pub all: Sums,
     /// A careless `SUM` over the whole column counts earlier totals too.
     pub with_totals: Sums,
@@ -34,7 +34,7 @@ struct RecentRow {
     amounts: Vec<Option<Amount>>,
 }
 
-impl Tally {
+impl RunningSums {
     pub fn new(amounts: usize, subjects: usize) -> Self {
         let zero = Sums { rows: 0, amounts: vec![Amount::default(); amounts] };
         Self {
