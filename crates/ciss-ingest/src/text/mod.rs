@@ -88,7 +88,7 @@ pub(crate) fn open(
         FileFormat::Xlsx => workbook::read(source, options, warnings)?,
         #[cfg(not(feature = "workbooks"))]
         FileFormat::Xlsx => {
-            return Err(IngestError::file(&source.name, "this build lacks the feature `workbooks`"));
+            return Err(crate::IngestError::file(&source.name, "this build lacks the feature `workbooks`"));
         }
         _ => vec![Content::of_text(source, format, options)?],
     };
