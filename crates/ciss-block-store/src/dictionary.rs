@@ -30,6 +30,13 @@ impl Interner {
         code
     }
 
+    /// Gives each word a code, unless it has one.
+    pub fn add_all<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+        for word in words {
+            self.code(word);
+        }
+    }
+
     pub fn bytes_of(&self, code: u32) -> &[u8] {
         entry(&self.ends, &self.text, code)
     }
@@ -76,11 +83,12 @@ impl TableDictionary {
             return Self { values: longest.clone(), recodings: vec![None; parts.len()] };
         }
         let mut interner = Interner::default();
-        let mut recode = |part: &StringViewArray| {
+        interner.add_all(parts[largest].iter().flatten());
+        let recode = |part: &StringViewArray| {
             let keys: Vec<u32> = part.iter().flatten().map(|value| interner.code(value)).collect();
-            Some(keys).filter(|keys| !keys.iter().copied().eq(0..keys.len() as u32))
+            let keeps_codes = keys.iter().copied().eq(0..keys.len() as u32);
+            if keeps_codes { None } else { Some(keys) }
         };
-        recode(&parts[largest]);
         let recodings = parts.iter().map(recode).collect();
         Self { values: interner.values(), recodings }
     }
@@ -115,13 +123,15 @@ impl TableDictionary {
     #[inline]
     pub fn recode_range(&self, segment: usize, codes: KeyRange) -> KeyRange {
         const WORTH_LISTING: u64 = 64;
-        let Some(keys) = self.recodings[segment].as_ref().filter(|_| codes.has_values()) else { return codes };
-        let listed = keys.get(codes.min as usize..=codes.max as usize).filter(|_| codes.span() <= WORTH_LISTING);
-        let range = match listed {
-            Some(keys) => {
+        let Some(keys) = &self.recodings[segment] else { return codes };
+        if !codes.has_values() {
+            return codes;
+        }
+        let range = match keys.get(codes.min as usize..=codes.max as usize) {
+            Some(keys) if codes.span() <= WORTH_LISTING => {
                 keys.iter().fold(KeyRange::EMPTY, |all, &key| all.union(KeyRange::of(key.into(), key.into())))
             }
-            None => KeyRange::of(0, self.values.len() as i64 - 1),
+            _ => KeyRange::of(0, self.values.len() as i64 - 1),
         };
         KeyRange { nulls: codes.nulls, ..range }
     }

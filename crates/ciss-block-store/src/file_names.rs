@@ -13,11 +13,9 @@ pub(crate) fn job_prefix(job: u64) -> String {
 }
 
 pub(crate) fn is_segment_name(name: &str) -> bool {
-    let id = name
-        .strip_suffix(LOCKED_SUFFIX)
-        .or(name.strip_suffix(STAGED_SUFFIX))
-        .and_then(|stem| stem.strip_prefix("ciss-"));
-    id.is_some_and(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    let stem = name.strip_suffix(LOCKED_SUFFIX).or(name.strip_suffix(STAGED_SUFFIX));
+    let id = stem.and_then(|stem| stem.strip_prefix("ciss-"));
+    id.is_some_and(|id| is_hexadecimal(id, 32))
 }
 
 /// Whether a file holds a part of a table.
@@ -28,5 +26,9 @@ pub(crate) fn is_table_file(name: &str) -> bool {
 /// Whether this is a manifest or usage note that was never renamed into place.
 pub(crate) fn is_unfinished(name: &str) -> bool {
     let id = name.strip_prefix("ciss.").and_then(|rest| rest.strip_suffix(".new"));
-    name == "ciss.new" || id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    name == "ciss.new" || id.is_some_and(|id| is_hexadecimal(id, 16))
+}
+
+fn is_hexadecimal(text: &str, digits: usize) -> bool {
+    text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

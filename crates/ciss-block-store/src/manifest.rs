@@ -113,8 +113,10 @@ pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8], path: &str) -> Result<T>
     // A later format may be checksummed another way, so its number is believed first.
     match rest.split_once(' ').and_then(|(version, _)| version.parse().ok()) {
         Some(found) if found > FORMAT_VERSION => Err(StoreError::NewerFormat { path: path.into(), found }),
-        Some(1..) if intact => serde_json::from_str(rest.split_once('\n').map_or("", |(_, body)| body))
-            .map_err(|error| damaged(&error.to_string())),
+        Some(1..) if intact => {
+            let body = rest.split_once('\n').map_or("", |(_, body)| body);
+            serde_json::from_str(body).map_err(|error| damaged(&error.to_string()))
+        }
         _ => Err(damaged("its checksum does not match")),
     }
 }

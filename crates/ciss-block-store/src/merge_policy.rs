@@ -16,12 +16,15 @@ const MAX_MERGED_BODY_ROWS: u64 = 1 << 24;
 pub fn segments_to_merge(segments: &[SegmentRef], bodies: bool) -> Vec<usize> {
     let mut heads: Vec<usize> = (0..segments.len()).filter(|&index| segments[index].head).collect();
     let mut later_rows: u64 = heads.iter().map(|&index| segments[index].rows).sum();
-    let first_small = heads.iter().position(|&index| {
-        later_rows -= segments[index].rows;
-        later_rows > 0 && segments[index].rows <= HEAD_RATIO * later_rows
-    });
-    if let Some(first) = first_small {
-        return heads.split_off(first);
+    for place in 0..heads.len() {
+        let rows = segments[heads[place]].rows;
+        later_rows -= rows;
+        if later_rows > 0 && rows <= HEAD_RATIO * later_rows {
+            return heads.split_off(place);
+        }
+    }
+    if !bodies {
+        return Vec::new();
     }
     let tier = |segment: &SegmentRef| segment.rows.max(1).ilog(BODY_FAN_IN as u64);
     // The bodies that a keeper serves were cut apart on purpose.
@@ -31,7 +34,7 @@ pub fn segments_to_merge(segments: &[SegmentRef], bodies: bool) -> Vec<usize> {
     };
     (0..MAX_MERGED_BODY_ROWS.ilog(BODY_FAN_IN as u64))
         .map(in_tier)
-        .find(|alike: &Vec<usize>| bodies && alike.len() >= BODY_FAN_IN)
+        .find(|alike: &Vec<usize>| alike.len() >= BODY_FAN_IN)
         .unwrap_or_default()
 }
 

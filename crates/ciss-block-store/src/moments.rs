@@ -69,6 +69,14 @@ impl Moments {
     }
 }
 
+/// Adds the sums of each measure to those of the same measure.
+#[inline]
+pub(crate) fn add_each<T: AddAssign + Copy>(all: &mut [T], some: &[T]) {
+    for (all, &some) in all.iter_mut().zip(some) {
+        *all += some;
+    }
+}
+
 impl AddAssign for Moments {
     #[inline]
     fn add_assign(&mut self, other: Self) {

@@ -33,7 +33,8 @@ impl<'a> Plane<'a> {
     /// Calls `visit` with each of these vectors of sixteen rows, and its number.
     #[inline(always)]
     pub fn for_each<S: Simd>(&self, simd: S, vectors: Range<usize>, mut visit: impl FnMut(usize, u32x16<S>)) {
-        let (width, first_bit) = (self.width, vectors.start * self.width as usize);
+        let width = self.width;
+        let first_bit = vectors.start * width as usize;
         let mut words = self.words.get(first_bit / 32..).unwrap_or_default().iter();
         let low_bits = u32x16::splat(simd, ((1u64 << width) - 1) as u32);
         // The bits of the latest word that have not been used, and how many they are.
@@ -90,9 +91,13 @@ pub(crate) fn pack(offsets: &[u32; BLOCK_ROWS], rows: usize, width: u32, out: &m
 #[inline(always)]
 pub(crate) fn range_of(keys: &[i64]) -> KeyRange {
     // Taking one off sends NULL from the bottom to the top, so one branch-free pass finds everything.
-    let (mut lowest, mut below_min, mut max) = (i64::MAX, i64::MAX, NULL_KEY);
+    let mut lowest = i64::MAX;
+    let mut below_min = i64::MAX;
+    let mut max = NULL_KEY;
     for &key in keys {
-        (lowest, below_min, max) = (lowest.min(key), below_min.min(key.wrapping_sub(1)), max.max(key));
+        lowest = lowest.min(key);
+        below_min = below_min.min(key.wrapping_sub(1));
+        max = max.max(key);
     }
     KeyRange { min: below_min.saturating_add(1), max, nulls: lowest == NULL_KEY }
 }

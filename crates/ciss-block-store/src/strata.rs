@@ -44,7 +44,9 @@ impl Stratification {
     /// The stratum of a row with these measures, in value units.
     #[inline]
     pub(crate) fn of(&self, measures: impl Iterator<Item = Option<f64>>) -> u16 {
-        let (mut size, mut negative, mut all_null) = (0f64, false, true);
+        let mut size = 0f64;
+        let mut negative = false;
+        let mut all_null = true;
         for (index, value) in measures.enumerate() {
             let Some(value) = value else { continue };
             if !value.is_finite() {

@@ -3,6 +3,7 @@
 use ciss_plan::{KeyRange, NULL_KEY, key_float};
 
 use crate::Total;
+use crate::moments::add_each;
 use crate::segment::format::ValueEntry;
 
 /// No column whose keys span more than this has totals for each key.
@@ -128,7 +129,7 @@ impl KeyTotals {
                 }
             }
             let some = &other.totals[index * measures..][..measures];
-            self.totals[place * measures..].iter_mut().zip(some).for_each(|(all, &some)| *all += some);
+            add_each(&mut self.totals[place * measures..], some);
         }
         if added.is_empty() {
             return;
@@ -139,8 +140,9 @@ impl KeyTotals {
         all.sort_by_key(|(from, index)| from.rows[*index].0);
         self.rows = all.iter().map(|(from, index)| from.rows[*index]).collect();
         self.totals = Vec::with_capacity(all.len() * measures);
-        all.iter()
-            .for_each(|(from, index)| self.totals.extend_from_slice(&from.totals[index * measures..][..measures]));
+        for (from, index) in all {
+            self.totals.extend_from_slice(&from.totals[index * measures..][..measures]);
+        }
     }
 
     fn bytes(&self) -> usize {
@@ -180,17 +182,14 @@ impl ColumnTotals {
         let mut all = Vec::new();
         for (&stratum, some) in &self.strata {
             for (index, &(key, rows)) in some.rows.iter().enumerate() {
-                all.push((
-                    ValueEntry { key, stratum: stratum.into(), rows },
-                    &some.totals[index * measures..][..measures],
-                ));
+                let entry = ValueEntry { key, stratum: stratum.into(), rows };
+                all.push((entry, &some.totals[index * measures..][..measures]));
             }
         }
         all.sort_by_key(|(entry, _)| entry.key);
         let with_float = |total: &Total| Total::new(total.exact(), total.float + total.exact() as f64);
-        (
-            all.iter().map(|(entry, _)| *entry).collect(),
-            all.iter().flat_map(|(_, totals)| *totals).map(with_float).collect(),
-        )
+        let entries = all.iter().map(|(entry, _)| *entry).collect();
+        let totals = all.iter().flat_map(|(_, totals)| *totals).map(with_float).collect();
+        (entries, totals)
     }
 }

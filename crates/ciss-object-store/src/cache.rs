@@ -61,7 +61,8 @@ impl Cache {
 
     /// Writes fetched bytes to a copy, after making room for them.
     pub fn write(&self, file: &CacheFile, offset: usize, bytes: &[u8]) -> io::Result<()> {
-        let (step, length) = (self.settings.bytes / CHECKS_PER_FILL, bytes.len() as u64);
+        let step = self.settings.bytes / CHECKS_PER_FILL;
+        let length = bytes.len() as u64;
         if self.unchecked.fetch_add(length, Ordering::Relaxed) + length > step {
             self.unchecked.store(0, Ordering::Relaxed);
             trim(file.folder(), self.settings.bytes.saturating_sub(step + length));
@@ -79,19 +80,30 @@ impl Cache {
     }
 }
 
+struct StoredCopy {
+    path: PathBuf,
+    bytes: u64,
+    last_used: SystemTime,
+}
+
 /// Deletes files until the rest take at most `limit` bytes.
 fn trim(folder: &Path, limit: u64) {
     let describe = |file: fs::DirEntry| {
         let about = file.metadata().ok()?;
-        Some((disk_bytes(&about), about.modified().unwrap_or(SystemTime::UNIX_EPOCH), file.path()))
+        let last_used = about.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        Some(StoredCopy { path: file.path(), bytes: disk_bytes(&about), last_used })
     };
     let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
     // The least recently used go first, except that one long scan must not push out every table's head.
-    files.sort_by_key(|&(bytes, used, _)| (bytes <= limit / 2, used));
-    let mut total: u64 = files.iter().map(|file| file.0).sum();
-    for (bytes, _, path) in files {
-        if total > limit && !fs::remove_file(path).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
-            total -= bytes;
+    files.sort_by_key(|file| (file.bytes <= limit / 2, file.last_used));
+    let mut total: u64 = files.iter().map(|file| file.bytes).sum();
+    for file in files {
+        if total <= limit {
+            break;
+        }
+        match fs::remove_file(file.path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {}
+            _ => total -= file.bytes,
         }
     }
 }

@@ -69,10 +69,12 @@ impl CacheFile {
 
     /// Stores bytes, and then marks the units that they fill.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> io::Result<()> {
-        let (first, end) = (offset.div_ceil(UNIT_BYTES), offset + bytes.len());
+        let end = offset + bytes.len();
+        let first = offset.div_ceil(UNIT_BYTES);
         let last = if end == self.length { end.div_ceil(UNIT_BYTES) } else { end / UNIT_BYTES };
+        let marks = vec![1; last.saturating_sub(first)];
         let mut handle = self.file();
-        for (offset, bytes) in [(offset, bytes), (self.length + first, &vec![1; last.saturating_sub(first)])] {
+        for (offset, bytes) in [(offset, bytes), (self.length + first, &marks)] {
             handle.as_file_mut().seek(SeekFrom::Start(offset as u64))?;
             handle.as_file_mut().write_all(bytes)?;
         }

@@ -75,8 +75,10 @@ impl Client {
 
     /// The threads, which a forked process does not have.
     pub fn runtime(&self) -> io::Result<&Runtime> {
-        let runtime = self.runtime.as_ref().filter(|_| self.process == std::process::id());
-        runtime.ok_or_else(|| io::Error::other("this process was forked since the database was opened; open it again"))
+        match &self.runtime {
+            Some(runtime) if self.process == std::process::id() => Ok(runtime),
+            _ => Err(io::Error::other("this process was forked since the database was opened; open it again")),
+        }
     }
 
     /// Starts a request.
@@ -84,8 +86,12 @@ impl Client {
         &self,
         request: impl Future<Output = object_store::Result<T>> + Send + 'static,
     ) -> io::Result<Reply<T>> {
-        let ((sender, receiver), has_keys) = (mpsc::channel(), self.has_keys);
-        self.runtime()?.spawn(async move { _ = sender.send(request.await.map_err(|error| explain(&error, has_keys))) });
+        let (sender, receiver) = mpsc::channel();
+        let has_keys = self.has_keys;
+        self.runtime()?.spawn(async move {
+            let outcome = request.await.map_err(|error| explain(&error, has_keys));
+            let _ = sender.send(outcome);
+        });
         Ok(Reply(receiver))
     }
 

@@ -74,7 +74,9 @@ impl Committer {
 }
 
 fn put(client: &Client, bucket: &AmazonS3, key: &Path, bytes: &[u8], mode: PutMode) -> io::Result<()> {
-    let (bucket, key, payload) = (bucket.clone(), key.clone(), PutPayload::from(bytes.to_vec()));
+    let bucket = bucket.clone();
+    let key = key.clone();
+    let payload = PutPayload::from(bytes.to_vec());
     client.start(async move { bucket.put_opts(&key, payload, mode.into()).await.map(drop) })?.wait()
 }
 

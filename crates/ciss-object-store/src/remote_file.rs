@@ -40,19 +40,21 @@ struct Shared {
 
 impl RemoteFile {
     pub fn new(client: Arc<Client>, key: Path, cache: Arc<Cache>, copy: CacheFile) -> Self {
-        let (bucket, has_keys) = (client.bucket.clone(), client.has_keys);
+        let bucket = client.bucket.clone();
+        let has_keys = client.has_keys;
         Self { client, shared: Arc::new(Shared { bucket, has_keys, key, cache, copy, coming: Mutex::default() }) }
     }
 
     /// Starts downloading what is neither here nor coming, and gives the downloads that the ranges wait for.
     fn request(&self, ranges: &[Range<usize>]) -> io::Result<Vec<Outcome>> {
-        let (runtime, copy) = (self.client.runtime()?, &self.shared.copy);
+        let runtime = self.client.runtime()?;
+        let copy = &self.shared.copy;
         let mut coming = self.shared.coming();
         for units in requests(ranges, |unit| !copy.has(unit) && !coming.contains_key(&unit)) {
             let outcome = Outcome::default();
             coming.extend(units.clone().map(|unit| (unit, outcome.clone())));
-            let (download, turns) = (Download { shared: self.shared.clone(), units, outcome }, &self.client.downloads);
-            let turn = turns.clone().acquire_owned();
+            let download = Download { shared: self.shared.clone(), units, outcome };
+            let turn = self.client.downloads.clone().acquire_owned();
             runtime.spawn(async move {
                 let _turn = turn.await;
                 download.run().await;
@@ -92,7 +94,8 @@ impl Shared {
         let options =
             GetOptions { range: Some((range.start as u64..range.end as u64).into()), ..GetOptions::default() };
         let object = self.bucket.get_opts(&self.key, options).await.map_err(failed)?;
-        let (found, written) = (object.meta.size, self.copy.bytes().len());
+        let found = object.meta.size;
+        let written = self.copy.bytes().len();
         let bytes = object.bytes().await.map_err(failed)?;
         if found != written as u64 || bytes.len() != range.len() {
             let reason = format!("it is damaged: it has {found} bytes where {written} were written");
@@ -103,7 +106,9 @@ impl Shared {
 
     /// Ends every download that is waiting its turn, so that none has to time out by itself.
     fn give_up(&self, error: &io::Error) {
-        self.coming().drain().for_each(|(_, outcome)| _ = outcome.get_or_init(|| Err(copy(error))));
+        for (_, outcome) in self.coming().drain() {
+            outcome.get_or_init(|| Err(copy(error)));
+        }
     }
 }
 
@@ -123,7 +128,9 @@ impl Download {
             Ok(()) => {
                 let mut coming = self.shared.coming();
                 if self.outcome.set(Ok(())).is_ok() {
-                    self.units.clone().for_each(|unit| _ = coming.remove(&unit));
+                    for unit in self.units.clone() {
+                        coming.remove(&unit);
+                    }
                 }
             }
             Err(error) => self.shared.give_up(&error),
@@ -165,7 +172,8 @@ impl Mapped for RemoteFile {
         // Whatever harmed these bytes, such as a power cut, may have harmed others.
         self.evict();
         for range in ranges {
-            let (shared, range) = (self.shared.clone(), range.clone());
+            let shared = self.shared.clone();
+            let range = range.clone();
             self.client.start(async move { Ok(shared.download(range).await) })?.wait()??;
         }
         Ok(true)

@@ -46,7 +46,8 @@ impl S3Storage {
             let reason = "an address in object storage is s3://BUCKET/PATH, with any credentials in the AWS_ variables";
             io::Error::new(ErrorKind::InvalidInput, reason)
         })?;
-        let (client, cache) = (Arc::new(Client::new(bucket, variables.into_iter())?), Arc::new(Cache::new(cache)));
+        let client = Arc::new(Client::new(bucket, variables.into_iter())?);
+        let cache = Arc::new(Cache::new(cache));
         Ok(Self { bucket: bucket.to_owned(), prefix, client, cache, committer: Committer::default() })
     }
 
@@ -75,7 +76,10 @@ fn parse(url: &str) -> Option<(&str, Path)> {
     let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
     let named = bucket.starts_with(|first: char| first.is_ascii_alphanumeric())
         && bucket.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
-    Some((bucket, Path::parse(prefix).ok()?)).filter(|_| named && !prefix.contains('?'))
+    if !named || prefix.contains('?') {
+        return None;
+    }
+    Some((bucket, Path::parse(prefix).ok()?))
 }
 
 impl std::fmt::Debug for S3Storage {

@@ -44,7 +44,9 @@ impl Upload {
                 none.insert(self.client.upload(|bucket| async move { bucket.put_multipart(&key).await })?)
             }
         };
-        self.in_flight.push_back(self.client.start(multipart.put_part(std::mem::take(&mut self.buffer).into()))?);
+        let part = std::mem::take(&mut self.buffer);
+        let reply = self.client.start(multipart.put_part(part.into()))?;
+        self.in_flight.push_back(reply);
         self.parts += 1;
         Ok(())
     }
@@ -77,7 +79,9 @@ impl Sink for Upload {
             self.send_part()?;
         }
         self.wait_until(0)?;
-        let (key, whole, multipart) = (self.key.clone(), std::mem::take(&mut self.buffer), self.multipart.take());
+        let key = self.key.clone();
+        let whole = std::mem::take(&mut self.buffer);
+        let multipart = self.multipart.take();
         self.client.upload(|bucket| async move {
             let Some(mut multipart) = multipart else { return bucket.put(&key, whole.into()).await.map(drop) };
             let completed = multipart.complete().await;
@@ -92,7 +96,9 @@ impl Sink for Upload {
 impl Drop for Upload {
     fn drop(&mut self) {
         // A part that arrived after the abort would be kept.
-        self.in_flight.drain(..).for_each(|part| _ = part.wait());
+        for part in self.in_flight.drain(..) {
+            let _ = part.wait();
+        }
         if let Some(mut multipart) = self.multipart.take() {
             let _ = self.client.start(async move { multipart.abort().await }).and_then(Reply::wait);
         }

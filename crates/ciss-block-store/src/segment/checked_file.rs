@@ -85,7 +85,8 @@ impl CheckedFile {
             let reason = format!("it has {} bytes where {expected} were written", map.bytes().len());
             return Err(StoreError::Damaged { path, reason });
         }
-        let (checked, prefetched) = (PageSet::new(pages as usize), PageSet::new(pages as usize));
+        let checked = PageSet::new(pages as usize);
+        let prefetched = PageSet::new(pages as usize);
         Ok(Self { map, path, salt: segment.salt, length: segment.bytes as usize, checked, prefetched })
     }
 
@@ -161,8 +162,11 @@ impl CheckedFile {
                 let [bytes, stored] = place.clone().map(|range| &self.map.bytes()[range]);
                 page_checksum(self.salt, bytes).to_le_bytes() == stored
             };
-            if !(intact() || self.map.fetch_again(&place).map_err(|source| self.failed(source))? && intact()) {
-                return Err(self.damaged(format!("the checksum of page {page} does not match")));
+            if !intact() {
+                let is_replaced = self.map.fetch_again(&place).map_err(|source| self.failed(source))?;
+                if !is_replaced || !intact() {
+                    return Err(self.damaged(format!("the checksum of page {page} does not match")));
+                }
             }
             self.checked.insert(page);
         }
@@ -177,7 +181,9 @@ impl CheckedFile {
             !pages.is_empty() && telling().iter().any(|&page| !self.prefetched.contains(page))
         };
         let wanted: Vec<_> = ranges.map(|range| pages_of(&range)).filter(fresh).collect();
-        wanted.iter().cloned().flatten().for_each(|page| self.prefetched.insert(page));
+        for page in wanted.iter().cloned().flatten() {
+            self.prefetched.insert(page);
+        }
         self.request_pages(&wanted)
     }
 

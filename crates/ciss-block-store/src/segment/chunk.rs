@@ -78,8 +78,10 @@ impl<'a> Chunk<'a> {
     /// The same for a block's stored sums.
     #[inline]
     pub fn warm_moments(&self, block: usize) {
-        let start = size_of_val(self.entries) + block * size_of::<Moments>();
-        warm(self.bytes.get(start..start + size_of::<Moments>()).filter(|_| self.measure).unwrap_or_default());
+        if self.measure {
+            let start = size_of_val(self.entries) + block * size_of::<Moments>();
+            warm(self.bytes.get(start..start + size_of::<Moments>()).unwrap_or_default());
+        }
     }
 
     /// The rows in a block.
@@ -99,8 +101,11 @@ impl<'a> Chunk<'a> {
     /// The stored sums of a block, if the column is a measure.
     #[inline]
     pub fn moments(&self, block: usize) -> Result<Option<Moments>> {
+        if !self.measure {
+            return Ok(None);
+        }
         let offset = size_of_val(self.entries) + block * size_of::<Moments>();
-        self.measure.then(|| Ok(self.records(offset, 1)?[0])).transpose()
+        Ok(Some(self.records(offset, 1)?[0]))
     }
 
     /// Whether a block holds values, and not their keys.
@@ -131,8 +136,10 @@ impl<'a> Chunk<'a> {
         if self.is_plain(block) {
             return Err(self.file.damaged("a block has no keys"));
         }
-        let (width, rows) = (self.entries[block].width(), self.rows(block));
-        let (low_width, high_width) = (width.min(32), width.saturating_sub(32));
+        let width = self.entries[block].width();
+        let rows = self.rows(block);
+        let low_width = width.min(32);
+        let high_width = width.saturating_sub(32);
         let low_words = words_for(rows, low_width);
         let (validity, data) = self.data(block, (low_words + words_for(rows, high_width)) * size_of::<Word>())?;
         let (low, high) = bytemuck::cast_slice::<u8, Word>(data).split_at(low_words);
@@ -140,24 +147,36 @@ impl<'a> Chunk<'a> {
         Ok(Block { range: self.range(block), validity, low: Plane::new(low, low_width), high })
     }
 
-    /// The values of a plain block: where each ends, their bytes, and which are present.
-    pub(crate) fn plain(&self, block: usize) -> Result<(Vec<u32>, Buffer, Option<NullBuffer>)> {
-        let (entry, rows) = (&self.entries[block], self.rows(block));
+    /// The values of a plain block.
+    pub(crate) fn plain(&self, block: usize) -> Result<PlainBlock> {
+        let entry = &self.entries[block];
+        let rows = self.rows(block);
         let damaged = || self.file.damaged("a block cannot be decompressed");
         let stored = u32::try_from(entry.max).map_err(|_| damaged())? as usize;
         // LZ4 cannot expand further than this, so a wrong length cannot exhaust memory.
         let length = usize::try_from(entry.min).ok().filter(|length| (4 * rows..=256 * stored).contains(length));
         let (validity, data) = self.data(block, stored)?;
-        let bytes =
-            length.and_then(|length| lz4_flex::block::decompress(data, length).ok().filter(|all| all.len() == length));
-        let bytes = Buffer::from_vec(bytes.ok_or_else(damaged)?);
+        let length = length.ok_or_else(damaged)?;
+        let bytes = lz4_flex::block::decompress(data, length).map_err(|_| damaged())?;
+        if bytes.len() != length {
+            return Err(damaged());
+        }
+        let bytes = Buffer::from_vec(bytes);
         let ends = bytes[..4 * rows].as_chunks().0.iter().scan(0u32, |end, &length| {
             *end = end.saturating_add(u32::from_le_bytes(length));
             Some(*end)
         });
         let nulls = validity.and_then(|bits| NullBuffer::from_unsliced_buffer(bytemuck::bytes_of(bits), rows));
-        Ok((ends.collect(), bytes.slice(4 * rows), nulls))
+        Ok(PlainBlock { ends: ends.collect(), bytes: bytes.slice(4 * rows), nulls })
     }
+}
+
+/// The values of a block that has no keys.
+pub(crate) struct PlainBlock {
+    /// Where each ends in `bytes`.
+    pub ends: Vec<u32>,
+    pub bytes: Buffer,
+    pub nulls: Option<NullBuffer>,
 }
 
 /// Asks the processor to bring these bytes into its cache.
@@ -182,8 +201,10 @@ pub(super) fn warm(bytes: &[u8]) {
 /// The strings that end at `ends`, if that is what the bytes are.
 pub(crate) fn strings(ends: &[u32], text: Buffer, nulls: Option<NullBuffer>) -> Option<StringArray> {
     let offsets: Vec<i32> = std::iter::once(0).chain(ends.iter().map(|&end| end as i32)).collect();
-    let offsets = offsets.is_sorted().then(|| OffsetBuffer::new(offsets.into()))?;
-    StringArray::try_new(offsets, text, nulls).ok()
+    if !offsets.is_sorted() {
+        return None;
+    }
+    StringArray::try_new(OffsetBuffer::new(offsets.into()), text, nulls).ok()
 }
 
 /// The keys of up to 1,024 rows, as bit-packed offsets from the least.
@@ -210,7 +231,8 @@ impl Block<'_> {
             vectors.clone(),
             #[inline(always)]
             |vector, offsets| {
-                let ((first, second), out) = (offsets.widen(), bytemuck::cast_slice_mut::<i64, u64>(&mut keys[vector]));
+                let (first, second) = offsets.widen();
+                let out = bytemuck::cast_slice_mut::<i64, u64>(&mut keys[vector]);
                 (first + least).store_slice(&mut out[..LANES / 2]);
                 (second + least).store_slice(&mut out[LANES / 2..]);
             },
@@ -227,8 +249,9 @@ impl Block<'_> {
                 },
             );
         }
-        for vector in vectors.filter(|_| self.validity.is_some()) {
-            let mut nulls = self.validity.map_or(0, |bits| !bits[vector]);
+        let Some(validity) = self.validity else { return };
+        for vector in vectors {
+            let mut nulls = !validity[vector];
             while nulls != 0 {
                 keys[vector][nulls.trailing_zeros() as usize] = NULL_KEY;
                 nulls &= nulls - 1;

@@ -173,7 +173,8 @@ impl Segment {
     ) -> Result<()> {
         // Small steps leave the long tail of thick slices unread, and so unchecked and unfetched.
         const STEP: usize = 64;
-        let (entry, measures) = (self.strata[stratum], self.measures.len());
+        let entry = self.strata[stratum];
+        let measures = self.measures.len();
         let pieces: &[PieceEntry] = self.file.all(self.footer.pieces)?;
         let end = entry.first_slice as usize + entry.slices as usize;
         for first in (entry.first_slice as usize..end).step_by(STEP) {
@@ -217,8 +218,9 @@ impl Segment {
 
     pub(crate) fn prefetch_dictionary(&self, column: usize) -> Result<()> {
         let entry = &self.columns[column];
-        self.file
-            .prefetch([self.file.range(entry.dictionary_ends)?, self.file.range(entry.dictionary_text)?].into_iter())
+        let ends = self.file.range(entry.dictionary_ends)?;
+        let text = self.file.range(entry.dictionary_text)?;
+        self.file.prefetch([ends, text].into_iter())
     }
 
     pub(crate) fn dictionary(&self, column: usize) -> Result<StringViewArray> {
@@ -235,7 +237,8 @@ impl Segment {
         (low, high): (i64, i64),
         mut visit: impl FnMut(ValueTotals<'_>),
     ) -> Result<()> {
-        let (entry, measures) = (&self.columns[column], self.measures.len());
+        let entry = &self.columns[column];
+        let measures = self.measures.len();
         let window = self.values_around(column, (low, high))?;
         let first_where = |reached: &dyn Fn(i64) -> bool| -> Result<usize> {
             let (mut from, mut to) = (window.start, window.end);

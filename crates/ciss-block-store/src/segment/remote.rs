@@ -68,7 +68,8 @@ impl Segment {
         if self.copy.is_none() {
             return Ok(());
         }
-        let (footer, columns) = (&self.footer, self.columns.iter());
+        let footer = &self.footer;
+        let columns = self.columns.iter();
         let dictionaries = columns.clone().flat_map(|column| [column.dictionary_ends, column.dictionary_text]);
         let spans = [footer.stratum_moments, footer.slices, footer.slice_moments, footer.pieces].into_iter();
         let spans = spans.chain(columns.flat_map(|column| [column.chunks, column.ranges]));
@@ -89,19 +90,23 @@ impl Segment {
 
     /// Asks for the totals of these keys of a column, without waiting.
     pub(crate) fn expect_values(&self, column: usize, keys: (i64, i64)) -> Result<()> {
-        self.copy.as_ref().map_or(Ok(()), |_| self.request_values(column, keys, VALUE_MARGIN).map(drop))
+        if self.copy.is_some() {
+            self.request_values(column, keys, VALUE_MARGIN)?;
+        }
+        Ok(())
     }
 
     /// Entries of a column's totals among which all those of these keys lie.
     ///
     /// A binary search of all of them would take a round trip for each step.
     pub(super) fn values_around(&self, column: usize, (low, high): (i64, i64)) -> Result<Range<usize>> {
-        let (values, mut margin) = (self.columns[column].values, VALUE_MARGIN);
+        let values = self.columns[column].values;
         let count = values.bytes as usize / size_of::<ValueEntry>();
         let key = |index| self.file.one::<ValueEntry>(values, index).map(|entry| entry.key);
         if self.copy.is_none() {
             return Ok(0..count);
         }
+        let mut margin = VALUE_MARGIN;
         loop {
             let Range { start, end } = self.request_values(column, (low, high), margin)?;
             if (start == 0 || key(start)? < low) && (end == count || key(end - 1)? > high) {

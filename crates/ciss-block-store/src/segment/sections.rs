@@ -31,8 +31,8 @@ impl PieceRanges<'_> {
 impl Segment {
     pub(crate) fn section(&self, column: usize, kind: u32) -> Option<Span> {
         let from = &self.sections[self.sections.partition_point(|entry| (entry.column as usize) < column)..];
-        let own = from.iter().take_while(|entry| entry.column as usize == column);
-        own.into_iter().find(|entry| entry.kind == kind).map(|entry| entry.span)
+        let mut own = from.iter().take_while(|entry| entry.column as usize == column);
+        own.find(|entry| entry.kind == kind).map(|entry| entry.span)
     }
 
     /// The range of a column in each piece. There are none if the strata's ranges say as much.
@@ -44,6 +44,6 @@ impl Segment {
     /// Asks for those of these columns, without waiting.
     pub fn expect_piece_ranges(&self, columns: impl Iterator<Item = usize>) -> Result<()> {
         let spans = columns.filter_map(|column| self.section(column, SectionEntry::PIECE_RANGES));
-        self.copy.as_ref().map_or(Ok(()), |_| self.file.request(spans))
+        if self.copy.is_some() { self.file.request(spans) } else { Ok(()) }
     }
 }

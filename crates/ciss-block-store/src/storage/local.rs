@@ -154,7 +154,8 @@ impl Storage for LocalStorage {
 
     fn publish(&self, path: &str, bytes: &[u8], previous: Option<&[u8]>) -> io::Result<()> {
         let target = self.root.join(path);
-        let (staged, folder) = (staged_name(&target), target.parent().unwrap_or(&self.root));
+        let staged = staged_name(&target);
+        let folder = target.parent().unwrap_or(&self.root);
         let swap = || {
             let mut sink = self.start(&staged)?;
             sink.write(bytes)?;
@@ -238,7 +239,8 @@ struct LocalSink {
 impl LocalSink {
     /// The system reports a failed sync only once, so that of the background must not be lost.
     fn await_sync(&mut self) -> io::Result<()> {
-        self.syncing.take().map_or(Ok(()), |thread| thread.join().map_err(|_| io::Error::other("a sync stopped"))?)
+        let Some(thread) = self.syncing.take() else { return Ok(()) };
+        thread.join().map_err(|_| io::Error::other("a sync stopped"))?
     }
 }
 

@@ -73,7 +73,8 @@ impl Transaction {
     pub fn discard_job(&self, job: u64) -> Result<()> {
         let files = self.folder.list()?;
         let manifest = self.folder.manifest()?;
-        let (listed, prefix) = (listed_in(manifest.as_ref()), job_prefix(job));
+        let listed = listed_in(manifest.as_ref());
+        let prefix = job_prefix(job);
         let drafts = files.marked(Mark::Draft).map(|(name, _)| name);
         let mut unlisted = drafts.filter(|name| name.starts_with(&prefix) && !listed.contains(name));
         unlisted.try_for_each(|name| self.folder.discard(name, Mark::Draft))

@@ -47,8 +47,9 @@ impl Transaction {
 
     /// Once the manifest has been written again, no earlier writer can commit, and its drafts can go.
     fn clear_up(&mut self, manifest: Option<Manifest>) -> Result<()> {
-        let Some(manifest) = manifest.filter(|_| !self.others_drafts.is_empty()) else {
-            return self.folder.sweep(&[], RETIRED_GRACE);
+        let manifest = match manifest {
+            Some(manifest) if !self.others_drafts.is_empty() => manifest,
+            _ => return self.folder.sweep(&[], RETIRED_GRACE),
         };
         let renewed = seal(&manifest)?;
         let outcome = self.publish(&renewed);
@@ -83,7 +84,8 @@ impl Transaction {
 
     /// Opens a state of the table, committed or not.
     pub fn open(&self, manifest: Manifest) -> Result<Table> {
-        Table::open(&self.folder, manifest.checked(&self.folder.describe(MANIFEST))?, &[]).map_err(|error| {
+        let manifest = manifest.checked(&self.folder.describe(MANIFEST))?;
+        Table::open(&self.folder, manifest, &[]).map_err(|error| {
             let is_overtaken = || self.folder.read(MANIFEST, None).is_ok_and(|latest| latest != self.previous);
             match error {
                 _ if error.is_not_found() && is_overtaken() => StoreError::Busy(self.table.clone()),
@@ -124,7 +126,8 @@ impl Transaction {
     /// The same, but the transaction can [`Self::catch_up`] if it fails with [`StoreError::Busy`]. That happens when
     /// a writer whom the lock did not keep out has committed first.
     pub fn try_commit(&self, manifest: &Manifest) -> Result<()> {
-        let (before, kept) = (self.stored().ok().flatten(), listed_in(Some(manifest)));
+        let before = self.stored().ok().flatten();
+        let kept = listed_in(Some(manifest));
         let replaced = &listed_in(before.as_ref()) - &kept;
         if !replaced.is_empty() {
             self.check_nothing_is_newer()?;
@@ -134,11 +137,15 @@ impl Transaction {
         match outcome.as_ref().map_err(io::Error::kind) {
             Ok(()) => {
                 self.folder.dead_drafts().extend(self.others_drafts.iter().cloned());
-                self.strays_to_replace.iter().for_each(|name| _ = self.folder.mark(name, Mark::Retired));
+                for name in &self.strays_to_replace {
+                    let _ = self.folder.mark(name, Mark::Retired);
+                }
             }
             Err(ErrorKind::AlreadyExists) => return Err(StoreError::Busy(self.table.clone())),
             Err(ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {
-                replaced.iter().for_each(|name| _ = self.folder.unmark(name, Mark::Retired))
+                for name in &replaced {
+                    let _ = self.folder.unmark(name, Mark::Retired);
+                }
             }
             // Any other remote write that seemed to fail may still arrive, so its segments must stay.
             Err(_) if self.folder.storage.is_remote() => {
@@ -188,15 +195,15 @@ impl Transaction {
         }
         files.segments().try_for_each(|name| self.folder.mark(name, Mark::Retired))?;
         if self.previous.is_some() {
-            self.folder
-                .storage
-                .remove(&self.folder.path(MANIFEST))
-                .map_err(|error| self.folder.error(MANIFEST, error))?;
+            let path = self.folder.path(MANIFEST);
+            self.folder.storage.remove(&path).map_err(|error| self.folder.error(MANIFEST, error))?;
         }
         // The table is gone, and what cannot be deleted now is left to the next writer.
         let files = self.folder.list().unwrap_or_default();
         for mark in [Mark::Retired, Mark::Draft] {
-            files.marked(mark).for_each(|(name, _)| _ = self.folder.discard(name, mark));
+            for (name, _) in files.marked(mark) {
+                let _ = self.folder.discard(name, mark);
+            }
         }
         self.forget_usage();
         Ok(())

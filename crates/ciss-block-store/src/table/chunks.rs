@@ -29,7 +29,10 @@ impl Chunks<'_> {
         let held = &self.copies[run.segment];
         let file = match held.get() {
             Some(file) => file,
-            None => copy.current().map(|file| held.get_or_init(|| file))?,
+            None => {
+                let file = copy.current()?;
+                held.get_or_init(|| file)
+            }
         };
         // Normally asked for already; but the copy may be a new one, and each block would then take a round trip.
         file.prefetch(std::iter::once(segment.chunk_range(run.piece, column)?))?;
@@ -80,7 +83,9 @@ impl Table {
             }
         }
         for (segment, ranges) in self.segments().iter().zip(ranges) {
-            segment.copy.iter().for_each(|copy| copy.drop_if_evicted());
+            if let Some(copy) = &segment.copy {
+                copy.drop_if_evicted();
+            }
             if !ranges.is_empty() {
                 segment.with_blocks(|file| file.prefetch(ranges.into_iter()))?;
             }

@@ -87,7 +87,10 @@ impl Table {
 impl Probe<'_> {
     fn add_blocks(&self, segment: &Segment, runs: &mut Vec<Run>) -> Result<()> {
         let damaged = || segment.file.damaged("an index names a block that is not there");
-        let bits = Some(self.part.block_bits).filter(|&bits| bits < ENTRY_BITS).ok_or_else(damaged)?;
+        let bits = self.part.block_bits;
+        if bits >= ENTRY_BITS {
+            return Err(damaged());
+        }
         let numbers = segment.file.all::<u16>(self.next)?.iter().map(|entry| entry ^ mark_of(self.hash, bits));
         for number in numbers.filter(|number| number >> bits == 0) {
             let first_blocks: &[u16] = segment.file.all(self.part.first_blocks)?;

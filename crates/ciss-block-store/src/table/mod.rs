@@ -23,6 +23,7 @@ pub(crate) use self::shared_totals::{Leaving, remaining_totals};
 pub use self::unused_words::UnusedWords;
 use crate::folder::Folder;
 use crate::manifest::HEADER_BYTES;
+use crate::moments::add_each;
 use crate::strata::STRATA;
 use crate::value_totals::totalled_span;
 use crate::{Layout, Manifest, Moments, Result, Run, Segment, Stamp, Stratification, TableDictionary, ValueTotals};
@@ -97,7 +98,9 @@ impl Table {
         numbers.sort_unstable_by_key(|&number| Stratification::position(number));
         numbers.dedup();
         let mut places = vec![0; STRATA];
-        numbers.iter().enumerate().for_each(|(place, &number)| places[number as usize] = place);
+        for (place, &number) in numbers.iter().enumerate() {
+            places[number as usize] = place;
+        }
 
         let empty = Stratum { moments: vec![Moments::default(); layout.measures.len()], ..Stratum::default() };
         let mut strata = vec![empty; numbers.len()];
@@ -106,12 +109,13 @@ impl Table {
                 let stratum = &mut strata[places[entry.stratum as usize]];
                 stratum.rows += entry.rows;
                 stratum.blocks += u64::from(entry.blocks);
-                stratum.moments.iter_mut().zip(segment.stratum_moments(part)?).for_each(|(all, &some)| *all += some);
+                add_each(&mut stratum.moments, segment.stratum_moments(part)?);
                 stratum.parts.push(Part { segment: index, place: part, deepest_level: segment.deepest_level(part)? });
             }
         }
         let header = encoded[..HEADER_BYTES.min(encoded.len())].to_vec();
-        let (schema, columns) = (layout.schema(), layout.columns.iter().map(|_| OnceLock::new()).collect());
+        let schema = layout.schema();
+        let columns = layout.columns.iter().map(|_| OnceLock::new()).collect();
         Ok(Self { folder: folder.clone(), header, manifest, schema, segments, strata, places, columns })
     }
 
@@ -177,14 +181,15 @@ impl Table {
         let parts = self.strata[stratum].parts.iter().filter(|part| part.deepest_level >= levels.start);
         for &Part { segment, place, .. } in parts {
             self.segments[segment].visit_slices(place, levels.clone(), |slice, sums| {
-                let (piece, rows) = (slice.piece as usize, slice.start as usize..slice.end as usize);
+                let piece = slice.piece as usize;
+                let rows = slice.start as usize..slice.end as usize;
                 match runs.last_mut() {
                     Some(run) if (run.segment, run.piece, run.rows.end) == (segment, piece, rows.start) => {
                         run.rows.end = rows.end
                     }
                     _ => runs.push(Run { segment, piece, rows }),
                 }
-                moments.iter_mut().zip(sums).for_each(|(all, &some)| *all += some);
+                add_each(moments, sums);
             })?;
         }
         Ok(())
@@ -210,7 +215,9 @@ impl Table {
         }
         Ok(pieces.into_iter().enumerate().map(move |(piece, slices)| {
             let mut levels = Vec::new();
-            slices.iter().for_each(|slice| levels.resize(slice.end as usize, slice.level as u8));
+            for slice in &slices {
+                levels.resize(slice.end as usize, slice.level as u8);
+            }
             (Run { segment, piece, rows: 0..levels.len() }, levels)
         }))
     }
@@ -240,11 +247,12 @@ impl Table {
             self.segments.iter().try_for_each(|segment| segment.prefetch_dictionary(column))?;
             let parts = self.segments.iter().map(|segment| segment.dictionary(column)).collect::<Result<_>>()?;
             let sizes = self.manifest.segments.iter().map(|segment| segment.rows);
-            let merged =
-                TableDictionary::merge(parts, sizes.enumerate().max_by_key(|size| size.1).map_or(0, |size| size.0));
+            let largest = sizes.enumerate().max_by_key(|&(_, rows)| rows).map_or(0, |(place, _)| place);
+            let merged = TableDictionary::merge(parts, largest);
             // The order of codes can depend on the sample after a merge, so a stratum's least and greatest are not told.
             for range in strata.iter_mut().filter(|range| keyed && range.has_values()) {
-                (range.min, range.max) = (0, merged.values().len() as i64 - 1);
+                range.min = 0;
+                range.max = merged.values().len() as i64 - 1;
             }
             dictionary = Some(merged);
         }
@@ -261,7 +269,10 @@ impl Table {
     /// The least and greatest value of a stamp in one segment of a stamped table.
     pub fn stamp_range(&self, segment: usize, stamp: Stamp) -> Result<KeyRange> {
         let ranges = self.segments()[segment].ranges(self.layout().column_of(stamp))?;
-        Ok(ranges.filter(|_| self.manifest().segments[segment].rows > 0).fold(KeyRange::EMPTY, KeyRange::union))
+        if self.manifest.segments[segment].rows == 0 {
+            return Ok(KeyRange::EMPTY);
+        }
+        Ok(ranges.fold(KeyRange::EMPTY, KeyRange::union))
     }
 
     /// The place of the segment in this file.
@@ -279,7 +290,10 @@ impl Table {
     /// The segments that store no totals for a column that has earned them since the table was `earlier`.
     pub fn outgrown_segments(&self, earlier: &Self) -> Result<Vec<usize>> {
         let mut outgrown = Vec::new();
-        for column in (0..self.layout().own_columns()).filter(|_| self.totalled_span() > earlier.totalled_span()) {
+        if self.totalled_span() <= earlier.totalled_span() {
+            return Ok(outgrown);
+        }
+        for column in 0..self.layout().own_columns() {
             let summary = self.column(column)?;
             if summary.has_value_totals && summary.range.span() > earlier.totalled_span() {
                 outgrown.extend((0..self.segments.len()).filter(|&at| self.lacks_totals(at, column)));
@@ -295,8 +309,8 @@ impl Table {
     /// A key and stratum may come up once for each segment. See [`ColumnSummary::has_value_totals`].
     pub fn value_totals(&self, column: usize, keys: &KeySet, mut visit: impl FnMut(ValueTotals<'_>)) -> Result<()> {
         let summary = self.column(column)?;
-        let asked: Vec<_> =
-            keys.has_null().then_some((NULL_KEY, NULL_KEY)).into_iter().chain(keys.clipped(summary.range)).collect();
+        let null = keys.has_null().then_some((NULL_KEY, NULL_KEY));
+        let asked: Vec<_> = null.into_iter().chain(keys.clipped(summary.range)).collect();
         let codes = |segment| match &summary.dictionary {
             Some(text) if text.recodes(segment) => &[(NULL_KEY, i64::MAX)],
             _ => &asked[..],
@@ -307,9 +321,14 @@ impl Table {
         }
         for (index, segment) in storing() {
             let mut report = |mut found: ValueTotals<'_>| {
-                summary.dictionary.iter().for_each(|text| text.recode(index, std::slice::from_mut(&mut found.key)));
+                if let Some(text) = &summary.dictionary {
+                    text.recode(index, std::slice::from_mut(&mut found.key));
+                }
                 let known = found.key == NULL_KEY || (summary.range.min..=summary.range.max).contains(&found.key);
-                if let Some(&stratum) = self.places.get(found.stratum).filter(|_| known && keys.contains(found.key)) {
+                if known
+                    && keys.contains(found.key)
+                    && let Some(&stratum) = self.places.get(found.stratum)
+                {
                     visit(ValueTotals { stratum, ..found });
                 }
             };
@@ -317,10 +336,15 @@ impl Table {
         }
         let derived = match summary.derived.get() {
             Some(derived) => derived,
-            None => DerivedTotals::read(self, column).map(|derived| summary.derived.get_or_init(|| derived))?,
+            None => {
+                let derived = DerivedTotals::read(self, column)?;
+                summary.derived.get_or_init(|| derived)
+            }
         };
         for found in derived.among(keys) {
-            self.places.get(found.stratum).into_iter().for_each(|&stratum| visit(ValueTotals { stratum, ..found }));
+            if let Some(&stratum) = self.places.get(found.stratum) {
+                visit(ValueTotals { stratum, ..found });
+            }
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use arrow::compute::{concat, take};
 use ciss_plan::{ColumnType, NULL_KEY};
 use fearless_simd::{Level, dispatch};
 
-use crate::segment::chunk::strings;
+use crate::segment::chunk::{PlainBlock, strings};
 use crate::{BLOCK_ROWS, Chunk, LANES, Result, Run, StoreError, Table};
 
 /// Reads whole rows of a table.
@@ -48,13 +48,17 @@ impl Rows<'_> {
     pub fn keys(self, run: &Run, column: usize) -> Result<Vec<i64>> {
         let chunks = self.0.chunks();
         let chunk = chunks.get(run, column)?;
-        let (mut keys, mut unpacked) = (Vec::with_capacity(run.rows.len()), [0; BLOCK_ROWS]);
+        let mut keys = Vec::with_capacity(run.rows.len());
+        let mut unpacked = [0; BLOCK_ROWS];
         for (block, rows) in run.blocks() {
-            let (block, vectors) = (chunk.block(block)?, rows.start / LANES..rows.end.div_ceil(LANES));
+            let block = chunk.block(block)?;
+            let vectors = rows.start / LANES..rows.end.div_ceil(LANES);
             dispatch!(Level::new(), simd => block.unpack(simd, vectors, &mut unpacked));
             keys.extend_from_slice(&unpacked[rows]);
         }
-        self.0.column(column)?.dictionary.iter().for_each(|text| text.recode(run.segment, &mut keys));
+        if let Some(text) = &self.0.column(column)?.dictionary {
+            text.recode(run.segment, &mut keys);
+        }
         Ok(keys)
     }
 
@@ -76,7 +80,7 @@ impl Rows<'_> {
 }
 
 fn plain_values(chunk: &Chunk<'_>, block: usize, kind: &ColumnType) -> Result<Option<ArrayRef>> {
-    let (ends, bytes, nulls) = chunk.plain(block)?;
+    let PlainBlock { ends, bytes, nulls } = chunk.plain(block)?;
     if *kind == ColumnType::Text {
         return Ok(strings(&ends, bytes, nulls).map(|text| Arc::new(StringViewArray::from(&text)) as _));
     }

@@ -40,7 +40,9 @@ pub(crate) fn remaining_totals(
     let mut remaining = Vec::new();
     let mut is_precise = true;
     table.segments()[keeper].visit_values(column, (NULL_KEY, i64::MAX), |mut all: ValueTotals<'_>| {
-        dictionary.iter().for_each(|text| text.recode(keeper, std::slice::from_mut(&mut all.key)));
+        if let Some(text) = dictionary {
+            text.recode(keeper, std::slice::from_mut(&mut all.key));
+        }
         let place = places.get(&(all.key, all.stratum as u64));
         let rows = all.rows.saturating_sub(place.map_or(0, |&place| entries[place].rows));
         if rows == 0 {
@@ -60,7 +62,9 @@ pub(crate) fn remaining_totals(
     remaining.sort_by_key(|(entry, _)| entry.key);
     let keys: Vec<i64> = remaining.iter().map(|(entry, _)| entry.key).collect();
     let mut all = ColumnTotals::default();
-    remaining.iter().for_each(|(entry, totals)| all.push(entry, totals));
+    for (entry, totals) in &remaining {
+        all.push(entry, totals);
+    }
     Ok(is_precise.then(|| (all, range_of(&keys))))
 }
 

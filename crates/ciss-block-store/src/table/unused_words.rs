@@ -44,8 +44,10 @@ fn unused_in(table: &Table, column: usize) -> Result<HashSet<String>> {
             continue;
         }
         for key in Rows(table).keys(&run, column)? {
-            let flag = usize::try_from(key).ok().and_then(|key| is_unused.get_mut(key));
-            unused -= usize::from(flag.is_some_and(std::mem::take));
+            if let Some(flag) = usize::try_from(key).ok().and_then(|key| is_unused.get_mut(key)) {
+                unused -= usize::from(*flag);
+                *flag = false;
+            }
         }
         table.release(&run)?;
     }

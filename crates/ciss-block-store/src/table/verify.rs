@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ciss_plan::{ColumnType, KeyRange, KeySet, LEVELS, NULL_KEY};
 
+use crate::moments::add_each;
 use crate::packing::range_of;
 use crate::segment::format::Span;
 use crate::{BLOCK_ROWS, Moments, Result, Rows, Run, StoreError, Table};
@@ -30,7 +31,9 @@ impl Table {
             }
             for start in (0..segment.file.length()).step_by(STEP) {
                 let range = start..segment.file.length().min(start + STEP);
-                segment.copy.iter().for_each(|copy| copy.drop_if_evicted());
+                if let Some(copy) = &segment.copy {
+                    copy.drop_if_evicted();
+                }
                 segment.with_blocks(|file| {
                     file.prefetch(std::iter::once(range.clone()))?;
                     file.all::<u8>(Span { offset: start as u64, bytes: range.len() as u64 })?;
@@ -68,10 +71,15 @@ impl Table {
         value_rows: &mut [BTreeMap<(usize, i64), i64>],
         progress: &mut dyn FnMut(usize) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (measures, columns) = (self.layout().measures.len(), Vec::from_iter(0..value_rows.len()));
-        let (mut all_rows, mut all_moments, mut segment) = (0, vec![Moments::default(); measures], 0);
+        let measures = self.layout().measures.len();
+        let columns = Vec::from_iter(0..value_rows.len());
+        let mut all_rows = 0;
+        let mut all_moments = vec![Moments::default(); measures];
+        // The one read last, which gets the blame for a wrong sum.
+        let mut segment = 0;
         for level in 0..LEVELS {
-            let (mut runs, mut stored) = (Vec::new(), vec![Moments::default(); measures]);
+            let mut runs = Vec::new();
+            let mut stored = vec![Moments::default(); measures];
             self.layers(stratum, level..level + 1, &mut runs, &mut stored)?;
             let mut found = vec![Moments::default(); measures];
             for run in &runs {
@@ -81,25 +89,23 @@ impl Table {
                     if let Some(measure) = self.layout().measure_of(column) {
                         found[measure] += Moments::of(&keys, self.is_float(column));
                     }
-                    for same in
-                        keys.chunk_by(i64::eq).filter(|_| self.column(column).is_ok_and(|c| c.has_value_totals()))
-                    {
-                        *value_rows.entry((stratum, same[0])).or_default() += same.len() as i64;
+                    if self.column(column)?.has_value_totals() {
+                        for same in keys.chunk_by(i64::eq) {
+                            *value_rows.entry((stratum, same[0])).or_default() += same.len() as i64;
+                        }
                     }
                 }
-                (all_rows, segment) = (all_rows + run.rows.len() as u64, run.segment);
+                all_rows += run.rows.len() as u64;
+                segment = run.segment;
                 self.release(run)?;
                 progress(run.rows.len())?;
             }
             self.ensure(segment, self.agree(&found, &stored)?, "a layer's sums")?;
-            all_moments.iter_mut().zip(found).for_each(|(all, some)| *all += some);
+            add_each(&mut all_moments, &found);
         }
         let expected = &self.strata()[stratum];
-        Ok(self.ensure(
-            segment,
-            all_rows == expected.rows && self.agree(&all_moments, &expected.moments)?,
-            "a stratum's sums",
-        )?)
+        let is_borne_out = all_rows == expected.rows && self.agree(&all_moments, &expected.moments)?;
+        Ok(self.ensure(segment, is_borne_out, "a stratum's sums")?)
     }
 
     /// Checks the statistics of one column of a run, and returns its keys if it has them.
@@ -109,15 +115,20 @@ impl Table {
             return Rows(self).array(run, column).map(|_| None);
         }
         let chunks = self.chunks();
-        let (keys, chunk) = (Rows(self).keys(run, column)?, chunks.get(run, column)?);
+        let keys = Rows(self).keys(run, column)?;
+        let chunk = chunks.get(run, column)?;
         let within = |inner: KeyRange, outer: KeyRange| inner.union(outer) == outer;
         self.ensure(run.segment, within(range_of(&keys), summary.strata[stratum]), "a stratum's range")?;
         for (block, rows) in run.blocks() {
             let keys = &keys[block * BLOCK_ROWS + rows.start - run.rows.start..][..rows.len()];
-            let stated =
-                summary.dictionary.iter().fold(chunk.range(block), |codes, text| text.recode_range(run.segment, codes));
+            let stated = match &summary.dictionary {
+                Some(text) => text.recode_range(run.segment, chunk.range(block)),
+                None => chunk.range(block),
+            };
             self.ensure(run.segment, within(range_of(keys), stated) && stated.min > NULL_KEY, "a block's range")?;
-            if let Some(stored) = chunk.moments(block)?.filter(|_| rows.len() == chunk.rows(block)) {
+            if let Some(stored) = chunk.moments(block)?
+                && rows.len() == chunk.rows(block)
+            {
                 self.ensure(run.segment, alike(&Moments::of(keys, self.is_float(column)), &stored), "a block's sums")?;
             }
         }

@@ -93,7 +93,9 @@ impl Cell {
 pub(super) fn settle(cells: &mut [(u8, Cell)], layout: &RecordLayout, coders: &[Coder]) {
     for (column, coder) in coders.iter().enumerate() {
         if cells.iter().any(|(_, cell)| cell.plain.contains_key(&column)) {
-            cells.iter_mut().for_each(|(_, cell)| _ = cell.spell_out(column, layout, coder));
+            for (_, cell) in cells.iter_mut() {
+                cell.spell_out(column, layout, coder);
+            }
         }
     }
 }

@@ -73,8 +73,15 @@ impl Cells {
         self.used.iter().copied().filter(|&place| self.sizes[place] > 0).collect()
     }
 
+    /// The rows of the cells at these places.
+    pub fn rows_at(&self, places: &[usize]) -> usize {
+        places.iter().filter_map(|&place| self.get(place)).map(Cell::rows).sum()
+    }
+
     pub fn hold_all(&mut self) {
-        self.places().into_iter().for_each(|place| self.is_held[place] = true);
+        for place in self.places() {
+            self.is_held[place] = true;
+        }
     }
 
     /// The largest cell, where a held one counts for an eighth.
@@ -107,8 +114,10 @@ impl Cells {
         }
         for &(place, _) in &shares {
             let size = self.get(place).map_or(0, if self.is_held[place] { Cell::packed_bytes } else { Cell::bytes });
-            self.bytes = self.bytes + size - std::mem::replace(&mut self.sizes[place], size);
-            if !std::mem::replace(&mut self.is_used[place], true) {
+            self.bytes = self.bytes + size - self.sizes[place];
+            self.sizes[place] = size;
+            if !self.is_used[place] {
+                self.is_used[place] = true;
                 self.used.push(place);
             }
         }
@@ -122,7 +131,9 @@ impl Cells {
         }
         if !self.layout.holds(&self.ranges) {
             let wider = RecordLayout::new(&self.ranges);
-            self.cells.iter_mut().flatten().for_each(|cell| cell.records = self.layout.convert(&cell.records, &wider));
+            for cell in self.cells.iter_mut().flatten() {
+                cell.records = self.layout.convert(&cell.records, &wider);
+            }
             self.layout = Arc::new(wider);
         }
         self.records.resize(self.layout.words, Vec::new());
@@ -157,7 +168,9 @@ impl Cells {
             self.order[*next as usize] = row as u32;
             *next += 1;
         }
-        shares.iter().for_each(|(place, _)| self.counts[*place] = 0);
+        for (place, _) in &shares {
+            self.counts[*place] = 0;
+        }
         shares
     }
 }

@@ -8,8 +8,9 @@ use ciss_plan::KeyRange;
 use super::file::FileWriter;
 use super::indexing::IndexBuilder;
 use super::keys::Coder;
-use super::piece::Piece;
+use super::piece::{Piece, Slice};
 use crate::folder::Folder;
+use crate::moments::add_each;
 use crate::segment::format::*;
 use crate::value_totals::ColumnTotals;
 use crate::{BLOCK_ROWS, Layout, MAX_TOTALLED_KEYS, Moments, Result, SegmentRef};
@@ -76,7 +77,9 @@ impl SegmentBuilder {
         }
         let bytes = |column: &ColumnBuilder| column.totals.as_ref().map_or(0, ColumnTotals::bytes);
         while self.columns.iter().map(bytes).sum::<usize>() > TOTALS_MEMORY {
-            self.columns.iter_mut().max_by_key(|column| bytes(column)).into_iter().for_each(|most| most.totals = None);
+            if let Some(largest) = self.columns.iter_mut().max_by_key(|column| bytes(column)) {
+                largest.totals = None;
+            }
         }
     }
 
@@ -106,10 +109,14 @@ impl SegmentBuilder {
             });
             stratum.rows += piece.rows as u64;
             stratum.blocks += piece.rows.div_ceil(BLOCK_ROWS) as u32;
-            stratum.ranges.iter_mut().zip(&piece.columns).for_each(|(all, part)| *all = all.union(part.range));
-            for (level, rows, moments) in piece.slices {
-                let (piece, start, end) = (self.pieces.len() as u32, rows.start as u32, rows.end as u32);
-                stratum.slices.push((SliceEntry { level: level.into(), piece, start, end }, moments));
+            for (all, part) in stratum.ranges.iter_mut().zip(&piece.columns) {
+                *all = all.union(part.range);
+            }
+            let number = self.pieces.len() as u32;
+            for Slice { level, rows, moments } in piece.slices {
+                let entry =
+                    SliceEntry { level: level.into(), piece: number, start: rows.start as u32, end: rows.end as u32 };
+                stratum.slices.push((entry, moments));
             }
             self.pieces.push(PieceEntry { stratum: piece.stratum, rows: piece.rows as u32 });
         }
@@ -140,13 +147,24 @@ impl SegmentBuilder {
             let ranges = self.columns.iter().map(|column| column.range).collect();
             self.strata.insert(0, StratumBuilder { rows: 0, blocks: 0, slices: Vec::new(), ranges });
         }
+        let columns = self.write_columns(coders)?;
+        let footer = self.write_directory(&columns)?;
+        let sections = self.file.append(&sections)?;
+        self.file.append(&[Ending { sections, footer }])?;
+        self.file.finish(self.strata.values().map(|stratum| stratum.rows).sum(), head)
+    }
+
+    /// Writes each column's totals and dictionary, and then the spans of its chunks and its ranges.
+    fn write_columns(&mut self, coders: &[Coder]) -> Result<Vec<ColumnEntry>> {
         let mut columns = vec![ColumnEntry::default(); self.columns.len()];
         // The columns with the most to store come first, so that what most queries need lies together at the end.
         let mut order: Vec<usize> = (0..columns.len()).collect();
         let totals_bytes = |at: usize| self.columns[at].totals.as_ref().map_or(0, ColumnTotals::bytes);
         order.sort_by_key(|&at| Reverse(totals_bytes(at) + coders[at].dictionary.text.len()));
         for at in order {
-            let (entry, column, coder) = (&mut columns[at], &self.columns[at], &coders[at]);
+            let entry = &mut columns[at];
+            let column = &self.columns[at];
+            let coder = &coders[at];
             let (values, totals) =
                 column.totals.as_ref().map(|totals| totals.sorted(self.measures)).unwrap_or_default();
             entry.keyed = column.keyed.into();
@@ -160,14 +178,20 @@ impl SegmentBuilder {
             entry.chunks = self.file.append(&column.chunks)?;
             entry.ranges = self.file.append(&ranges)?;
         }
+        Ok(columns)
+    }
 
-        let (mut strata, mut stratum_moments, mut slices, mut slice_moments) = (vec![], vec![], vec![], vec![]);
+    /// Writes the records that the footer points to.
+    fn write_directory(&mut self, columns: &[ColumnEntry]) -> Result<Footer> {
+        let mut strata = Vec::new();
+        let mut stratum_moments = Vec::new();
+        let mut slices = Vec::new();
+        let mut slice_moments = Vec::new();
         for (&number, stratum) in &mut self.strata {
-            let (first_slice, count) = (slices.len() as u32, stratum.slices.len() as u32);
             strata.push(StratumEntry {
                 stratum: number,
-                first_slice,
-                slices: count,
+                first_slice: slices.len() as u32,
+                slices: stratum.slices.len() as u32,
                 blocks: stratum.blocks,
                 rows: stratum.rows,
             });
@@ -176,21 +200,19 @@ impl SegmentBuilder {
             for (slice, moments) in &stratum.slices {
                 slices.push(*slice);
                 slice_moments.extend_from_slice(moments);
-                all.iter_mut().zip(moments).for_each(|(all, &some)| *all += some);
+                add_each(&mut all, moments);
             }
             stratum_moments.extend(all);
         }
-        let footer = Footer {
+        // The fields are written to the file in this order.
+        Ok(Footer {
             slice_moments: self.file.append(&slice_moments)?,
             slices: self.file.append(&slices)?,
             pieces: self.file.append(&self.pieces)?,
             stratum_moments: self.file.append(&stratum_moments)?,
             strata: self.file.append(&strata)?,
-            columns: self.file.append(&columns)?,
+            columns: self.file.append(columns)?,
             magic: MAGIC_WITH_SECTIONS,
-        };
-        let sections = self.file.append(&sections)?;
-        self.file.append(&[Ending { sections, footer }])?;
-        self.file.finish(strata.iter().map(|stratum| stratum.rows).sum(), head)
+        })
     }
 }

@@ -22,7 +22,7 @@ impl SegmentWriter {
         let mut with_head = self.in_tier(&thick, Tier::Head);
         for tier in [Tier::Thick, Tier::Middle] {
             let places = self.in_tier(&thick, tier);
-            let rows: usize = places.iter().filter_map(|&place| Some(self.cells.get(place)?.rows())).sum();
+            let rows = self.cells.rows_at(&places);
             if self.files.is_open() || rows >= LEAST_BODY_ROWS || self.head_rows == 0 {
                 self.write_body(places)?;
             } else {

@@ -24,8 +24,15 @@ impl FileWriter {
     pub fn create(folder: &Folder) -> Result<Self> {
         let name = folder.draft_segment()?;
         let sink = folder.storage.create(&folder.path(&name)).map_err(|error| folder.error(&name, error))?;
-        let (buffer, checksums) = (Vec::new(), Vec::new());
-        Ok(Self { folder: folder.clone(), name, sink, salt: rand::random(), buffer, flushed: 0, checksums })
+        Ok(Self {
+            folder: folder.clone(),
+            name,
+            sink,
+            salt: rand::random(),
+            buffer: Vec::new(),
+            flushed: 0,
+            checksums: Vec::new(),
+        })
     }
 
     pub fn bytes(&self) -> u64 {

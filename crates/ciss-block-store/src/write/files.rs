@@ -69,7 +69,9 @@ impl Files {
             none => none.insert((create()?, totals)),
         };
         let wanted = if *totals == TotalsGo::Nowhere { 0 } else { self.layout.own_columns() };
-        piece.columns[wanted..].iter_mut().for_each(|column| column.totals = None);
+        for column in &mut piece.columns[wanted..] {
+            column.totals = None;
+        }
         if *totals == TotalsGo::InAKeeper {
             match &mut self.keeper {
                 Some(keeper) => keeper.add_totals(piece),
@@ -90,7 +92,9 @@ impl Files {
     /// does with every second level. So in this order the pieces that a query reads lie together in each column.
     fn write_batch(&mut self) -> Result<()> {
         let mut pieces = std::mem::take(&mut self.batch);
-        pieces.sort_by_key(|piece| Reverse(piece.stratum + piece.slices.first().map_or(0, |slice| u32::from(slice.0))));
+        pieces.sort_by_key(|piece| {
+            Reverse(piece.stratum + piece.slices.first().map_or(0, |slice| u32::from(slice.level)))
+        });
         self.batch_bytes = 0;
         self.open.as_mut().map_or(Ok(()), |(file, _)| file.add_blocks(pieces))
     }

@@ -29,7 +29,9 @@ pub(crate) fn write_keeper(
         columns.push((column, remaining));
     }
     let mut file = SegmentBuilder::create(folder, &layout)?;
-    columns.into_iter().for_each(|(column, (totals, range))| file.set_totals(column, totals, range));
+    for (column, (totals, range)) in columns {
+        file.set_totals(column, totals, range);
+    }
     let SegmentRef { file, bytes, salt, .. } = file.finish(&coders, false, MAX_TOTALLED_KEYS)?;
 
     let earlier = &table.manifest().segments[keeper];

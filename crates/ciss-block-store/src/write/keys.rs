@@ -79,7 +79,8 @@ impl Coder {
     }
 
     pub fn keys(&mut self, array: &ArrayRef) -> Result<Keyed> {
-        let (name, kind) = (self.column.name.clone(), self.column.kind.clone());
+        let name = self.column.name.clone();
+        let kind = self.column.kind.clone();
         let refuse =
             |reason: String| StoreError::Invalid(format!("column {name:?} cannot be stored as {kind}: {reason}"));
         let convert = |to: &DataType| cast(array, to).map_err(|error| refuse(error.to_string()));
@@ -161,7 +162,10 @@ impl Coder {
             && let Some(text) = coded.values().as_string_opt::<i32>()
         {
             const UNUSED: i64 = -1;
-            self.entries.take_if(|(seen, _)| !seen.to_data().ptr_eq(&coded.values().to_data()));
+            let is_another = |(seen, _): &(ArrayRef, _)| !seen.to_data().ptr_eq(&coded.values().to_data());
+            if self.entries.as_ref().is_some_and(is_another) {
+                self.entries = None;
+            }
             let (_, codes) = self.entries.get_or_insert_with(|| (coded.values().clone(), vec![UNUSED; text.len()]));
             // A NULL row may name any entry, or none.
             keys.extend(

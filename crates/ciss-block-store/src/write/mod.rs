@@ -24,6 +24,7 @@ use std::sync::Arc;
 use arrow::array::{Array, RecordBatch};
 use ciss_plan::LEVELS;
 
+use self::cell::Cell;
 use self::cells::Cells;
 use self::cuts::Cuts;
 use self::encoders::Encoders;
@@ -79,10 +80,11 @@ impl SegmentWriter {
         }
         let mut coders = Coder::for_columns(&layout.columns);
         for (column, coder) in coders.iter_mut().enumerate().take(layout.own_columns()) {
-            let known =
-                beside.map(|table| table.column(column)).transpose()?.and_then(|summary| summary.dictionary.as_ref());
-            if let Some(known) = known.filter(|known| known.values().len() as u64 <= MAX_TOTALLED_KEYS) {
-                known.values().iter().flatten().for_each(|value| _ = coder.dictionary.code(value));
+            if let Some(table) = beside
+                && let Some(known) = &table.column(column)?.dictionary
+                && known.values().len() as u64 <= MAX_TOTALLED_KEYS
+            {
+                coder.dictionary.add_all(known.values().iter().flatten());
             }
         }
         let layout = Arc::new(layout.clone());
@@ -106,7 +108,7 @@ impl SegmentWriter {
     /// A writer that is one of many: its dictionaries begin with these words, and its head, soon merged, is thin.
     pub(crate) fn for_task(mut self, words: &[Vec<String>]) -> Self {
         for (coder, words) in self.coders.iter_mut().zip(words) {
-            words.iter().for_each(|word| _ = coder.dictionary.code(word));
+            coder.dictionary.add_all(words.iter().map(String::as_str));
         }
         // A task cannot know how large the table will be, so it keeps every total.
         Self { head_rows: HEAD_ROWS / 16, table_rows: u64::MAX, ..self }
@@ -130,7 +132,7 @@ impl SegmentWriter {
         for (column, coder) in self.coders.iter_mut().enumerate() {
             let known = std::mem::take(&mut coder.dictionary).values();
             let used = known.iter().flatten().filter(|word| !unused.has(column, word));
-            used.for_each(|word| _ = coder.dictionary.code(word));
+            coder.dictionary.add_all(used);
         }
         self
     }
@@ -149,17 +151,21 @@ impl SegmentWriter {
         let mut start = 0;
         while start < batch.num_rows() {
             let mut part = batch.slice(start, step.min(batch.num_rows() - start));
-            match self.cuts.rows_before_cut(&part).filter(|_| self.cuts_anywhere) {
-                Some(0) => self.cut(self.head_rows)?,
-                Some(rows) => part = part.slice(0, rows),
-                None => {}
+            if self.cuts_anywhere {
+                match self.cuts.rows_before_cut(&part) {
+                    Some(0) => self.cut(self.head_rows)?,
+                    Some(rows) => part = part.slice(0, rows),
+                    None => {}
+                }
             }
             self.write_before_overflow()?;
             let columns = self.coders.iter_mut().zip(part.columns()).map(|(coder, array)| coder.keys(array));
             let columns = columns.collect::<Result<Vec<_>>>()?;
             let places = self.places(&columns, part.num_rows(), levels);
             self.deal(&columns, &places)?;
-            self.coders.iter_mut().zip(columns).for_each(|(coder, column)| coder.recycle(column));
+            for (coder, column) in self.coders.iter_mut().zip(columns) {
+                coder.recycle(column);
+            }
             self.cuts.count(&part);
             start += part.num_rows();
         }
@@ -169,12 +175,13 @@ impl SegmentWriter {
     /// Once a dictionary is full, its column is spelled out in the cells. Rows for which that is too much go out first.
     fn write_before_overflow(&mut self) -> Result<()> {
         let mut longest = 0;
-        for (coder, seen) in self.coders.iter().zip(&mut self.has_overflowed).filter(|(_, seen)| !**seen) {
-            *seen = coder.is_full();
-            longest += if *seen { coder.dictionary.longest() } else { 0 };
+        for (coder, has_overflowed) in self.coders.iter().zip(&mut self.has_overflowed) {
+            if !*has_overflowed && coder.is_full() {
+                *has_overflowed = true;
+                longest += coder.dictionary.longest();
+            }
         }
-        let rows = || self.cells.places().into_iter().filter_map(|place| Some(self.cells.get(place)?.rows()));
-        if longest > 0 && longest * rows().sum::<usize>() > CELL_MEMORY {
+        if longest > 0 && longest * self.cells.rows_at(&self.cells.places()) > CELL_MEMORY {
             self.cells.places().into_iter().try_for_each(|place| self.write_cell(place))?;
         }
         Ok(())
@@ -199,12 +206,9 @@ impl SegmentWriter {
 
     /// Appends each row to its cell, and writes the cells that are full.
     fn deal(&mut self, columns: &[Keyed], places: &[u32]) -> Result<()> {
+        let is_full = |cell: &Cell| cell.rows() >= PIECE_ROWS || cell.plain_bytes() > PIECE_PLAIN_BYTES;
         for place in self.cells.deal(columns, &self.coders, places) {
-            if self
-                .cells
-                .get(place)
-                .is_some_and(|cell| cell.rows() >= PIECE_ROWS || cell.plain_bytes() > PIECE_PLAIN_BYTES)
-            {
+            if self.cells.get(place).is_some_and(is_full) {
                 self.write_cell(place)?;
             }
         }
@@ -240,7 +244,8 @@ impl SegmentWriter {
         }
         let by_cuts = if self.cuts.are_certain() { TotalsGo::InAKeeper } else { TotalsGo::InTheFile };
         self.files.add_totals(&mut piece, self.totals_go.unwrap_or(by_cuts))?;
-        self.files.add_to_body(piece).map(|()| true)
+        self.files.add_to_body(piece)?;
+        Ok(true)
     }
 
     /// Writes each of these cells as a piece, and waits for all that are in the making.

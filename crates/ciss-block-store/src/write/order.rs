@@ -22,25 +22,34 @@ pub(super) fn sorted_rows(cell: &Cell, layout: &RecordLayout, clustering: &Clust
     clustered_order(columns.iter().map(Vec::as_slice), cell.rows(), clustering.interleaved)
 }
 
+/// A column to sort by, whose keys count as offsets from `least`.
+struct SortColumn<'a> {
+    keys: &'a [i64],
+    /// The least key, or one below that if NULL needs a place.
+    least: i64,
+    /// The bits of an offset.
+    width: u32,
+}
+
 /// The order that a layer of `rows` rows gets from these columns of keys.
 #[inline(always)]
 pub fn clustered_order<'a>(keys: impl Iterator<Item = &'a [i64]>, rows: usize, interleaved: bool) -> Vec<u32> {
-    // Each column becomes its offset from the least key, with NULL below that.
-    let mut columns: Vec<(&[i64], i64, u32)> = Vec::new();
+    let mut columns = Vec::new();
     for keys in keys {
         let range = range_of(keys);
         let least = range.min.saturating_sub(range.nulls.into());
         if range.constant().is_none() {
-            columns.push((keys, least, 64 - range.max.abs_diff(least).leading_zeros()));
+            columns.push(SortColumn { keys, least, width: 64 - range.max.abs_diff(least).leading_zeros() });
         }
     }
     let mut keys = vec![0u32; rows];
     let mut used = 0;
     // Appends `count` bits of a column to every sort key, starting `skip` bits below its highest.
-    let mut append = |&(values, least, width): &(&[i64], i64, u32), skip: u32, count: u32| {
+    let mut append = |&SortColumn { keys: values, least, width }: &SortColumn<'_>, skip: u32, count: u32| {
         let count = count.min(width.saturating_sub(skip)).min(KEY_BITS - used);
         if count > 0 {
-            let (shift, mask) = (width - skip - count, u64::MAX >> (64 - count));
+            let shift = width - skip - count;
+            let mask = u64::MAX >> (64 - count);
             for (key, &value) in keys.iter_mut().zip(values) {
                 let offset = if value == NULL_KEY { 0 } else { value.wrapping_sub(least) as u64 };
                 *key = (u64::from(*key) << count | offset >> shift & mask) as u32;
@@ -50,9 +59,15 @@ pub fn clustered_order<'a>(keys: impl Iterator<Item = &'a [i64]>, rows: usize, i
     };
     if interleaved {
         let turns = (rows.max(1).ilog2() + 1).div_ceil(columns.len().max(1) as u32) + 2;
-        (0..turns).for_each(|turn| columns.iter().for_each(|column| append(column, turn, 1)));
+        for turn in 0..turns {
+            for column in &columns {
+                append(column, turn, 1);
+            }
+        }
     } else {
-        columns.iter().for_each(|column| append(column, 0, KEY_BITS));
+        for column in &columns {
+            append(column, 0, KEY_BITS);
+        }
     }
     radix_order(&keys, used)
 }
@@ -71,7 +86,12 @@ fn radix_order(keys: &[u32], bits: u32) -> Vec<u32> {
         let digit = |key: u32| (key >> (pass * digit_bits)) as usize & ((1 << digit_bits) - 1);
         let mut starts = vec![0u32; 1 << digit_bits];
         keys.iter().for_each(|&key| starts[digit(key)] += 1);
-        starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
+        let mut before = 0;
+        for start in &mut starts {
+            let count = *start;
+            *start = before;
+            before += count;
+        }
         for &row in &order {
             let start = &mut starts[digit(keys[row as usize])];
             next[*start as usize] = row;

@@ -19,9 +19,16 @@ use crate::{BLOCK_ROWS, LANES, Layout, Moments, VECTORS};
 pub(super) struct Piece {
     pub stratum: u32,
     pub rows: usize,
-    /// Each level's rows, with the sums of each measure.
-    pub slices: Vec<(u8, Range<usize>, Vec<Moments>)>,
+    pub slices: Vec<Slice>,
     pub columns: Vec<PieceColumn>,
+}
+
+/// The rows of a piece that share a level.
+pub(super) struct Slice {
+    pub level: u8,
+    pub rows: Range<usize>,
+    /// The sums of each measure.
+    pub moments: Vec<Moments>,
 }
 
 impl Piece {
@@ -87,7 +94,7 @@ fn encode_with_vectors(layout: &Layout, PieceRows { stratum, cells, records, tot
             moments.push(Moments::of(&measure.keys[slice.clone()], measure.is_float));
         }
         start = slice.end;
-        slices.push((*level, slice, moments));
+        slices.push(Slice { level: *level, rows: slice, moments });
     }
 
     let mut columns = Vec::new();
@@ -118,7 +125,9 @@ fn encode_with_vectors(layout: &Layout, PieceRows { stratum, cells, records, tot
 fn encode_chunk(keys: &[i64], plain: &[&[u8]], measure: Option<bool>) -> (Vec<u8>, KeyRange) {
     let blocks = keys.len().div_ceil(BLOCK_ROWS);
     let mut chunk = vec![0; blocks * (size_of::<BlockEntry>() + measure.map_or(0, |_| size_of::<Moments>()))];
-    let (mut entries, mut moments, mut all) = (Vec::with_capacity(blocks), Vec::new(), KeyRange::EMPTY);
+    let mut entries = Vec::with_capacity(blocks);
+    let mut moments = Vec::new();
+    let mut all = KeyRange::EMPTY;
     for (block, keys) in keys.chunks(BLOCK_ROWS).enumerate() {
         chunk.resize(chunk.len().next_multiple_of(ALIGNMENT), 0);
         let range = range_of(keys);
@@ -138,7 +147,9 @@ fn encode_chunk(keys: &[i64], plain: &[&[u8]], measure: Option<bool>) -> (Vec<u8
             let mut bytes: Vec<u8> = values.iter().flat_map(|value| (value.len() as u32).to_le_bytes()).collect();
             values.iter().for_each(|value| bytes.extend_from_slice(value));
             let stored = lz4_flex::block::compress(&bytes);
-            (entry.min, entry.max, entry.plain) = (bytes.len() as i64, stored.len() as i64, 1);
+            entry.min = bytes.len() as i64;
+            entry.max = stored.len() as i64;
+            entry.plain = 1;
             chunk.extend_from_slice(&stored);
         }
         if let Some(float) = measure {
