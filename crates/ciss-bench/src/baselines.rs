@@ -34,10 +34,12 @@ impl Baseline {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut bins = vec![Moments::default(); ONE];
         for unit in terms.chunks(self.unit) {
-            bins[(random.random::<f64>().to_bits() >> FINE_BITS) as usize].add(unit.iter().sum());
+            let bin = (random.random::<f64>().to_bits() >> FINE_BITS) as usize;
+            bins[bin].add(unit.iter().sum());
         }
         let units = terms.len().div_ceil(self.unit) as f64;
-        let (mut sample, mut steps) = (Moments::default(), Vec::new());
+        let mut sample = Moments::default();
+        let mut steps = Vec::new();
         for bin in bins.into_iter().filter(|bin| bin.count > 0.0) {
             sample.merge(bin);
             if sample.count == units || sample.count >= self.least_draws && sample.squares > 0.0 {

@@ -110,13 +110,16 @@ pub(crate) fn of_ledger(job: &Job<'_>, shape: Shape, rows: u64) -> Result<Vec<Co
     let mut populations = QUERIES.map(|_| Population::new());
     let batches = ledger(shape, rows).batches().map(|batch| {
         let amounts: Vec<f64> = amounts(&batch).collect();
-        QUERIES.iter().zip(&mut populations).for_each(|(query, population)| query.tally(&batch, &amounts, population));
+        for (query, population) in QUERIES.iter().zip(&mut populations) {
+            query.tally(&batch, &amounts, population);
+        }
         batch.project(&columns)
     });
     let schema = schema.project(&columns).map_err(ciss::Error::from)?;
     database.load("ledger", schema.into(), batches, &load_options(job, "policy_id", 1))?;
 
-    let (database, mut costs) = (open(folder.path())?, Vec::new());
+    let database = open(folder.path())?;
+    let mut costs = Vec::new();
     for &tolerance in &job.benchmark.tolerances {
         for (query, population) in QUERIES.iter().zip(&populations) {
             let read = database.query(&query.sql(), &job.options(tolerance, Method::Certified))?.rows_read;
@@ -135,7 +138,8 @@ mod tests {
 
     #[test]
     fn each_query_is_tallied_as_its_sql_says() {
-        let (folder, ledger) = (temporary_folder().unwrap(), ledger(Shape::LogNormal, 20_000));
+        let folder = temporary_folder().unwrap();
+        let ledger = ledger(Shape::LogNormal, 20_000);
         let database = open(folder.path()).unwrap();
         database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &Default::default()).unwrap();
         let batch = ledger.batches().next().unwrap();

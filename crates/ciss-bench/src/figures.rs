@@ -22,59 +22,55 @@ pub(crate) struct Figures {
 impl Figures {
     pub fn of(results: &Results) -> Result<Self> {
         let cells = results.cells();
-        let dots = |name: &str, caption: &str, model: DotChart, value: fn(&Cell<'_>) -> f64| -> Result<Figure> {
-            let correlations = results.correlations();
-            let chart = |&correlation: &&str| {
-                let row = |method| {
-                    let cells = cells
-                        .iter()
-                        .filter(|cell| (cell.first.method, cell.first.correlation) == (method, correlation));
-                    (method, cells.map(|cell| (value(cell), cell.fails)).collect())
-                };
-                DotChart {
-                    title: if correlations.len() > 1 { format!("correlation: {correlation}") } else { String::new() },
-                    rows: distinct(cells.iter().map(|cell| cell.first.method)).into_iter().map(row).collect(),
-                    ..model.clone()
-                }
-            };
-            let svg = grid(&correlations.iter().map(chart).collect::<Vec<_>>(), 3, (400, 360))?;
-            Ok(Figure { name: name.to_owned(), caption: caption.to_owned(), svg })
-        };
         let blank = |x_label, scale, mark| DotChart { title: String::new(), x_label, scale, rows: Vec::new(), mark };
+
+        let promised = results.benchmark.confidence.level();
+        let model = blank("runs that hold the true value", Scale::Percent, Some(promised));
+        let coverage = Figure {
+            name: "coverage".into(),
+            caption: "Each dot is one cell. The line is the level promised, and orange cells fail.".into(),
+            svg: dots(results, &cells, &model, |cell| cell.coverage)?,
+        };
+
         let decades = || cells.iter().map(|cell| cell.rows_read.max(1.0).log10());
-        let (least, most) = (decades().fold(f64::MAX, f64::min).floor(), decades().fold(0.0, f64::max).ceil());
+        let least = decades().fold(f64::MAX, f64::min).floor() as i32;
+        let most = decades().fold(0.0, f64::max).ceil() as i32;
         let rows_total = cells.first().map(|cell| cell.first.rows_total as f64);
+        let model = blank("rows read at the stop", Scale::Decades(least, most.max(least + 1)), rows_total);
+        let rows_read = Figure {
+            name: "rows-read".into(),
+            caption: "Each dot is one cell's median. The line is the whole table, and orange cells fail on coverage."
+                .into(),
+            svg: dots(results, &cells, &model, |cell| cell.rows_read.max(1.0))?,
+        };
 
         let tolerance = cells.last().map(|cell| &cell.first.tolerance);
         let firsts: Vec<_> =
             cells.iter().map(|cell| cell.first).filter(|run| Some(&run.tolerance) == tolerance).collect();
-        Ok(Self {
-            coverage: dots(
-                "coverage",
-                "Each dot is one cell. The line is the level promised, and orange cells fail.",
-                blank("runs that hold the true value", Scale::Percent, Some(results.benchmark.confidence.level())),
-                |cell| cell.coverage,
-            )?,
-            rows_read: dots(
-                "rows-read",
-                "Each dot is one cell's median. The line is the whole table, and orange cells fail on coverage.",
-                blank(
-                    "rows read at the stop",
-                    Scale::Decades(least as i32, (most as i32).max(least as i32 + 1)),
-                    rows_total,
-                ),
-                |cell| cell.rows_read.max(1.0),
-            )?,
-            runs: firsts
-                .chunk_by(|a, b| (a.ledger, a.correlation) == (b.ledger, b.correlation))
-                .map(|runs| side_by_side(results, runs))
-                .collect::<Result<_>>()?,
-        })
+        let by_query = firsts.chunk_by(|a, b| (a.ledger, a.correlation) == (b.ledger, b.correlation));
+        let runs = by_query.map(|runs| side_by_side(results, runs)).collect::<Result<_>>()?;
+        Ok(Self { coverage, rows_read, runs })
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Figure> {
         [&self.coverage, &self.rows_read].into_iter().chain(&self.runs)
     }
+}
+
+/// A chart like `model` for each correlation, with a row for each method and a dot for each cell.
+fn dots(results: &Results, cells: &[Cell<'_>], model: &DotChart, value: fn(&Cell<'_>) -> f64) -> Result<String> {
+    let correlations = results.correlations();
+    let methods = distinct(cells.iter().map(|cell| cell.first.method));
+    let mut charts = Vec::new();
+    for &correlation in &correlations {
+        let row = |&method: &&'static str| {
+            let own = cells.iter().filter(|cell| cell.first.method == method && cell.first.correlation == correlation);
+            (method, own.map(|cell| (value(cell), cell.fails)).collect())
+        };
+        let title = if correlations.len() > 1 { format!("correlation: {correlation}") } else { String::new() };
+        charts.push(DotChart { title, rows: methods.iter().map(row).collect(), ..model.clone() });
+    }
+    Ok(grid(&charts, 3, (400, 360))?)
 }
 
 /// One query's runs, on the same axes.
@@ -102,5 +98,6 @@ fn side_by_side(results: &Results, runs: &[&Trial]) -> Result<Figure> {
             (format!("runs-{ledger}-{correlation}"), format!("{ledger}, correlation {correlation}, within {tolerance}"))
         }
     };
-    Ok(Figure { name, caption, svg: grid(&runs.iter().enumerate().map(panel).collect::<Vec<_>>(), 4, (330, 300))? })
+    let panels: Vec<_> = runs.iter().enumerate().map(panel).collect();
+    Ok(Figure { name, caption, svg: grid(&panels, 4, (330, 300))? })
 }

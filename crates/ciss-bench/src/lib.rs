@@ -22,7 +22,7 @@ mod trials;
 
 use std::path::{Path, PathBuf};
 
-use ciss::{CancelToken, Confidence, Tolerance};
+use ciss::{CancelToken, Confidence, Method, QueryOptions, Tolerance};
 use ciss_synth::Shape;
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, Normal};
@@ -144,6 +144,11 @@ impl Job<'_> {
         ciss::Control { cancel: self.cancel.clone(), progress: None }
     }
 
+    fn options(&self, tolerance: Tolerance, method: Method) -> QueryOptions {
+        let confidence = self.benchmark.confidence;
+        QueryOptions { method, confidence, cancel: self.cancel.clone(), ..QueryOptions::within(tolerance) }
+    }
+
     /// How many standard deviations a normal interval reaches on each side.
     fn z(&self) -> f64 {
         -Normal::standard().inverse_cdf((1.0 - self.benchmark.confidence.level()) / 2.0)
@@ -157,7 +162,8 @@ impl Benchmark {
             return Err(BenchError::Invalid("a benchmark needs at least one seed and one tolerance".into()));
         }
         let job = Job { benchmark: &self, cancel, progress };
-        let (mut trials, mut costs) = (Vec::new(), Vec::new());
+        let mut trials = Vec::new();
+        let mut costs = Vec::new();
         match &self.subject {
             Subject::Synthetic { shapes, rows, cost_rows } => {
                 let sizes_fit = (1_000..=MAX_ROWS).contains(rows) && !(1..1_000).contains(cost_rows);

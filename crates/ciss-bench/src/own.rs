@@ -30,7 +30,8 @@ fn term_and_table(sql: &str) -> Option<(String, String)> {
         return None;
     };
     let (FunctionArguments::List(list), TableFactor::Table { .. }) = (&call.args, &from.relation) else { return None };
-    let (name, argument) = (call.name.to_string(), list.args.first()?.to_string());
+    let name = call.name.to_string();
+    let argument = list.args.first()?.to_string();
     let filter = select.selection.as_ref().map(ToString::to_string);
     // Whatever else the statement has makes it longer than these parts.
     let clause = filter.as_ref().map_or_else(String::new, |filter| format!(" WHERE {filter}"));
@@ -88,7 +89,8 @@ pub(crate) fn measure(job: &Job<'_>, path: &Path, sql: &str) -> Result<(Vec<Tria
     let measure =
         info.measures.first().map_or("0".into(), |measure| Ident::with_quote('"', &measure.column).to_string());
     let rows_sql = format!("SELECT CAST({term} AS DOUBLE) AS term, CAST({measure} AS DOUBLE) AS size FROM {from}");
-    let (mut terms, mut population) = (Vec::with_capacity(info.rows as usize), Population::new());
+    let mut terms = Vec::with_capacity(info.rows as usize);
+    let mut population = Population::new();
     {
         let rows = database.query(&rows_sql, &options)?;
         let [values, sizes] = [0, 1].map(|column| rows.columns[column].values.as_primitive::<Float64Type>());

@@ -44,7 +44,9 @@ impl Population {
 
     pub fn whole(&self) -> Moments {
         let mut whole = Moments::default();
-        self.0.iter().for_each(|&stratum| whole.merge(stratum));
+        for &stratum in &self.0 {
+            whole.merge(stratum);
+        }
         whole
     }
 

@@ -5,7 +5,7 @@ use ciss_plot::short_number;
 use crate::cost::QUERIES;
 use crate::figures::{Figure, Figures};
 use crate::summary::{Cell, distinct, geometric_mean, percent};
-use crate::synthetic::CORRELATIONS;
+use crate::synthetic::{FILTERS, Filter};
 use crate::{Cost, Results, Subject};
 
 fn escaped(text: &str) -> String {
@@ -71,7 +71,7 @@ fn subject(subject: &Subject) -> String {
              block are ({}). The baselines sample rows, or runs of 1,024 rows in date order, and stop on a normal \
              interval.</p>\n",
             short_number(*rows as f64),
-            CORRELATIONS.map(|(name, correlation, _)| format!("{name}: {correlation}")).join(", "),
+            FILTERS.map(|Filter { name, correlation, .. }| format!("{name}: {correlation}")).join(", "),
         ),
     }
 }

@@ -101,7 +101,8 @@ impl Results {
 
     /// Says so if there are too few seeds for a cell that does not fail to mean much.
     pub fn caution(&self) -> Option<String> {
-        let (level, seeds) = (self.benchmark.confidence.level(), self.benchmark.seeds);
+        let level = self.benchmark.confidence.level();
+        let seeds = self.benchmark.seeds;
         // Runs come in whole numbers, so a few more seeds can be too few again.
         let too_few = (seeds..=MOST_ADVISED_SEEDS).rfind(|&more| !are_enough(level, more))?;
         let least_passing = (0..=seeds).find(|&covered| !fails(level, seeds, covered))?;
@@ -112,7 +113,8 @@ impl Results {
 
     /// Each method's record.
     pub fn overview(&self) -> Vec<Overview> {
-        let (cells, correlations) = (self.cells(), self.correlations());
+        let cells = self.cells();
+        let correlations = self.correlations();
         let overview = |method| {
             let cells: Vec<_> = cells.iter().filter(|cell| cell.first.method == method).collect();
             let coverage = |&correlation: &&str| {

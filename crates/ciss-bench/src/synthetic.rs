@@ -16,9 +16,21 @@ use crate::trials::{self, Question, Trial};
 use crate::{Job, Result};
 
 const HIT_RATE: f64 = 0.3;
-/// Each filter's name, the correlation of two rows of a block, and the prime that divides the `mark` of its hits.
-/// No stored statistic can decide such a test, so every method has to read what it samples.
-pub(crate) const CORRELATIONS: [(&str, f64, i64); 3] = [("none", 0.0, 2), ("moderate", 0.02, 3), ("strong", 1.0, 5)];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Filter {
+    pub name: &'static str,
+    /// That of two rows of a block.
+    pub correlation: f64,
+    /// It divides the `mark` of each hit. No stored statistic decides such a test, so a method must read what it samples.
+    prime: i64,
+}
+
+pub(crate) const FILTERS: [Filter; 3] = [
+    Filter { name: "none", correlation: 0.0, prime: 2 },
+    Filter { name: "moderate", correlation: 0.02, prime: 3 },
+    Filter { name: "strong", correlation: 1.0, prime: 5 },
+];
 
 pub(crate) fn ledger(shape: Shape, rows: u64) -> Ledger {
     Ledger { rows, seed: 1, shape }
@@ -30,34 +42,36 @@ pub(crate) fn amounts(batch: &RecordBatch) -> impl Iterator<Item = f64> {
 }
 
 pub(crate) fn load_options(job: &Job<'_>, order: &str, seed: u64) -> LoadOptions {
-    let (measures, cluster_by) = (vec!["amount".into()], vec![order.into()]);
+    let measures = vec!["amount".into()];
+    let cluster_by = vec![order.into()];
     LoadOptions { measures, cluster_by, seed: Some(seed), control: job.control(), ..LoadOptions::default() }
 }
 
 fn mark(is_early: bool, random: &mut Xoshiro256PlusPlus) -> i64 {
-    let factor = |(_, correlation, prime): (&str, f64, i64)| {
+    let factor = |Filter { correlation, prime, .. }: Filter| {
         let rate = HIT_RATE + correlation.sqrt() * (f64::from(is_early) - HIT_RATE);
         if random.random::<f64>() < rate { prime } else { 1 }
     };
     // The last factor has none of the primes, and makes the column too wide for totals by value.
-    CORRELATIONS.map(factor).iter().product::<i64>() * (1 + 30 * random.random_range(0..256))
+    FILTERS.map(factor).iter().product::<i64>() * (1 + 30 * random.random_range(0..256))
 }
 
 pub(crate) fn trials(job: &Job<'_>, shape: Shape, rows: u64) -> Result<Vec<Trial>> {
-    let mut questions = CORRELATIONS.map(|(correlation, _, prime)| Question {
+    let mut questions = FILTERS.map(|Filter { name, prime, .. }| Question {
         ledger: shape.name(),
-        correlation,
+        correlation: name,
         sql: format!("SELECT SUM(amount) FROM ledger WHERE mark % {prime} = 0"),
         terms: Vec::with_capacity(rows as usize),
         truth: 0.0,
     });
-    let (mut random, mut batches) = (Xoshiro256PlusPlus::seed_from_u64(0), Vec::new());
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut batches = Vec::new();
     for batch in ledger(shape, rows).batches() {
         job.begin(&format!("{shape} ledger: generating"))?;
         let first = questions[0].terms.len();
         let is_early = |row: usize| ((first + row) as f64) < HIT_RATE * rows as f64;
         let marks: Vec<i64> = (0..batch.num_rows()).map(|row| mark(is_early(row), &mut random)).collect();
-        for (question, (_, _, prime)) in questions.iter_mut().zip(CORRELATIONS) {
+        for (question, Filter { prime, .. }) in questions.iter_mut().zip(FILTERS) {
             let term = |(amount, mark): (f64, &i64)| if mark % prime == 0 { amount } else { 0.0 };
             question.terms.extend(amounts(&batch).zip(&marks).map(term));
         }
@@ -66,7 +80,9 @@ pub(crate) fn trials(job: &Job<'_>, shape: Shape, rows: u64) -> Result<Vec<Trial
         let columns = columns.map(|(name, values)| (name, values.clone(), true));
         batches.push(RecordBatch::try_from_iter_with_nullable(columns).map_err(ciss::Error::from)?);
     }
-    questions.iter_mut().for_each(|question| question.truth = question.terms.iter().sum());
+    for question in &mut questions {
+        question.truth = question.terms.iter().sum();
+    }
     trials::run(job, &questions, |folder, seed| {
         let database = trials::open(folder)?;
         database.load(
@@ -87,10 +103,10 @@ mod tests {
     fn each_filter_has_its_hit_rate_and_correlation() {
         let random = &mut Xoshiro256PlusPlus::seed_from_u64(1);
         let pairs: Vec<_> = (0..400_000).map(|pair| [(); 2].map(|()| mark(pair % 10 < 3, random))).collect();
-        for (name, correlation, prime) in CORRELATIONS {
+        for Filter { name, correlation, prime } in FILTERS {
             let share = |hit: &dyn Fn(&&[i64; 2]) -> bool| pairs.iter().filter(hit).count() as f64 / 4e5;
-            let (one, both) =
-                (share(&|pair| pair[0] % prime == 0), share(&|pair| pair.map(|mark| mark % prime) == [0; 2]));
+            let one = share(&|pair| pair[0] % prime == 0);
+            let both = share(&|pair| pair.map(|mark| mark % prime) == [0; 2]);
             assert!((one - 0.3).abs() < 0.003, "{name}: {one}");
             assert!(((both - one * one) / (one * (1.0 - one)) - correlation).abs() < 0.008, "{name}: {both}");
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::thread;
 
-use ciss::{Answer, Database, Method, QueryOptions, Settings, Stop, Tolerance};
+use ciss::{Answer, Database, Method, Settings, Stop, Tolerance};
 use ciss_plot::Step;
 use serde::Serialize;
 
@@ -114,17 +114,13 @@ impl Question {
                     Some(Stop::Cancelled) => return Err(ciss::Error::Cancelled.into()),
                     stop => stop == Some(Stop::Exact),
                 };
-                trials.push(self.trial(
-                    tolerance,
-                    method.name(),
-                    seed,
-                    answers.iter().filter_map(step).collect(),
-                    exact,
-                )?);
+                let path = answers.iter().filter_map(step).collect();
+                trials.push(self.trial(tolerance, method.name(), seed, path, exact)?);
             }
             for (name, path) in &baselines {
                 let is_narrow = |step: &Step| {
-                    step.high - step.low < 2.0 * tolerance.allowed_error(step.low.max(-step.high).max(0.0))
+                    let least_size = step.low.max(-step.high).max(0.0);
+                    step.high - step.low < 2.0 * tolerance.allowed_error(least_size)
                 };
                 let end = path.iter().position(is_narrow).map_or(path.len(), |last| last + 1);
                 trials.push(self.trial(tolerance, name, seed, path[..end].to_vec(), end == path.len())?);
@@ -159,13 +155,6 @@ impl Question {
             rows_total: self.terms.len() as u64,
             path: if seed == 1 { path } else { Vec::new() },
         })
-    }
-}
-
-impl Job<'_> {
-    pub fn options(&self, tolerance: Tolerance, method: Method) -> QueryOptions {
-        let (confidence, cancel) = (self.benchmark.confidence, self.cancel.clone());
-        QueryOptions { method, confidence, cancel, ..QueryOptions::within(tolerance) }
     }
 }
 

@@ -11,6 +11,9 @@ pub(crate) const VERMILION: RGBColor = RGBColor(213, 94, 0);
 pub(crate) const INK: RGBColor = RGBColor(40, 40, 40);
 pub(crate) const GRID: RGBColor = RGBColor(228, 228, 228);
 
+/// About the most that a letter takes, for making room.
+pub(crate) const PIXELS_PER_LETTER: u32 = 8;
+
 /// The plotting library could not lay out a chart.
 #[derive(Debug, thiserror::Error)]
 #[error("could not draw the plot: {0}")]
@@ -51,7 +54,6 @@ pub(crate) fn font(size: u32) -> TextStyle<'static> {
 
 /// A chart's frame, with `title` on one line that fits it.
 pub(crate) fn frame<'a, 'b>(area: &'a Area<'b>, title: &str, left: u32) -> ChartBuilder<'a, 'static, SVGBackend<'b>> {
-    const PIXELS_PER_LETTER: u32 = 8;
     let title = one_line(title, (area.dim_in_pixel().0 / PIXELS_PER_LETTER) as usize);
     let mut builder = ChartBuilder::on(area);
     builder.caption(title, font(17)).margin(10).margin_right(24).x_label_area_size(40).y_label_area_size(left);

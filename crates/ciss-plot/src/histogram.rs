@@ -31,8 +31,8 @@ impl Histogram {
         let mut shares = vec![0.0; self.bins.max(1)];
         let last = shares.len() - 1;
         for value in self.values.iter().filter(|value| self.range.contains(value)) {
-            shares[last.min(((value - self.range.start) / self.bin_width()) as usize)] +=
-                1.0 / self.values.len() as f64;
+            let bin = ((value - self.range.start) / self.bin_width()) as usize;
+            shares[bin.min(last)] += 1.0 / self.values.len() as f64;
         }
         shares
     }
@@ -58,9 +58,9 @@ impl Chart for Histogram {
         let edge = |bin: usize| self.range.start + bin as f64 * self.bin_width();
         let bar = |(bin, &share)| Rectangle::new([(edge(bin), 0.0), (edge(bin + 1), share)], BLUE.mix(0.6).filled());
         chart.draw_series(shares.iter().enumerate().map(bar))?;
-        chart.draw_series(
-            self.mark.map(|mark| PathElement::new([(mark, 0.0), (mark, top)], VERMILION.stroke_width(2))),
-        )?;
+        if let Some(mark) = self.mark {
+            chart.draw_series([PathElement::new([(mark, 0.0), (mark, top)], VERMILION.stroke_width(2))])?;
+        }
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::canvas::{Area, BLUE, Chart, GRID, INK, PlotError, VERMILION, font, frame, one_line};
+use crate::canvas::{Area, BLUE, Chart, GRID, INK, PIXELS_PER_LETTER, PlotError, VERMILION, font, frame, one_line};
 use crate::numbers::tick;
 
 const COLOURS: [RGBColor; 12] = [
@@ -24,7 +24,6 @@ const COLOURS: [RGBColor; 12] = [
     RGBColor(150, 150, 150),
 ];
 const LONGEST_NAME: usize = 28;
-const PIXELS_PER_LETTER: u32 = 8;
 
 type Plane<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
@@ -86,7 +85,8 @@ fn axis_for(numbers: impl Iterator<Item = f64>) -> Range<f64> {
 }
 
 fn labels_for(axis: &Range<f64>) -> impl Fn(&f64) -> String + use<> {
-    let (largest, step) = (axis.start.abs().max(axis.end.abs()), (axis.end - axis.start) / 100.0);
+    let largest = axis.start.abs().max(axis.end.abs());
+    let step = (axis.end - axis.start) / 100.0;
     move |value| tick(*value, largest, step)
 }
 
@@ -131,8 +131,10 @@ impl Chart for Bars {
             let name =
                 Text::new(one_line(name, LONGEST_NAME), (-6, 0), font(14).pos(Pos::new(HPos::Right, VPos::Center)));
             plane.draw_series([EmptyElement::at((across.start, y)) + name])?;
-            let bar = |value| Rectangle::new([(0.0, y + 0.35), (value, y - 0.35)], BLUE.mix(0.55).filled());
-            plane.draw_series(Some(reading.value).filter(|value| value.is_finite()).map(bar))?;
+            if reading.value.is_finite() {
+                let corners = [(0.0, y + 0.35), (reading.value, y - 0.35)];
+                plane.draw_series([Rectangle::new(corners, BLUE.mix(0.55).filled())])?;
+            }
             if let Some(ends) = reading.bar_in(&across) {
                 error_bar(&mut plane, ends.map(|end| (end, y)), *reading, (0, 4), INK)?;
             }

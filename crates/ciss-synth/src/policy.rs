@@ -99,7 +99,10 @@ impl Book {
     /// These rows of the dimension table.
     pub fn batch(&self, rows: Range<u64>) -> RecordBatch {
         let ids = rows.start + 1..rows.end + 1;
-        let (mut segments, mut inceptions, mut ages, mut insured) = (vec![], vec![], vec![], vec![]);
+        let mut segments = Vec::new();
+        let mut inceptions = Vec::new();
+        let mut ages = Vec::new();
+        let mut insured = Vec::new();
         for id in ids.clone() {
             let random = &mut self.streams.get(id);
             let policy = self.draw(random);

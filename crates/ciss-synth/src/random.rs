@@ -14,7 +14,8 @@ pub(crate) struct Streams(u64);
 impl Streams {
     /// The family that `seed` gives to `purpose`.
     pub fn new(seed: u64, purpose: u64) -> Self {
-        Self(Self(Random::seed_from_u64(seed).next_u64()).get(purpose).next_u64())
+        let purposes = Self(Random::seed_from_u64(seed).next_u64());
+        Self(purposes.get(purpose).next_u64())
     }
 
     pub fn get(self, index: u64) -> Random {
