@@ -4,6 +4,8 @@ use crate::{DecimalMark, value::number::Number};
 
 /// Sums are kept in units of `10^-SCALE`.
 const SCALE: i32 = 12;
+/// Rows of one pattern add up by chance if this many do not for each one that does.
+pub(super) const CHANCE: usize = 20;
 
 /// Whether an amount has so many digits that other amounts seldom add up to it by chance.
 pub(super) fn is_distinctive(units: i128) -> bool {
@@ -36,7 +38,8 @@ impl Amount {
         let digits = format!("{:01$}", self.units.unsigned_abs(), SCALE as usize + 1);
         let (whole, decimals) = digits.split_at(digits.len() - SCALE as usize);
         let decimals = &decimals[..self.scale.max(like.scale) as usize];
-        let (sign, point) = (if self.units < 0 { "-" } else { "" }, if decimals.is_empty() { "" } else { "." });
+        let sign = if self.units < 0 { "-" } else { "" };
+        let point = if decimals.is_empty() { "" } else { "." };
         format!("{sign}{whole}{point}{decimals}")
     }
 }

@@ -2,20 +2,22 @@
 
 use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
-use super::{
-    doubts::CHANCE,
-    header::Look,
-    labels::{Label, words},
-    layout::{HEAD_ROWS, Layout},
-    rows::Row,
-    subtotals::{Entry, Suspicion, doubling_splits},
+use super::{HEAD_ROWS, Layout};
+use crate::{
+    names::listed,
+    text::{
+        header::Look,
+        labels::{Label, words},
+        rows::Row,
+        subtotals::{Entry, Suspicion, doubling_splits},
+        totals::CHANCE,
+    },
 };
-use crate::names::listed;
 
 const SIDES: &str = "d c dr cr debit credit s h soll haben débit crédit 40 50";
 
 /// The words that a file's subtotals share in one column.
-pub(super) struct SumName {
+pub(in crate::text) struct SumName {
     column: usize,
     words: Vec<String>,
 }
@@ -29,7 +31,7 @@ impl SumName {
 
 impl Layout {
     /// Looks for sums among `head`. That includes skipped rows, so that skipping some subtotals does not hide the rest.
-    pub fn find_sum_rows(&mut self, head: &[Row<'_>]) {
+    pub(super) fn find_sum_rows(&mut self, head: &[Row<'_>]) {
         let Some(&column) = self.amounts.first() else { return };
         let (rows, entries): (Vec<Row>, Vec<Entry>) = head
             .iter()
@@ -59,11 +61,15 @@ impl Layout {
         let is_complete = |row: &Row<'_>| self.watched.iter().all(|column| !row.is_gap(*column));
         for (at, row) in rows.iter().enumerate().filter(|(_, row)| is_complete(row)) {
             for &column in self.label_places.iter().filter(|column| self.looks[**column] == Look::Word) {
-                words(row.cell(column)).for_each(|word| places.entry((column, word)).or_default().push(at));
+                for word in words(row.cell(column)) {
+                    places.entry((column, word)).or_default().push(at);
+                }
             }
         }
         let mut running = vec![0i128];
-        entries.iter().for_each(|entry| running.push(running[running.len() - 1].wrapping_add(entry.units)));
+        for entry in entries {
+            running.push(running[running.len() - 1].wrapping_add(entry.units));
+        }
         let has_label = |at: &usize| rows[*at].filled().any(|(_, cell)| Label::of(cell).is_some());
         let judged = places.into_iter().filter_map(|(key, mut places)| {
             places.dedup();
