@@ -2,8 +2,8 @@
 
 use ciss::{Answer, AnswerColumn, Cell, Explanation, Stop};
 
+use super::layout::{columns, printable};
 use super::numbers::{duration, grouped, percent};
-use super::{columns, printable};
 
 /// An explanation shows this many of its answer's rows.
 const EXPLAINED_ROWS: usize = 100;

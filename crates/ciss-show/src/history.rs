@@ -2,9 +2,9 @@
 
 use ciss::{Commit, Hint, Signature, Speller, TableInfo, Tag, Undo, Vacuum, Version, Versions};
 
-use super::columns;
+use super::layout::{columns, lines};
 use super::numbers::{bytes, grouped};
-use super::reports::{lines, state, totals};
+use super::totals::{state, totals};
 
 /// A list names this many of a commit's files.
 const MOST_FILES: usize = 3;

@@ -4,25 +4,9 @@ use ciss::ingest::FileReport;
 use ciss::{ColumnInfo, Compaction, Hint, MeasureTotal, Receipt, Speller, TableInfo};
 
 use super::answers::stratum_ends;
+use super::layout::{columns, lines};
 use super::numbers::{bytes, grouped};
-use super::{columns, printable};
-
-pub(super) fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| printable(&line).into_owned() + "\n").collect()
-}
-
-fn total(measure: &MeasureTotal) -> &str {
-    measure.total.as_deref().unwrap_or("too wide to keep")
-}
-
-pub(super) fn totals(measures: &[MeasureTotal]) -> String {
-    measures.iter().map(|measure| format!("{} {}", measure.column, total(measure))).collect::<Vec<_>>().join(", ")
-}
-
-pub(super) fn state(label: &str, rows: u64, measures: &[MeasureTotal]) -> String {
-    let comma = if measures.is_empty() { "" } else { ", " };
-    format!("{label}: {} rows{comma}{}", grouped(rows), totals(measures))
-}
+use super::totals::{state, total, totals};
 
 fn layout(
     measures: &[MeasureTotal],

@@ -9,14 +9,14 @@ use ciss_block_store::StoreError;
 use ciss_scan::Snapshot;
 use ciss_sql::{Catalog, Dated, Found, Moment, Parsed, Resolved, SqlError};
 
-use crate::query::guarded;
+use crate::guard::guarded;
 use crate::views::Views;
-use crate::{Database, Error, QueryOptions, Result, ResultField, SessionState, View};
+use crate::{Database, Error, QueryOptions, Result, ResultField, View};
 
 /// The names of one statement: a session's temporary views, then the registered tables, the stored ones and the saved views.
 pub(crate) struct Names<'a> {
     pub database: &'a Database,
-    pub session: SessionState,
+    pub temporary: Arc<Views>,
     /// They are read once, and only if a name is no table's.
     saved: OnceCell<Views>,
     /// Whether listings are given without their rows, as they are while one is being made.
@@ -26,8 +26,8 @@ pub(crate) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(database: &'a Database, session: SessionState) -> Self {
-        Self { database, session, saved: OnceCell::new(), is_describing: false, sees_registered: true }
+    pub fn new(database: &'a Database, temporary: Arc<Views>) -> Self {
+        Self { database, temporary, saved: OnceCell::new(), is_describing: false, sees_registered: true }
     }
 
     pub fn with_saved_views(self, views: Views) -> Self {
@@ -70,7 +70,7 @@ impl<'a> Names<'a> {
     /// Refuses a view that cannot be queried.
     pub fn check_view(mut self, name: &str, options: &QueryOptions) -> Result<()> {
         self.is_describing = true;
-        let Some(view) = self.session.views.get(name).or(self.saved_views()?.get(name)) else { return Ok(()) };
+        let Some(view) = self.temporary.get(name).or(self.saved_views()?.get(name)) else { return Ok(()) };
         let mut names = HashSet::new();
         match self.view_columns(view, options)?.iter().find(|column| !names.insert(column.name.to_lowercase())) {
             Some(twice) => Err(Error::sql(format!("a view cannot have two columns named {:?}", twice.name))),
@@ -86,7 +86,7 @@ impl Catalog for Names<'_> {
 
     fn find(&self, name: &str) -> Result<Option<Found>, SqlError> {
         let found = |view: &View| Found::View(view.sql.clone());
-        if let Some(view) = self.session.views.get(name) {
+        if let Some(view) = self.temporary.get(name) {
             return Ok(Some(found(view)));
         }
         if let Some(table) = self.database.0.registered.get(name).filter(|_| self.sees_registered) {

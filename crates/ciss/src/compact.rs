@@ -3,10 +3,10 @@
 use ciss_block_store::Clustering;
 use serde::Serialize;
 
+use crate::columns::{columns_named, names_of};
 use crate::history::{Change, Signature};
-use crate::info::names_of;
-use crate::load::{columns_named, random_seed};
-use crate::recluster::Trial;
+use crate::load::random_seed;
+use crate::recluster::OrderTrial;
 use crate::rewrite::{Rewrite, live_rows};
 use crate::{Commit, Control, Database, Result, indexes};
 
@@ -84,7 +84,7 @@ impl Database {
             patterns.retain(|pattern| !indexes::is_served(&manifest.layout, pattern));
             let given =
                 if let Recluster::By(names) = recluster { Some(columns_named(&manifest.layout, names)?) } else { None };
-            let trial = Trial::new(&stored, &patterns, given.as_deref().unwrap_or_default())?;
+            let trial = OrderTrial::new(&stored, &patterns, given.as_deref().unwrap_or_default())?;
             notes.order_is_fixed = given.is_some();
             let present = &manifest.layout.clustering;
             let chosen = match (given, &trial) {

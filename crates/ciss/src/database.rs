@@ -11,7 +11,7 @@ use ciss_sql::datafusion::catalog::TableProvider;
 use ciss_sql::{Catalog, Dated, Engine, Moment, Resources, SqlError};
 
 use crate::history::{Notes, Past};
-use crate::registered::Registered;
+use crate::registry::Registry;
 use crate::usage::UsageLog;
 use crate::{Control, Error, ErrorKind, Mistake, Result};
 
@@ -61,7 +61,7 @@ pub(crate) struct Shared {
     pub workers: Arc<Workers>,
     pub settings: Settings,
     pub usage: UsageLog,
-    pub registered: Registered,
+    pub registered: Registry,
     /// The last snapshot of each table, by its name in lower case.
     snapshots: Mutex<HashMap<String, Arc<Snapshot>>>,
     /// The same for its history, if that has been asked about.
@@ -107,7 +107,7 @@ impl Database {
             engine: Engine::new(Resources { threads, memory: settings.memory, spill: settings.spill }),
             workers: Arc::new(Workers::new(threads)),
             usage: UsageLog::new(store.clone()),
-            registered: Registered::default(),
+            registered: Registry::default(),
             snapshots: Mutex::default(),
             pasts: Mutex::default(),
             store,

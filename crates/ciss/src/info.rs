@@ -4,6 +4,7 @@ use ciss_block_store::{Layout, Table};
 use ciss_plan::ColumnType;
 use serde::Serialize;
 
+use crate::columns::names_of;
 use crate::history::{Notes, Past, totals_of};
 use crate::{Commit, Database, MeasureTotal, Result, Signature, Tag};
 
@@ -115,10 +116,6 @@ pub(crate) fn columns_of(layout: &Layout, notes: &Notes) -> Vec<ColumnInfo> {
         format: format.to_string(),
     };
     layout.columns.iter().zip(&notes.formats).map(describe).collect()
-}
-
-pub(crate) fn names_of(layout: &Layout, columns: &[usize]) -> Vec<String> {
-    columns.iter().map(|&column| layout.columns[column].name.clone()).collect()
 }
 
 impl Database {

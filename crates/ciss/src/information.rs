@@ -8,7 +8,7 @@ use ciss_block_store::StoreError;
 use ciss_sql::{Catalog, Found, SqlError};
 
 use crate::catalog::Names;
-use crate::export::portable;
+use crate::types::portable;
 use crate::{QueryOptions, Result, ResultField, Session, View};
 
 const CATALOG: &str = "ciss";
@@ -43,7 +43,7 @@ impl Names<'_> {
         let view =
             |view: &View, is_temporary| Relation { name: view.name.clone(), sql: Some(view.sql.clone()), is_temporary };
         let table = |name| Relation { name, sql: None, is_temporary: false };
-        let mut relations: Vec<_> = self.session.views.iter().map(|own| view(own, true)).collect();
+        let mut relations: Vec<_> = self.temporary.iter().map(|own| view(own, true)).collect();
         let registered = self.database.0.registered.names();
         let stored = match self.database.0.store.table_names() {
             Err(StoreError::Io { source, .. })
@@ -63,7 +63,7 @@ impl Names<'_> {
 
     fn columns_of(&self, relation: &Relation) -> Vec<ResultField> {
         if let Some(sql) = &relation.sql {
-            let mut names = Names::new(self.database, self.session.clone());
+            let mut names = Names::new(self.database, self.temporary.clone());
             names.is_describing = true;
             let view = View { name: relation.name.clone(), sql: sql.clone() };
             let names = names.with_saved_views(self.saved_views().cloned().unwrap_or_default());

@@ -32,11 +32,14 @@ mod bucket;
 mod catalog;
 #[cfg(feature = "plots")]
 mod chart;
+mod columns;
 mod compact;
 mod control;
 mod database;
 mod error;
 mod export;
+mod fields;
+mod guard;
 mod history;
 mod indexes;
 mod info;
@@ -50,9 +53,14 @@ mod quantities;
 mod query;
 mod recluster;
 mod registered;
+mod registry;
 mod rewrite;
+mod saved_views;
 mod session;
+mod single_table;
 mod split;
+mod tidy;
+mod types;
 mod usage;
 mod views;
 
@@ -78,6 +86,7 @@ pub use control::{Control, Progress};
 pub use database::{Database, Settings};
 pub use error::{Blame, Error, ErrorKind, Result};
 pub use export::{OutputFile, write_csv, write_csv_rows, write_file};
+pub use fields::{Parameter, ResultField};
 pub use history::{
     Commit, CommitFile, MeasureTotal, Signature, Tag, TagOptions, Undo, UndoOptions, Vacuum, VacuumOptions, Version,
     Versions,
@@ -90,7 +99,7 @@ pub use options::{Confidence, QueryOptions, Tolerance};
 #[cfg(feature = "plots")]
 pub use plot::convergence_svg;
 pub use quantities::{parse_amount, parse_count, parse_duration, parse_retention};
-pub use query::{Explanation, Parameter, PrepareOptions, Prepared, ResultField, Rounds, StatementKind, StratumReport};
+pub use query::{Explanation, PrepareOptions, Prepared, Rounds, StatementKind, StratumReport};
 pub use session::{Session, SessionState};
 pub use split::{Split, SplitRows};
 pub use views::View;

@@ -15,7 +15,7 @@ const TRIAL_ROWS: usize = 1 << 15;
 const MAX_COLUMNS: usize = 5;
 
 /// Some rows of a table, and the queries to try on them.
-pub(crate) struct Trial {
+pub(crate) struct OrderTrial {
     /// The keys of each column that is used or sorted by; empty for the rest.
     keys: Vec<Vec<i64>>,
     /// The same, sorted.
@@ -25,7 +25,7 @@ pub(crate) struct Trial {
     workload: Vec<(Vec<(usize, f64)>, f64)>,
 }
 
-impl Trial {
+impl OrderTrial {
     /// A trial that can judge the table's order, those of the workload's columns, and one by `others`.
     pub fn new(table: &Table, patterns: &[Pattern], others: &[usize]) -> Result<Option<Self>> {
         let layout = table.layout();

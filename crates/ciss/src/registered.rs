@@ -1,40 +1,18 @@
 //! Tables that belong to one handle, and are never written to the database.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use ciss_block_store::{MemoryStorage, Store};
 use ciss_ingest::{Input, ReadOptions, Report};
 use ciss_sql::{FedBatches, Feed, Found};
 
-use crate::load::{column_of, default_name};
+use crate::columns::column_of;
+use crate::load::table_name;
 use crate::{Database, Error, LoadMode, LoadOptions, Receipt, Result};
-
-/// Those tables, by their names in lower case.
-#[derive(Debug, Default)]
-pub(crate) struct Registered(RwLock<BTreeMap<String, Found>>);
-
-impl Registered {
-    pub fn get(&self, name: &str) -> Option<Found> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
-    }
-
-    fn set(&self, name: &str, table: Option<Found>) -> Option<Found> {
-        let mut tables = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        match table {
-            Some(table) => tables.insert(name.to_lowercase(), table),
-            None => tables.remove(&name.to_lowercase()),
-        }
-    }
-}
 
 impl Database {
     /// Copies Arrow batches into a table in memory, which the queries of this handle and its clones can name.
@@ -60,7 +38,7 @@ impl Database {
         let memory = Self::in_storage(Arc::new(MemoryStorage::default()), self.settings().clone());
         let receipt = memory.load(name, schema, batches, &LoadOptions { mode: LoadMode::Create, ..options.clone() })?;
         if !options.dry_run {
-            self.0.registered.set(name, Some(Found::Table(memory.snapshot(name)?)));
+            self.0.registered.insert(name, Found::Table(memory.snapshot(name)?));
         }
         Ok(receipt)
     }
@@ -76,21 +54,20 @@ impl Database {
         options: &ReadOptions,
     ) -> Result<Report> {
         let paths: Vec<_> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
-        let name = name.map_or_else(|| default_name(paths.first().map(AsRef::as_ref)), |name| Ok(name.to_owned()))?;
+        let name = table_name(name, &paths)?;
         Store::check_name(&name, "table")?;
         let options = ReadOptions { skips_fingerprints: true, ..options.clone() };
         let input = Input::open_on(self.0.store.pool(), &paths, &options)?;
         let report = input.report().clone();
-        let field =
-            |format| column_of(format).map(|own| arrow::datatypes::Field::new(&own.name, own.kind.arrow(), true));
+        let field = |format| column_of(format).map(|own| Field::new(&own.name, own.kind.arrow(), true));
         let schema = Arc::new(Schema::new(report.columns.iter().map(field).collect::<Result<Vec<_>>>()?));
-        self.0.registered.set(&name, Some(Found::Feed(Arc::new(Files { input, schema }))));
+        self.0.registered.insert(&name, Found::Feed(Arc::new(Files { input, schema })));
         Ok(report)
     }
 
     /// Forgets a table that was registered. Its memory is freed once no query uses it.
     pub fn unregister(&self, name: &str) -> Result<()> {
-        self.0.registered.set(name, None).map(drop).ok_or_else(|| Error::NoTable(name.to_owned()))
+        self.0.registered.remove(name).map(drop).ok_or_else(|| Error::NoTable(name.to_owned()))
     }
 }
 

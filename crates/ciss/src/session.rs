@@ -35,7 +35,7 @@ pub struct Session {
 /// All that a [`Session`] holds. It is cheap to clone, and can be serialised so that another process can resume it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SessionState {
-    pub(crate) views: Arc<Views>,
+    views: Arc<Views>,
 }
 
 impl Database {
@@ -84,7 +84,7 @@ impl Session {
 
     /// What the names of its next statement stand for.
     pub(crate) fn names(&self) -> Names<'_> {
-        Names::new(&self.database, self.state())
+        Names::new(&self.database, self.state().views)
     }
 
     pub(crate) fn change(&self, change: &ViewChange, options: &QueryOptions) -> Result<()> {
@@ -104,7 +104,7 @@ impl Session {
                     return Err(Error::Conflict(format!("there is already a saved view {name:?}")));
                 }
                 views.insert(View::new(name, sql)?)?;
-                Names::new(&self.database, changed.clone()).check_view(name, options)?;
+                Names::new(&self.database, changed.views.clone()).check_view(name, options)?;
             }
             ViewChange::Drop { name, .. } if views.remove(name).is_some() => {}
             ViewChange::Drop { name, .. } if self.database.saved_views()?.get(name).is_some() => {

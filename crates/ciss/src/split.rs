@@ -6,13 +6,14 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
-use ciss_block_store::{Manifest, Rows, Run, StoreError};
+use ciss_block_store::{Manifest, Rows, Run};
 use ciss_ingest::conform;
 use ciss_scan::{Effort, Snapshot, unskipped};
-use ciss_sql::{Catalog, RowFilter};
+use ciss_sql::RowFilter;
 use serde::{Deserialize, Serialize};
 
-use crate::load::{columns_named, ingest_schema};
+use crate::columns::{columns_named, ingest_schema};
+use crate::single_table::SingleTable;
 use crate::{Database, Error, Result};
 
 /// How many runs are sent for before they are needed.
@@ -56,19 +57,6 @@ pub struct SplitRows {
     rows_read: u64,
 }
 
-/// A catalogue of one table.
-pub(crate) struct Only(pub Arc<Snapshot>);
-
-impl Catalog for Only {
-    fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {
-        if self.names() == [name] { Ok(self.0.clone()) } else { Err(StoreError::NoTable(name.to_owned())) }
-    }
-
-    fn names(&self) -> Vec<String> {
-        vec![self.0.table().manifest().name.to_lowercase()]
-    }
-}
-
 impl Database {
     /// The columns of a table, as its rows are read.
     pub fn table_schema(&self, table: &str) -> Result<SchemaRef> {
@@ -104,7 +92,7 @@ impl Database {
             }
             _ => error.into(),
         })?;
-        let catalog = Only(Arc::new(Snapshot::new(stored)));
+        let catalog = SingleTable(Arc::new(Snapshot::new(stored)));
         let table = catalog.0.table();
         let mut runs: Vec<Run> = table.pieces()?.into_iter().filter(|run| split.pieces.contains(&run.piece)).collect();
         let mut columns = columns_named(layout, columns)?;

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ciss_block_store::{Store, StoreError};
-use ciss_sql::Catalog;
+use ciss_block_store::Store;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Names;
-use crate::{Database, Error, Mistake, QueryOptions, Result, SessionState};
+use crate::{Error, Mistake, Result};
 
 /// The limits for the saved views of a database, and again for the temporary ones of a session.
 const MAX_VIEWS: usize = 1000;
@@ -44,6 +42,14 @@ impl Views {
         self.0.values()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn into_list(self) -> Vec<View> {
+        self.0.into_values().collect()
+    }
+
     /// Adds a view, or replaces the one of its name.
     pub fn insert(&mut self, view: View) -> Result<()> {
         self.0.insert(view.name.to_lowercase(), view);
@@ -55,70 +61,6 @@ impl Views {
 
     pub fn remove(&mut self, name: &str) -> Option<View> {
         self.0.remove(&name.to_lowercase())
-    }
-}
-
-impl Database {
-    /// The saved views, in the order of their names.
-    pub fn views(&self) -> Result<Vec<View>> {
-        let views = self.saved_views()?;
-        if views.0.is_empty() {
-            self.table_names()?;
-        }
-        Ok(views.0.into_values().collect())
-    }
-
-    /// The saved view of this name.
-    pub fn view(&self, name: &str) -> Result<View> {
-        self.saved_views()?.get(name).cloned().ok_or_else(|| no_view(name))
-    }
-
-    /// Saves a view for every user of the database, in the place of any of that name. Its query must be valid now.
-    ///
-    /// ```
-    /// # use ciss_synth::{Ledger, Shape};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let database = ciss::Database::open(folder.path())?;
-    /// # let ledger = Ledger { rows: 1000, seed: 1, shape: Shape::LogNormal };
-    /// # database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &Default::default())?;
-    /// database.save_view("claims", "SELECT * FROM ledger WHERE kind = 'claim'")?;
-    /// database.query("SELECT SUM(amount) FROM claims ERROR WITHIN 5%", &Default::default())?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn save_view(&self, name: &str, sql: &str) -> Result<()> {
-        let view = View::new(name, sql)?;
-        self.table_names()?;
-        self.check_no_table(name)?;
-        self.change_views(|views| {
-            views.insert(view.clone())?;
-            let mut names = Names::new(self, SessionState::default()).with_saved_views(views.clone());
-            names.sees_registered = false;
-            names.check_view(name, &QueryOptions::default())
-        })
-    }
-
-    /// Removes a saved view. Views that name it fail until there is another.
-    pub fn drop_view(&self, name: &str) -> Result<()> {
-        self.change_views(|views| match views.remove(name) {
-            Some(_) => Ok(()),
-            None => Err(no_view(name)),
-        })
-    }
-
-    pub(crate) fn saved_views(&self) -> Result<Views, StoreError> {
-        self.0.store.views()
-    }
-
-    fn change_views(&self, change: impl Fn(&mut Views) -> Result<()>) -> Result<()> {
-        self.0.store.change_views(self.0.settings.writer_patience, change)
-    }
-
-    pub(crate) fn check_no_table(&self, name: &str) -> Result<()> {
-        match self.0.table(&name.to_lowercase()) {
-            Ok(_) => Err(Error::Conflict(format!("{name:?} is a table, so it cannot name a view"))),
-            Err(StoreError::NoTable(_)) => Ok(()),
-            Err(error) => Err(error.into()),
-        }
     }
 }
 

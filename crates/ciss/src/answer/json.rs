@@ -77,9 +77,9 @@ pub(super) fn named_row(columns: &[AnswerColumn], row: usize) -> impl Serialize 
 }
 
 /// All the rows.
-struct Rows<'a>(&'a Answer);
+struct AllRows<'a>(&'a Answer);
 
-impl Serialize for Rows<'_> {
+impl Serialize for AllRows<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(answer) = self;
         let row =
@@ -113,7 +113,7 @@ struct AnswerJson<'a> {
     columns: Vec<Heading<'a>>,
     /// A cell is a plain value where it is exact, and `{estimate, low, high}` where it is estimated.
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<Vec<Value>>))]
-    rows: Rows<'a>,
+    rows: AllRows<'a>,
     /// Why the query stopped; null for a round that others follow.
     #[cfg_attr(feature = "openapi", schema(required))]
     stop: Option<Stop>,
@@ -139,7 +139,7 @@ impl Serialize for Answer {
         let headings = self.columns.iter().map(|column| Heading { name: &column.name, r#type: column.type_name() });
         let json = AnswerJson {
             columns: headings.collect(),
-            rows: Rows(self),
+            rows: AllRows(self),
             stop: self.stop,
             method: self.method,
             model_based: self.is_model_based(),

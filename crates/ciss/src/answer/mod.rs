@@ -15,12 +15,11 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Float64Type, Schema};
 use arrow::util::display::array_value_to_string;
 use ciss_exec::Bounds;
-use ciss_plan::ColumnType;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::lists::named_columns;
 pub use self::margin::Margin;
-use crate::export::portable;
+use crate::types::{portable, type_name};
 use crate::{Confidence, Method, Result, Tolerance};
 
 /// The key of an Arrow schema's metadata that says how far to trust the rows.
@@ -180,16 +179,6 @@ impl AnswerColumn {
 
 fn made_portable(array: &ArrayRef) -> Result<ArrayRef> {
     Ok(cast(array, &portable(array.data_type()))?)
-}
-
-pub(crate) fn type_name(kind: &DataType) -> String {
-    match portable(kind) {
-        DataType::List(item) => format!("{}[]", type_name(item.data_type())),
-        kind if kind.is_integer() => ColumnType::Integer.to_string(),
-        kind if kind.is_floating() => ColumnType::Float.to_string(),
-        kind if kind.is_string() => ColumnType::Text.to_string(),
-        kind => ColumnType::of(&kind).map_or_else(|| kind.to_string().to_lowercase(), |kind| kind.to_string()),
-    }
 }
 
 impl Answer {

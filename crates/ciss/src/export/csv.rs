@@ -6,7 +6,7 @@ use arrow::array::{Array, RecordBatch};
 use arrow::datatypes::Schema;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
-use super::portable;
+use crate::types::portable;
 
 /// Writes batches as CSV with a header. NULL is an empty field.
 ///

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use arrow::datatypes::{Schema, SchemaRef};
 use ciss_block_store::create_like;
 use ciss_scan::Interrupt;
 use parquet::arrow::ArrowWriter;
@@ -18,6 +18,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 pub use self::csv::{write_csv, write_csv_rows};
+use crate::types::portable;
 use crate::{Control, Database, Error, Result};
 
 impl Database {
@@ -125,16 +126,6 @@ impl OutputFile {
         synced.map_err(|error| self.failure(error))?;
         let kept = if self.overwrite { file.persist(&self.path) } else { file.persist_noclobber(&self.path) };
         kept.map(|_| warnings).map_err(|error| self.failure(error.error))
-    }
-}
-
-/// The type that other programs read best.
-pub(crate) fn portable(kind: &DataType) -> DataType {
-    match kind {
-        DataType::Utf8View => DataType::Utf8,
-        DataType::Dictionary(_, values) => portable(values),
-        DataType::Timestamp(TimeUnit::Second, zone) => DataType::Timestamp(TimeUnit::Millisecond, zone.clone()),
-        other => other.clone(),
     }
 }
 

@@ -5,7 +5,7 @@ use ciss_ingest::ColumnFormat;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::load::column_of;
+use crate::columns::column_of;
 
 /// How the columns were before one load.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -13,6 +13,8 @@ use super::log::Log;
 use super::{Archive, Era, Signature, Tag};
 use crate::{Error, Result};
 
+const MOST_LISTED_TAGS: usize = 12;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Notes {
@@ -176,6 +178,24 @@ impl Notes {
             ))
         } else {
             None
+        }
+    }
+
+    /// The tag of this name, or the words for there being none.
+    pub(super) fn tag(&self, name: &str, manifest: &Manifest) -> Result<&Tag, String> {
+        self.tags.iter().find(|tag| tag.name == name).ok_or_else(|| {
+            let hint = if self.tags.is_empty() { String::new() } else { format!("; it has {}", self.tag_names()) };
+            format!("table {:?} has no tag {name:?}{hint}", manifest.name)
+        })
+    }
+
+    /// The latest tags, for a message.
+    pub fn tag_names(&self) -> String {
+        let names: Vec<String> =
+            self.tags.iter().rev().take(MOST_LISTED_TAGS).map(|tag| format!("{:?}", tag.name)).collect();
+        match self.tags.len() - names.len() {
+            0 => names.join(", "),
+            others => format!("{} and {others} more", names.join(", ")),
         }
     }
 

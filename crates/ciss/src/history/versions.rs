@@ -1,9 +1,9 @@
-//! Listing and checking a table's versions.
+//! Listing a table's versions.
 
 use serde::Serialize;
 
-use super::{Commit, Notes};
-use crate::{Control, Database, Error, Result};
+use super::Commit;
+use crate::{Database, Error, Result};
 
 /// Some of a table's versions.
 #[derive(Debug, Clone, Serialize)]
@@ -68,30 +68,5 @@ impl Database {
         found.ok_or_else(|| {
             Error::Invalid(format!("table {table:?} has no record of a version {version}; its latest is {latest}"))
         })
-    }
-
-    /// Reads all of a table and its history, and checks every checksum, and every stored statistic against its rows.
-    pub fn verify(&self, table: &str, control: &Control) -> Result<()> {
-        loop {
-            // A fresh snapshot has checked nothing yet.
-            let stored = self.0.store.open(table)?;
-            let notes = Notes::of(stored.manifest())?;
-            stored.verify(&mut control.stage("checking", Some(stored.rows())))?;
-            match self.verify_history(stored.manifest(), &notes, control) {
-                Err(Error::Store(_)) if !self.0.store.is_current(&stored)? => continue,
-                outcome => outcome?,
-            }
-            self.0.store.check_strays(table)?;
-            return self.0.usage.read(table).map(drop);
-        }
-    }
-
-    fn verify_history(&self, manifest: &ciss_block_store::Manifest, notes: &Notes, control: &Control) -> Result<()> {
-        let archive = self.archive(&manifest.name);
-        notes.log.all(archive)?;
-        let mut eras = notes.earlier_eras(archive)?;
-        eras.push(super::Era { segments: Vec::new(), ..notes.present_era(manifest) });
-        let mut step = control.stage("checking earlier versions", Some(notes.history_size().0));
-        eras.iter().try_for_each(|era| self.0.store.open_state(era.since(&manifest.name, 0))?.verify(&mut step))
     }
 }

@@ -10,7 +10,7 @@ use ciss_ingest::pick_measure;
 use ciss_plan::{Column, ColumnType};
 
 use super::LoadOptions;
-use super::widening::ingest_schema;
+use crate::columns::{columns_named, ingest_schema};
 use crate::{Error, Result};
 
 /// A column with more values than this is not few-valued.
@@ -22,18 +22,6 @@ const MAX_COLUMNS: usize = 4096;
 /// A seed short enough to read out, and to survive any JSON parser.
 pub(crate) fn random_seed() -> u64 {
     rand::random::<u32>().into()
-}
-
-pub(crate) fn columns_named(layout: &Layout, names: &[String]) -> Result<Vec<usize>> {
-    let mut columns = Vec::new();
-    for name in names {
-        let column = layout.column_named(name.trim()).ok_or_else(|| {
-            let known: Vec<&str> = layout.columns.iter().map(|column| column.name.as_str()).collect();
-            Error::Invalid(format!("there is no column {name:?}; there are: {}", known.join(", ")))
-        })?;
-        columns.extend(Some(column).filter(|column| !columns.contains(column)));
-    }
-    Ok(columns)
 }
 
 pub(super) fn new_layout(columns: Vec<Column>, sample: &[RecordBatch], options: &LoadOptions) -> Result<Layout> {

@@ -5,9 +5,10 @@ use ciss_ingest::FileReport;
 
 use super::job::{Incoming, Job, Written};
 use super::race::Race;
-use super::{LoadMode, Receipt, control_totals};
+use super::{Receipt, control_totals};
+use crate::columns::names_of;
 use crate::history::{Change, Notes, REPLACE};
-use crate::info::{columns_of, names_of};
+use crate::info::columns_of;
 use crate::rewrite::{Rewrite, live_rows};
 use crate::{Commit, CommitFile, Error, Result};
 
@@ -56,7 +57,7 @@ impl Job<'_> {
         bodies: bool,
     ) -> Result<Option<Commit>> {
         let Some(mut transaction) = self.transaction else { return Ok(None) };
-        let condition = if let LoadMode::ReplaceWhere(text) = &self.options.mode { Some(text.clone()) } else { None };
+        let condition = self.options.mode.condition().map(String::from);
         let action = match &condition {
             Some(condition) => format!("replace where {condition}"),
             None if self.kept.is_some() => "append".to_owned(),

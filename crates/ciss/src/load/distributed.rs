@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::choices::common_words;
 use super::job::{Incoming, Job, Written};
-use super::widening::reads_alike;
 use super::{formats_of, in_slices};
+use crate::columns::reads_alike;
 use crate::history::totals_of;
 use crate::{Control, Database, Error, LoadMode, LoadOptions, Receipt, Result};
 

@@ -10,11 +10,11 @@ use ciss_ingest::{ColumnFormat, FileReport, ReadOptions, batch_bytes, conform, r
 use ciss_sql::RowFilter;
 
 use super::choices::{check_unchanged, new_layout};
-use super::tally::Tally;
-use super::widening::{column_of, ingest_schema, reads_alike, widen_table};
+use super::row_totals::RowTotals;
+use super::widening::widen_table;
 use super::{LoadMode, LoadOptions, Receipt};
+use crate::columns::{column_of, ingest_schema, names_of, reads_alike};
 use crate::history::{Notes, Signature};
-use crate::info::names_of;
 use crate::{Database, Error, MeasureTotal, Result};
 
 /// A new table's layout is chosen from about this many of its first rows, or as many as take this much memory.
@@ -166,7 +166,7 @@ impl<'a> Job<'a> {
         let writer = self.transaction.as_ref().map(|transaction| transaction.writer(layout, self.beside(layout)));
         let mut writer = writer.transpose()?.map(|writer| writer.expecting(incoming.rows));
         let mut draw = layout.draw(notes.next_commit(), self.stream());
-        let mut added = Tally::new(layout);
+        let mut added = RowTotals::new(layout);
         self.admit(layout, &incoming, &mut sample.into_iter().map(Ok).chain(batches), |batch| {
             added.add(layout, batch)?;
             Ok(writer.iter_mut().try_for_each(|writer| writer.push(batch, &mut draw))?)

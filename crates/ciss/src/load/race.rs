@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use ciss_block_store::{Layout, Manifest, SegmentRef, Table, Transaction};
 
-use super::{LoadMode, LoadOptions, Receipt, refuse_duplicates};
+use super::duplicates::refuse_duplicates;
+use super::{LoadOptions, Receipt};
 use crate::history::{Archive, Notes, Signature};
 use crate::{Error, Result};
 
@@ -32,7 +33,7 @@ impl<'a> Race<'a> {
         let before = joined.map_or(&[][..], |table| &table.manifest().segments);
         let added = manifest.segments.strip_prefix(before)?.to_vec();
         // The winner may have drawn the same numbers from the same seed.
-        let appends = matches!(options.mode, LoadMode::Append | LoadMode::CreateOrAppend) && options.seed.is_none();
+        let appends = options.mode.appends() && options.seed.is_none();
         let (layout, started, pause) = (manifest.layout.clone(), Instant::now(), Duration::from_millis(50));
         appends.then_some(Self { options, layout, added, vacuum: notes.last_vacuum.clone(), started, patience, pause })
     }

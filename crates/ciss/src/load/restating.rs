@@ -10,12 +10,12 @@ use ciss_sql::RowFilter;
 
 use super::Receipt;
 use super::job::Job;
-use super::tally::Tally;
-use super::widening::{ingest_schema, reads_alike};
+use super::row_totals::RowTotals;
 use crate::Result;
+use crate::columns::{ingest_schema, reads_alike};
 use crate::history::{Notes, retire};
 use crate::rewrite::{Rewrite, Selection, live_rows};
-use crate::split::Only;
+use crate::single_table::SingleTable;
 
 impl Job<'_> {
     /// Writes all the live and retired rows again, if the manifest's columns have other keys than theirs.
@@ -58,9 +58,9 @@ impl Job<'_> {
         retire(&mut notes.retired, retired, manifest, transaction, control)
     }
 
-    /// The rows that meet a condition once they are in `layout`, and their tally.
-    fn find(&self, table: Table, layout: &Layout, filter: &RowFilter, text: &str) -> Result<(Selection, Tally)> {
-        let catalog = Only(Arc::new(Snapshot::new(table)));
+    /// The rows that meet a condition once they are in `layout`, and their totals.
+    fn find(&self, table: Table, layout: &Layout, filter: &RowFilter, text: &str) -> Result<(Selection, RowTotals)> {
+        let catalog = SingleTable(Arc::new(Snapshot::new(table)));
         let table = catalog.0.table();
         let scan = match reads_alike(table.layout(), layout) {
             true => self.database.0.engine.counting_scan(&table.manifest().name, text, &catalog)?,
@@ -72,7 +72,7 @@ impl Job<'_> {
             let Some(scan) = &scan else { return Ok(vec![piece.clone()]) };
             Ok(unskipped(table, piece, &scan.request.fields, &scan.request.filter, &mut Effort::default())?)
         };
-        let (schema, mut removed) = (ingest_schema(&layout.schema()), Tally::new(layout));
+        let (schema, mut removed) = (ingest_schema(&layout.schema()), RowTotals::new(layout));
         let rows = Selection::find(table, &self.options.control, candidates, |run| {
             table.read_ahead(run, &columns)?;
             table.prefetch([run].into_iter(), &columns)?;

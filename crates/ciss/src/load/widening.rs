@@ -1,31 +1,12 @@
 //! The columns of a table that takes in rows with other columns or types.
 
-use std::sync::Arc;
-
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::DataType;
 use ciss_block_store::Layout;
 use ciss_ingest::{ColumnFormat, widen};
-use ciss_plan::{Column, ColumnType};
+use ciss_plan::ColumnType;
 
+use crate::columns::{column_of, ingest_type, keeps_keys};
 use crate::{Error, Result};
-
-/// A table's schema as the readers name its types.
-pub(crate) fn ingest_schema(schema: &Schema) -> SchemaRef {
-    let field = |field: &Arc<Field>| Field::new(field.name(), ingest_type(field.data_type()), true);
-    Arc::new(Schema::new(schema.fields().iter().map(field).collect::<Vec<_>>()))
-}
-
-fn ingest_type(kind: &DataType) -> DataType {
-    if *kind == DataType::Utf8View { DataType::Utf8 } else { kind.clone() }
-}
-
-pub(crate) fn column_of(format: &ColumnFormat) -> Result<Column> {
-    let kind = ColumnType::of(&format.data_type);
-    let kind = kind.ok_or_else(|| {
-        Error::Invalid(format!("column {:?} has type {}, which cannot be stored", format.name, format.data_type))
-    })?;
-    Ok(Column { name: format.name.clone(), kind })
-}
 
 /// Widens a table's columns and formats to hold the incoming ones too, and says what changed.
 pub(super) fn widen_table(
@@ -76,17 +57,4 @@ pub(super) fn widen_table(
         format.learn(new);
     }
     Ok(changes)
-}
-
-fn keeps_keys(old: &ColumnType, new: &ColumnType) -> bool {
-    match (old, new) {
-        (ColumnType::Decimal { scale: old, .. }, ColumnType::Decimal { scale: new, .. }) => old == new,
-        _ => old == new,
-    }
-}
-
-/// Whether segments written for `old` can be read as `new` without being written again.
-pub(crate) fn reads_alike(old: &Layout, new: &Layout) -> bool {
-    old.columns.len() == new.columns.len()
-        && old.columns.iter().zip(&new.columns).all(|(old, new)| keeps_keys(&old.kind, &new.kind))
 }

@@ -3,8 +3,8 @@
 use ciss_exec::{Aggregate, Node};
 use serde::Serialize;
 
-use super::Rounds;
 use super::run::Run;
+use super::{Rounds, StratumReport};
 use crate::{Answer, Database, Parameters, QueryOptions, Result, Stop, StratumInfo};
 
 /// An answer, and how it came about.
@@ -25,30 +25,6 @@ pub struct Explanation {
     pub strata: Vec<StratumReport>,
     /// The answer.
     pub answer: Answer,
-}
-
-/// One stratum's part in an answer. The posterior is that of the first estimated sum, over all groups.
-#[derive(Debug, Clone, Copy, Serialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
-pub struct StratumReport {
-    /// The stratum.
-    #[serde(flatten)]
-    pub stratum: StratumInfo,
-    /// Whether stored statistics answered for it.
-    pub settled: bool,
-    /// The share of its rows that the layers read stand for.
-    pub rate: f64,
-    /// The posterior share of its measure that passes the filter, unless nothing of it is estimated.
-    pub hit_rate: Option<f64>,
-    /// The standard deviation of a model's belief in the hit rate. The certified method has none.
-    pub hit_rate_deviation: Option<f64>,
-    /// The predicted variance of its estimate.
-    pub variance: Option<f64>,
-    /// The blocks whose column data was touched.
-    pub blocks_read: u64,
-    /// The blocks that their statistics answered for.
-    pub blocks_skipped: u64,
 }
 
 impl Database {
@@ -94,17 +70,8 @@ fn reports(run: &Run) -> Result<Vec<StratumReport>> {
     let Some(scan) = run.scans.first().filter(|_| run.model.is_some() || run.execution.has_leaves()) else {
         return Ok(Vec::new());
     };
-    let blank = |stratum| StratumReport {
-        stratum,
-        settled: false,
-        rate: 0.0,
-        hit_rate: None,
-        hit_rate_deviation: None,
-        variance: None,
-        blocks_read: 0,
-        blocks_skipped: 0,
-    };
-    let mut reports: Vec<StratumReport> = StratumInfo::all_of(scan.table())?.into_iter().map(blank).collect();
+    let mut reports: Vec<StratumReport> =
+        StratumInfo::all_of(scan.table())?.into_iter().map(StratumReport::blank).collect();
     if let Some(model) = &run.model {
         model.describe(&mut reports);
         return Ok(reports);

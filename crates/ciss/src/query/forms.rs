@@ -7,9 +7,9 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
 use ciss_sql::{Form, Query};
 
-use super::{ResultField, Rounds};
+use super::Rounds;
 use crate::information::texts;
-use crate::{Database, QueryOptions, Result};
+use crate::{Database, QueryOptions, Result, ResultField};
 
 const DESCRIBE: [&str; 6] = ["column_name", "column_type", "null", "key", "default", "extra"];
 const EXPLAIN: [&str; 1] = ["plan"];

@@ -1,26 +1,28 @@
 //! Answering a statement, round by round.
 
 mod explain;
-mod fields;
 mod forms;
 mod modelled;
 mod parts;
 mod prepared;
 mod run;
 mod statements;
+mod stratum_report;
+mod terms;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use ciss_exec::Cells;
 use ciss_scan::Interrupt;
-use ciss_sql::{Query, SqlError, with_stack_for};
+use ciss_sql::{Query, SqlError};
 
-pub use self::explain::{Explanation, StratumReport};
-pub use self::fields::{Parameter, ResultField};
+pub use self::explain::Explanation;
 pub use self::prepared::{PrepareOptions, Prepared, StatementKind};
-use self::run::{Role, Run, Terms};
+use self::run::{Role, Run};
+pub use self::stratum_report::StratumReport;
+use self::terms::Terms;
 use crate::answer::named_columns;
+use crate::guard::guarded;
 use crate::{Answer, Database, Error, QueryOptions, Result, Stop, TableVersion};
 
 /// The error for a step that failed. If it is the time limit that stopped it, `reason` says why there is no estimate.
@@ -30,12 +32,6 @@ fn failure(error: SqlError, options: &QueryOptions, reason: &str) -> Error {
         Error::Unbounded { .. } => Error::Unbounded { time_limit: options.time_limit },
         other => other,
     }
-}
-
-/// Runs part of a query with enough stack, and so that a fault in it cannot take the caller down.
-pub(crate) fn guarded<T>(length: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let outcome = with_stack_for(length, || catch_unwind(AssertUnwindSafe(work)));
-    outcome.unwrap_or_else(|_| Err(Error::Internal("the query failed unexpectedly".into())))
 }
 
 /// A query in progress: an iterator of ever narrower answers, of which the last has its [`Answer::stop`].

@@ -11,8 +11,8 @@ use ciss_sampler::blockwise::{BlockSampler, Pick, Target};
 use ciss_scan::{Effort, Interrupt, LeafScan, Reading, Scan, ScanError, StoredAnswers, Totals};
 use ciss_sql::{Result, SqlError};
 
-use super::explain::StratumReport;
-use super::run::Terms;
+use super::StratumReport;
+use super::terms::Terms;
 use crate::{Database, QueryOptions};
 
 /// The only sum of a request that a model can estimate.

@@ -6,7 +6,8 @@ use arrow::array::RecordBatch;
 use ciss_scan::{Effort, Passes, Scan};
 use ciss_sql::{Answerer, LeafPlan, Query, Result};
 
-use super::run::{Role, Run, Terms};
+use super::run::{Role, Run};
+use super::terms::Terms;
 
 pub(super) struct ExactParts<'a> {
     terms: &'a Terms,

@@ -6,8 +6,9 @@ use std::time::Instant;
 use arrow::datatypes::DataType;
 use ciss_sql::{Parsed, Query, Request, Statement, ViewChange};
 
-use super::{Parameter, ResultField, Rounds, forms, guarded};
-use crate::{Answer, Database, Parameters, QueryOptions, Result, Session, Value};
+use super::{Rounds, forms};
+use crate::guard::guarded;
+use crate::{Answer, Database, Parameter, Parameters, QueryOptions, Result, ResultField, Session, Value};
 
 /// A statement that has been checked against its tables. It is cheap to clone and to share between threads.
 ///

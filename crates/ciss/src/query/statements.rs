@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use ciss_sql::{Request, SqlError};
 
-use super::{Rounds, guarded};
+use super::Rounds;
+use crate::guard::guarded;
 use crate::{Answer, Cell, Database, Parameters, QueryOptions, Result, Session};
 
 impl Database {

@@ -10,7 +10,7 @@ use ciss_plan::KeyRange;
 
 use super::Rewrite;
 use crate::Result;
-use crate::load::ingest_schema;
+use crate::columns::ingest_schema;
 
 /// What happens to rows as they are copied, besides the change of layout.
 #[derive(Default)]

@@ -4,7 +4,6 @@ mod destination;
 mod reader;
 mod removal;
 mod selection;
-mod tidy;
 
 use ciss_block_store::{Draw, Layout, Manifest, SegmentRef, Table, Transaction, UnusedWords};
 

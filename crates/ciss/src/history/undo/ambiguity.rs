@@ -4,8 +4,8 @@ use ciss_ingest::conform;
 
 use super::{Swap, Undoing};
 use crate::Result;
+use crate::columns::ingest_schema;
 use crate::history::Commit;
-use crate::load::ingest_schema;
 
 impl<'a> Undoing<'a> {
     /// The rows that a change added and those that it removed, or why swapping them would be wrong.

@@ -4,8 +4,8 @@ use ciss_block_store::{Layout, Manifest};
 use ciss_ingest::ColumnFormat;
 
 use super::{UNDO_STREAM, Undoing};
+use crate::columns::reads_alike;
 use crate::history::{Change, Commit, Era, Notes};
-use crate::load::reads_alike;
 use crate::rewrite::{Rewrite, Selection};
 use crate::{Error, Result};
 

@@ -2,9 +2,9 @@
 
 use ciss_block_store::{Manifest, Transaction, segments_to_merge};
 
-use super::{Rewrite, live_rows};
 use crate::history::Notes;
-use crate::recluster::Trial;
+use crate::recluster::OrderTrial;
+use crate::rewrite::{Rewrite, live_rows};
 use crate::{Control, Database, Result};
 
 /// Automatic compaction changes the order only on this much evidence, and for this much gain.
@@ -34,7 +34,8 @@ impl Database {
                 heads().max_by_key(|(_, segment)| segment.rows).is_some_and(|(index, _)| segments.contains(&index));
             if takes_largest
                 && std::mem::take(&mut may_reorder)
-                && let Some(trial) = Trial::new(&table, &self.0.usage.read(&manifest.name).unwrap_or_default(), &[])?
+                && let Some(trial) =
+                    OrderTrial::new(&table, &self.0.usage.read(&manifest.name).unwrap_or_default(), &[])?
                 && trial.queries() >= LEAST_QUERIES
             {
                 let (best, present) = (trial.best(&manifest.layout.clustering), &mut manifest.layout.clustering);

@@ -7,12 +7,12 @@ use crate::history::RunningTotal;
 use crate::{MeasureTotal, Result};
 
 /// A count of rows, and their sum of each measure.
-pub(super) struct Tally {
+pub(super) struct RowTotals {
     pub rows: u64,
     totals: Vec<RunningTotal>,
 }
 
-impl Tally {
+impl RowTotals {
     pub fn new(layout: &Layout) -> Self {
         Self { rows: 0, totals: vec![RunningTotal::ZERO; layout.measures.len()] }
     }

@@ -3,8 +3,7 @@
 use arrow::datatypes::DataType;
 use ciss_sql::{SqlError, Statement};
 
-use crate::answer::type_name;
-use crate::export::portable;
+use crate::types::{portable, sql_type};
 
 /// A parameter of a statement.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,19 +41,5 @@ impl ResultField {
     /// Its type as CAST spells it, such as `DECIMAL(18,2)`.
     pub fn sql_type(&self) -> String {
         sql_type(&self.kind)
-    }
-}
-
-fn sql_type(kind: &DataType) -> String {
-    match kind {
-        DataType::List(item) => format!("{}[]", sql_type(item.data_type())),
-        DataType::Timestamp(_, None) => "TIMESTAMP".into(),
-        DataType::Timestamp(_, Some(_)) => "TIMESTAMP WITH TIME ZONE".into(),
-        DataType::Time32(_) | DataType::Time64(_) => "TIME".into(),
-        DataType::Interval(_) | DataType::Duration(_) => "INTERVAL".into(),
-        _ if kind.is_integer() => "BIGINT".into(),
-        _ if kind.is_floating() => "DOUBLE".into(),
-        _ if kind.is_string() => "VARCHAR".into(),
-        _ => type_name(kind).to_uppercase(),
     }
 }

@@ -1,27 +1,9 @@
-//! Names for versions.
+//! Giving names to versions, and removing them.
 
-use ciss_block_store::Manifest;
-use serde::{Deserialize, Serialize};
-
-use super::{Notes, Signature};
+use super::{Signature, Tag};
 use crate::{Control, Database, Error, Result};
 
 const MAX_NAME_BYTES: usize = 200;
-const MOST_LISTED: usize = 12;
-
-/// A name for a version, which no vacuum erases while it has one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[non_exhaustive]
-pub struct Tag {
-    /// The name.
-    pub name: String,
-    /// The version.
-    pub version: u64,
-    /// Who gave it the name.
-    #[serde(flatten)]
-    pub signature: Signature,
-}
 
 /// What is tagged, and why.
 #[derive(Debug, Clone, Default)]
@@ -32,26 +14,6 @@ pub struct TagOptions {
     pub message: Option<String>,
     /// Cancels the wait for another writer.
     pub control: Control,
-}
-
-impl Notes {
-    /// The tag of this name, or the words for there being none.
-    pub(super) fn tag(&self, name: &str, manifest: &Manifest) -> Result<&Tag, String> {
-        self.tags.iter().find(|tag| tag.name == name).ok_or_else(|| {
-            let hint = if self.tags.is_empty() { String::new() } else { format!("; it has {}", self.tag_names()) };
-            format!("table {:?} has no tag {name:?}{hint}", manifest.name)
-        })
-    }
-
-    /// The latest tags, for a message.
-    pub fn tag_names(&self) -> String {
-        let names: Vec<String> =
-            self.tags.iter().rev().take(MOST_LISTED).map(|tag| format!("{:?}", tag.name)).collect();
-        match self.tags.len() - names.len() {
-            0 => names.join(", "),
-            others => format!("{} and {others} more", names.join(", ")),
-        }
-    }
 }
 
 impl Database {
