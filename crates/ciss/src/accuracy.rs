@@ -101,7 +101,9 @@ impl Accuracy {
         }
         let is_tolerance = RIVALS.contains(&name);
         self.0.retain(|&set, _| set != name && !(is_tolerance && RIVALS.contains(&set)));
-        self.0.extend(text.map(|text| (option.name, text.to_owned())));
+        if let Some(text) = text {
+            self.0.insert(option.name, text.to_owned());
+        }
         Ok(())
     }
 

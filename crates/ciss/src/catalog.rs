@@ -21,7 +21,7 @@ pub(crate) struct Names<'a> {
     saved: OnceCell<Views>,
     /// Whether listings are given without their rows, as they are while one is being made.
     pub is_describing: bool,
-    /// A view that is being saved must do without them.
+    /// Whether registered tables can be named. A view that is being saved must do without them.
     pub sees_registered: bool,
 }
 
@@ -39,6 +39,10 @@ impl<'a> Names<'a> {
             Some(views) => Ok(views),
             None => self.database.saved_views().map(|views| self.saved.get_or_init(|| views)),
         }
+    }
+
+    fn registered(&self, name: &str) -> Option<Found> {
+        if self.sees_registered { self.database.0.registered.get(name) } else { None }
     }
 
     /// Finds a statement's tables and views, and then does `work` with enough stack for it.
@@ -72,10 +76,12 @@ impl<'a> Names<'a> {
         self.is_describing = true;
         let Some(view) = self.temporary.get(name).or(self.saved_views()?.get(name)) else { return Ok(()) };
         let mut names = HashSet::new();
-        match self.view_columns(view, options)?.iter().find(|column| !names.insert(column.name.to_lowercase())) {
-            Some(twice) => Err(Error::sql(format!("a view cannot have two columns named {:?}", twice.name))),
-            None => Ok(()),
+        for column in self.view_columns(view, options)? {
+            if !names.insert(column.name.to_lowercase()) {
+                return Err(Error::sql(format!("a view cannot have two columns named {:?}", column.name)));
+            }
         }
+        Ok(())
     }
 }
 
@@ -89,7 +95,7 @@ impl Catalog for Names<'_> {
         if let Some(view) = self.temporary.get(name) {
             return Ok(Some(found(view)));
         }
-        if let Some(table) = self.database.0.registered.get(name).filter(|_| self.sees_registered) {
+        if let Some(table) = self.registered(name) {
             return Ok(Some(table));
         }
         match self.table(name) {
@@ -104,7 +110,7 @@ impl Catalog for Names<'_> {
     }
 
     fn versions(&self, name: &str, moments: &[Moment]) -> Result<Vec<Dated>, SqlError> {
-        if self.sees_registered && self.database.0.registered.get(name).is_some() {
+        if self.registered(name).is_some() {
             return Err(SqlError::Invalid(format!("table {name:?} is a registered one, which has no history")));
         }
         self.database.0.versions(name, moments)

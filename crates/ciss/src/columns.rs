@@ -17,7 +17,9 @@ pub(crate) fn columns_named(layout: &Layout, names: &[String]) -> Result<Vec<usi
             let known: Vec<&str> = layout.columns.iter().map(|column| column.name.as_str()).collect();
             Error::Invalid(format!("there is no column {name:?}; there are: {}", known.join(", ")))
         })?;
-        columns.extend(Some(column).filter(|column| !columns.contains(column)));
+        if !columns.contains(&column) {
+            columns.push(column);
+        }
     }
     Ok(columns)
 }

@@ -1,6 +1,6 @@
 //! Compaction on request.
 
-use ciss_block_store::Clustering;
+use ciss_block_store::{Clustering, Layout, Table};
 use serde::Serialize;
 
 use crate::columns::{columns_named, names_of};
@@ -64,6 +64,13 @@ pub struct Compaction {
     pub commit: Commit,
 }
 
+/// What the queries asked so far say of a new order.
+#[derive(Default)]
+struct Advice {
+    expected_gain: Option<f64>,
+    proposed_indexes: Vec<usize>,
+}
+
 impl Database {
     /// Writes a table again as one head, and as few bodies as keep periods apart. Queries go on meanwhile, and see it before or after.
     pub fn compact(&self, table: &str, options: &CompactOptions) -> Result<Compaction> {
@@ -72,37 +79,24 @@ impl Database {
         let (mut manifest, mut notes) = self.state_in(&transaction, table)?;
         let stored = live_rows(&transaction, &manifest)?;
         let era = notes.present_era(&manifest);
-        let (mut actions, mut expected_gain) = (vec!["compact"], None);
+        let mut actions = vec!["compact"];
 
         let dropped = columns_named(&manifest.layout, &options.dropped_indexes)?;
         let indexed = [names_of(&manifest.layout, &manifest.layout.indexes), options.indexes.clone()].concat();
         manifest.layout.indexes = columns_named(&manifest.layout, &indexed)?;
         manifest.layout.indexes.retain(|column| !dropped.contains(column));
-        let mut proposed = Vec::new();
+        let mut advice = Advice::default();
         if let Some(recluster) = &options.recluster {
-            let mut patterns = self.0.usage.read(table)?;
-            patterns.retain(|pattern| !indexes::is_served(&manifest.layout, pattern));
-            let given =
-                if let Recluster::By(names) = recluster { Some(columns_named(&manifest.layout, names)?) } else { None };
-            let trial = OrderTrial::new(&stored, &patterns, given.as_deref().unwrap_or_default())?;
-            notes.order_is_fixed = given.is_some();
-            let present = &manifest.layout.clustering;
-            let chosen = match (given, &trial) {
-                (Some(columns), _) => Clustering { columns, interleaved: false },
-                (None, Some(trial)) => trial.best(present),
-                (None, None) => present.clone(),
-            };
-            expected_gain =
-                trial.map(|trial| trial.cost(present) / trial.cost(&chosen)).filter(|gain| gain.is_finite());
-            manifest.layout.clustering = chosen;
-            proposed = indexes::proposed(&manifest.layout, &patterns);
+            advice = self.choose_order(table, recluster, &stored, &mut manifest.layout)?;
+            notes.order_is_fixed = matches!(recluster, Recluster::By(_));
             actions.push("recluster");
         }
         if options.reshuffle {
             manifest.layout.seed = options.seed.unwrap_or_else(random_seed);
             actions.push("reshuffle");
         }
-        let (layout, commit_number) = (&manifest.layout, notes.next_commit());
+        let layout = &manifest.layout;
+        let commit_number = notes.next_commit();
         let draw = |partition| options.reshuffle.then(|| layout.draw(commit_number, partition));
         let segments_before = manifest.segments.len();
         let rewrite = Rewrite { layout, others_stay: false, ..Rewrite::new(&transaction, &options.control, &stored) };
@@ -117,21 +111,45 @@ impl Database {
         }
         manifest.version += 1;
 
-        let (layout, segments, name) = (manifest.layout.clone(), manifest.segments.len(), manifest.name.clone());
+        let name = manifest.name.clone();
+        let layout = manifest.layout.clone();
+        let segments = manifest.segments.len();
         let change = Change { action: actions.join(", "), message: options.message.clone(), ..Change::default() };
         let commit = self.commit(&transaction, manifest, notes, change)?;
-        let (cluster_by, interleaved) = (names_of(&layout, &layout.clustering.columns), layout.clustering.interleaved);
         Ok(Compaction {
             table: name,
             segments_before,
             segments,
-            cluster_by,
-            interleaved,
+            cluster_by: names_of(&layout, &layout.clustering.columns),
+            interleaved: layout.clustering.interleaved,
             indexes: names_of(&layout, &layout.indexes),
-            proposed_indexes: names_of(&layout, &proposed),
-            expected_gain,
+            proposed_indexes: names_of(&layout, &advice.proposed_indexes),
+            expected_gain: advice.expected_gain,
             seed: layout.seed,
             commit,
+        })
+    }
+
+    /// Gives the layout the order that is asked for, and tries that on the stored rows.
+    fn choose_order(&self, table: &str, recluster: &Recluster, stored: &Table, layout: &mut Layout) -> Result<Advice> {
+        let mut patterns = self.0.usage.read(table)?;
+        patterns.retain(|pattern| !indexes::is_served(layout, pattern));
+        let given = match recluster {
+            Recluster::By(names) => Some(columns_named(layout, names)?),
+            Recluster::ForQueries => None,
+        };
+        let trial = OrderTrial::new(stored, &patterns, given.as_deref().unwrap_or_default())?;
+        let present = &layout.clustering;
+        let chosen = match (given, &trial) {
+            (Some(columns), _) => Clustering { columns, interleaved: false },
+            (None, Some(trial)) => trial.best(present),
+            (None, None) => present.clone(),
+        };
+        let gain = trial.map(|trial| trial.cost(present) / trial.cost(&chosen));
+        layout.clustering = chosen;
+        Ok(Advice {
+            expected_gain: gain.filter(|gain| gain.is_finite()),
+            proposed_indexes: indexes::proposed(layout, &patterns),
         })
     }
 }

@@ -31,9 +31,16 @@ impl Control {
         let mut rows = 0;
         move |more| {
             rows += more as u64;
-            self.progress.iter().for_each(|report| report(Progress { stage, rows, total }));
+            if let Some(report) = &self.progress {
+                report(Progress { stage, rows, total });
+            }
             if self.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
         }
+    }
+
+    /// Reports a stage that counts no rows, and fails if the call is cancelled.
+    pub(crate) fn checkpoint(&self, stage: &'static str) -> Result<()> {
+        self.stage(stage, None)(0)
     }
 }
 

@@ -15,6 +15,9 @@ use crate::registry::Registry;
 use crate::usage::UsageLog;
 use crate::{Control, Error, ErrorKind, Mistake, Result};
 
+/// A writer waits for another this long at a time, so that it can be cancelled.
+const WAIT_STEP: Duration = Duration::from_millis(100);
+
 /// What a [`Database`] may use.
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -179,10 +182,13 @@ impl Database {
     /// Says that there is no database at all, if that is behind the error.
     pub(crate) fn or_no_database(&self, error: Error) -> Error {
         let lacks_table = error.kind() == ErrorKind::Sql(Mistake::UnknownTable);
-        match (lacks_table && self.0.registered.names().is_empty()).then(|| self.table_names()) {
-            Some(Err(missing @ Error::NoDatabase(_))) => missing,
-            _ => error,
+        if lacks_table
+            && self.0.registered.names().is_empty()
+            && let Err(missing @ Error::NoDatabase(_)) = self.table_names()
+        {
+            return missing;
         }
+        error
     }
 
     /// Lets go of a table's files, so that the space of replaced ones is freed.
@@ -192,10 +198,13 @@ impl Database {
 
     /// Becomes the table's writer, waiting for another if need be.
     pub(crate) fn begin(&self, table: &str, control: &Control) -> Result<Transaction> {
-        let (started, mut waiting) = (Instant::now(), control.stage("waiting for another writer", None));
+        let started = Instant::now();
+        let patience = self.0.settings.writer_patience;
         loop {
-            match self.0.store.begin(table, self.0.settings.writer_patience.min(Duration::from_millis(100))) {
-                Err(StoreError::Busy(_)) if started.elapsed() < self.0.settings.writer_patience => waiting(0)?,
+            match self.0.store.begin(table, patience.min(WAIT_STEP)) {
+                Err(StoreError::Busy(_)) if started.elapsed() < patience => {
+                    control.checkpoint("waiting for another writer")?
+                }
                 outcome => return Ok(outcome?),
             }
         }
@@ -214,7 +223,10 @@ impl Shared {
         loop {
             let present = self.table(name)?;
             let known = pasts().get(name).filter(|past| Arc::ptr_eq(&past.present, &present)).cloned();
-            let past = known.map_or_else(|| Past::new(present, self.store.clone()).map(Arc::new), Ok)?;
+            let past = match known {
+                Some(past) => past,
+                None => Arc::new(Past::new(present, self.store.clone())?),
+            };
             pasts().insert(name.to_owned(), past.clone());
             match work(&past) {
                 Err(Error::Store(_)) if !self.store.is_current(past.present.table())? => {}

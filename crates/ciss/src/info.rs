@@ -85,12 +85,12 @@ pub struct StratumInfo {
 
 impl StratumInfo {
     pub(crate) fn all_of(table: &Table) -> Result<Vec<Self>> {
-        let measure = table
-            .layout()
-            .measures
-            .first()
-            .map(|&column| Ok::<_, crate::Error>((&table.layout().columns[column].kind, table.column(column)?)));
-        let measure = measure.transpose()?.filter(|(_, summary)| summary.keyed);
+        let layout = table.layout();
+        let measure = match layout.measures.first() {
+            Some(&column) => Some((&layout.columns[column].kind, table.column(column)?)),
+            None => None,
+        };
+        let measure = measure.filter(|(_, summary)| summary.keyed);
         let describe = |(index, stratum): (usize, &ciss_block_store::Stratum)| {
             let values = measure.filter(|(_, summary)| summary.strata[index].has_values());
             let values = values.map(|(kind, summary)| {
@@ -127,9 +127,11 @@ impl Database {
 
 impl TableInfo {
     fn of(past: &Past) -> Result<Self> {
-        let (table, notes) = (past.present.table(), &past.notes);
-        let (manifest, layout) = (table.manifest(), table.layout());
-        let (history_rows, history_bytes) = notes.history_size();
+        let table = past.present.table();
+        let manifest = table.manifest();
+        let layout = table.layout();
+        let notes = &past.notes;
+        let history = notes.history_size();
         Ok(Self {
             name: manifest.name.clone(),
             version: manifest.version,
@@ -146,8 +148,8 @@ impl TableInfo {
             strata: StratumInfo::all_of(table)?,
             commits: notes.log.before(u64::MAX, LATEST_COMMITS, past.archive())?,
             tags: notes.tags.clone(),
-            history_rows,
-            history_bytes,
+            history_rows: history.rows,
+            history_bytes: history.bytes,
             last_vacuum: notes.last_vacuum.clone(),
         })
     }

@@ -104,9 +104,8 @@ impl Names<'_> {
             "columns" => self.column_listing(&relations),
             _ => return Ok(None),
         };
-        Ok(Some(RecordBatch::try_from_iter_with_nullable(
-            columns.into_iter().map(|(name, values)| (name, values, true)),
-        )?))
+        let nullable = columns.into_iter().map(|(name, values)| (name, values, true));
+        Ok(Some(RecordBatch::try_from_iter_with_nullable(nullable)?))
     }
 
     fn column_listing(&self, relations: &[Relation]) -> Vec<(&'static str, ArrayRef)> {
@@ -115,14 +114,12 @@ impl Names<'_> {
             position: i64,
             field: ResultField,
         }
-        let rows_of = |relation| {
-            self.columns_of(relation).into_iter().zip(1..).map(move |(field, position)| Row {
-                relation,
-                position,
-                field,
-            })
-        };
-        let rows: Vec<Row<'_>> = relations.iter().flat_map(rows_of).collect();
+        let mut rows = Vec::new();
+        for relation in relations {
+            for (field, position) in self.columns_of(relation).into_iter().zip(1..) {
+                rows.push(Row { relation, position, field });
+            }
+        }
         let numbers = |value: fn(&Row<'_>) -> Option<i64>| Arc::new(rows.iter().map(value).collect::<Int64Array>());
         let mut columns = naming(&rows, |row| row.relation);
         columns.extend([

@@ -169,14 +169,13 @@ pub struct QueryOptions {
 
 impl Default for QueryOptions {
     fn default() -> Self {
-        let (confidence, cancel) = (Confidence::default(), CancelToken::default());
         Self {
             tolerance: None,
             floor: None,
-            confidence,
+            confidence: Confidence::default(),
             time_limit: None,
             method: Method::default(),
-            cancel,
+            cancel: CancelToken::default(),
             max_rows: 5_000_000,
             bounded_only: false,
         }

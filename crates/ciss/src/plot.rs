@@ -27,8 +27,11 @@ pub fn convergence_svg(rounds: &[Answer], truth: Option<f64>) -> Result<String> 
     let cells = (0..last.row_count()).flat_map(|row| (0..last.columns.len()).map(move |column| (row, column)));
     let cells = cells.filter(|&(row, column)| last.columns[column].estimable && last.estimate(row, column).is_some());
     let mut panels: Vec<_> = cells.take(MAX_PANELS).map(|(row, column)| panel(rounds, last, row, column)).collect();
-    panels.iter_mut().skip(1).for_each(|panel| panel.legend = false);
-    panels.first_mut().ok_or_else(nothing)?.truth = truth;
+    let (first, others) = panels.split_first_mut().ok_or_else(nothing)?;
+    first.truth = truth;
+    for panel in others {
+        panel.legend = false;
+    }
     let svg = match &panels[..] {
         [only] => only.to_svg(),
         several => ciss_plot::grid(several, if several.len() > 4 { 3 } else { 2 }, (420, 280)),

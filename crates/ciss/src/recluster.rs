@@ -3,7 +3,7 @@
 //! Each candidate order is tried on some of the table's own rows. A filter that passes a share s of a column's range
 //! is taken to meet a block with chance s + w, where w is the share of all rows within the block's own range.
 
-use ciss_block_store::{BLOCK_ROWS, Clustering, Rows, Table, clustered_order};
+use ciss_block_store::{BLOCK_ROWS, Clustering, Rows, Run, Table, clustered_order};
 use ciss_plan::LEVELS;
 
 use crate::Result;
@@ -13,6 +13,28 @@ use crate::usage::Pattern;
 const TRIAL_ROWS: usize = 1 << 15;
 /// The most used columns, of which orders are made.
 const MAX_COLUMNS: usize = 5;
+/// Every order of up to this many of those is tried.
+const MAX_PERMUTED: usize = 3;
+/// A candidate wins only if it costs less than this share of the best so far.
+const WINNING_SHARE: f64 = 0.98;
+
+/// A [`Pattern`] with the places of its columns in the table.
+struct Demand {
+    /// Each column, with the share of its range that the queries let through.
+    filters: Vec<(usize, f64)>,
+    queries: f64,
+}
+
+impl Demand {
+    fn columns(&self) -> impl Iterator<Item = usize> {
+        self.filters.iter().map(|&(column, _)| column)
+    }
+
+    /// The chance that a query meets a block, given the block's width in each column.
+    fn chance(&self, widths: &[f64]) -> f64 {
+        self.filters.iter().map(|&(column, share)| (share + widths[column]).min(1.0)).product()
+    }
+}
 
 /// Some rows of a table, and the queries to try on them.
 pub(crate) struct OrderTrial {
@@ -21,8 +43,7 @@ pub(crate) struct OrderTrial {
     /// The same, sorted.
     ranked: Vec<Vec<i64>>,
     rows: usize,
-    /// The columns and shares of each pattern, and its count.
-    workload: Vec<(Vec<(usize, f64)>, f64)>,
+    workload: Vec<Demand>,
 }
 
 impl OrderTrial {
@@ -33,29 +54,24 @@ impl OrderTrial {
             |column: &usize| *column < layout.own_columns() && table.column(*column).is_ok_and(|summary| summary.keyed);
         let resolve =
             |(name, share): &(String, f64)| layout.column_named(name).filter(keyed).map(|column| (column, *share));
-        let workload: Vec<(Vec<_>, f64)> = patterns
-            .iter()
-            .map(|pattern| (pattern.columns.iter().filter_map(resolve).collect(), pattern.queries))
-            .collect();
-        let largest = (0..table.strata().len()).max_by_key(|&stratum| table.strata()[stratum].rows);
-        let Some(stratum) = largest.filter(|_| workload.iter().any(|pattern| !pattern.0.is_empty())) else {
-            return Ok(None);
+        let demand = |pattern: &Pattern| Demand {
+            filters: pattern.columns.iter().filter_map(resolve).collect(),
+            queries: pattern.queries,
         };
-
-        let (mut runs, mut rows) = (Vec::new(), 0);
-        for level in (0..LEVELS)
-            .rev()
-            .take_while(|&level| table.strata()[stratum].rows as f64 * ciss_plan::rate(level + 1) < TRIAL_ROWS as f64)
-        {
-            table.layers(stratum, level..level + 1, &mut runs, &mut [])?;
-            rows = runs.iter().map(|run| run.rows.len()).sum();
+        let workload: Vec<Demand> = patterns.iter().map(demand).collect();
+        if workload.iter().all(|demand| demand.filters.is_empty()) {
+            return Ok(None);
         }
+
+        let runs = thin_layers_of_largest_stratum(table)?;
+        let rows = runs.iter().map(|run| run.rows.len()).sum();
         // The rows come sorted by the present order, which would flatter every candidate that ties them.
         let mut shuffled: Vec<usize> = (0..rows).collect();
         shuffled.sort_by_key(|&row| (row as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let mut keys = vec![Vec::new(); layout.columns.len()];
-        let used = workload.iter().flat_map(|pattern| &pattern.0).map(|(column, _)| column);
-        for column in used.chain(&layout.clustering.columns).chain(others).copied().filter(keyed) {
+        let used = workload.iter().flat_map(Demand::columns);
+        let sorted_by = layout.clustering.columns.iter().chain(others).copied();
+        for column in used.chain(sorted_by).filter(keyed) {
             if keys[column].is_empty() {
                 let stored =
                     runs.iter().map(|run| Rows(table).keys(run, column)).collect::<Result<Vec<_>, _>>()?.concat();
@@ -63,13 +79,15 @@ impl OrderTrial {
             }
         }
         let mut ranked = keys.clone();
-        ranked.iter_mut().for_each(|keys| keys.sort_unstable());
-        Ok(Some(Self { keys, ranked, rows, workload }).filter(|_| rows > 0))
+        for keys in &mut ranked {
+            keys.sort_unstable();
+        }
+        Ok((rows > 0).then_some(Self { keys, ranked, rows, workload }))
     }
 
     /// How many queries the trial stands for.
     pub fn queries(&self) -> f64 {
-        self.workload.iter().map(|pattern| pattern.1).sum()
+        self.workload.iter().map(|demand| demand.queries).sum()
     }
 
     /// The mean share of blocks that a query is expected to read under an order.
@@ -86,50 +104,68 @@ impl OrderTrial {
                 keys().min().zip(keys().max()).map_or(0, between) as f64 / self.rows as f64
             };
             let widths: Vec<f64> = self.keys.iter().zip(&self.ranked).map(width).collect();
-            let chance = |columns: &[(usize, f64)]| {
-                columns.iter().map(|&(column, share)| (share + widths[column]).min(1.0)).product::<f64>()
-            };
-            read += self.workload.iter().map(|(columns, queries)| queries * chance(columns)).sum::<f64>();
+            read += self.workload.iter().map(|demand| demand.queries * demand.chance(&widths)).sum::<f64>();
         }
         read / (self.queries() * self.rows.div_ceil(BLOCK_ROWS) as f64)
     }
 
     /// The cheapest order, with ties going to `present` and then to the simplest.
     pub fn best(&self, present: &Clustering) -> Clustering {
+        let mut best = present.clone();
+        let mut least_cost = self.cost(present);
+        for columns in orders_of(self.most_used_columns()) {
+            for interleaved in [false, true] {
+                let candidate = Clustering { columns: columns.clone(), interleaved };
+                let cost = self.cost(&candidate);
+                if cost < WINNING_SHARE * least_cost {
+                    best = candidate;
+                    least_cost = cost;
+                }
+            }
+        }
+        best
+    }
+
+    fn most_used_columns(&self) -> Vec<usize> {
         let uses = |column: usize| -> f64 {
-            self.workload
-                .iter()
-                .filter(|pattern| pattern.0.iter().any(|used| used.0 == column))
-                .map(|pattern| pattern.1)
-                .sum()
+            let users = self.workload.iter().filter(|demand| demand.columns().any(|used| used == column));
+            users.map(|demand| demand.queries).sum()
         };
         let mut columns: Vec<usize> = (0..self.keys.len()).filter(|&column| uses(column) > 0.0).collect();
         columns.sort_by(|&a, &b| uses(b).total_cmp(&uses(a)));
         columns.truncate(MAX_COLUMNS);
-
-        let (mut orders, mut longest) = (Vec::new(), vec![Vec::new()]);
-        for _ in 0..3 {
-            let longer = |order: &Vec<usize>| {
-                columns
-                    .iter()
-                    .filter(|column| !order.contains(column))
-                    .map(|&column| [&order[..], &[column]].concat())
-                    .collect::<Vec<_>>()
-            };
-            longest = longest.iter().flat_map(longer).collect();
-            orders.extend(longest.iter().cloned());
-        }
-        orders.push(columns);
-        let candidates = orders
-            .into_iter()
-            .flat_map(|columns| [false, true].map(|interleaved| Clustering { columns: columns.clone(), interleaved }));
-        let mut best = (self.cost(present), present.clone());
-        for candidate in candidates {
-            let cost = self.cost(&candidate);
-            if cost < 0.98 * best.0 {
-                best = (cost, candidate);
-            }
-        }
-        best.1
+        columns
     }
+}
+
+/// About [`TRIAL_ROWS`] rows, or all of that stratum.
+fn thin_layers_of_largest_stratum(table: &Table) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    let strata = table.strata();
+    let Some(largest) = (0..strata.len()).max_by_key(|&stratum| strata[stratum].rows) else { return Ok(runs) };
+    for level in (0..LEVELS).rev() {
+        let rows_so_far = strata[largest].rows as f64 * ciss_plan::rate(level + 1);
+        if rows_so_far >= TRIAL_ROWS as f64 {
+            break;
+        }
+        table.layers(largest, level..level + 1, &mut runs, &mut [])?;
+    }
+    Ok(runs)
+}
+
+/// Every short order of some columns, the shortest first, and then all of them as they are given.
+fn orders_of(columns: Vec<usize>) -> Vec<Vec<usize>> {
+    let mut orders = Vec::new();
+    let mut longest: Vec<Vec<usize>> = vec![Vec::new()];
+    for _ in 0..MAX_PERMUTED {
+        let mut longer = Vec::new();
+        for order in &longest {
+            let unused = columns.iter().filter(|column| !order.contains(column));
+            longer.extend(unused.map(|&column| [&order[..], &[column]].concat()));
+        }
+        orders.extend_from_slice(&longer);
+        longest = longer;
+    }
+    orders.push(columns);
+    orders
 }

@@ -106,7 +106,7 @@ impl Session {
                 views.insert(View::new(name, sql)?)?;
                 Names::new(&self.database, changed.views.clone()).check_view(name, options)?;
             }
-            ViewChange::Drop { name, .. } if views.remove(name).is_some() => {}
+            ViewChange::Drop { name, .. } if views.get(name).is_some() => _ = views.remove(name),
             ViewChange::Drop { name, .. } if self.database.saved_views()?.get(name).is_some() => {
                 return Err(read_only(format!("view {name:?} is a saved one, which SQL cannot drop")));
             }

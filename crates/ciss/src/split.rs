@@ -67,13 +67,15 @@ impl Database {
     pub fn split_table(&self, table: &str, rows: usize) -> Result<Vec<Split>> {
         let snapshot = self.snapshot(table)?;
         let Manifest { name, version, layout, segments, .. } = snapshot.table().manifest();
-        let (mut splits, mut room) = (Vec::<Split>::new(), 0);
+        let mut splits: Vec<Split> = Vec::new();
+        let mut room = 0;
         for run in snapshot.table().pieces()? {
-            match splits.last_mut().filter(|_| room > 0 && run.piece > 0) {
-                Some(split) => split.pieces.end += 1,
-                None => {
-                    let (version, segments) = (*version, vec![segments[run.segment].clone()]);
-                    let manifest = Manifest { version, segments, ..Manifest::new(name, layout.clone()) };
+            // A split lies within one segment, and piece 0 begins the next.
+            match splits.last_mut() {
+                Some(split) if room > 0 && run.piece > 0 => split.pieces.end += 1,
+                _ => {
+                    let segments = vec![segments[run.segment].clone()];
+                    let manifest = Manifest { version: *version, segments, ..Manifest::new(name, layout.clone()) };
                     splits.push(Split { manifest, pieces: run.piece..run.piece + 1 });
                     room = rows;
                 }
@@ -129,13 +131,16 @@ impl SplitRows {
         let table = self.snapshot.table();
         let last = self.last.replace(run.clone());
         if last.as_ref().is_none_or(|last| last.piece != run.piece) {
-            last.iter().try_for_each(|last| table.release(last))?;
+            if let Some(last) = &last {
+                table.release(last)?;
+            }
             table.prefetch([&run].into_iter().chain(self.runs.as_slice().iter().take(RUNS_AHEAD)), &self.columns)?;
         }
         let batch = Rows(table).batch(&run, &self.columns)?;
         let wanted = batch.project(&(0..self.schema.fields().len()).collect::<Vec<_>>())?;
         let Some(filter) = &self.filter else { return Ok(wanted) };
-        Ok(filter_record_batch(&wanted, &filter.matches(&conform(&batch, &ingest_schema(table.schema()))?)?)?)
+        let matches = filter.matches(&conform(&batch, &ingest_schema(table.schema()))?)?;
+        Ok(filter_record_batch(&wanted, &matches)?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The merges that a change makes without being asked.
 
-use ciss_block_store::{Manifest, Transaction, segments_to_merge};
+use ciss_block_store::{Manifest, Table, Transaction, segments_to_merge};
 
 use crate::history::Notes;
 use crate::recluster::OrderTrial;
@@ -18,35 +18,41 @@ impl Database {
         transaction: &Transaction,
         manifest: &mut Manifest,
         notes: &Notes,
-        bodies: bool,
+        merge_bodies: bool,
         control: &Control,
     ) -> Result<()> {
         let mut may_reorder = !notes.order_is_fixed;
         loop {
-            let segments = segments_to_merge(&manifest.segments, bodies);
+            let segments = segments_to_merge(&manifest.segments, merge_bodies);
             if segments.is_empty() {
                 return Ok(());
             }
             let table = live_rows(transaction, manifest)?;
             // Most merges are tiny, and only one that takes in the largest head is worth choosing an order for.
-            let heads = || manifest.segments.iter().enumerate().filter(|(_, segment)| segment.head);
-            let takes_largest =
-                heads().max_by_key(|(_, segment)| segment.rows).is_some_and(|(index, _)| segments.contains(&index));
-            if takes_largest
-                && std::mem::take(&mut may_reorder)
-                && let Some(trial) =
-                    OrderTrial::new(&table, &self.0.usage.read(&manifest.name).unwrap_or_default(), &[])?
-                && trial.queries() >= LEAST_QUERIES
-            {
-                let (best, present) = (trial.best(&manifest.layout.clustering), &mut manifest.layout.clustering);
-                if trial.cost(present) >= LEAST_GAIN * trial.cost(&best) {
-                    *present = best;
-                }
+            let heads = manifest.segments.iter().enumerate().filter(|(_, segment)| segment.head);
+            let largest_head = heads.max_by_key(|(_, segment)| segment.rows);
+            if may_reorder && largest_head.is_some_and(|(place, _)| segments.contains(&place)) {
+                may_reorder = false;
+                self.reorder_if_worthwhile(manifest, &table)?;
             }
             let others_stay = segments.len() < manifest.segments.len();
             let rewrite =
                 Rewrite { layout: &manifest.layout, others_stay, ..Rewrite::new(transaction, control, &table) };
             rewrite.merge(&mut manifest.segments, &segments)?;
         }
+    }
+
+    fn reorder_if_worthwhile(&self, manifest: &mut Manifest, table: &Table) -> Result<()> {
+        let patterns = self.0.usage.read(&manifest.name).unwrap_or_default();
+        if let Some(trial) = OrderTrial::new(table, &patterns, &[])?
+            && trial.queries() >= LEAST_QUERIES
+        {
+            let present = &mut manifest.layout.clustering;
+            let best = trial.best(present);
+            if trial.cost(present) >= LEAST_GAIN * trial.cost(&best) {
+                *present = best;
+            }
+        }
+        Ok(())
     }
 }

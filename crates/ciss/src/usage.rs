@@ -27,14 +27,51 @@ pub(crate) struct Pattern {
     pub queries: f64,
 }
 
+impl Pattern {
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().map(|(name, _)| name)
+    }
+
+    /// That of one scan, unless it uses no column that the table could be sorted by.
+    fn of(scan: &Scan) -> Option<Self> {
+        let request = scan.request();
+        let table = scan.table();
+        let layout = table.layout();
+        let tests = request.filter.conjuncts().iter().filter_map(|part| match part {
+            Predicate::Test(field, keys) => {
+                let range = scan.range(*field);
+                Some((request.fields[*field], keys.count_in(range) as f64 / range.span().max(1) as f64))
+            }
+            _ => None,
+        });
+        let keys = request.groups.iter().filter_map(|key| match key {
+            GroupKey::Coded { field, .. } => Some((request.fields[*field], GROUPING_SHARE)),
+            _ => None,
+        });
+        let texts = request.sought_texts.iter().map(|sought| {
+            (Field { join: None, column: sought.column }, sought.texts.len() as f64 / table.rows() as f64)
+        });
+        let mut columns = Vec::new();
+        for (field, share) in tests.chain(keys).chain(texts) {
+            let is_own = field.join.is_none() && field.column < layout.own_columns();
+            // The strata already sort the rows by their measure.
+            if is_own && layout.measures.first() != Some(&field.column) {
+                columns.push((layout.columns[field.column].name.clone(), share));
+            }
+        }
+        columns.sort_by(|a, b| a.0.cmp(&b.0));
+        columns.dedup_by(|a, b| a.0 == b.0);
+        (!columns.is_empty()).then_some(Self { columns, queries: 1.0 })
+    }
+}
+
 fn merge(patterns: &mut Vec<Pattern>, new: Pattern) {
-    let alike = |known: &&mut Pattern| {
-        known.columns.iter().map(|column| &column.0).eq(new.columns.iter().map(|column| &column.0))
-    };
-    if let Some(known) = patterns.iter_mut().find(alike) {
+    if let Some(known) = patterns.iter_mut().find(|known| known.names().eq(new.names())) {
         known.queries += new.queries;
         let weight = new.queries / known.queries;
-        known.columns.iter_mut().zip(new.columns).for_each(|(mean, more)| mean.1 += weight * (more.1 - mean.1));
+        for ((_, mean), (_, share)) in known.columns.iter_mut().zip(new.columns) {
+            *mean += weight * (share - *mean);
+        }
     } else if patterns.len() < 2 * MAX_PATTERNS {
         patterns.push(new);
     }
@@ -43,52 +80,38 @@ fn merge(patterns: &mut Vec<Pattern>, new: Pattern) {
 #[derive(Debug)]
 pub(crate) struct UsageLog {
     store: Store,
-    /// What is not saved yet, by table, and when the last save was.
-    pending: Mutex<(HashMap<String, Vec<Pattern>>, Instant)>,
+    pending: Mutex<Pending>,
+}
+
+/// What is not saved yet.
+#[derive(Debug)]
+struct Pending {
+    by_table: HashMap<String, Vec<Pattern>>,
+    since: Instant,
+}
+
+impl Pending {
+    fn new() -> Self {
+        Self { by_table: HashMap::new(), since: Instant::now() }
+    }
 }
 
 impl UsageLog {
     pub fn new(store: Store) -> Self {
-        Self { store, pending: Mutex::new((HashMap::new(), Instant::now())) }
+        Self { store, pending: Mutex::new(Pending::new()) }
     }
 
-    fn pending(&self) -> MutexGuard<'_, (HashMap<String, Vec<Pattern>>, Instant)> {
+    fn pending(&self) -> MutexGuard<'_, Pending> {
         self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Notes a scan that has to read blocks.
     pub fn record(&self, scan: &Scan) {
-        let (request, table) = (scan.request(), scan.table());
-        let tests = request.filter.conjuncts().iter().filter_map(|part| match part {
-            Predicate::Test(field, keys) => {
-                let range = scan.range(*field);
-                Some((*field, keys.count_in(range) as f64 / range.span().max(1) as f64))
-            }
-            _ => None,
-        });
-        let keys = request.groups.iter().filter_map(|key| {
-            if let GroupKey::Coded { field, .. } = key { Some((*field, GROUPING_SHARE)) } else { None }
-        });
-        let texts = request.sought_texts.iter().map(|sought| {
-            (Field { join: None, column: sought.column }, sought.texts.len() as f64 / table.rows() as f64)
-        });
-        let own = tests
-            .chain(keys)
-            .map(|(field, share)| (request.fields[field], share))
-            .chain(texts)
-            .filter(|(field, _)| field.join.is_none() && field.column < table.layout().own_columns());
-        // The strata already sort the rows by their measure.
-        let sortable = own.filter(|(field, _)| table.layout().measures.first() != Some(&field.column));
-        let mut columns: Vec<_> =
-            sortable.map(|(field, share)| (table.layout().columns[field.column].name.clone(), share)).collect();
-        columns.sort_by(|a, b| a.0.cmp(&b.0));
-        columns.dedup_by(|a, b| a.0 == b.0);
-        if columns.is_empty() {
-            return;
-        }
+        let Some(pattern) = Pattern::of(scan) else { return };
         let mut pending = self.pending();
-        merge(pending.0.entry(table.manifest().name.to_lowercase()).or_default(), Pattern { columns, queries: 1.0 });
-        if pending.1.elapsed() > SAVE_EVERY {
+        let patterns = pending.by_table.entry(scan.table().manifest().name.to_lowercase()).or_default();
+        merge(patterns, pattern);
+        if pending.since.elapsed() > SAVE_EVERY {
             drop(pending);
             self.save();
         }
@@ -97,12 +120,9 @@ impl UsageLog {
     /// All that is known of a table's use.
     pub fn read(&self, table: &str) -> Result<Vec<Pattern>> {
         let mut patterns = self.saved(table)?;
-        self.pending()
-            .0
-            .get(&table.to_lowercase())
-            .into_iter()
-            .flatten()
-            .for_each(|new| merge(&mut patterns, new.clone()));
+        for new in self.pending().by_table.get(&table.to_lowercase()).into_iter().flatten() {
+            merge(&mut patterns, new.clone());
+        }
         Ok(patterns)
     }
 
@@ -116,19 +136,23 @@ impl UsageLog {
     }
 
     pub fn forget(&self, table: &str) {
-        self.pending().0.remove(&table.to_lowercase());
+        self.pending().by_table.remove(&table.to_lowercase());
     }
 
     /// Adds what is pending to each table's file. A database that cannot be written to just goes without.
     fn save(&self) {
-        let (pending, _) = std::mem::replace(&mut *self.pending(), (HashMap::new(), Instant::now()));
-        for (table, new) in pending {
+        let pending = std::mem::replace(&mut *self.pending(), Pending::new());
+        for (table, noted) in pending.by_table {
             let Ok(mut patterns) = self.saved(&table) else { continue };
-            new.into_iter().for_each(|new| merge(&mut patterns, new));
+            for new in noted {
+                merge(&mut patterns, new);
+            }
             patterns.sort_by(|a, b| b.queries.total_cmp(&a.queries));
             patterns.truncate(MAX_PATTERNS);
             while patterns.iter().map(|pattern| pattern.queries).sum::<f64>() > MEMORY {
-                patterns.iter_mut().for_each(|pattern| pattern.queries /= 2.0);
+                for pattern in &mut patterns {
+                    pattern.queries /= 2.0;
+                }
             }
             let _ = self.store.note_usage(&table, &patterns);
         }

@@ -26,18 +26,15 @@ pub(crate) fn named_columns(
             items: Vec::new(),
         };
         let own: Vec<AnswerColumn> = columns.by_ref().take(about.items.max(1)).flatten().map(name).collect();
-        match own {
-            items if about.items > 0 && !items.is_empty() => {
-                named.push(AnswerColumn { items: items.clone(), ..name(list(&items)?) })
-            }
-            single => {
-                for mut column in single {
-                    let items =
-                        exact_items(&column.values)?.into_iter().map(|values| ResultColumn { values, bounds: None });
-                    column.items = items.map(name).collect();
-                    named.push(column);
-                }
-            }
+        if about.items > 0 && !own.is_empty() {
+            let whole = name(list(&own)?);
+            named.push(AnswerColumn { items: own, ..whole });
+            continue;
+        }
+        for mut column in own {
+            let items = exact_items(&column.values)?;
+            column.items = items.into_iter().map(|values| name(ResultColumn { values, bounds: None })).collect();
+            named.push(column);
         }
     }
     Ok(named)
@@ -64,7 +61,10 @@ fn exact_items(values: &ArrayRef) -> Result<Vec<ArrayRef>> {
     let Some(lists) = values.as_list_opt::<i32>() else { return Ok(Vec::new()) };
     let rows = || (0..values.len()).map(|row| values.is_valid(row).then_some(row));
     let mut lengths = rows().flatten().map(|row| lists.value_length(row));
-    let length = lengths.next().filter(|&first| lengths.all(|other| other == first)).unwrap_or(0);
+    let length = lengths.next().unwrap_or(0);
+    if lengths.any(|other| other != length) {
+        return Ok(Vec::new());
+    }
     let item = |place: i32| {
         let places: UInt32Array = rows().map(|row| Some((lists.value_offsets()[row?] + place) as u32)).collect();
         take(lists.values(), &places, None)

@@ -25,7 +25,9 @@ impl AnswerColumn {
 
     /// The cell in a row for showing, if it is an estimate with finite bounds.
     pub fn margin(&self, row: usize) -> Option<Margin> {
-        let estimate = self.estimate(row).filter(|_| self.bounds_at(row).is_some())?;
+        let estimate = self.estimate(row)?;
+        // An exact cell has no bounds, and so no margin.
+        self.bounds_at(row)?;
         let places = match *self.values.data_type() {
             DataType::Decimal128(_, scale) => Some(scale.into()),
             ref kind => kind.is_integer().then_some(0),

@@ -196,7 +196,8 @@ impl Answer {
     ///
     /// The schema has [`Self::metadata_json`] under [`METADATA_KEY`].
     pub fn to_arrow(&self) -> Result<RecordBatch> {
-        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut arrays = Vec::new();
         for column in &self.columns {
             let (low, high) =
                 column.bounds.as_ref().map_or((&column.values, &column.values), |bounds| (&bounds.low, &bounds.high));
@@ -220,34 +221,39 @@ impl Answer {
 
     /// What plain rows cannot say: that the query stopped early, rests on a model, or may lack groups.
     pub fn warnings(&self) -> Vec<String> {
-        let model = self.is_model_based().then(|| {
-            format!(
+        let mut warnings = Vec::new();
+        warnings.extend(self.early_stop_warning().map(String::from));
+        if self.is_model_based() {
+            warnings.push(format!(
                 "the interval is model-based ({}), and may miss far more often than its confidence says",
                 self.method
-            )
-        });
-        let early = match self.stop {
-            Some(Stop::TimeLimit | Stop::Cancelled) if model.is_some() => {
-                Some("the query stopped early, so the interval may be wider than asked for")
-            }
-            Some(Stop::TimeLimit) => Some("the time limit passed; the intervals hold, but may be wider than asked for"),
-            Some(Stop::Cancelled) => {
-                Some("the query was cancelled; the intervals hold, but may be wider than asked for")
-            }
-            _ => None,
-        };
-        let unlisted = self.unlisted_groups.as_ref().map(|columns| {
-            let bound = |column: &AnswerColumn| match column.cell(0) {
-                Cell::Estimated { low: Some(low), high: Some(high), .. } => {
-                    Some(format!("{} between {low} and {high}", column.name))
-                }
-                _ => None,
-            };
-            match &columns.iter().filter_map(bound).collect::<Vec<_>>()[..] {
-                [] => "groups may be missing".to_owned(),
-                bounds => format!("groups may be missing, each with {}", bounds.join(", ")),
-            }
-        });
-        early.map(str::to_owned).into_iter().chain(model).chain(unlisted).collect()
+            ));
+        }
+        warnings.extend(self.unlisted_groups.as_deref().map(unlisted_groups_warning));
+        warnings
+    }
+
+    fn early_stop_warning(&self) -> Option<&'static str> {
+        match self.stop? {
+            Stop::Tolerance | Stop::Exact => None,
+            _ if self.is_model_based() => Some("the query stopped early, so the interval may be wider than asked for"),
+            Stop::TimeLimit => Some("the time limit passed; the intervals hold, but may be wider than asked for"),
+            Stop::Cancelled => Some("the query was cancelled; the intervals hold, but may be wider than asked for"),
+        }
+    }
+}
+
+fn unlisted_groups_warning(columns: &[AnswerColumn]) -> String {
+    let bound = |column: &AnswerColumn| match column.cell(0) {
+        Cell::Estimated { low: Some(low), high: Some(high), .. } => {
+            Some(format!("{} between {low} and {high}", column.name))
+        }
+        _ => None,
+    };
+    let bounds: Vec<String> = columns.iter().filter_map(bound).collect();
+    if bounds.is_empty() {
+        "groups may be missing".to_owned()
+    } else {
+        format!("groups may be missing, each with {}", bounds.join(", "))
     }
 }

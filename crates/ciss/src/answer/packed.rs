@@ -68,8 +68,9 @@ impl Answer {
             elapsed: self.elapsed,
         })?;
         bytes.push(b'\n');
-        let mut columns = self.columns.iter().chain(self.unlisted_groups.iter().flatten());
-        columns.try_for_each(|column| write_column(column, &mut bytes))?;
+        for column in self.columns.iter().chain(self.unlisted_groups.iter().flatten()) {
+            write_column(column, &mut bytes)?;
+        }
         Ok(bytes)
     }
 

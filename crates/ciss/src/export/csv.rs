@@ -35,7 +35,8 @@ pub(super) fn write_records(
     if let Some(schema) = header {
         writer.write_record(schema.fields().iter().map(|field| defused(field.name().clone()))).map_err(unwrapped)?;
     }
-    let (options, mut text) = (FormatOptions::default(), String::new());
+    let options = FormatOptions::default();
+    let mut text = String::new();
     for batch in batches {
         let columns = batch
             .columns()

@@ -109,6 +109,7 @@ impl OutputFile {
             .prefix(".ciss-")
             .make_in(folder, |staged| create_like(staged, replaced.as_slice()))
             .map_err(|error| self.failure(error.kind()))?;
+        // The writers take plain batches, so the first error ends those and is kept here.
         let mut failure = None;
         let batches = batches.map_while(|batch| batch.map_err(|error| failure = Some(error)).ok());
         let mut out = BufWriter::with_capacity(1 << 20, file.as_file_mut());
@@ -120,7 +121,9 @@ impl OutputFile {
             #[cfg(not(feature = "workbooks"))]
             Format::Xlsx => Err(io::Error::other("this build of CISS lacks the feature `workbooks`")),
         };
-        failure.map_or(Ok(()), Err)?;
+        if let Some(error) = failure {
+            return Err(error);
+        }
         let warnings = written.map_err(|error| self.failure(error))?;
         let synced = out.into_inner().map_err(io::Error::from).and_then(|file| file.sync_all());
         synced.map_err(|error| self.failure(error))?;
@@ -141,15 +144,11 @@ fn write_parquet(
     let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
     let strict = CastOptions { safe: false, ..CastOptions::default() };
     for batch in batches {
-        let columns = batch
-            .columns()
-            .iter()
-            .zip(schema.fields())
-            .map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
-        let batch = columns
-            .collect::<Result<Vec<ArrayRef>, _>>()
-            .and_then(|columns| RecordBatch::try_new(schema.clone(), columns));
-        writer.write(&batch.map_err(io::Error::other)?)?;
+        let typed = batch.columns().iter().zip(schema.fields());
+        let converted = typed.map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
+        let columns = converted.collect::<Result<Vec<ArrayRef>, _>>().map_err(io::Error::other)?;
+        let batch = RecordBatch::try_new(schema.clone(), columns).map_err(io::Error::other)?;
+        writer.write(&batch)?;
     }
     writer.into_inner()?.flush()
 }

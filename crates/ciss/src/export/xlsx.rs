@@ -42,11 +42,13 @@ pub(super) fn write(
     let mut warnings = Vec::new();
     let mut plan = Vec::new();
     for (field, values) in schema.fields().iter().zip(rows.columns()) {
-        plan.push(cells_of(values).unwrap_or_else(|| {
-            let (name, what) = (field.name(), if values.data_type().is_numeric() { "digits" } else { "times" });
+        let cells = cells_of(values);
+        if cells.is_none() {
+            let name = field.name();
+            let what = if values.data_type().is_numeric() { "digits" } else { "times" };
             warnings.push(format!("column {name:?} was written as text, since a spreadsheet cannot hold its {what}"));
-            Cells::Text
-        }));
+        }
+        plan.push(cells.unwrap_or(Cells::Text));
     }
     let mut book = Workbook::new();
     if let Some(about) = schema.metadata().get(METADATA_KEY) {
@@ -114,10 +116,14 @@ fn exact_numbers(values: &ArrayRef, scale: i8) -> Option<Vec<Option<f64>>> {
         let mut places = i32::from(scale);
         let is_too_long = |units: i128| units.unsigned_abs() >= 10u128.pow(MAX_DIGITS);
         while is_too_long(units) && places > 0 && units % 10 == 0 {
-            (units, places) = (units / 10, places - 1);
+            units /= 10;
+            places -= 1;
+        }
+        if is_too_long(units) {
+            return None;
         }
         // Reading the digits gives the nearest float, which dividing by a large power of ten may not.
-        (!is_too_long(units)).then(|| format!("{units}e-{places}").parse().ok())?
+        format!("{units}e-{places}").parse().ok()
     })
 }
 

@@ -76,12 +76,10 @@ pub(crate) fn retire(
     }
     let mut batch = Batch { last: manifest.version, segments };
     let count = batch.segments.len();
+    let open =
+        |segments| transaction.open(Manifest::stamped(&manifest.name, manifest.version, &manifest.layout, segments));
     // Damage to the past must not hold up the present.
-    let opens = |earlier: &Batch| {
-        transaction
-            .open(Manifest::stamped(&manifest.name, manifest.version, &manifest.layout, earlier.segments.clone()))
-            .is_ok()
-    };
+    let opens = |earlier: &Batch| open(earlier.segments.clone()).is_ok();
     while let Some(earlier) = retired.pop_if(|earlier| {
         earlier.rows() <= BATCH_RATIO * batch.rows()
             && earlier.rows() + batch.rows() <= MOST_MERGED_ROWS
@@ -91,7 +89,7 @@ pub(crate) fn retire(
     }
     if batch.segments.len() > count {
         let all = manifest.segments.iter().chain(&batch.segments).cloned().collect();
-        let source = transaction.open(Manifest::stamped(&manifest.name, manifest.version, &manifest.layout, all))?;
+        let source = open(all)?;
         batch.segments = Rewrite::new(transaction, control, &source).merged(&batch.segments, None)?;
     }
     retired.push(batch);

@@ -45,12 +45,14 @@ impl Log {
 
     /// Fills in what releases before format 2 did not record, and returns how many commits there are.
     pub fn upgrade(&mut self) -> u64 {
-        let mut before = (0, Vec::new());
+        let mut rows_before = 0;
+        let mut totals_before = Vec::new();
         for commit in &mut self.commits {
             commit.condition = commit.action.strip_prefix("replace where ").map(String::from);
-            commit.totals_before = before.1;
-            commit.rows_before = if commit.action == super::REPLACE { commit.rows_removed } else { before.0 };
-            before = (commit.rows, commit.totals.clone());
+            commit.totals_before = totals_before;
+            commit.rows_before = if commit.action == super::REPLACE { commit.rows_removed } else { rows_before };
+            rows_before = commit.rows;
+            totals_before = commit.totals.clone();
         }
         self.commits.len() as u64
     }
@@ -76,21 +78,23 @@ impl Log {
 
     /// The commits whose rows are still in the table and that loaded a file with one of these fingerprints.
     pub fn loads_of(&self, fingerprints: &[&str], archive: Archive<'_>) -> Result<Vec<Commit>> {
+        if fingerprints.is_empty() {
+            return Ok(Vec::new());
+        }
         let starts: HashSet<&[u8]> = fingerprints.iter().map(|whole| start_of(whole).as_bytes()).collect();
         let is_wanted = |file: &CommitFile| starts.contains(start_of(&file.fingerprint).as_bytes());
         let mut is_known = self.commits.iter().flat_map(|commit| &commit.files).any(is_wanted);
-        for page in self.pages.iter().filter(|_| !starts.is_empty()) {
-            is_known |= archive.line(&page.attachment)?.split(|&byte| byte == b' ').any(|start| starts.contains(start));
+        for page in &self.pages {
+            let line = archive.line(&page.attachment)?;
+            is_known |= line.split(|&byte| byte == b' ').any(|start| starts.contains(start));
         }
         if !is_known {
             return Ok(Vec::new());
         }
         let commits = self.all(archive)?;
-        Ok(Lineage::new(&commits)
-            .loads_in_force()
-            .filter(|commit| commit.files.iter().any(is_wanted))
-            .cloned()
-            .collect())
+        let lineage = Lineage::new(&commits);
+        let loads = lineage.loads_in_force().filter(|commit| commit.files.iter().any(is_wanted));
+        Ok(loads.cloned().collect())
     }
 
     /// Whether every load, the first too, has been undone.

@@ -49,6 +49,12 @@ struct EarlierEras {
     bytes: u64,
 }
 
+/// What only earlier versions need.
+pub(crate) struct HistorySize {
+    pub rows: u64,
+    pub bytes: u64,
+}
+
 impl Notes {
     pub fn new(formats: Vec<ColumnFormat>, order_is_fixed: bool) -> Self {
         Self { formats, order_is_fixed, ..Self::default() }
@@ -140,11 +146,16 @@ impl Notes {
         Ok(self.log.mend(is_lost)? || has_lost_eras)
     }
 
-    /// The rows and bytes that only earlier versions need.
-    pub fn history_size(&self) -> (u64, u64) {
-        let earlier = self.earlier_eras.as_ref().map_or((0, 0), |eras| (eras.rows, eras.bytes));
-        let retired = self.retired.iter().flat_map(|batch| &batch.segments);
-        retired.fold(earlier, |(rows, bytes), segment| (rows + segment.rows, bytes + segment.bytes))
+    pub fn history_size(&self) -> HistorySize {
+        let mut size = match &self.earlier_eras {
+            Some(eras) => HistorySize { rows: eras.rows, bytes: eras.bytes },
+            None => HistorySize { rows: 0, bytes: 0 },
+        };
+        for segment in self.retired.iter().flat_map(|batch| &batch.segments) {
+            size.rows += segment.rows;
+            size.bytes += segment.bytes;
+        }
+        size
     }
 
     /// Notes that these versions have lost rows.
@@ -164,8 +175,9 @@ impl Notes {
 
     /// Why a version cannot be read, if it cannot.
     pub fn obstacle_to(&self, version: u64, manifest: &Manifest) -> Option<String> {
-        let (name, latest, upgraded) = (&manifest.name, manifest.version, self.upgraded);
-        if !(1..=latest).contains(&version) {
+        let Manifest { name, version: latest, .. } = manifest;
+        let upgraded = self.upgraded;
+        if !(1..=*latest).contains(&version) {
             Some(format!("table {name:?} has no version {version}; its latest is {latest}"))
         } else if version < upgraded {
             Some(format!(

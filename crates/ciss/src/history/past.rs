@@ -21,10 +21,16 @@ pub(crate) struct Past {
     store: Store,
     present_era: Era,
     earlier_eras: OnceLock<Vec<Era>>,
-    /// The time and version of each commit.
-    times: OnceLock<Vec<(i64, u64)>>,
+    times: OnceLock<Vec<CommitTime>>,
     /// By the era's first version, and the number of its batches that are left out.
     snapshots: Mutex<HashMap<(u64, usize), Arc<Snapshot>>>,
+}
+
+#[derive(Debug)]
+struct CommitTime {
+    version: u64,
+    /// Since 1970.
+    micros: i64,
 }
 
 fn get_or_read<T>(cell: &OnceLock<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -39,8 +45,15 @@ impl Past {
         let manifest = present.table().manifest();
         let notes = Notes::of(manifest)?;
         let present_era = notes.present_era(manifest);
-        let (earlier_eras, times, snapshots) = Default::default();
-        Ok(Self { present, notes, store, present_era, earlier_eras, times, snapshots })
+        Ok(Self {
+            present,
+            notes,
+            store,
+            present_era,
+            earlier_eras: OnceLock::new(),
+            times: OnceLock::new(),
+            snapshots: Mutex::default(),
+        })
     }
 
     fn name(&self) -> &str {
@@ -70,31 +83,29 @@ impl Past {
             Moment::Tag(name) => self.notes.tag(name, manifest).map_err(Error::sql)?.version,
             Moment::Time(micros) => self.version_in_force(*micros)?,
         };
-        self.notes.obstacle_to(version, manifest).map_or(Ok(version), |reason| Err(Error::sql(reason)))
+        match self.notes.obstacle_to(version, manifest) {
+            Some(reason) => Err(Error::sql(reason)),
+            None => Ok(version),
+        }
     }
 
     fn version_in_force(&self, micros: i64) -> Result<u64> {
         let times = get_or_read(&self.times, || {
-            Ok(self.notes.log.all(self.archive())?.iter().map(|commit| (commit.micros(), commit.version)).collect())
+            let commits = self.notes.log.all(self.archive())?;
+            Ok(commits.iter().map(|commit| CommitTime { version: commit.version, micros: commit.micros() }).collect())
         })?;
-        let made = times.partition_point(|&(time, _)| time <= micros);
+        let name = self.name();
         let shown = |micros| chrono::DateTime::from_timestamp_micros(micros).map_or(String::new(), |at| at.to_string());
-        let Some(&(_, version)) = times[..made].last() else {
-            let first = times.first().map_or(String::new(), |&(time, _)| shown(time));
-            let name = self.name();
-            return Err(Error::sql(format!(
-                "table {name:?} has no version at {}; its history begins at {first}",
-                shown(micros)
-            )));
+        let (made, later) = times.split_at(times.partition_point(|time| time.micros <= micros));
+        let Some(latest) = made.last() else {
+            let first = later.first().map_or(String::new(), |time| shown(time.micros));
+            let reason = format!("table {name:?} has no version at {}; its history begins at {first}", shown(micros));
+            return Err(Error::sql(reason));
         };
-        match times.get(made) {
-            Some(&(_, next)) if next != version + 1 => Err(Error::sql(format!(
-                "table {:?} has lost the record of its commits at {}",
-                self.name(),
-                shown(micros)
-            ))),
-            _ => Ok(version),
+        if later.first().is_some_and(|next| next.version != latest.version + 1) {
+            return Err(Error::sql(format!("table {name:?} has lost the record of its commits at {}", shown(micros))));
         }
+        Ok(latest.version)
     }
 
     fn era_of(&self, version: u64) -> Result<&Era> {

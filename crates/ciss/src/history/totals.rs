@@ -57,11 +57,11 @@ impl RunningTotal {
 pub(crate) fn totals_of(table: &Table) -> Result<Vec<MeasureTotal>> {
     let total = |(measure, &column): (usize, &usize)| {
         let totals = || table.strata().iter().map(|stratum| stratum.moments[measure].total);
-        let exact = totals().try_fold(0i128, |all, total| all.checked_add(total.exact()));
-        let (exact, float) = (
-            exact.filter(|_| table.column(column).is_ok_and(|summary| summary.keyed)),
-            totals().map(|total| total.float).sum::<f64>() + 0.0,
-        );
+        let sum = totals().try_fold(0i128, |all, total| all.checked_add(total.exact()));
+        let is_keyed = || table.column(column).is_ok_and(|summary| summary.keyed);
+        let exact = if sum.is_some() && is_keyed() { sum } else { None };
+        // Adding zero turns the -0 of an empty sum into 0.
+        let float = totals().map(|total| total.float).sum::<f64>() + 0.0;
         Ok(RunningTotal { exact, float }.of(&table.layout().columns[column]))
     };
     table.layout().measures.iter().enumerate().map(total).collect()

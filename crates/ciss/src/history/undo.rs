@@ -128,7 +128,9 @@ impl<'a> Undoing<'a> {
             return Err(self.refusal(asked.version, &obstacle));
         }
         let before = step.version - 1;
-        if let Some(reason) = self.notes.obstacle_to(before, &self.manifest).filter(|_| before > 0) {
+        if before > 0
+            && let Some(reason) = self.notes.obstacle_to(before, &self.manifest)
+        {
             return Err(self.refusal(asked.version, &reason));
         }
         if before > 0 && !self.era.has(before) {
@@ -157,8 +159,9 @@ impl<'a> Undoing<'a> {
         manifest.segments.extend(rewrite.revive(&revived, Some(manifest.version), draw)?);
         retire(&mut notes.retired, retired, &manifest, transaction, control)?;
         database.tidy(transaction, &mut manifest, &notes, true, control)?;
-        (change.rows_added, change.rows_removed) = (revived.rows(), removed.rows());
-        control.stage("committing", None)(0)?;
+        change.rows_added = revived.rows();
+        change.rows_removed = removed.rows();
+        control.checkpoint("committing")?;
         database.commit(transaction, manifest, notes, change)
     }
 }

@@ -73,7 +73,8 @@ impl Database {
         let mut transaction = self.begin(table, &options.control)?;
         transaction.spare_replaced_files_for(options.keep);
         let (mut manifest, mut notes) = self.state_in(&transaction, table)?;
-        let (name, (rows_before, bytes_before)) = (manifest.name.clone(), notes.history_size());
+        let name = manifest.name.clone();
+        let before = notes.history_size();
         let oldest =
             if options.keep.is_zero() { manifest.version } else { self.oldest_within(options.keep, &notes, table)? };
         let spared = Spared { oldest, tagged: notes.tags.iter().map(|tag| tag.version).collect() };
@@ -98,21 +99,28 @@ impl Database {
             notes.retired = present.retired;
         }
         if !eraser.erased.is_empty() {
-            eraser.erased.iter().for_each(|(&added, &removed)| notes.erase(added..=removed - 1));
+            for (&added, &removed) in &eraser.erased {
+                notes.erase(added..=removed - 1);
+            }
             notes.last_vacuum = Some(self.sign(options.message.as_deref()));
-            options.control.stage("committing", None)(0)?;
+            options.control.checkpoint("committing")?;
             notes.store(&transaction, manifest)?;
             self.forget_snapshot(table);
         }
-        let (history_rows, history_bytes) = notes.history_size();
-        let bytes_freed = bytes_before.saturating_sub(history_bytes);
-        Ok(Vacuum { table: name, rows_erased: rows_before - history_rows, bytes_freed, history_rows, history_bytes })
+        let after = notes.history_size();
+        Ok(Vacuum {
+            table: name,
+            rows_erased: before.rows - after.rows,
+            bytes_freed: before.bytes.saturating_sub(after.bytes),
+            history_rows: after.rows,
+            history_bytes: after.bytes,
+        })
     }
 
     /// The version that the table had so long ago, or 0 if it had none.
     fn oldest_within(&self, keep: Duration, notes: &Notes, table: &str) -> Result<u64> {
-        let then =
-            chrono::Utc::now().timestamp_micros().saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX));
+        let keep_micros = keep.as_micros().try_into().unwrap_or(i64::MAX);
+        let then = chrono::Utc::now().timestamp_micros().saturating_sub(keep_micros);
         let commits = notes.log.all(self.archive(table))?;
         Ok(commits.iter().take_while(|commit| commit.micros() <= then).last().map_or(0, |commit| commit.version))
     }
@@ -143,8 +151,12 @@ impl Eraser<'_> {
             return Ok(Some(era));
         }
         remove_from(&mut era, &Rewrite::new(self.transaction, self.control, &source), &unneeded)?;
+        self.erase_unused_words(&mut era)?;
+        Ok(Some(era))
+    }
 
-        // The text of erased rows is also in the dictionaries of other segments.
+    /// The text of erased rows is also in the dictionaries of other segments.
+    fn erase_unused_words(&self, era: &mut Era) -> Result<()> {
         let source = self.transaction.open(era.since(self.table, 0))?;
         let unused = UnusedWords::of(&source)?;
         let mut with_words = Selection::default();
@@ -153,23 +165,23 @@ impl Eraser<'_> {
                 with_words.touch(segment);
             }
         }
-        remove_from(
-            &mut era,
-            &Rewrite { unused, ..Rewrite::new(self.transaction, self.control, &source) },
-            &with_words,
-        )?;
-        Ok(Some(era))
+        let rewrite = Rewrite { unused, ..Rewrite::new(self.transaction, self.control, &source) };
+        remove_from(era, &rewrite, &with_words)
     }
 
     /// Gives up the batches that cannot be opened and that no spared version has rows of. Says whether there were any.
     fn drop_damaged_batches(&mut self, era: &mut Era) -> Result<bool> {
         let count = era.retired.len();
         for batch in std::mem::take(&mut era.retired) {
+            if self.spared.need(era.first, batch.last) {
+                era.retired.push(batch);
+                continue;
+            }
             let alone = Manifest::stamped(self.table, era.last, &era.layout, batch.segments.clone());
-            match (!self.spared.need(era.first, batch.last)).then(|| self.transaction.open(alone)) {
-                Some(Err(error)) if error.is_damage() => _ = self.erased.insert(era.first, batch.last),
-                Some(Err(error)) => return Err(error.into()),
-                _ => era.retired.push(batch),
+            match self.transaction.open(alone) {
+                Ok(_) => era.retired.push(batch),
+                Err(error) if error.is_damage() => _ = self.erased.insert(era.first, batch.last),
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(era.retired.len() < count)

@@ -27,7 +27,10 @@ impl Database {
         notes.log.all(archive)?;
         let mut eras = notes.earlier_eras(archive)?;
         eras.push(Era { segments: Vec::new(), ..notes.present_era(manifest) });
-        let mut step = control.stage("checking earlier versions", Some(notes.history_size().0));
-        eras.iter().try_for_each(|era| self.0.store.open_state(era.since(&manifest.name, 0))?.verify(&mut step))
+        let mut step = control.stage("checking earlier versions", Some(notes.history_size().rows));
+        for era in &eras {
+            self.0.store.open_state(era.since(&manifest.name, 0))?.verify(&mut step)?;
+        }
+        Ok(())
     }
 }

@@ -39,17 +39,16 @@ impl Database {
     pub fn versions(&self, table: &str, limit: Option<usize>, before: Option<u64>) -> Result<Versions> {
         let limit = limit.unwrap_or(usize::MAX);
         self.with_past(table, |past| {
-            let (manifest, notes) = (past.present.table().manifest(), &past.notes);
+            let manifest = past.present.table().manifest();
+            let notes = &past.notes;
             let commits = notes.log.before(before.unwrap_or(u64::MAX), limit.saturating_add(1), past.archive())?;
-            let version = |commit: Commit| Version {
-                tags: notes
-                    .tags
-                    .iter()
-                    .filter(|tag| tag.version == commit.version)
-                    .map(|tag| tag.name.clone())
-                    .collect(),
-                kept: notes.obstacle_to(commit.version, manifest).is_none(),
-                commit,
+            let version = |commit: Commit| {
+                let tags = notes.tags.iter().filter(|tag| tag.version == commit.version);
+                Version {
+                    tags: tags.map(|tag| tag.name.clone()).collect(),
+                    kept: notes.obstacle_to(commit.version, manifest).is_none(),
+                    commit,
+                }
             };
             Ok(Versions {
                 table: manifest.name.clone(),

@@ -42,8 +42,11 @@ pub(super) fn new_layout(columns: Vec<Column>, sample: &[RecordBatch], options: 
     }
     if layout.measures.len() > 1 {
         let sizes = layout.measures.iter().map(|&column| mean_size(sample, column)).collect::<Result<Vec<_>>>()?;
-        layout.strata.weights =
-            sizes.iter().map(|size| Some(sizes[0] / size).filter(|weight| weight.is_normal()).unwrap_or(1.0)).collect();
+        let weight = |size: &f64| {
+            let ratio = sizes[0] / size;
+            if ratio.is_normal() { ratio } else { 1.0 }
+        };
+        layout.strata.weights = sizes.iter().map(weight).collect();
     }
     layout.clustering.columns = match &options.cluster_by[..] {
         [] => pick_order(&layout, sample)?,
@@ -63,29 +66,31 @@ pub(super) fn check_unchanged(layout: &Layout, options: &LoadOptions) -> Result<
         asked.weights.clone_from(&layout.strata.weights);
         asked != layout.strata
     };
-    let (what, remedy) = match () {
-        () if differ(&options.measures, &layout.measures)? => ("other measures", "‹replace›"),
-        () if other_bounds => ("other bounds", "‹replace›"),
-        () if differ(&options.cluster_by, &layout.clustering.columns)? => ("another order", "‹compact(recluster)›"),
-        () if columns_named(layout, &options.indexes)?.iter().any(|column| !layout.indexes.contains(column)) => {
-            ("other indexes", "‹compact(index)›")
-        }
-        () => return Ok(()),
+    let refuse = |what: &str, remedy: &str| {
+        Err(Error::Conflict(format!("the table has {what}; leave the option out, or change it with {remedy}")))
     };
-    Err(Error::Conflict(format!("the table has {what}; leave the option out, or change it with {remedy}")))
+    if differ(&options.measures, &layout.measures)? {
+        return refuse("other measures", "‹replace›");
+    }
+    if other_bounds {
+        return refuse("other bounds", "‹replace›");
+    }
+    if differ(&options.cluster_by, &layout.clustering.columns)? {
+        return refuse("another order", "‹compact(recluster)›");
+    }
+    if columns_named(layout, &options.indexes)?.iter().any(|column| !layout.indexes.contains(column)) {
+        return refuse("other indexes", "‹compact(index)›");
+    }
+    Ok(())
 }
 
 fn mean_size(sample: &[RecordBatch], column: usize) -> Result<f64> {
-    let (mut total, mut rows) = (0.0, 0.0);
+    let mut total = 0.0;
+    let mut rows = 0.0;
     for batch in sample {
         let values = cast(batch.column(column), &DataType::Float64)?;
-        total += values
-            .as_primitive::<Float64Type>()
-            .iter()
-            .flatten()
-            .filter(|value| value.is_finite())
-            .map(f64::abs)
-            .sum::<f64>();
+        let finite = values.as_primitive::<Float64Type>().iter().flatten().filter(|value| value.is_finite());
+        total += finite.map(f64::abs).sum::<f64>();
         rows += values.len() as f64;
     }
     Ok(total / rows)
@@ -101,7 +106,8 @@ fn pick_order(layout: &Layout, sample: &[RecordBatch]) -> Result<Vec<usize>> {
         .chain(of_type(|kind| matches!(kind, ColumnType::Timestamp { .. })))
         .next();
     let room = if date.is_some() { COMBINATIONS_BEFORE_DATE } else { FEW_VALUES * COMBINATIONS_BEFORE_DATE };
-    let (mut order, mut combinations) = (Vec::new(), 1);
+    let mut order = Vec::new();
+    let mut combinations = 1;
     for column in of_type(|kind| *kind == ColumnType::Text).chain(of_type(|kind| *kind == ColumnType::Integer)) {
         if 2 * combinations > room {
             break;
@@ -136,8 +142,12 @@ fn count_values(sample: &[RecordBatch], column: usize) -> Result<usize> {
 pub(super) fn common_words(layout: &Layout, sample: &[RecordBatch]) -> Result<Vec<Vec<String>>> {
     const MOST_BYTES: usize = 16 << 10;
     let words_of = |(index, column): (usize, &Column)| {
-        let (mut words, mut bytes) = (BTreeSet::new(), 0);
-        for batch in sample.iter().filter(|_| column.kind == ColumnType::Text) {
+        if column.kind != ColumnType::Text {
+            return Ok(Vec::new());
+        }
+        let mut words = BTreeSet::new();
+        let mut bytes = 0;
+        for batch in sample {
             for word in cast(batch.column(index), &DataType::Utf8View)?.as_string_view().iter().flatten() {
                 if !words.contains(word) {
                     bytes += word.len();

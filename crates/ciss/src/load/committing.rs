@@ -25,6 +25,10 @@ impl Job<'_> {
         let previous = self.before().and_then(|(_, notes)| notes.log.latest()).cloned();
         manifest.version = self.before().map_or(1, |(before, _)| before.version + 1);
         let layout = manifest.layout.clone();
+        let rows_replaced = match &previous {
+            Some(commit) if self.replaced.is_some() => commit.rows,
+            _ => 0,
+        };
         let mut receipt = Receipt {
             table: manifest.name.clone(),
             rows: new.rows,
@@ -35,7 +39,7 @@ impl Job<'_> {
             seed: layout.seed,
             files: incoming.files,
             warnings: incoming.warnings,
-            rows_removed: previous.as_ref().filter(|_| self.replaced.is_some()).map_or(0, |commit| commit.rows),
+            rows_removed: rows_replaced,
             removed: Vec::new(),
             previous,
             commit: None,
@@ -54,7 +58,7 @@ impl Job<'_> {
         mut manifest: Manifest,
         mut notes: Notes,
         receipt: &mut Receipt,
-        bodies: bool,
+        merge_bodies: bool,
     ) -> Result<Option<Commit>> {
         let Some(mut transaction) = self.transaction else { return Ok(None) };
         let condition = self.options.mode.condition().map(String::from);
@@ -81,8 +85,8 @@ impl Job<'_> {
         let joined = self.kept.as_ref().map(|(table, _)| table);
         let mut race = Race::new(self.options, joined, &manifest, &notes, self.database.0.settings.writer_patience);
         let commit = loop {
-            self.database.tidy(&transaction, &mut manifest, &notes, bodies, &self.options.control)?;
-            if let Some(before) = joined.filter(|_| bodies) {
+            self.database.tidy(&transaction, &mut manifest, &notes, merge_bodies, &self.options.control)?;
+            if merge_bodies && let Some(before) = joined {
                 let table = live_rows(&transaction, &manifest)?;
                 let outgrown = table.outgrown_segments(before)?;
                 if !outgrown.is_empty() {
@@ -90,8 +94,9 @@ impl Job<'_> {
                         .merge(&mut manifest.segments, &outgrown)?;
                 }
             }
-            self.options.control.stage("committing", None)(0)?;
-            (manifest, notes) = match (self.database.commit(&transaction, manifest, notes, change.clone()), &mut race) {
+            self.options.control.checkpoint("committing")?;
+            let outcome = self.database.commit(&transaction, manifest, notes, change.clone());
+            (manifest, notes) = match (outcome, &mut race) {
                 (Err(Error::Busy(_)), Some(race)) => {
                     race.catch_up(&mut transaction, receipt, self.database.archive(self.name))?
                 }
@@ -109,9 +114,10 @@ fn point_out_empty_input(receipt: &mut Receipt) {
     if receipt.files.is_empty() && receipt.rows == 0 {
         paths.push("the input");
     }
-    receipt.warnings.extend(match &paths[..] {
-        [] => None,
-        [only] => Some(format!("{only} has no rows")),
-        [first, others @ ..] => Some(format!("{first} and {} more of the files have no rows", others.len())),
-    });
+    let warning = match &paths[..] {
+        [] => return,
+        [only] => format!("{only} has no rows"),
+        [first, others @ ..] => format!("{first} and {} more of the files have no rows", others.len()),
+    };
+    receipt.warnings.push(warning);
 }

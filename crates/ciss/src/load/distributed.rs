@@ -10,7 +10,7 @@ use ciss_ingest::{ColumnFormat, ControlTotal};
 use serde::{Deserialize, Serialize};
 
 use super::choices::common_words;
-use super::job::{Incoming, Job, Written};
+use super::job::{Design, Incoming, Job, Written};
 use super::{formats_of, in_slices};
 use crate::columns::reads_alike;
 use crate::history::totals_of;
@@ -71,7 +71,7 @@ impl LoadPlan {
         let Self { mode, measures, cluster_by, indexes, bounds, seed, expect_rows, expect_total, message, .. } =
             self.clone();
         // A task that chooses the layout puts the seed in it. To the commit, a seed means that it may not be overtaken.
-        let (seed, control) = ((dry_run || self.seed_was_given).then_some(seed), control.clone());
+        let seed = (dry_run || self.seed_was_given).then_some(seed);
         LoadOptions {
             mode,
             measures,
@@ -83,7 +83,7 @@ impl LoadPlan {
             expect_total,
             message,
             dry_run,
-            control,
+            control: control.clone(),
             ..LoadOptions::default()
         }
     }
@@ -94,10 +94,13 @@ impl LoadPlan {
 
     /// The one layout of all the parts that have rows.
     fn layout_of<'a>(&self, parts: &'a [LoadPart]) -> Result<Option<&'a Layout>> {
-        let (mut partitions, mut layouts) = (HashSet::new(), parts.iter().filter_map(|part| part.layout.as_ref()));
-        if let Some(part) = parts.iter().find(|part| !partitions.insert(part.partition)) {
-            return Err(self.conflict(&format!("partition {} was given twice", part.partition)));
+        let mut partitions = HashSet::new();
+        for part in parts {
+            if !partitions.insert(part.partition) {
+                return Err(self.conflict(&format!("partition {} was given twice", part.partition)));
+            }
         }
+        let mut layouts = parts.iter().filter_map(|part| part.layout.as_ref());
         let first = layouts.next();
         if parts.iter().any(|part| part.job != self.job) || layouts.any(|other| Some(other) != first) {
             return Err(self.conflict("the parts are not all from this load"));
@@ -112,9 +115,10 @@ impl Database {
         if options.dry_run {
             return Err(Error::Invalid("a distributed load has no dry run".into()));
         }
-        let (formats, trial) = (formats_of(schema)?, LoadOptions { dry_run: true, ..options.clone() });
+        let formats = formats_of(schema)?;
+        let trial = LoadOptions { dry_run: true, ..options.clone() };
         let job = Job::begin(self, table, &trial)?;
-        let (Manifest { layout, .. }, notes, _) =
+        let Design { manifest: Manifest { layout, .. }, notes, .. } =
             job.design(&mut Incoming::typed(formats.clone()), &mut std::iter::empty())?;
         job.condition(&layout)?;
         let joins = job.joined().is_some();
@@ -154,7 +158,8 @@ impl Database {
             return Ok(part);
         }
         // A task neither holds the lock nor commits, which is what a dry run is.
-        let (options, mut incoming) = (plan.options(true, control), Incoming::typed(plan.formats.clone()));
+        let options = plan.options(true, control);
+        let mut incoming = Incoming::typed(plan.formats.clone());
         let job = Job::begin(self, &plan.table, &options)?;
         let known = match &plan.joined {
             Some(layout) => Some(Agreement { layout: layout.clone(), words: Vec::new() }),
@@ -163,7 +168,8 @@ impl Database {
         let (agreed, sample) = match known {
             Some(agreed) => (agreed, Vec::new()),
             None => {
-                let (Manifest { layout, .. }, _, sample) = job.design(&mut incoming, &mut batches)?;
+                let Design { manifest: Manifest { layout, .. }, sample, .. } =
+                    job.design(&mut incoming, &mut batches)?;
                 let proposal = Agreement { words: common_words(&layout, &sample)?, layout };
                 (self.begin(&plan.table, control)?.agree(plan.job, proposal)?, sample)
             }
@@ -173,7 +179,8 @@ impl Database {
         let mut draw = Layout { seed: plan.seed, ..layout.clone() }.draw(plan.commit, partition);
         let mut batches = sample.into_iter().map(Ok).chain(batches);
         job.admit(&layout, &incoming, &mut batches, |batch| Ok(writer.push(batch, &mut draw)?))?;
-        (part.segments, part.layout) = (writer.finish()?, Some(layout));
+        part.segments = writer.finish()?;
+        part.layout = Some(layout);
         Ok(part)
     }
 
@@ -182,9 +189,10 @@ impl Database {
     /// Other loads may have been committed since the plan was made, unless it was given a seed.
     pub fn commit_parts(&self, plan: &LoadPlan, parts: &[LoadPart], control: &Control) -> Result<Receipt> {
         let placed = plan.layout_of(parts)?;
-        let (options, mut incoming) = (plan.options(false, control), Incoming::typed(plan.formats.clone()));
+        let options = plan.options(false, control);
+        let mut incoming = Incoming::typed(plan.formats.clone());
         let job = Job::begin(self, &plan.table, &options)?;
-        let (mut manifest, notes, _) = job.design(&mut incoming, &mut std::iter::empty())?;
+        let Design { mut manifest, notes, .. } = job.design(&mut incoming, &mut std::iter::empty())?;
         if plan.seed_was_given && notes.next_commit() != plan.commit {
             return Err(plan.conflict("it changed during a load with a fixed seed; load again, or leave the seed out"));
         }

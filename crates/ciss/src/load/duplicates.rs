@@ -5,17 +5,30 @@ use std::collections::HashMap;
 use ciss_ingest::FileReport;
 
 use crate::history::{Archive, Notes};
-use crate::{Error, Result};
+use crate::{Commit, Error, Result};
+
+/// Where a file's content has been met before.
+struct Sighting<'a> {
+    path: &'a str,
+    /// None if that was in this load.
+    commit: Option<&'a Commit>,
+}
 
 pub(super) fn refuse_duplicates(files: &[FileReport], notes: Option<&Notes>, archive: Archive<'_>) -> Result<()> {
     let fingerprints: Vec<&str> = files.iter().filter(|file| file.rows > 0).map(|file| &*file.fingerprint).collect();
-    let commits = notes.map_or(Ok(Vec::new()), |notes| notes.log.loads_of(&fingerprints, archive))?;
-    let earlier = commits
-        .iter()
-        .flat_map(|commit| commit.files.iter().map(move |file| (&file.fingerprint, (&file.path, Some(commit)))));
-    let mut seen: HashMap<_, _> = earlier.collect();
+    let commits = match notes {
+        Some(notes) => notes.log.loads_of(&fingerprints, archive)?,
+        None => Vec::new(),
+    };
+    let mut seen = HashMap::new();
+    for commit in &commits {
+        for file in &commit.files {
+            seen.insert(&file.fingerprint, Sighting { path: &file.path, commit: Some(commit) });
+        }
+    }
     for file in files.iter().filter(|file| file.rows > 0) {
-        if let Some((path, commit)) = seen.insert(&file.fingerprint, (&file.path, None)) {
+        let earlier = seen.insert(&file.fingerprint, Sighting { path: &file.path, commit: None });
+        if let Some(Sighting { path, commit }) = earlier {
             let when = commit.map_or("is in this load too".into(), |commit| {
                 format!("was loaded at {} (version {})", commit.time, commit.version)
             });

@@ -38,6 +38,14 @@ impl Incoming {
     }
 }
 
+/// The table's state before the new rows, with the layout that they will have.
+pub(super) struct Design {
+    pub manifest: Manifest,
+    pub notes: Notes,
+    /// The batches that were read to choose the layout, and are still to be loaded.
+    pub sample: Vec<RecordBatch>,
+}
+
 /// The new rows, once they are in files.
 pub(super) struct Written {
     pub segments: Vec<SegmentRef>,
@@ -64,21 +72,39 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn begin(database: &'a Database, name: &'a str, options: &'a LoadOptions) -> Result<Self> {
         Signature::check(options.message.as_deref())?;
-        let transaction = (!options.dry_run).then(|| database.begin(name, &options.control)).transpose()?;
+        let transaction = if options.dry_run { None } else { Some(database.begin(name, &options.control)?) };
         let mut job = Self { database, name, options, transaction, kept: None, replaced: None, replaces_damage: false };
         if options.mode == LoadMode::Replace {
-            job.transaction.iter_mut().try_for_each(Transaction::replace_all)?;
-            job.replaced = match job.stored_manifest() {
-                // Replacing is how a damaged table is mended.
-                Err(error) if error.is_damage() => {
-                    job.replaces_damage = true;
-                    None
-                }
-                stored => stored?.map(|manifest| Notes::of(&manifest).map(|notes| (manifest, notes))).transpose()?,
-            };
-            return job.unless_named_as_view();
+            job.find_replaced()?;
+        } else {
+            job.find_joined()?;
         }
-        match (&options.mode, job.stored_table()?) {
+        if job.before().is_none() && database.saved_views()?.get(name).is_some() {
+            return Err(Error::Conflict(format!("{name:?} is a view, so it cannot name a table")));
+        }
+        Ok(job)
+    }
+
+    fn find_replaced(&mut self) -> Result<()> {
+        if let Some(transaction) = &mut self.transaction {
+            transaction.replace_all()?;
+        }
+        match self.stored_manifest() {
+            Ok(Some(manifest)) => {
+                let notes = Notes::of(&manifest)?;
+                self.replaced = Some((manifest, notes));
+            }
+            Ok(None) => {}
+            // Replacing is how a damaged table is mended.
+            Err(error) if error.is_damage() => self.replaces_damage = true,
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    fn find_joined(&mut self) -> Result<()> {
+        let name = self.name;
+        match (&self.options.mode, self.stored_table()?) {
             (LoadMode::Create, Some(_)) => {
                 return Err(Error::Conflict(format!(
                     "table {name:?} exists; pass ‹append›, ‹replace› or ‹replace_where›"
@@ -88,23 +114,15 @@ impl<'a> Job<'a> {
             (_, None) => {}
             (mode, Some(table)) => {
                 let notes = Notes::of(table.manifest())?;
-                let appends = !matches!(mode, LoadMode::ReplaceWhere(_));
                 // The columns of a first load that has been undone bind no other.
-                if appends && table.rows() == 0 && notes.log.is_all_undone(database.archive(name))? {
-                    job.replaced = Some((table.manifest().clone(), notes));
+                if mode.appends() && table.rows() == 0 && notes.log.is_all_undone(self.database.archive(name))? {
+                    self.replaced = Some((table.manifest().clone(), notes));
                 } else {
-                    job.kept = Some((table, notes));
+                    self.kept = Some((table, notes));
                 }
             }
         }
-        job.unless_named_as_view()
-    }
-
-    fn unless_named_as_view(self) -> Result<Self> {
-        if self.before().is_none() && self.database.saved_views()?.get(self.name).is_some() {
-            return Err(Error::Conflict(format!("{:?} is a view, so it cannot name a table", self.name)));
-        }
-        Ok(self)
+        Ok(())
     }
 
     fn stored_manifest(&self) -> Result<Option<Manifest>, StoreError> {
@@ -146,8 +164,8 @@ impl<'a> Job<'a> {
 
     /// The history whose files must not be loaded again. Restating with the same file twice does no harm.
     pub fn notes_to_check(&self) -> Option<&Notes> {
-        let appends = matches!(self.options.mode, LoadMode::Append | LoadMode::CreateOrAppend);
-        self.kept.as_ref().filter(|_| appends).map(|(_, notes)| notes)
+        let (_, notes) = self.kept.as_ref()?;
+        self.options.mode.appends().then_some(notes)
     }
 
     /// The table that the rows join, if they join one.
@@ -161,15 +179,20 @@ impl<'a> Job<'a> {
     }
 
     pub fn run(self, mut incoming: Incoming, batches: Batches<'_>) -> Result<Receipt> {
-        let (manifest, notes, sample) = self.design(&mut incoming, batches)?;
+        let Design { manifest, notes, sample } = self.design(&mut incoming, batches)?;
         let layout = &manifest.layout;
-        let writer = self.transaction.as_ref().map(|transaction| transaction.writer(layout, self.beside(layout)));
-        let mut writer = writer.transpose()?.map(|writer| writer.expecting(incoming.rows));
+        let mut writer = match &self.transaction {
+            Some(transaction) => Some(transaction.writer(layout, self.beside(layout))?.expecting(incoming.rows)),
+            None => None,
+        };
         let mut draw = layout.draw(notes.next_commit(), self.stream());
         let mut added = RowTotals::new(layout);
         self.admit(layout, &incoming, &mut sample.into_iter().map(Ok).chain(batches), |batch| {
             added.add(layout, batch)?;
-            Ok(writer.iter_mut().try_for_each(|writer| writer.push(batch, &mut draw))?)
+            if let Some(writer) = &mut writer {
+                writer.push(batch, &mut draw)?;
+            }
+            Ok(())
         })?;
         let segments = writer.map(|writer| writer.finish()).transpose()?.unwrap_or_default();
         let written = Written { segments, rows: added.rows, totals: added.totals(layout), merge_bodies: true };
@@ -178,8 +201,9 @@ impl<'a> Job<'a> {
 
     /// The condition of a restatement, with its text.
     pub fn condition(&self, layout: &Layout) -> Result<Option<(RowFilter, &'a str)>> {
-        let LoadMode::ReplaceWhere(text) = &self.options.mode else { return Ok(None) };
-        Ok(Some((self.database.0.engine.row_filter(self.name, text, layout, &*self.database.0)?, text)))
+        let Some(text) = self.options.mode.condition() else { return Ok(None) };
+        let filter = self.database.0.engine.row_filter(self.name, text, layout, &*self.database.0)?;
+        Ok(Some((filter, text)))
     }
 
     /// Brings each batch into the layout's types, checks that it may be loaded, and hands it on.
@@ -190,8 +214,10 @@ impl<'a> Job<'a> {
         batches: Batches<'_>,
         mut accept: impl FnMut(&RecordBatch) -> Result<()>,
     ) -> Result<()> {
-        let (schema, condition) = (ingest_schema(&layout.schema()), self.condition(layout)?);
-        let (mut rows, mut step) = (0, self.options.control.stage("loading", incoming.rows));
+        let schema = ingest_schema(&layout.schema());
+        let condition = self.condition(layout)?;
+        let mut step = self.options.control.stage("loading", incoming.rows);
+        let mut rows = 0;
         for batch in batches {
             let batch = conform(&batch?, &schema)?;
             let place = |row: usize| place_of(&incoming.files, rows + row as u64);
@@ -222,29 +248,32 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// The table's state before the new rows, with the layout that they will have, and those read to choose it.
-    pub fn design(&self, incoming: &mut Incoming, batches: Batches<'_>) -> Result<(Manifest, Notes, Vec<RecordBatch>)> {
+    /// Widens the table that the rows join, or chooses a new one's layout from the first batches.
+    pub fn design(&self, incoming: &mut Incoming, batches: Batches<'_>) -> Result<Design> {
         if let Some((table, before)) = &self.kept {
-            let (mut manifest, mut notes) = (table.manifest().clone(), before.clone());
+            let mut manifest = table.manifest().clone();
+            let mut notes = before.clone();
             check_unchanged(&manifest.layout, self.options)?;
             incoming.warnings.extend(widen_table(&mut manifest.layout, &mut notes.formats, &incoming.formats)?);
             notes.note_alteration(&before.formats, manifest.version + 1);
-            return Ok((manifest, notes, Vec::new()));
+            return Ok(Design { manifest, notes, sample: Vec::new() });
         }
         let fields = incoming.formats.iter().map(|format| Field::new(&format.name, format.data_type.clone(), true));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         let mut sample = Vec::new();
         let mut rows = 0;
         let mut bytes = 0;
-        while let Some(batch) = (rows < SAMPLE_ROWS && bytes < SAMPLE_BYTES).then(|| batches.next()).flatten() {
+        while rows < SAMPLE_ROWS && bytes < SAMPLE_BYTES {
+            let Some(batch) = batches.next() else { break };
             let batch = conform(&batch?, &schema)?;
             rows += batch.num_rows();
             bytes += batch_bytes(&batch);
             sample.push(batch);
         }
-        let layout = new_layout(incoming.formats.iter().map(column_of).collect::<Result<_>>()?, &sample, self.options)?;
+        let columns = incoming.formats.iter().map(column_of).collect::<Result<_>>()?;
+        let layout = new_layout(columns, &sample, self.options)?;
         let notes = Notes::new(incoming.formats.clone(), !self.options.cluster_by.is_empty());
-        Ok((Manifest::new(self.name, layout), notes, sample))
+        Ok(Design { manifest: Manifest::new(self.name, layout), notes, sample })
     }
 }
 

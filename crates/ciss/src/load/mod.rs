@@ -54,17 +54,19 @@ impl Database {
         let paths: Vec<_> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
         let table = table_name(table, &paths)?;
         let job = Job::begin(self, &table, options)?;
-        options.control.stage("reading", None)(0)?;
+        options.control.checkpoint("reading")?;
         let input = Input::open_on(self.0.store.pool(), &paths, &job.read_options())?;
         let report = input.report();
         if !options.allow_duplicate {
             refuse_duplicates(&report.files, job.notes_to_check(), self.archive(&table))?;
         }
-        let (formats, files, warnings) = (report.columns.clone(), report.files.clone(), report.warnings.clone());
-        job.run(
-            Incoming { formats, rows: Some(report.rows), files, warnings },
-            &mut input.batches().map(|batch| Ok(batch?)),
-        )
+        let incoming = Incoming {
+            formats: report.columns.clone(),
+            rows: Some(report.rows),
+            files: report.files.clone(),
+            warnings: report.warnings.clone(),
+        };
+        job.run(incoming, &mut input.batches().map(|batch| Ok(batch?)))
     }
 }
 

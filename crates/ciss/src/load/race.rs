@@ -9,6 +9,10 @@ use super::{LoadOptions, Receipt};
 use crate::history::{Archive, Notes, Signature};
 use crate::{Error, Result};
 
+/// The longest wait before catching up. It doubles from the first to the last.
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LAST_PAUSE: Duration = Duration::from_secs(2);
+
 /// What is needed to put an append's rows on top of a later commit.
 pub(super) struct Race<'a> {
     options: &'a LoadOptions,
@@ -32,10 +36,19 @@ impl<'a> Race<'a> {
     ) -> Option<Self> {
         let before = joined.map_or(&[][..], |table| &table.manifest().segments);
         let added = manifest.segments.strip_prefix(before)?.to_vec();
-        // The winner may have drawn the same numbers from the same seed.
-        let appends = options.mode.appends() && options.seed.is_none();
-        let (layout, started, pause) = (manifest.layout.clone(), Instant::now(), Duration::from_millis(50));
-        appends.then_some(Self { options, layout, added, vacuum: notes.last_vacuum.clone(), started, patience, pause })
+        // With a given seed, the winner may have drawn the same numbers.
+        if !options.mode.appends() || options.seed.is_some() {
+            return None;
+        }
+        Some(Self {
+            options,
+            layout: manifest.layout.clone(),
+            added,
+            vacuum: notes.last_vacuum.clone(),
+            started: Instant::now(),
+            patience,
+            pause: FIRST_PAUSE,
+        })
     }
 
     /// The latest state of the table with the new rows in it, if they still fit.
@@ -51,7 +64,7 @@ impl<'a> Race<'a> {
         }
         // Losers who all came back at once would meet again.
         std::thread::sleep(self.pause.mul_f64(rand::random()));
-        self.pause = Duration::from_secs(2).min(2 * self.pause);
+        self.pause = LAST_PAUSE.min(2 * self.pause);
         transaction.catch_up()?;
         let mut manifest = transaction.manifest()?.filter(|latest| self.fits(&latest.layout)).ok_or_else(busy)?;
         let notes = Notes::of(&manifest)?;
@@ -64,7 +77,8 @@ impl<'a> Race<'a> {
         manifest.version += 1;
         let restamped = |segment: &SegmentRef| SegmentRef { added: manifest.version, ..segment.clone() };
         manifest.segments.extend(self.added.iter().map(restamped));
-        (receipt.previous, receipt.seed) = (notes.log.latest().cloned(), manifest.layout.seed);
+        receipt.previous = notes.log.latest().cloned();
+        receipt.seed = manifest.layout.seed;
         Ok((manifest, notes))
     }
 

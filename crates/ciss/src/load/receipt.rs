@@ -43,7 +43,9 @@ impl Receipt {
     #[must_use]
     pub fn spelled(mut self, speller: crate::Speller) -> Self {
         let reasons = self.files.iter_mut().flat_map(|file| &mut file.left_out).map(|gap| &mut gap.reason);
-        reasons.chain(&mut self.warnings).for_each(|text| *text = crate::spell_hints(text, speller));
+        for text in reasons.chain(&mut self.warnings) {
+            *text = crate::spell_hints(text, speller);
+        }
         self
     }
 }

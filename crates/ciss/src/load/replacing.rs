@@ -17,7 +17,8 @@ impl Job<'_> {
         let (Some(transaction), Some((manifest, notes))) = (&self.transaction, &self.replaced) else {
             return Ok(fresh);
         };
-        let (mut notes, archive) = (notes.clone(), self.database.archive(&manifest.name));
+        let mut notes = notes.clone();
+        let archive = self.database.archive(&manifest.name);
         let era = notes.present_era(manifest);
         if notes.mend(&era, archive)? {
             receipt.warnings.push("a damaged part of the table's history was given up".into());
@@ -25,7 +26,8 @@ impl Job<'_> {
         let (first, last) = (era.first, era.last);
         // What a tag names is kept in any state, since a backup may yet mend it.
         let is_tagged = notes.tags.iter().any(|tag| era.has(tag.version));
-        let ended = match if is_tagged { Ok(()) } else { self.check(&era, &manifest.name, transaction) } {
+        let checked = if is_tagged { Ok(()) } else { self.check(&era, &manifest.name, transaction) };
+        let ended = match checked {
             Ok(()) => Some(era),
             Err(Error::Store(error)) if error.is_damage() => {
                 receipt.warnings.push(format!("versions {first} to {last} were damaged, so they are not kept"));

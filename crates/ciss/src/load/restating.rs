@@ -43,18 +43,17 @@ impl Job<'_> {
             None => self.database.0.store.open_state(before.manifest().clone())?,
         };
         let (rows, removed) = self.find(stored, &manifest.layout, &filter, text)?;
-        (receipt.rows_removed, receipt.removed) = (removed.rows, removed.totals(&manifest.layout));
+        receipt.rows_removed = removed.rows;
+        receipt.removed = removed.totals(&manifest.layout);
         if removed.rows == 0 {
             receipt.warnings.push(format!("no row of the table meets the condition {text}, so none was replaced"));
             return Ok(());
         }
         let Some(transaction) = &self.transaction else { return Ok(()) };
-        let (control, source) = (&self.options.control, live_rows(transaction, manifest)?);
-        let retired = Rewrite::new(transaction, control, &source).remove(
-            &mut manifest.segments,
-            &rows,
-            Some(manifest.version),
-        )?;
+        let control = &self.options.control;
+        let source = live_rows(transaction, manifest)?;
+        let rewrite = Rewrite::new(transaction, control, &source);
+        let retired = rewrite.remove(&mut manifest.segments, &rows, Some(manifest.version))?;
         retire(&mut notes.retired, retired, manifest, transaction, control)
     }
 
@@ -72,7 +71,8 @@ impl Job<'_> {
             let Some(scan) = &scan else { return Ok(vec![piece.clone()]) };
             Ok(unskipped(table, piece, &scan.request.fields, &scan.request.filter, &mut Effort::default())?)
         };
-        let (schema, mut removed) = (ingest_schema(&layout.schema()), RowTotals::new(layout));
+        let schema = ingest_schema(&layout.schema());
+        let mut removed = RowTotals::new(layout);
         let rows = Selection::find(table, &self.options.control, candidates, |run| {
             table.read_ahead(run, &columns)?;
             table.prefetch([run].into_iter(), &columns)?;

@@ -19,7 +19,10 @@ impl RowTotals {
 
     pub fn add(&mut self, layout: &Layout, batch: &RecordBatch) -> Result<()> {
         self.rows += batch.num_rows() as u64;
-        self.totals.iter_mut().zip(&layout.measures).try_for_each(|(total, &column)| total.add(batch.column(column)))
+        for (total, &column) in self.totals.iter_mut().zip(&layout.measures) {
+            total.add(batch.column(column))?;
+        }
+        Ok(())
     }
 
     pub fn totals(&self, layout: &Layout) -> Vec<MeasureTotal> {

@@ -53,7 +53,8 @@ pub(super) fn widen_table(
         if !keeps_keys(&column.kind, &kind) && !format.is_untyped() {
             changes.push(format!("column {:?} was widened from {} to {kind}", column.name, column.kind));
         }
-        (column.kind, format.data_type) = (kind, wide);
+        column.kind = kind;
+        format.data_type = wide;
         format.learn(new);
     }
     Ok(changes)

@@ -67,9 +67,10 @@ impl Rounds {
 }
 
 fn reports(run: &Run) -> Result<Vec<StratumReport>> {
-    let Some(scan) = run.scans.first().filter(|_| run.model.is_some() || run.execution.has_leaves()) else {
+    let Some(scan) = run.scans.first() else { return Ok(Vec::new()) };
+    if run.model.is_none() && !run.execution.has_leaves() {
         return Ok(Vec::new());
-    };
+    }
     let mut reports: Vec<StratumReport> =
         StratumInfo::all_of(scan.table())?.into_iter().map(StratumReport::blank).collect();
     if let Some(model) = &run.model {
@@ -94,9 +95,10 @@ fn reports(run: &Run) -> Result<Vec<StratumReport>> {
 /// How many units of one of the first leaf's sums make one unit of value.
 fn units_of(node: &Node, sum: usize) -> Option<f64> {
     match node {
-        Node::Sums(sums) if sums.leaf == 0 => Some(
-            sums.aggregates.iter().filter_map(Aggregate::as_summed).find(|aggregate| aggregate.total == sum)?.units(),
-        ),
+        Node::Sums(sums) if sums.leaf == 0 => {
+            let mut summed = sums.aggregates.iter().filter_map(Aggregate::as_summed);
+            Some(summed.find(|aggregate| aggregate.total == sum)?.units())
+        }
         other => other.inputs().iter().find_map(|input| units_of(input, sum)),
     }
 }

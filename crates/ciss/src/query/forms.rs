@@ -59,15 +59,16 @@ impl Rounds {
     }
 
     fn plan_lines(&self) -> Vec<String> {
-        let (run, options) = (&self.run, self.options());
+        let run = &self.run;
+        let options = self.options();
         let mut lines = vec![match (run.may_sample(), options.tolerance) {
             (true, Some(tolerance)) => format!("Estimate within {tolerance}, at {} confidence", options.confidence),
             (true, None) => format!("Estimate by the time limit, at {} confidence", options.confidence),
             (false, _) => format!("Exact, since {}", self.reason_for_exact()),
         }];
         for scan in &run.scans {
-            let (table, request) = (scan.table(), scan.request());
-            let groups = match request.groups.len() {
+            let table = scan.table();
+            let groups = match scan.request().groups.len() {
                 0 => String::new(),
                 1 => ", grouped by 1 key".into(),
                 keys => format!(", grouped by {keys} keys"),

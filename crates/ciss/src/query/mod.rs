@@ -94,10 +94,13 @@ impl Rounds {
     }
 
     fn answer(&self, cells: Cells, stop: Option<Stop>) -> Result<Answer> {
-        let (options, abouts) = (self.options(), &self.run.query.statement.columns);
+        let options = self.options();
+        let abouts = &self.run.query.statement.columns;
         let mut unlisted_groups =
             cells.unlisted.map(|columns| named_columns(abouts, columns, options.tolerance)).transpose()?;
-        unlisted_groups.iter_mut().for_each(|columns| columns.retain(|column| column.estimable));
+        if let Some(columns) = &mut unlisted_groups {
+            columns.retain(|column| column.estimable);
+        }
         let version = |(name, version, seed)| TableVersion { name, version, seed };
         let effort = self.run.effort();
         let stored_rows: u64 = self.run.scanned_tables().map(|table| table.rows()).sum();
@@ -128,6 +131,6 @@ impl Iterator for Rounds {
     type Item = Result<Answer>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        (!self.over).then(|| self.advance(true))
+        if self.over { None } else { Some(self.advance(true)) }
     }
 }

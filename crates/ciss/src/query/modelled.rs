@@ -78,9 +78,11 @@ impl Modelled {
         let Some(aggregate) = bare_total(remainder).cloned() else { return Ok(None) };
         let Some((LeafScan { scan, stored, .. }, totals)) = leaves.pop_if(is_one_open_sum) else { return Ok(None) };
 
-        let (mut strata, mut bags) = (Vec::new(), Vec::new());
+        let mut strata = Vec::new();
+        let mut bags = Vec::new();
         for stratum in 0..scan.table().strata().len() {
-            let (mut runs, mut values) = (Vec::new(), Interval::ZERO);
+            let mut runs = Vec::new();
+            let mut values = Interval::ZERO;
             if stored.is_open(SUM, stratum) {
                 scan.table().layers(stratum, 0..LEVELS, &mut runs, &mut [])?;
                 values = scan.term_bounds(SUM, stratum);
@@ -124,7 +126,8 @@ impl Modelled {
             let Some(pick) = self.next.take() else { break };
             let block = self.read(&pick, database)?;
             self.sampler.record(pick, &block);
-            (self.next, self.blocks) = (self.sampler.pick(), self.blocks + 1);
+            self.next = self.sampler.pick();
+            self.blocks += 1;
         }
         Ok(match self.next {
             Some(_) => Progress::Narrowed,
@@ -160,11 +163,14 @@ impl Modelled {
             let values = self.aggregate.exact_values([Ok(Some([tally; 2]))].into_iter())?;
             return Ok(Cells { columns: vec![ResultColumn { values, bounds: None }], unlisted: None });
         }
-        let (kind, units) = (&self.aggregate.data_type, self.aggregate.units());
-        let (grid, found) = (Grid::of(kind), self.sampler.interval());
+        let kind = &self.aggregate.data_type;
+        let units = self.aggregate.units();
+        let grid = Grid::of(kind);
+        let found = self.sampler.interval();
         let estimate = if tally.count > 0 { found.estimate / units } else { f64::NAN };
-        let bounds = Some(Interval { low: found.low / units, high: found.high / units }).filter(|all| all.is_finite());
-        let figure = grid.figure(estimate, bounds.unwrap_or(Interval::ALL), options.tolerance.map(Into::into));
+        let interval = Interval { low: found.low / units, high: found.high / units };
+        let interval = if interval.is_finite() { interval } else { Interval::ALL };
+        let figure = grid.figure(estimate, interval, options.tolerance.map(Into::into));
         let array = |units: f64| grid.array([units].into_iter(), kind);
         let bounds = Bounds { estimated: vec![true], low: array(figure.bounds.low)?, high: array(figure.bounds.high)? };
         Ok(Cells {
@@ -202,12 +208,16 @@ fn bare_total(remainder: &Node) -> Option<&Summed> {
 
 /// The scan does not count signs. Where a stratum has both, this is the count that hits of one size would have.
 fn positive_hits(block: &Block, values: Interval) -> u64 {
-    let hits = block.hits as f64;
-    match () {
-        () if values.low >= 0.0 => block.hits,
-        () if values.high <= 0.0 => 0,
-        () => (hits * (1.0 + block.sum / (hits * block.sum_of_squares).sqrt()) / 2.0).round() as u64,
+    if values.low >= 0.0 {
+        return block.hits;
     }
+    if values.high <= 0.0 {
+        return 0;
+    }
+    let hits = block.hits as f64;
+    // From -1 if all are negative to 1 if all are positive.
+    let balance = block.sum / (hits * block.sum_of_squares).sqrt();
+    (hits * (1.0 + balance) / 2.0).round() as u64
 }
 
 impl fmt::Debug for Modelled {

@@ -37,6 +37,8 @@ impl Answerer for ExactParts<'_> {
     fn lister(&mut self, plan: LeafPlan) -> Result<Option<(Arc<Scan>, &mut Passes)>> {
         let scan = self.terms.bind(plan)?;
         self.terms.note_use(&scan);
-        Ok(Some((self.listing.insert(Arc::new(scan)).clone(), &mut self.passes)))
+        let scan = Arc::new(scan);
+        self.listing = Some(scan.clone());
+        Ok(Some((scan, &mut self.passes)))
     }
 }

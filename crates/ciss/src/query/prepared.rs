@@ -109,8 +109,10 @@ impl Session {
 
     fn describe(&self, parsed: Parsed, options: &PrepareOptions) -> Result<(Vec<Parameter>, Vec<ResultField>, Work)> {
         let limits = QueryOptions { bounded_only: options.bounded_only, ..QueryOptions::default() };
+        // Only to refuse a clause that cannot be read.
         limits.with_clauses(&parsed.clauses.filled(&parsed.slots, &[])?)?;
-        let (engine, names) = (&self.database.0.engine, self.names());
+        let engine = &self.database.0.engine;
+        let names = self.names();
         let declared = |place: usize| options.types.get(place).cloned().flatten();
         names.resolve(parsed.clone(), &limits, |resolved| {
             let is_small = resolved.is_small();
@@ -195,7 +197,8 @@ impl Prepared {
 
 impl Template {
     fn bind(&self, session: &Session, values: Vec<Value>, options: &QueryOptions) -> Result<Query> {
-        let (engine, names) = (&session.database.0.engine, session.names());
+        let engine = &session.database.0.engine;
+        let names = session.names();
         let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let same = last().clone().filter(|last| last.values == values);
         if let Some(same) = same

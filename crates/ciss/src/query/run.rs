@@ -47,7 +47,9 @@ impl Run {
         let sampling = allows_estimates && remainder.is_ok();
         let mut leaves = leaves.into_iter().map(|leaf| terms.scan(leaf, sampling)).collect::<Result<Vec<_>>>()?;
         let mut scans: Vec<Arc<Scan>> = leaves.iter().map(|(leaf, _)| leaf.scan.clone()).collect();
-        scans.extend(exact_parts.listing.take().filter(|_| remainder.is_ok() && scans.is_empty()));
+        if remainder.is_ok() && scans.is_empty() {
+            scans.extend(exact_parts.listing.take());
+        }
         let model = match (&remainder, terms.options.method) {
             (Ok(remainder), Method::Model(kind)) if sampling => {
                 Modelled::take_over(&mut leaves, remainder, kind, &terms.options)?
@@ -64,9 +66,9 @@ impl Run {
             }
             leaves => leaves?,
         };
-        let execution = match remainder.as_ref().ok().filter(|_| sampling) {
-            Some(remainder) => Execution::sampled(leaves, remainder, terms.accuracy(), terms.allowance())?,
-            None => Execution::exact(leaves, terms.allowance()),
+        let execution = match &remainder {
+            Ok(remainder) if sampling => Execution::sampled(leaves, remainder, terms.accuracy(), terms.allowance())?,
+            _ => Execution::exact(leaves, terms.allowance()),
         };
         let other_effort = exact_parts.effort();
         let is_sampled = sampling && remainder.is_ok();

@@ -76,7 +76,8 @@ impl Session {
                 let texts = self.texts(sql, &parameters.by_name(), options);
                 texts.map_err(|error| SqlError::Invalid(failure.insert(error).to_string()))
             };
-            let parsed = match engine.read(sql, Some(&mut lister)).map_err(|error| failure.unwrap_or(error.into()))? {
+            let request = engine.read(sql, Some(&mut lister));
+            let parsed = match request.map_err(|error| failure.unwrap_or(error.into()))? {
                 Request::Query(parsed) => *parsed,
                 Request::View(change) => {
                     self.change(&change, options)?;
@@ -85,7 +86,8 @@ impl Session {
             };
             let values = parsed.slots.values(parameters)?;
             let options = options.with_clauses(&parsed.clauses.filled(&parsed.slots, &values)?)?;
-            let (form, names) = (parsed.form, self.names());
+            let form = parsed.form;
+            let names = self.names();
             let query = names.resolve(parsed, &options, |resolved| engine.bind(resolved, values, None, &names))?;
             guarded(query.statement.length, || Rounds::in_form(&self.database, form, query, options, started))
         })

@@ -19,11 +19,8 @@ pub(super) struct Terms {
 
 impl Terms {
     pub fn allowance(&self) -> Allowance {
-        Allowance(if self.options.bounded_only {
-            BOUNDED_BYTES
-        } else {
-            self.database.0.settings.memory.max(BOUNDED_BYTES)
-        })
+        let memory = self.database.0.settings.memory;
+        Allowance(if self.options.bounded_only { BOUNDED_BYTES } else { memory.max(BOUNDED_BYTES) })
     }
 
     pub fn accuracy(&self) -> Accuracy {

@@ -53,6 +53,7 @@ impl Destination {
             Fate::Revived(Some(version), draw) => (only(version), only(Stamp::NEVER), Some(draw)),
             Fate::Revived(None, draw) => (range_of(Stamp::Added)?, only(Stamp::NEVER), Some(draw)),
         };
+        // A stamp that all the rows share needs no column. That of `Removed` can only follow that of `Added`.
         let stored = if removed.span() > 1 { 2 } else { usize::from(added.span() > 1) };
         let layout = rewrite.layout.with_stamps(&Stamp::ALL[..stored]);
         let own = source.layout().own_columns();

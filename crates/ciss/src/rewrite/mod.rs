@@ -91,18 +91,17 @@ impl<'a> Rewrite<'a> {
             destination.writer.end_of_body(bodies[done..].iter().take(2).any(has_keeper), redraws)?;
         }
         destination.writer.end_of_bodies(redraws)?;
-        heads.iter().try_for_each(|&head| copy(&mut destination, head))?;
+        for &head in &heads {
+            copy(&mut destination, head)?;
+        }
         destination.finish()
     }
 
     /// The places in the source of those that have rows.
     fn bodies_and_heads(&self, segments: &[SegmentRef]) -> Result<(Vec<usize>, Vec<usize>)> {
         let places = |head: bool| -> Result<Vec<usize>> {
-            segments
-                .iter()
-                .filter(|segment| segment.rows > 0 && segment.head == head)
-                .map(|at| self.place_of(at))
-                .collect()
+            let chosen = segments.iter().filter(|segment| segment.rows > 0 && segment.head == head);
+            chosen.map(|segment| self.place_of(segment)).collect()
         };
         Ok((places(false)?, places(true)?))
     }

@@ -23,8 +23,10 @@ impl<'a> PieceReader<'a> {
     pub fn new(table: &'a Table, width: usize) -> Result<Self> {
         let words_of = |column| {
             let summary = table.column(column)?;
-            let dictionary = summary.dictionary.as_ref().filter(|_| summary.keyed);
-            Ok(dictionary.map(|text| cast(text.values(), &DataType::Utf8)).transpose()?)
+            match &summary.dictionary {
+                Some(dictionary) if summary.keyed => Ok(Some(cast(dictionary.values(), &DataType::Utf8)?)),
+                _ => Ok(None),
+            }
         };
         Ok(Self { table, columns: (0..width).collect(), words: (0..width).map(words_of).collect::<Result<_>>()? })
     }
@@ -40,7 +42,8 @@ impl<'a> PieceReader<'a> {
 
     fn array(&self, run: &Run, column: usize) -> Result<ArrayRef> {
         let Some(words) = &self.words[column] else { return Ok(Rows(self.table).array(run, column)?) };
-        let (keys, known) = (Rows(self.table).keys(run, column)?, 0..words.len() as i64);
+        let keys = Rows(self.table).keys(run, column)?;
+        let known = 0..words.len() as i64;
         let present = NullBuffer::new(BooleanBuffer::collect_bool(keys.len(), |row| known.contains(&keys[row])));
         let nulls = Some(present).filter(|present| present.null_count() > 0);
         let codes = Int32Array::new(keys.iter().map(|&key| key as i32).collect(), nulls);

@@ -25,7 +25,9 @@ impl Rewrite<'_> {
         let keepers = self.keepers_without(segments, rows)?;
 
         for (done, &place) in places.iter().enumerate() {
-            if let Some(retired) = retired.as_mut().filter(|_| done == bodies.len()) {
+            if done == bodies.len()
+                && let Some(retired) = &mut retired
+            {
                 retired.writer.end_of_bodies(false)?;
             }
             let old = &self.source.manifest().segments[place];
@@ -34,7 +36,9 @@ impl Rewrite<'_> {
             let at = segments.iter().take_while(|segment| segment.file != old.file).count();
             segments.retain(|segment| segment.file != old.file);
             segments.splice(at..at, staying.into_iter().map(|new| SegmentRef { keeper: old.keeper.clone(), ..new }));
-            if let Some(retired) = retired.as_mut().filter(|_| !old.head) {
+            if !old.head
+                && let Some(retired) = &mut retired
+            {
                 retired.writer.end_of_body(false, false)?;
             }
         }
@@ -85,9 +89,11 @@ impl Rewrite<'_> {
             if leaving.is_empty() && !rows.touches(keeper) {
                 continue;
             }
-            let successor = match family.map(|body| rows.rows_in(body)).sum::<u64>() < keeper.totalled_rows {
-                true => self.transaction.keeper_without(self.source, self.place_of(keeper)?, &leaving, &self.unused)?,
-                false => None,
+            let rows_leaving: u64 = family.map(|body| rows.rows_in(body)).sum();
+            let successor = if rows_leaving < keeper.totalled_rows {
+                self.transaction.keeper_without(self.source, self.place_of(keeper)?, &leaving, &self.unused)?
+            } else {
+                None
             };
             keepers.push((keeper.file.clone(), successor));
         }
@@ -98,7 +104,9 @@ impl Rewrite<'_> {
         segments.retain(|segment| segment.file != old);
         let is_body = |segment: &SegmentRef| segment.keeper.as_deref() == Some(old);
         if let Some(new) = new {
-            segments.iter_mut().filter(|body| is_body(body)).for_each(|body| body.keeper = Some(new.file.clone()));
+            for body in segments.iter_mut().filter(|body| is_body(body)) {
+                body.keeper = Some(new.file.clone());
+            }
             segments.push(new);
             return Ok(());
         }

@@ -55,8 +55,10 @@ impl Selection {
             });
         }
         let columns = Stamp::ALL.map(|stamp| table.layout().column_of(stamp));
-        let candidates =
-            |piece: &Run| Ok(Vec::from_iter((verdicts[piece.segment] != Some(false)).then(|| piece.clone())));
+        let candidates = |piece: &Run| match verdicts[piece.segment] {
+            Some(false) => Ok(Vec::new()),
+            _ => Ok(vec![piece.clone()]),
+        };
         Self::find(table, control, candidates, |run| {
             if verdicts[run.segment] == Some(true) {
                 return Ok(BooleanBuffer::new_set(run.rows.len()));

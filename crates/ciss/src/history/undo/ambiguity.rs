@@ -33,9 +33,10 @@ impl<'a> Undoing<'a> {
         } else if swap.revived.rows() < step.rows_removed {
             Some("‹vacuum()› has erased rows that it removed".to_owned())
         } else {
-            let obstacle = self
-                .reloaded_file(step, &later)
-                .map_or_else(|| self.restated_rows(&swap, &later), |found| Ok(Some(found)))?;
+            let obstacle = match self.reloaded_file(step, &later) {
+                None => self.restated_rows(&swap, &later)?,
+                found => found,
+            };
             obstacle.map(|obstacle| obstacle + &remedy)
         };
         Ok(obstacle.map_or(Ok(swap), Err))
@@ -78,7 +79,8 @@ impl<'a> Undoing<'a> {
         if swap.revived.rows() == 0 {
             return Ok(None);
         }
-        let (shared, layout) = (&self.database.0, &self.manifest.layout);
+        let shared = &self.database.0;
+        let layout = &self.manifest.layout;
         let schema = ingest_schema(&layout.schema());
         for load in later.iter().filter_map(|change| self.load_behind(change)) {
             let Some(condition) = &load.condition else { continue };

@@ -65,7 +65,7 @@ impl Undoing<'_> {
         change.rows_added = rows.rows();
         change.rows_removed = before.segments.iter().map(|segment| segment.rows).sum();
         notes.begin_era(Some(ended), next, transaction, database.archive(&before.name))?;
-        control.stage("committing", None)(0)?;
+        control.checkpoint("committing")?;
         database.commit(transaction, manifest, notes, change)
     }
 }
