@@ -95,16 +95,16 @@ pub fn run(itself: WorkerCommand, arguments: impl IntoIterator<Item = impl Into<
     match outcome.and(out.flush().map_err(Failure::from)) {
         Ok(()) => 0,
         // The reader, such as `head`, has all that it wants.
-        Err(failure)
-            if failure.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            0
-        }
+        Err(failure) if is_broken_pipe(&failure) => 0,
         Err(failure) => {
             terminal::complain("error", &failure);
             1
         }
     }
+}
+
+fn is_broken_pipe(failure: &Failure) -> bool {
+    failure.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 impl Command {

@@ -19,6 +19,13 @@ pub fn complain(kind: &str, message: &dyn Display) {
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message));
 }
 
+/// Writes a line for each warning.
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        complain("warning", warning);
+    }
+}
+
 /// A new token that the next Ctrl-C cancels. A second Ctrl-C ends the process.
 pub fn on_interrupt() -> CancelToken {
     static CURRENT: OnceLock<Arc<Mutex<CancelToken>>> = OnceLock::new();

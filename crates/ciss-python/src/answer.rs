@@ -111,13 +111,12 @@ impl Answer {
 
     /// The first rows' cells as people read them.
     fn cells(&self, most_rows: usize) -> Vec<Vec<String>> {
-        let row = |row| self.0.columns.iter().map(|column| show::cell(column, row, true)).collect();
-        (0..self.0.row_count().min(most_rows)).map(row).collect()
+        show::cells(&self.0, true, most_rows)
     }
 
     /// The same in aligned columns.
     fn text(&self, most_rows: usize) -> String {
-        show::excerpt(&self.0, true, most_rows, usize::MAX).0
+        show::excerpt(&self.0, true, most_rows, usize::MAX).table
     }
 
     fn footer(&self) -> String {

@@ -20,7 +20,8 @@ pub fn plan_load(database: &Database, table: &str, like: &Bound<'_, PyAny>, load
 /// Writes one partition's rows.
 #[pyfunction]
 pub fn write_part(database: &Database, plan: &str, partition: u64, source: &Bound<'_, PyAny>) -> PyResult<String> {
-    let (plan, rows): (LoadPlan, _) = (from_json(plan)?, streams::import(source)?);
+    let plan: LoadPlan = from_json(plan)?;
+    let rows = streams::import(source)?;
     to_json(&interruptible(source.py(), || database.0.write_part(&plan, partition, rows, &control()))?)
 }
 

@@ -26,9 +26,9 @@ pub fn as_keyword(hint: Hint<'_>) -> String {
         }
         Hint::Option { name, value: None } => format!("`{name}`"),
         Hint::Option { name: "header_line", value: Some(line) } => format!("header_line={line}"),
-        Hint::Option { name, value: Some(value) } => match value.rsplit_once('=').filter(|_| name == "type") {
-            Some((column, kind)) => format!("type={{{}: {}}}", quoted(column), quoted(kind)),
-            None => format!("{name}={}", quoted(value)),
+        Hint::Option { name, value: Some(value) } => match value.rsplit_once('=') {
+            Some((column, kind)) if name == "type" => format!("type={{{}: {}}}", quoted(column), quoted(kind)),
+            _ => format!("{name}={}", quoted(value)),
         },
         Hint::Call { name, option: None } => format!("db.{name}()"),
         Hint::Call { name, option: Some(option) } => format!("db.{name}({option}=…)"),

@@ -27,7 +27,7 @@ fn handler_raised() -> bool {
     }
     let raised = Python::try_attach(|py| py.check_signals()).and_then(Result::err);
     let stop = raised.is_some();
-    NEXT_ASK.set((!stop).then(|| Instant::now() + ASK_EVERY));
+    NEXT_ASK.set(if stop { None } else { Some(Instant::now() + ASK_EVERY) });
     RAISED.set(raised);
     stop
 }
@@ -48,5 +48,8 @@ pub fn interruptible<T: Send>(py: Python<'_>, work: impl FnOnce() -> ciss::Resul
     let outer = NEXT_ASK.replace(Some(Instant::now() + ASK_EVERY));
     let outcome = py.detach(work);
     NEXT_ASK.set(outer);
-    RAISED.take().map_or_else(|| outcome.map_err(exception), Err)
+    match RAISED.take() {
+        Some(raised) => Err(raised),
+        None => outcome.map_err(exception),
+    }
 }

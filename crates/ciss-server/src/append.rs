@@ -148,7 +148,7 @@ pub(crate) async fn append(
     if !service.config.allow_writes {
         return Err(Refusal::new(Code::Forbidden, "the server is read-only; start it with --allow-writes"));
     }
-    let Query(upload) = upload.map_err(|rejection| Refusal::new(Code::BadRequest, rejection.body_text()))?;
+    let Query(upload) = upload?;
     let body = BoundedBody::new(body, service.config.limits.upload_bytes, service.config.limits.stall)?;
     let table = tables::find(service.database.clone(), table).await?.name;
     let busy = |_| Refusal::new(Code::Busy, format!("{MAX_UPLOADS} uploads are in progress; try again shortly"));

@@ -31,7 +31,8 @@ pub struct Config {
 impl Config {
     /// The location, unless clients may be on other machines.
     pub(crate) fn location_for_clients(&self) -> Option<String> {
-        self.location.clone().filter(|_| self.listen.ip().is_loopback() && self.hosts.is_empty())
+        let is_local = self.listen.ip().is_loopback() && self.hosts.is_empty();
+        if is_local { self.location.clone() } else { None }
     }
 }
 

@@ -41,7 +41,10 @@ pub(crate) fn check(config: &Config, request: &Request) -> Result<(), Refusal> {
 
 /// Another site can point its own name at this machine, so only known names pass. An address cannot be rebound.
 fn is_own_host(config: &Config, host: &str) -> bool {
-    let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
+    if host.contains('@') {
+        return false;
+    }
+    let Ok(authority) = host.parse::<Authority>() else { return false };
     let name = authority.host();
     let is_own_address = |address: IpAddr| address.is_loopback() || !config.listen.ip().is_loopback();
     name.trim_matches(['[', ']']).parse().is_ok_and(is_own_address)

@@ -39,7 +39,8 @@ pub(crate) enum Attempt<T> {
 
 impl Lanes {
     pub fn new(threads: usize, most_in_flight: usize) -> Self {
-        let (threads, most_in_flight) = (threads.max(1), most_in_flight.min(Semaphore::MAX_PERMITS));
+        let threads = threads.max(1);
+        let most_in_flight = most_in_flight.min(Semaphore::MAX_PERMITS);
         let places = |count| Arc::new(Semaphore::new(count));
         Self {
             most_in_flight,
@@ -67,12 +68,16 @@ impl Lanes {
         mut deadline: Instant,
         attempt: impl Fn(CancelToken) -> Attempt<T> + Clone + Send + 'static,
     ) -> Result<Option<T>, Refusal> {
-        let (mut lane, mut best) = (0, None);
+        let mut lane = 0;
+        let mut best = None;
+        let mut best_progress = 0;
         while Instant::now() < deadline {
             let Ok(Ok(place)) = timeout_at(deadline, self.lanes[lane].clone().acquire_owned()).await else { break };
-            let (place, cancel) = (Arc::new(Mutex::new(place)), CancelToken::default());
+            let place = Arc::new(Mutex::new(place));
+            let cancel = CancelToken::default();
             let stop = cancel.cancel_on_drop();
-            let (attempt, held) = (attempt.clone(), place.clone());
+            let attempt = attempt.clone();
+            let held = place.clone();
             let mut running = spawn_blocking(move || {
                 // The place stays taken for as long as the thread works, even if the client has left.
                 let _held = held;
@@ -98,11 +103,14 @@ impl Lanes {
                 Attempt::Finished(result) => return Ok(Some(result)),
                 Attempt::Stopped { result, progress, give_up_at } => {
                     deadline = deadline.min(give_up_at);
-                    best = best.filter(|&(_, earlier)| earlier > progress).or(Some((result, progress)));
+                    if progress >= best_progress {
+                        best = Some(result);
+                        best_progress = progress;
+                    }
                 }
             }
         }
-        Ok(best.map(|(result, _)| result))
+        Ok(best)
     }
 }
 

@@ -28,8 +28,10 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let (requests, in_flight) = (Family::default(), Gauge::default());
-        let (rows_read, rows_appended) = (Counter::default(), Counter::default());
+        let requests = Family::default();
+        let in_flight = Gauge::default();
+        let rows_read = Counter::default();
+        let rows_appended = Counter::default();
         let query_seconds = Histogram::new(exponential_buckets(125e-6, 2.0, 20));
         let mut registry = Registry::with_prefix("ciss");
         registry.register("requests", "Requests, by route and status", requests.clone());
@@ -53,7 +55,8 @@ impl Metrics {
     }
 
     pub fn begin(&self, request: &Request) -> Record<'_> {
-        let (method, route) = (request.method().clone(), request.extensions().get().cloned());
+        let method = request.method().clone();
+        let route = request.extensions().get().cloned();
         Record { metrics: self, method, route, started: Instant::now(), status: CLIENT_LEFT, code: None }
     }
 }
@@ -74,16 +77,19 @@ pub(crate) struct Record<'a> {
 
 impl Record<'_> {
     pub fn answered(&mut self, response: &Response) {
-        (self.status, self.code) = (response.status().as_u16(), response.extensions().get().copied());
+        self.status = response.status().as_u16();
+        self.code = response.extensions().get().copied();
     }
 }
 
 impl Drop for Record<'_> {
     fn drop(&mut self) {
         // The route's pattern, unlike the path, has few values and none of the client's text.
-        let (route, status) = (self.route.as_ref().map_or("other", MatchedPath::as_str), self.status);
+        let route = self.route.as_ref().map_or("other", MatchedPath::as_str);
+        let status = self.status;
         self.metrics.count(route, &status.to_string());
-        let (ms, refusal) = (milliseconds_since(self.started), self.code.map(tracing::field::debug));
+        let ms = milliseconds_since(self.started);
+        let refusal = self.code.map(tracing::field::debug);
         tracing::info!(method = self.method.as_str(), route, status, ms, refusal, "request");
     }
 }

@@ -15,16 +15,27 @@ impl FromStr for Origin {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let read = || {
-            let uri: Uri = text.to_ascii_lowercase().parse().ok().filter(|_| !text.contains(['*', '@', '#']))?;
-            let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
-            let usual_port = [("http", ":80"), ("https", ":443")].into_iter().find(|&(known, _)| known == scheme)?.1;
-            let host = authority.strip_suffix(usual_port).unwrap_or(authority);
-            let is_bare = uri.path() == "/" && uri.query().is_none();
-            format!("{scheme}://{host}").parse().ok().filter(|_| is_bare)
-        };
-        read().map(Self).ok_or_else(|| "name one site, with no path or *, as in https://dash.example.com".into())
+        as_browsers_write(text)
+            .map(Self)
+            .ok_or_else(|| "name one site, with no path or *, as in https://dash.example.com".into())
     }
+}
+
+/// In lower case and without the usual port, if the text names one site and nothing else.
+fn as_browsers_write(text: &str) -> Option<HeaderValue> {
+    let uri: Uri = text.to_ascii_lowercase().parse().ok()?;
+    if text.contains(['*', '@', '#']) || uri.path() != "/" || uri.query().is_some() {
+        return None;
+    }
+    let scheme = uri.scheme_str()?;
+    let usual_port = match scheme {
+        "http" => ":80",
+        "https" => ":443",
+        _ => return None,
+    };
+    let authority = uri.authority()?.as_str();
+    let host = authority.strip_suffix(usual_port).unwrap_or(authority);
+    format!("{scheme}://{host}").parse().ok()
 }
 
 impl Origin {

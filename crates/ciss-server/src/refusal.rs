@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use axum::extract::rejection::QueryRejection;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use ciss::{Error, Hint};
@@ -100,6 +101,12 @@ impl From<Error> for Refusal {
             _ => return Self::internal(error),
         };
         Self::new(code, ciss::spell_hints(&error.to_string(), as_field))
+    }
+}
+
+impl From<QueryRejection> for Refusal {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::new(Code::BadRequest, rejection.body_text())
     }
 }
 

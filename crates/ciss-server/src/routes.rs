@@ -14,7 +14,7 @@ use crate::service::{Service, Shared};
 use crate::{Origin, append, guard, openapi, origins, page, query, status, tables};
 
 pub(crate) fn router(service: Arc<Service>) -> Router {
-    let routes = Router::new()
+    let mut routes = Router::new()
         .route("/query", post(query::query))
         .route("/queries", post(query::batch::queries))
         .route("/tables", get(tables::list))
@@ -24,9 +24,10 @@ pub(crate) fn router(service: Arc<Service>) -> Router {
         .route("/health", get(status::health))
         .route("/metrics", get(status::metrics))
         .route("/openapi.json", get(openapi::document));
-    page::FILES
-        .iter()
-        .fold(routes, |routes, file| routes.route(file.path, get(async || file.response())))
+    for file in page::FILES {
+        routes = routes.route(file.path, get(async || file.response()));
+    }
+    routes
         .fallback(async || Refusal::new(Code::NotFound, "there is no such path; /openapi.json lists them"))
         .method_not_allowed_fallback(async || Refusal::new(Code::WrongMethod, "this path takes another method"))
         .layer(from_fn_with_state(service.clone(), around))

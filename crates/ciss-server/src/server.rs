@@ -105,7 +105,9 @@ impl Server {
             Box::new(move |stream, _, closing| connection::serve(stream, router.clone(), stall, closing).boxed());
         let (listeners, handlers): (Vec<_>, Vec<_>) = self.others.into_iter().chain([(self.listener, http)]).unzip();
         let listeners = listeners.into_iter().map(TcpListener::from_std).collect::<io::Result<Vec<_>>>()?;
-        let (closing, mut connections, mut shutdown) = (watch::Sender::new(()), JoinSet::new(), pin!(shutdown));
+        let closing = watch::Sender::new(());
+        let mut connections = JoinSet::new();
+        let mut shutdown = pin!(shutdown);
         loop {
             let arrival = select_all(listeners.iter().map(|listener| listener.accept().boxed()));
             tokio::select! {

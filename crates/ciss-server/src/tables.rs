@@ -43,8 +43,11 @@ struct Summary {
 #[utoipa::path(get, path = "/tables", responses((status = 200, description = "The tables", body = Listing)))]
 pub(crate) async fn list(State(service): Shared) -> Result<Json<Listing>, Refusal> {
     let location = service.config.location_for_clients();
-    let listing = spawn_blocking(move || listing(&service.database)).await.map_err(Refusal::internal)??;
-    Ok(Json(Listing { location: location.filter(|_| listing.tables.is_empty()), ..listing }))
+    let mut listing = spawn_blocking(move || listing(&service.database)).await.map_err(Refusal::internal)??;
+    if listing.tables.is_empty() {
+        listing.location = location;
+    }
+    Ok(Json(listing))
 }
 
 fn listing(database: &Database) -> ciss::Result<Listing> {
@@ -104,7 +107,7 @@ pub(crate) async fn versions(
     page: Result<Query<Page>, QueryRejection>,
 ) -> Result<Json<Versions>, Refusal> {
     let name = name_in(table)?;
-    let Query(page) = page.map_err(|rejection| Refusal::new(Code::BadRequest, rejection.body_text()))?;
+    let Query(page) = page?;
     let limit = page.limit.unwrap_or(USUAL_VERSIONS);
     if !(1..=MOST_VERSIONS).contains(&limit) {
         return Err(Refusal::new(Code::BadRequest, format!("`limit` is from 1 to {MOST_VERSIONS}")));

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use ciss::{CancelToken, Database};
-
-use crate::refusal::Refusal;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+
+use crate::refusal::Refusal;
 
 /// How a piece of work ended.
 pub enum Outcome {

@@ -8,8 +8,14 @@ use super::numbers::{duration, grouped, percent};
 /// An explanation shows this many of its answer's rows.
 const EXPLAINED_ROWS: usize = 100;
 
-/// A value, or an estimate with its margin. Amounts have commas between their thousands if `separators`.
-pub fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
+/// The cells of an answer's first rows. Amounts have commas between their thousands if `separators`.
+pub fn cells(answer: &Answer, separators: bool, most_rows: usize) -> Vec<Vec<String>> {
+    let row = |row| answer.columns.iter().map(|column| cell(column, row, separators)).collect();
+    (0..answer.row_count().min(most_rows)).map(row).collect()
+}
+
+/// A value, or an estimate with its margin.
+fn cell(column: &AnswerColumn, row: usize, separators: bool) -> String {
     match column.cell(row) {
         Cell::Null => "NULL".to_owned(),
         _ if !column.items.is_empty() => {
@@ -36,15 +42,22 @@ fn share_read(answer: &Answer) -> String {
 
 /// The rows, and under them how far to trust them and what they took.
 pub fn answer(answer: &Answer, separators: bool) -> String {
-    excerpt(answer, separators, usize::MAX, usize::MAX).0 + &footer(answer)
+    excerpt(answer, separators, usize::MAX, usize::MAX).table + &footer(answer)
 }
 
-/// An answer's first rows under their headings, with long cells cut short; and what that leaves out, in words.
-pub fn excerpt(answer: &Answer, separators: bool, most_rows: usize, most_letters: usize) -> (String, Option<String>) {
+/// A part of an answer's rows.
+pub struct Excerpt {
+    /// The rows under their headings.
+    pub table: String,
+    /// What that leaves out, in words.
+    pub left_out: Option<String>,
+}
+
+/// An answer's first rows, with long cells cut short.
+pub fn excerpt(answer: &Answer, separators: bool, most_rows: usize, most_letters: usize) -> Excerpt {
     let headings: Vec<_> =
         answer.columns.iter().map(|column| (column.name.as_str(), column.values.data_type().is_numeric())).collect();
-    let row = |row| answer.columns.iter().map(|column| cell(column, row, separators)).collect();
-    let mut rows: Vec<Vec<String>> = (0..answer.row_count().min(most_rows)).map(row).collect();
+    let mut rows = cells(answer, separators, most_rows);
     let mut is_cut = false;
     for text in rows.iter_mut().flatten().filter(|text| text.len() > most_letters) {
         if let Some((end, _)) = text.char_indices().nth(most_letters) {
@@ -52,22 +65,30 @@ pub fn excerpt(answer: &Answer, separators: bool, most_rows: usize, most_letters
             is_cut = true;
         }
     }
+    let mut omissions = Vec::new();
     let hidden = answer.row_count() - rows.len();
-    let more = (hidden > 0).then(|| format!("and {} more rows", grouped(hidden)));
-    let cut = is_cut.then(|| format!("cells are cut at {most_letters} letters"));
-    (columns(&headings, &rows), more.into_iter().chain(cut).reduce(|more, cut| format!("{more}; {cut}")))
+    if hidden > 0 {
+        omissions.push(format!("and {} more rows", grouped(hidden)));
+    }
+    if is_cut {
+        omissions.push(format!("cells are cut at {most_letters} letters"));
+    }
+    let left_out = if omissions.is_empty() { None } else { Some(omissions.join("; ")) };
+    Excerpt { table: columns(&headings, &rows), left_out }
 }
 
 /// How far to trust an answer and what it took, with a line for each warning.
 pub fn footer(answer: &Answer) -> String {
     let trust =
         if answer.stop == Some(Stop::Exact) { "exact".to_owned() } else { format!("{} confidence", answer.confidence) };
-    let why = answer
-        .reason_for_exact
-        .as_ref()
-        .map_or(String::new(), |reason| format!("; not estimated, because {}", printable(reason)));
-    let mut text = format!("{trust}, {}, {}{why}\n", share_read(answer), duration(answer.elapsed));
-    answer.warnings().iter().for_each(|warning| text += &format!("note: {}\n", printable(warning)));
+    let mut text = format!("{trust}, {}, {}", share_read(answer), duration(answer.elapsed));
+    if let Some(reason) = &answer.reason_for_exact {
+        text += &format!("; not estimated, because {}", printable(reason));
+    }
+    text.push('\n');
+    for warning in answer.warnings() {
+        text += &format!("note: {}\n", printable(&warning));
+    }
     text
 }
 
@@ -91,24 +112,29 @@ pub fn explanation(explanation: &Explanation) -> String {
         false => format!("Exact, because {}.\n\n", explanation.reason),
     };
     if !explanation.strata.is_empty() {
-        let headings = ["from", "to", "rows", "rate", "hit rate", "variance", "blocks read", "skipped"]
-            .map(|heading| (heading, true));
-        let row = |report: &ciss::StratumReport| {
-            let figures = [
-                grouped(report.stratum.rows),
-                if report.settled { "settled".to_owned() } else { percent(report.rate) },
-                match (report.hit_rate, report.hit_rate_deviation) {
-                    (Some(rate), Some(deviation)) => format!("{rate:.3} ± {deviation:.3}"),
-                    (rate, _) => rate.map_or_else(String::new, |rate| format!("{rate:.3}")),
-                },
-                report.variance.map_or_else(String::new, |variance| format!("{variance:.2e}")),
-                grouped(report.blocks_read),
-                grouped(report.blocks_skipped),
-            ];
-            stratum_ends(&report.stratum).into_iter().chain(figures).collect()
-        };
-        text += &(columns(&headings, &explanation.strata.iter().map(row).collect::<Vec<_>>()) + "\n");
+        let headings = ["from", "to", "rows", "rate", "hit rate", "variance", "blocks read", "skipped"];
+        let rows: Vec<_> = explanation.strata.iter().map(stratum_row).collect();
+        text += &columns(&headings.map(|heading| (heading, true)), &rows);
+        text.push('\n');
     }
-    let (rows, left_out) = excerpt(&explanation.answer, true, EXPLAINED_ROWS, usize::MAX);
-    text + &rows + &left_out.map_or_else(String::new, |left_out| left_out + "\n") + &footer(&explanation.answer)
+    let Excerpt { table, left_out } = excerpt(&explanation.answer, true, EXPLAINED_ROWS, usize::MAX);
+    text += &table;
+    if let Some(left_out) = left_out {
+        text += &left_out;
+        text.push('\n');
+    }
+    text + &footer(&explanation.answer)
+}
+
+fn stratum_row(report: &ciss::StratumReport) -> Vec<String> {
+    let [low, high] = stratum_ends(&report.stratum);
+    let rate = if report.settled { "settled".to_owned() } else { percent(report.rate) };
+    let hit_rate = match (report.hit_rate, report.hit_rate_deviation) {
+        (Some(rate), Some(deviation)) => format!("{rate:.3} ± {deviation:.3}"),
+        (Some(rate), None) => format!("{rate:.3}"),
+        (None, _) => String::new(),
+    };
+    let variance = report.variance.map_or_else(String::new, |variance| format!("{variance:.2e}"));
+    let rows = grouped(report.stratum.rows);
+    vec![low, high, rows, rate, hit_rate, variance, grouped(report.blocks_read), grouped(report.blocks_skipped)]
 }

@@ -38,19 +38,27 @@ fn signed(Signature { time, user, message }: &Signature) -> String {
 
 /// How much a table's history holds, its tags, and its latest commits.
 pub(super) fn summary(info: &TableInfo, spell: Speller) -> String {
-    let size = format!("History: {} removed rows, {}", grouped(info.history_rows), bytes(info.history_bytes));
-    let tag = |tag: &Tag| format!("Tag {:?}: version {}, named {}", tag.name, tag.version, signed(&tag.signature));
-    let vacuum = info.last_vacuum.iter().map(|vacuum| format!("Last vacuum: {}", signed(vacuum)));
+    let mut head = vec![format!("History: {} removed rows, {}", grouped(info.history_rows), bytes(info.history_bytes))];
+    if let Some(vacuum) = &info.last_vacuum {
+        head.push(format!("Last vacuum: {}", signed(vacuum)));
+    }
+    for tag in &info.tags {
+        head.push(format!("Tag {:?}: version {}, named {}", tag.name, tag.version, signed(&tag.signature)));
+    }
     let is_cut_short = info.commits.first().is_some_and(|commit| commit.version > 1);
-    let history = spell(Hint::Call { name: "history", option: None });
-    let hint = is_cut_short.then(|| format!("The latest {} commits; {history} lists all:", info.commits.len()));
-    let head = lines([size].into_iter().chain(vacuum).chain(info.tags.iter().map(tag)).chain(hint));
-    head + &commits(info.commits.iter().map(|commit| (commit, String::new())))
+    if is_cut_short {
+        let history = spell(Hint::Call { name: "history", option: None });
+        head.push(format!("The latest {} commits; {history} lists all:", info.commits.len()));
+    }
+    lines(head) + &commits(info.commits.iter().map(|commit| (commit, String::new())))
 }
 
 fn remarks(version: &Version) -> Vec<String> {
-    let tags = version.tags.iter().map(|tag| format!("tag {tag:?}"));
-    tags.chain((!version.kept).then(|| "not kept".to_owned())).collect()
+    let mut remarks: Vec<String> = version.tags.iter().map(|tag| format!("tag {tag:?}")).collect();
+    if !version.kept {
+        remarks.push("not kept".to_owned());
+    }
+    remarks
 }
 
 /// A table's versions, oldest first.

@@ -21,12 +21,8 @@ pub(super) fn lines(lines: impl IntoIterator<Item = String>) -> String {
 /// `comfy-table` takes 11 times as long for 200,000 rows, and wraps a cell at 65,535 letters.
 pub fn columns(headings: &[(&str, bool)], rows: &[Vec<String>]) -> String {
     let width = |(index, (heading, _)): (usize, &(&str, bool))| {
-        rows.iter()
-            .map(|row| row[index].as_str())
-            .chain([*heading])
-            .map(|cell| printable(cell).width())
-            .max()
-            .unwrap_or(0)
+        let cells = rows.iter().map(|row| row[index].as_str()).chain([*heading]);
+        cells.map(|cell| printable(cell).width()).max().unwrap_or(0)
     };
     let widths: Vec<usize> = headings.iter().enumerate().map(width).collect();
     let line = |cells: &mut dyn Iterator<Item = &str>| {
@@ -38,6 +34,9 @@ pub fn columns(headings: &[(&str, bool)], rows: &[Vec<String>]) -> String {
         padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     let rules: Vec<String> = widths.iter().map(|&width| "─".repeat(width)).collect();
-    let body = [&rules].into_iter().chain(rows).map(|row| line(&mut row.iter().map(String::as_str)));
-    [line(&mut headings.iter().map(|heading| heading.0))].into_iter().chain(body).collect()
+    let mut text = line(&mut headings.iter().map(|&(heading, _)| heading));
+    for row in [&rules].into_iter().chain(rows) {
+        text += &line(&mut row.iter().map(String::as_str));
+    }
+    text
 }

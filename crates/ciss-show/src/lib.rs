@@ -14,7 +14,7 @@ mod totals;
 
 use std::io::{self, Write};
 
-pub use self::answers::{answer, cell, excerpt, explanation, footer, live};
+pub use self::answers::{Excerpt, answer, cells, excerpt, explanation, footer, live};
 pub use self::history::{tag, undo, vacuum, version, versions};
 pub use self::inert::Inert;
 pub use self::layout::{columns, printable};

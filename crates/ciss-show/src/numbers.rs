@@ -8,7 +8,9 @@ pub fn grouped(number: impl Display) -> String {
     let mut text = number.to_string();
     let start = usize::from(text.starts_with('-'));
     let whole = text[start..].find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len() - start);
-    (3..whole).step_by(3).for_each(|from_end| text.insert(start + whole - from_end, ','));
+    for from_end in (3..whole).step_by(3) {
+        text.insert(start + whole - from_end, ',');
+    }
     text
 }
 

@@ -52,27 +52,24 @@ pub fn left_out(gap: &ciss::ingest::LeftOut) -> String {
 }
 
 fn file(file: &FileReport) -> Vec<String> {
-    let left_out = file.left_out.iter().map(|gap| format!("  {}", left_out(gap)));
-    let checks = file.totals.iter().map(|total| {
+    let mut lines = vec![format!("{}: {} rows, {}", file.path, grouped(file.rows), file.read_as)];
+    for gap in &file.left_out {
+        lines.push(format!("  {}", left_out(gap)));
+    }
+    for total in &file.totals {
         let verdict = if total.stated == total.found {
             "matches".to_owned()
         } else {
             let how = if total.agrees { "differs by rounding" } else { "DIFFERS" };
             format!("{how} from {}, the sum of", total.found)
         };
-        format!(
-            "  the total of {} on line {}, {}, {verdict} its {} rows",
-            total.column,
-            total.line,
-            total.stated,
-            grouped(total.rows)
-        )
-    });
-    [format!("{}: {} rows, {}", file.path, grouped(file.rows), file.read_as)]
-        .into_iter()
-        .chain(left_out)
-        .chain(checks)
-        .collect()
+        let rows = grouped(total.rows);
+        lines.push(format!(
+            "  the total of {} on line {}, {}, {verdict} its {rows} rows",
+            total.column, total.line, total.stated
+        ));
+    }
+    lines
 }
 
 /// What a load did.
@@ -126,11 +123,7 @@ pub fn table(info: &TableInfo, with_strata: bool, spell: Speller) -> String {
 /// What a compaction did; `for_queries` says whether it was to choose the order.
 pub fn compaction(done: &Compaction, for_queries: bool, spell: Speller) -> String {
     let interleaved = if done.interleaved { " (interleaved)" } else { "" };
-    let gain = match done.expected_gain {
-        Some(gain) => Some(format!("Expected gain: the queries asked so far should read {gain:.1} times fewer blocks")),
-        None => for_queries.then(|| "No filtered or grouped query has been recorded, so the order stays".to_owned()),
-    };
-    let summary = [
+    let mut summary = vec![
         format!(
             "Compacted {} from {} segments to {} (version {})",
             done.table, done.segments_before, done.segments, done.commit.version
@@ -138,11 +131,15 @@ pub fn compaction(done: &Compaction, for_queries: bool, spell: Speller) -> Strin
         format!("Clustered by: {}{interleaved}", order(&done.cluster_by)),
         format!("Seed: {}", done.seed),
     ];
-    let proposal = |column: &String| {
+    summary.extend(indexed(&done.indexes));
+    if let Some(gain) = done.expected_gain {
+        summary.push(format!("Expected gain: the queries asked so far should read {gain:.1} times fewer blocks"));
+    } else if for_queries {
+        summary.push("No filtered or grouped query has been recorded, so the order stays".to_owned());
+    }
+    for column in &done.proposed_indexes {
         let option = spell(Hint::Option { name: "index", value: Some(column) });
-        format!("Queries look up {column}; compact with `{option}` to speed them up")
-    };
-    lines(
-        summary.into_iter().chain(indexed(&done.indexes)).chain(gain).chain(done.proposed_indexes.iter().map(proposal)),
-    )
+        summary.push(format!("Queries look up {column}; compact with `{option}` to speed them up"));
+    }
+    lines(summary)
 }

@@ -73,7 +73,9 @@ impl Bench {
         let headings: Vec<_> =
             table[0].iter().enumerate().map(|(place, heading)| (heading.as_str(), place > 0)).collect();
         write!(out, "{}", show::columns(&headings, &table[1..]))?;
-        results.caution().iter().try_for_each(|caution| writeln!(out, "{caution}"))?;
+        if let Some(caution) = results.caution() {
+            writeln!(out, "{caution}")?;
+        }
         Ok(writeln!(out, "Wrote {}", command.out.join("report.html").display())?)
     }
 }

@@ -27,7 +27,8 @@ pub struct Demo {
 impl Demo {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let folder = tempfile::tempdir()?;
-        let (database, started) = (Database::open(folder.path())?, Instant::now());
+        let database = Database::open(folder.path())?;
+        let started = Instant::now();
         let ledger = Ledger { rows: self.rows, seed: 1, shape: Shape::default() };
         let options = LoadOptions { seed: Some(1), control: terminal::control(), ..LoadOptions::default() };
         database.load("ledger", Ledger::schema(), ledger.batches().map(Ok), &options)?;
@@ -40,12 +41,17 @@ impl Demo {
         )?;
 
         let fastest = |options: QueryOptions| -> Outcome<Answer> {
-            let first = database.query(SQL, &options)?;
-            (1..RUNS).try_fold(first, |best, _| {
-                Ok(std::cmp::min_by_key(best, database.query(SQL, &options)?, |answer| answer.elapsed))
-            })
+            let mut best = database.query(SQL, &options)?;
+            for _ in 1..RUNS {
+                let answer = database.query(SQL, &options)?;
+                if answer.elapsed < best.elapsed {
+                    best = answer;
+                }
+            }
+            Ok(best)
         };
-        let (estimate, exact) = (fastest(QueryOptions::within(self.within))?, fastest(QueryOptions::default())?);
+        let estimate = fastest(QueryOptions::within(self.within))?;
+        let exact = fastest(QueryOptions::default())?;
         writeln!(
             out,
             "\nWithin {}:\n{}\nExactly:\n{}",

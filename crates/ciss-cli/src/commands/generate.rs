@@ -40,9 +40,10 @@ impl Generate {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let ledger = Ledger { rows: self.rows, seed: self.seed, shape: self.shape };
         self.write(out, &self.out, &Ledger::schema(), ledger.rows, ledger.batches())?;
-        self.policies.iter().try_for_each(|path| {
-            self.write(out, path, &Ledger::policy_schema(), ledger.policy_count(), ledger.policies())
-        })
+        if let Some(path) = &self.policies {
+            self.write(out, path, &Ledger::policy_schema(), ledger.policy_count(), ledger.policies())?;
+        }
+        Ok(())
     }
 
     fn write(

@@ -119,7 +119,7 @@ impl Vacuum {
         let database = self.place.open()?;
         let mut done = Vec::new();
         let mut failures = Vec::new();
-        for table in self.table.map_or_else(|| database.table_names(), |table| Ok(vec![table]))? {
+        for table in super::one_or_all_tables(&database, self.table)? {
             let options =
                 VacuumOptions { keep: self.keep, message: self.message.clone(), control: terminal::control() };
             match database.vacuum(&table, &options) {

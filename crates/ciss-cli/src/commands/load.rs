@@ -74,32 +74,19 @@ impl Load {
             None if self.replace => LoadMode::Replace,
             None => LoadMode::Create,
         };
-        let Self {
-            measures,
-            cluster_by,
-            indexes,
-            bounds,
-            seed,
-            read,
-            expect_rows,
-            expect_total,
-            allow_duplicate,
-            dry_run,
-            ..
-        } = self;
         let options = LoadOptions {
             mode,
-            measures,
-            cluster_by,
-            indexes,
-            bounds,
-            seed,
-            read,
-            expect_rows,
-            expect_total,
-            allow_duplicate,
+            measures: self.measures,
+            cluster_by: self.cluster_by,
+            indexes: self.indexes,
+            bounds: self.bounds,
+            seed: self.seed,
+            read: self.read,
+            expect_rows: self.expect_rows,
+            expect_total: self.expect_total,
+            allow_duplicate: self.allow_duplicate,
             message: self.message,
-            dry_run,
+            dry_run: self.dry_run,
             control: terminal::control(),
         };
         let receipt = self.place.open()?.load_files(self.table.as_deref(), &self.files, &options)?;

@@ -57,11 +57,20 @@ impl Place {
     }
 }
 
+fn one_or_all_tables(database: &Database, table: Option<String>) -> ciss::Result<Vec<String>> {
+    match table {
+        Some(table) => Ok(vec![table]),
+        None => database.table_names(),
+    }
+}
+
 /// Ends a command that went on after errors: it tells of them all, and fails if there were any.
 fn fail_with_all(mut failures: Vec<ciss::Error>) -> Outcome {
-    let last = failures.pop();
-    failures.iter().for_each(|error| crate::terminal::complain("error", error));
-    last.map_or(Ok(()), |error| Err(error.into()))
+    let Some(last) = failures.pop() else { return Ok(()) };
+    for error in &failures {
+        crate::terminal::complain("error", error);
+    }
+    Err(last.into())
 }
 
 /// How a report is printed.

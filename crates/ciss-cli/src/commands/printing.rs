@@ -48,7 +48,7 @@ impl Printing {
             Format::Csv => {
                 let batch = answer.to_arrow()?;
                 ciss::write_csv(&mut *out, &batch.schema(), [batch].into_iter())?;
-                answer.warnings().iter().for_each(|warning| terminal::complain("warning", warning));
+                terminal::warn(&answer.warnings());
             }
         }
         Ok(out.flush()?)
@@ -59,8 +59,12 @@ impl Printing {
         let rows = self.show.unwrap_or(if on_terminal { ROWS_ON_A_TERMINAL } else { usize::MAX });
         let letters = if on_terminal && rows < usize::MAX { LETTERS_ON_A_TERMINAL } else { usize::MAX };
         // Exact numbers in a pipe stay as other programs read them.
-        let (table, left_out) = show::excerpt(answer, answer.estimates_allowed || on_terminal, rows, letters);
-        let note = left_out.map(|left_out| format!("{left_out}; {for_all} shows everything\n"));
-        write!(out, "{table}{}{}", note.unwrap_or_default(), show::footer(answer))
+        let separators = answer.estimates_allowed || on_terminal;
+        let show::Excerpt { table, left_out } = show::excerpt(answer, separators, rows, letters);
+        write!(out, "{table}")?;
+        if let Some(left_out) = left_out {
+            writeln!(out, "{left_out}; {for_all} shows everything")?;
+        }
+        write!(out, "{}", show::footer(answer))
     }
 }

@@ -16,6 +16,8 @@ use crate::{Outcome, show, terminal};
 
 /// A query that ends sooner than this shows no live interval.
 const LIVE_AFTER: Duration = Duration::from_millis(50);
+/// Unless it has read more rows than this.
+const LIVE_AFTER_ROWS: u64 = 1 << 21;
 
 #[derive(Args)]
 pub struct Query {
@@ -50,8 +52,10 @@ pub struct Query {
 impl Query {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let script = self.file.as_deref().map(read_script).transpose()?;
-        let statements =
-            script.as_deref().map_or_else(|| self.sql.as_deref().into_iter().collect(), ciss::split_statements);
+        let statements = match &script {
+            Some(script) => ciss::split_statements(script),
+            None => self.sql.as_deref().into_iter().collect(),
+        };
         if statements.is_empty() {
             return Err("there is no statement to answer".into());
         }
@@ -64,12 +68,18 @@ impl Query {
         let session = self.source.open()?;
         let mut trace = self.trace.as_ref().map(create).transpose()?;
         let options = self.accuracy.options();
+        let is_watched = trace.is_some() || self.plot.is_some();
         let mut has_printed = false;
         for (index, sql) in statements.iter().enumerate() {
-            let (is_watched, mut rounds) = (trace.is_some() || self.plot.is_some(), Vec::new());
-            let mut record = |round: &Answer| {
-                rounds.extend(self.plot.is_some().then(|| round.clone()));
-                trace.iter_mut().try_for_each(|file| Ok(show::json_line(file, round)?))
+            let mut rounds = Vec::new();
+            let mut record = |round: &Answer| -> Outcome {
+                if self.plot.is_some() {
+                    rounds.push(round.clone());
+                }
+                if let Some(file) = &mut trace {
+                    show::json_line(file, round)?;
+                }
+                Ok(())
             };
             let started = session.rounds(sql, &parameters[index], &options).map_err(Into::into);
             let answer = started.and_then(|rounds| answer(rounds, is_watched.then_some(&mut record)));
@@ -80,9 +90,10 @@ impl Query {
             if answer.columns.is_empty() {
                 continue;
             }
-            if std::mem::replace(&mut has_printed, true) && self.printing.format != Format::Json {
+            if has_printed && self.printing.format != Format::Json {
                 writeln!(out)?;
             }
+            has_printed = true;
             match &file {
                 Some(file) => write_file(file, &answer, out)?,
                 None => self.printing.print(out, &answer, "--show all")?,
@@ -103,15 +114,16 @@ impl Query {
 fn write_file(file: &OutputFile, answer: &Answer, out: &mut dyn Write) -> Outcome {
     let rows = answer.to_arrow()?;
     let warnings = file.write(&rows.schema(), [Ok(rows)].into_iter())?;
-    warnings.iter().for_each(|warning| terminal::complain("warning", warning));
+    terminal::warn(&warnings);
     let path = file.path().display().to_string();
     writeln!(out, "Wrote {} rows to {}", show::grouped(answer.row_count()), show::printable(&path))?;
     Ok(write!(out, "{}", show::footer(answer))?)
 }
 
 fn svg_path(text: &str) -> Result<PathBuf, &'static str> {
-    let is_svg = |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("svg"));
-    Some(PathBuf::from(text)).filter(is_svg).ok_or("plots are SVG, so the name must end in .svg")
+    let path = PathBuf::from(text);
+    let is_svg = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("svg"));
+    if is_svg { Ok(path) } else { Err("plots are SVG, so the name must end in .svg") }
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> String {
@@ -135,11 +147,13 @@ pub fn answer(rounds: Rounds, mut watcher: Option<Watcher<'_>>) -> Outcome<Answe
     let mut line = None;
     for round in rounds {
         let round = round?;
-        watcher.iter_mut().try_for_each(|watch| watch(&round))?;
+        if let Some(watch) = &mut watcher {
+            watch(&round)?;
+        }
         if round.stop.is_some() {
             return Ok(round);
         }
-        if round.elapsed >= LIVE_AFTER || round.rows_read > 1 << 21 {
+        if round.elapsed >= LIVE_AFTER || round.rows_read > LIVE_AFTER_ROWS {
             line.get_or_insert_with(terminal::status_line).set_message(show::live(&round));
         }
     }

@@ -50,9 +50,11 @@ impl Shell {
         let mut editor: Editor<Prompt, DefaultHistory> = Editor::with_config(config)?;
         editor.set_helper(Some(Prompt(session.clone())));
         let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdin());
-        let history = std::env::home_dir().map(|home| home.join(".ciss_history")).filter(|_| on_terminal);
-        // The shell works as well without a history.
-        history.iter().for_each(|path| _ = editor.load_history(path));
+        let history = if on_terminal { std::env::home_dir().map(|home| home.join(".ciss_history")) } else { None };
+        if let Some(path) = &history {
+            // The shell works as well without a history.
+            let _ = editor.load_history(path);
+        }
         if on_terminal {
             writeln!(out, "Tables: {}. Type .help for help.", show::printable(&tables.join(", ")))?;
         }
@@ -66,7 +68,9 @@ impl Shell {
                 Err(ReadlineError::Eof) => break,
                 Err(error) => return Err(error.into()),
             };
-            history.iter().for_each(|path| _ = editor.append_history(path));
+            if let Some(path) = &history {
+                let _ = editor.append_history(path);
+            }
             if let Err(error) = self.obey(&session, entry.trim(), out) {
                 terminal::complain("error", &error);
                 failed = true;
@@ -86,11 +90,11 @@ impl Shell {
             return Ok(());
         }
         let (command, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
-        let (accuracy, value) = (&mut self.accuracy, value.trim().trim_end_matches(';'));
+        let value = value.trim().trim_end_matches(';');
         let setting = Some(value).filter(|value| !value.eq_ignore_ascii_case("off"));
         match command {
             ".within" | ".width" | ".floor" | ".confidence" | ".method" | ".time-limit" => {
-                accuracy.0.set(&command[1..].replace('-', "_"), setting)?
+                self.accuracy.0.set(&command[1..].replace('-', "_"), setting)?
             }
             ".format" => {
                 self.printing.format =
@@ -100,7 +104,7 @@ impl Shell {
             ".tables" => writeln!(out, "{}", relation_names(session)?.join("\n"))?,
             ".info" => write!(out, "{}", show::table(&session.database().table_info(value)?, false, terminal::FLAGS))?,
             ".explain" => {
-                let rounds = session.rounds(value, &Parameters::NONE, &accuracy.options())?;
+                let rounds = session.rounds(value, &Parameters::NONE, &self.accuracy.options())?;
                 write!(out, "{}", show::explanation(&rounds.finish_explained()?))?
             }
             ".help" => writeln!(out, "{HELP}")?,
@@ -139,22 +143,21 @@ impl Completer for Prompt {
 /// Where the word at the end of `typed` begins, and what it could be.
 fn completions(typed: &str, names: &[String]) -> (usize, Vec<String>) {
     let is_plain = |c: char| c.is_alphanumeric() || c == '_';
-    let open_quote = typed.rfind('"').filter(|_| typed.matches('"').count() % 2 == 1);
+    let is_in_quotes = typed.matches('"').count() % 2 == 1;
+    let open_quote = if is_in_quotes { typed.rfind('"') } else { None };
     let is_command = typed.starts_with('.') && !typed.contains(' ');
     let start = open_quote.unwrap_or(if is_command { 0 } else { typed.trim_end_matches(is_plain).len() });
     let prefix = typed[start..].trim_start_matches('"').to_lowercase();
-    let spelled =
-        |name: &String| match name.chars().all(is_plain) && !name.starts_with(char::is_numeric) && open_quote.is_none()
-        {
-            true => name.clone(),
-            false => format!("\"{}\"", name.replace('"', "\"\"")),
-        };
+    let spelled = |name: &String| {
+        let is_bare = !is_in_quotes && name.chars().all(is_plain) && !name.starts_with(char::is_numeric);
+        if is_bare { name.clone() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    };
     let fits = |word: &str| word.to_lowercase().starts_with(&prefix) && !word.contains(char::is_control);
-    let words = if is_command { COMMANDS } else { KEYWORDS }
-        .split(' ')
-        .filter(|word| fits(word) && !prefix.is_empty())
-        .map(String::from);
-    let mut found: Vec<String> = names.iter().filter(|name| fits(name)).map(spelled).chain(words).collect();
+    let mut found: Vec<String> = names.iter().filter(|name| fits(name)).map(spelled).collect();
+    if !prefix.is_empty() {
+        let words = if is_command { COMMANDS } else { KEYWORDS };
+        found.extend(words.split(' ').filter(|word| fits(word)).map(String::from));
+    }
     found.sort();
     found.dedup();
     (start, found)

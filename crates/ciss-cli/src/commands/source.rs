@@ -51,7 +51,7 @@ fn names_files(path: &Path) -> bool {
 /// Says what a load's receipt would, of the lines that are not among the rows.
 fn warn_of(report: &Report) {
     const MOST_SHOWN: usize = 5;
-    report.warnings.iter().for_each(|warning| terminal::complain("warning", warning));
+    terminal::warn(&report.warnings);
     let gaps = report.files.iter().flat_map(|file| file.left_out.iter().map(move |gap| (&file.path, gap)));
     let gaps: Vec<_> = gaps.filter(|(_, gap)| !gap.text.is_empty()).collect();
     for (path, gap) in gaps.iter().take(MOST_SHOWN) {

@@ -25,9 +25,8 @@ impl Info {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let database = self.place.open()?;
         if let Some(table) = &self.table {
-            return self
-                .format
-                .print(out, &database.table_info(table)?, |info| show::table(info, true, terminal::FLAGS));
+            let info = database.table_info(table)?;
+            return self.format.print(out, &info, |info| show::table(info, true, terminal::FLAGS));
         }
         let tables =
             database.table_names()?.iter().map(|name| database.table_info(name)).collect::<ciss::Result<Vec<_>>>()?;
@@ -52,7 +51,7 @@ impl Verify {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let database = self.place.open()?;
         let mut failures = Vec::new();
-        for table in self.table.map_or_else(|| database.table_names(), |table| Ok(vec![table]))? {
+        for table in super::one_or_all_tables(&database, self.table)? {
             let outcome = database.verify(&table, &terminal::control());
             match outcome {
                 Ok(()) => writeln!(out, "{}: ok", printable(&table))?,

@@ -141,8 +141,6 @@ class Answer:
 
     def to_arrow(self) -> pyarrow.Table:
         """The rows as a PyArrow table."""
-        import pyarrow
-
         return self._native.stream().read_all()
 
     def to_pandas(self, *, floats: bool = False) -> pandas.DataFrame:
@@ -209,7 +207,8 @@ class Answer:
 
     def _footer(self) -> list[str]:
         hidden = len(self) - _SHOWN_ROWS
-        return [f"and {hidden:,} more rows"] * (hidden > 0) + self._native.footer().splitlines()
+        lines = self._native.footer().splitlines()
+        return [f"and {hidden:,} more rows", *lines] if hidden > 0 else lines
 
     def __repr__(self) -> str:
         return self._native.text(_SHOWN_ROWS) + "\n".join(self._footer())
@@ -232,8 +231,9 @@ class Answer:
 
 def answer_of(native: _ciss.Answer, replay: Replay) -> Answer:
     """An answer, with a warning to the caller's caller for each thing that its rows cannot say."""
-    for warning in native.warnings() if native.stop() else ():
-        warnings.warn(warning, AccuracyWarning, stacklevel=3)
+    if native.stop() is not None:
+        for warning in native.warnings():
+            warnings.warn(warning, AccuracyWarning, stacklevel=3)
     return Answer(native, replay)
 
 
@@ -251,7 +251,8 @@ def _with_estimates(bounded: list[bool], row: Row) -> Row:
 def _estimate(value: Any, low: Any, high: Any) -> object:
     if isinstance(value, list):
         return [_estimate(*item) for item in zip(value, low, high, strict=True)]
-    if not isinstance(next((end for end in (value, low, high) if end is not None), None), int | float | Decimal):
+    known = next((end for end in (value, low, high) if end is not None), None)
+    if not isinstance(known, int | float | Decimal):
         return value
     return Estimate(
         math.nan if value is None else float(value),

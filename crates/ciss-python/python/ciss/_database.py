@@ -224,7 +224,11 @@ class Database:
         `recluster` re-sorts it by the columns named, or if `True` for the queries asked so far. `reshuffle` draws a
         new sample, with `seed` if that is given. `index` and `drop_index` name columns that gain or lose an index.
         """
-        order = [] if recluster is True else None if recluster is False else words(recluster)
+        order: list[str] | None = None
+        if recluster is True:
+            order = []
+        elif recluster is not False:
+            order = words(recluster)
         options = {
             "recluster": order,
             "index": words(index),
@@ -277,8 +281,10 @@ class Database:
 
 def _paths_of(source: Path | Sequence[Path] | ArrowStream, read: ReadOptions) -> list[str] | None:
     """The files that a source names, unless it is a stream."""
-    if isinstance(source, str | os.PathLike | list | tuple):
-        return [os.path.expanduser(path) for path in (source if isinstance(source, list | tuple) else [source])]
+    if isinstance(source, str | os.PathLike):
+        return [os.path.expanduser(source)]
+    if isinstance(source, list | tuple):
+        return [os.path.expanduser(path) for path in source]
     if read:
         raise OptionError(f"{next(iter(read))} says how to read a file, and this source is not one")
     return None

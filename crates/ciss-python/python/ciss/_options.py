@@ -58,7 +58,8 @@ def accuracy_as_text(accuracy: Accuracy) -> dict[str, str]:
     text = {name: str(value) for name, value in accuracy.items() if value is not None}
     limit = accuracy.get("time_limit")
     if limit is not None and not isinstance(limit, str):
-        text["time_limit"] = f"{limit.total_seconds() if isinstance(limit, timedelta) else limit:.6f}s"
+        seconds = limit.total_seconds() if isinstance(limit, timedelta) else limit
+        text["time_limit"] = f"{seconds:.6f}s"
     return text
 
 

@@ -59,7 +59,8 @@ def _plain(value: Any, *, in_list: bool = False) -> object:
         return _plain_from_numpy(value[()])
     if isinstance(value, Iterable) and not isinstance(value, bytes | bytearray | memoryview | Mapping) and not in_list:
         return [_plain(item, in_list=True) for item in value]
-    raise ProgrammingError(f"a parameter cannot be {'a list with ' * in_list}a {type(value).__name__}")
+    container = "a list with " if in_list else ""
+    raise ProgrammingError(f"a parameter cannot be {container}a {type(value).__name__}")
 
 
 def _number(value: Decimal) -> object:
@@ -69,7 +70,8 @@ def _number(value: Decimal) -> object:
 
 def _interval(span: timedelta) -> object:
     # Python keeps minus one hour as minus a day plus 23 hours, which is another time when the clocks change.
-    sign, size = -1 if span.days < 0 else 1, abs(span)
+    sign = -1 if span.days < 0 else 1
+    size = abs(span)
     nanoseconds = 1000 * (10**6 * size.seconds + size.microseconds) + getattr(size, "nanoseconds", 0)
     return "interval", f"{sign * size.days} {sign * nanoseconds}"
 

@@ -11,8 +11,9 @@ class Report(dict[str, Any]):
 
     @classmethod
     def _of(cls, native: tuple[str, str]) -> Self:
-        report = cls(json.loads(native[0]))
-        report._text = native[1].rstrip()
+        as_json, in_words = native
+        report = cls(json.loads(as_json))
+        report._text = in_words.rstrip()
         return report
 
     def __getattr__(self, name: str) -> Any:

@@ -103,6 +103,7 @@ class Connection:
     """It has no transactions: each statement sees the latest commits."""
 
     def __init__(self, database: Database, **accuracy: Unpack[Accuracy]) -> None:
+        # A misspelt keyword is refused now, and not at the first statement.
         accuracy_as_text(accuracy)
         self._database: Database | None = database
         self._accuracy = accuracy
@@ -114,9 +115,12 @@ class Connection:
             raise InterfaceError("the connection is closed")
         return self._database
 
+    def _check_open(self) -> None:
+        _ = self.database
+
     def cursor(self) -> Cursor:
         """A new cursor."""
-        self.commit()
+        self._check_open()
         return Cursor(self)
 
     def execute(self, operation: str, parameters: Params | None = None) -> Cursor:
@@ -125,7 +129,7 @@ class Connection:
 
     def commit(self) -> None:
         """Do nothing, since SQL changes nothing."""
-        _ = self.database
+        self._check_open()
 
     rollback = commit
 

@@ -25,7 +25,8 @@ impl Media {
         let ranges = headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
         let rated = ranges.flat_map(|list| list.split(',')).filter_map(Self::rated).filter(|&(_, rating)| rating > 0.0);
         let rank = |(media, rating): (Self, f32)| (rating, media == Self::Events);
-        rated.reduce(|best, next| if rank(next) > rank(best) { next } else { best }).map_or(Self::Json, |best| best.0)
+        let best = rated.reduce(|best, next| if rank(next) > rank(best) { next } else { best });
+        best.map_or(Self::Json, |(media, _)| media)
     }
 
     fn rated(range: &str) -> Option<(Self, f32)> {

@@ -62,7 +62,10 @@ impl Evaluation {
             if reply.answer.stop.is_some() {
                 return Ok(reply);
             }
-            reply.encode(self.max_bytes).into_iter().for_each(&mut *send_round);
+            // A round that is too long is passed over. Only the last answer is refused for that.
+            if let Ok(json) = reply.encode(self.max_bytes) {
+                send_round(json);
+            }
         }
         Err(Error::Internal("the query ended without an answer".into()))
     }

@@ -71,7 +71,9 @@ impl<W: Work> Job<W> {
     ///
     /// The server's limit on time works by cancelling: as the library's `time_limit` it would allow an estimate.
     pub async fn answer(self) -> Result<Bytes, Refusal> {
-        let (service, arrived, deadline) = (self.service.clone(), self.arrived, self.deadline(None));
+        let service = self.service.clone();
+        let arrived = self.arrived;
+        let deadline = self.deadline(None);
         let job = Arc::new(self);
         let bytes = service.lanes.run(deadline, move |cancel| job.attempt(cancel)).await?;
         let bytes = bytes.unwrap_or_else(|| Err(out_of_time(deadline - arrived)))?;
@@ -87,10 +89,13 @@ impl<W: Work> Job<W> {
         let Service { database, workers, metrics, .. } = &*self.service;
         let Trial { outcome, time_limit } =
             self.work.try_with(database, cancel.clone(), workers.is_some(), &mut self.round_sender());
-        let outcome =
-            outcome.or_else(|| Some(workers.as_ref()?.run(&self.work, &cancel, time_limit, &mut self.round_sender())));
+        let outcome = match (outcome, workers) {
+            (Some(outcome), _) => outcome,
+            (None, Some(workers)) => workers.run(&self.work, &cancel, time_limit, &mut self.round_sender()),
+            (None, None) => Outcome::Cancelled,
+        };
         let give_up_at = self.deadline(time_limit);
-        match outcome.unwrap_or(Outcome::Cancelled) {
+        match outcome {
             Outcome::Refused(refusal) => Attempt::Finished(Err(refusal)),
             Outcome::Failed(bytes) => Attempt::Finished(Ok(bytes.into())),
             Outcome::Cancelled => {
@@ -113,9 +118,12 @@ impl<W: Work> Job<W> {
         let mut round = 0;
         move |json| {
             round += 1;
-            if let Some(watcher) = &self.watcher
-                && watcher.bytes_sent.load(Relaxed) < self.service.config.limits.answer_bytes
-                && watcher.rounds_sent.fetch_max(round, Relaxed) < round
+            let Some(watcher) = &self.watcher else { return };
+            if watcher.bytes_sent.load(Relaxed) >= self.service.config.limits.answer_bytes {
+                return;
+            }
+            let sent_before = watcher.rounds_sent.fetch_max(round, Relaxed);
+            if sent_before < round
                 && let Some(events) = watcher.events.upgrade()
             {
                 watcher.bytes_sent.fetch_add(json.len(), Relaxed);

@@ -28,11 +28,11 @@ impl Params {
         if json.starts_with('[') {
             return list(json, value_or_list).map(Parameters::List);
         }
-        let named = read::<BTreeMap<String, &RawValue>>(json)?.into_iter();
-        named
-            .map(|(name, json)| Ok((name, value_or_list(json.get())?)))
-            .collect::<Result<_, _>>()
-            .map(Parameters::Named)
+        let mut named = BTreeMap::new();
+        for (name, json) in read::<BTreeMap<String, &RawValue>>(json)? {
+            named.insert(name, value_or_list(json.get())?);
+        }
+        Ok(Parameters::Named(named))
     }
 }
 

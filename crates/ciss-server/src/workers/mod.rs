@@ -55,9 +55,7 @@ impl Workers {
             Ok(order) => order,
             Err(error) => return Outcome::Refused(Refusal::internal(error)),
         };
-        let spare =
-            std::iter::from_fn(|| locked(&self.idle).pop()).find_map(|mut idle| idle.is_alive().then_some(idle));
-        let mut process = match spare.map_or_else(|| Process::start(&self.command), Ok) {
+        let mut process = match self.idle_or_new() {
             Ok(process) => process,
             Err(error) => return Outcome::Refused(Refusal::internal(format!("cannot start a worker: {error}"))),
         };
@@ -67,6 +65,16 @@ impl Workers {
         self.keep_if_at_rest(process, &outcome);
         locked(&self.held).remove(&id);
         outcome
+    }
+
+    fn idle_or_new(&self) -> std::io::Result<Process> {
+        loop {
+            let idle = locked(&self.idle).pop();
+            let Some(mut process) = idle else { return Process::start(&self.command) };
+            if process.is_alive() {
+                return Ok(process);
+            }
+        }
     }
 
     fn watch(

@@ -55,12 +55,18 @@ def to_sql(wanted: spark.Filter, columns: Collection[str]) -> str | None:
     path: tuple[str, ...] = getattr(wanted, "attribute", ())
     if type(wanted) not in _TEMPLATES or len(path) != 1 or path[0] not in columns:
         return None
-    values = wanted.value if isinstance(wanted, spark.In) else [wanted.value] if hasattr(wanted, "value") else []
+    values = _values_of(wanted)
     literals = [text for value in values if (text := _literal(value)) is not None]
     if len(literals) != len(values):
         return None
     condition = _TEMPLATES[type(wanted)].format(_quoted(path[0], '"'), ", ".join(literals))
     return f"({condition})" if len(condition) <= _LONGEST_CONDITION else None
+
+
+def _values_of(wanted: spark.Filter) -> Collection[object]:
+    if isinstance(wanted, spark.In):
+        return wanted.value
+    return [wanted.value] if hasattr(wanted, "value") else []
 
 
 def _quoted(text: str, mark: str) -> str:
