@@ -6,13 +6,14 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
-use ciss_block_store::{Manifest, Rows, Run, StoreError};
+use ciss_block_store::{Manifest, Rows, Run};
 use ciss_ingest::conform;
 use ciss_scan::{Effort, Snapshot, unskipped};
-use ciss_sql::{Catalog, RowFilter};
+use ciss_sql::RowFilter;
 use serde::{Deserialize, Serialize};
 
-use crate::load::{columns_named, ingest_schema};
+use crate::columns::{columns_named, ingest_schema};
+use crate::single_table::SingleTable;
 use crate::{Database, Error, Result};
 
 /// How many runs are sent for before they are needed.
@@ -56,19 +57,6 @@ pub struct SplitRows {
     rows_read: u64,
 }
 
-/// A catalogue of one table.
-pub(crate) struct Only(pub Arc<Snapshot>);
-
-impl Catalog for Only {
-    fn table(&self, name: &str) -> Result<Arc<Snapshot>, StoreError> {
-        if self.names() == [name] { Ok(self.0.clone()) } else { Err(StoreError::NoTable(name.to_owned())) }
-    }
-
-    fn names(&self) -> Vec<String> {
-        vec![self.0.table().manifest().name.to_lowercase()]
-    }
-}
-
 impl Database {
     /// The columns of a table, as its rows are read.
     pub fn table_schema(&self, table: &str) -> Result<SchemaRef> {
@@ -79,13 +67,15 @@ impl Database {
     pub fn split_table(&self, table: &str, rows: usize) -> Result<Vec<Split>> {
         let snapshot = self.snapshot(table)?;
         let Manifest { name, version, layout, segments, .. } = snapshot.table().manifest();
-        let (mut splits, mut room) = (Vec::<Split>::new(), 0);
+        let mut splits: Vec<Split> = Vec::new();
+        let mut room = 0;
         for run in snapshot.table().pieces()? {
-            match splits.last_mut().filter(|_| room > 0 && run.piece > 0) {
-                Some(split) => split.pieces.end += 1,
-                None => {
-                    let (version, segments) = (*version, vec![segments[run.segment].clone()]);
-                    let manifest = Manifest { version, segments, ..Manifest::new(name, layout.clone()) };
+            // A split lies within one segment, and piece 0 begins the next.
+            match splits.last_mut() {
+                Some(split) if room > 0 && run.piece > 0 => split.pieces.end += 1,
+                _ => {
+                    let segments = vec![segments[run.segment].clone()];
+                    let manifest = Manifest { version: *version, segments, ..Manifest::new(name, layout.clone()) };
                     splits.push(Split { manifest, pieces: run.piece..run.piece + 1 });
                     room = rows;
                 }
@@ -104,7 +94,7 @@ impl Database {
             }
             _ => error.into(),
         })?;
-        let catalog = Only(Arc::new(Snapshot::new(stored)));
+        let catalog = SingleTable(Arc::new(Snapshot::new(stored)));
         let table = catalog.0.table();
         let mut runs: Vec<Run> = table.pieces()?.into_iter().filter(|run| split.pieces.contains(&run.piece)).collect();
         let mut columns = columns_named(layout, columns)?;
@@ -141,13 +131,16 @@ impl SplitRows {
         let table = self.snapshot.table();
         let last = self.last.replace(run.clone());
         if last.as_ref().is_none_or(|last| last.piece != run.piece) {
-            last.iter().try_for_each(|last| table.release(last))?;
+            if let Some(last) = &last {
+                table.release(last)?;
+            }
             table.prefetch([&run].into_iter().chain(self.runs.as_slice().iter().take(RUNS_AHEAD)), &self.columns)?;
         }
         let batch = Rows(table).batch(&run, &self.columns)?;
         let wanted = batch.project(&(0..self.schema.fields().len()).collect::<Vec<_>>())?;
         let Some(filter) = &self.filter else { return Ok(wanted) };
-        Ok(filter_record_batch(&wanted, &filter.matches(&conform(&batch, &ingest_schema(table.schema()))?)?)?)
+        let matches = filter.matches(&conform(&batch, &ingest_schema(table.schema()))?)?;
+        Ok(filter_record_batch(&wanted, &matches)?)
     }
 }
 

@@ -6,7 +6,7 @@ use arrow::array::{Array, RecordBatch};
 use arrow::datatypes::Schema;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
-use super::portable;
+use crate::types::portable;
 
 /// Writes batches as CSV with a header. NULL is an empty field.
 ///
@@ -35,7 +35,8 @@ pub(super) fn write_records(
     if let Some(schema) = header {
         writer.write_record(schema.fields().iter().map(|field| defused(field.name().clone()))).map_err(unwrapped)?;
     }
-    let (options, mut text) = (FormatOptions::default(), String::new());
+    let options = FormatOptions::default();
+    let mut text = String::new();
     for batch in batches {
         let columns = batch
             .columns()

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use arrow::datatypes::{Schema, SchemaRef};
 use ciss_block_store::create_like;
 use ciss_scan::Interrupt;
 use parquet::arrow::ArrowWriter;
@@ -18,6 +18,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 pub use self::csv::{write_csv, write_csv_rows};
+use crate::types::portable;
 use crate::{Control, Database, Error, Result};
 
 impl Database {
@@ -108,6 +109,7 @@ impl OutputFile {
             .prefix(".ciss-")
             .make_in(folder, |staged| create_like(staged, replaced.as_slice()))
             .map_err(|error| self.failure(error.kind()))?;
+        // The writers take plain batches, so the first error ends those and is kept here.
         let mut failure = None;
         let batches = batches.map_while(|batch| batch.map_err(|error| failure = Some(error)).ok());
         let mut out = BufWriter::with_capacity(1 << 20, file.as_file_mut());
@@ -119,22 +121,14 @@ impl OutputFile {
             #[cfg(not(feature = "workbooks"))]
             Format::Xlsx => Err(io::Error::other("this build of CISS lacks the feature `workbooks`")),
         };
-        failure.map_or(Ok(()), Err)?;
+        if let Some(error) = failure {
+            return Err(error);
+        }
         let warnings = written.map_err(|error| self.failure(error))?;
         let synced = out.into_inner().map_err(io::Error::from).and_then(|file| file.sync_all());
         synced.map_err(|error| self.failure(error))?;
         let kept = if self.overwrite { file.persist(&self.path) } else { file.persist_noclobber(&self.path) };
         kept.map(|_| warnings).map_err(|error| self.failure(error.error))
-    }
-}
-
-/// The type that other programs read best.
-pub(crate) fn portable(kind: &DataType) -> DataType {
-    match kind {
-        DataType::Utf8View => DataType::Utf8,
-        DataType::Dictionary(_, values) => portable(values),
-        DataType::Timestamp(TimeUnit::Second, zone) => DataType::Timestamp(TimeUnit::Millisecond, zone.clone()),
-        other => other.clone(),
     }
 }
 
@@ -150,15 +144,11 @@ fn write_parquet(
     let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
     let strict = CastOptions { safe: false, ..CastOptions::default() };
     for batch in batches {
-        let columns = batch
-            .columns()
-            .iter()
-            .zip(schema.fields())
-            .map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
-        let batch = columns
-            .collect::<Result<Vec<ArrayRef>, _>>()
-            .and_then(|columns| RecordBatch::try_new(schema.clone(), columns));
-        writer.write(&batch.map_err(io::Error::other)?)?;
+        let typed = batch.columns().iter().zip(schema.fields());
+        let converted = typed.map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
+        let columns = converted.collect::<Result<Vec<ArrayRef>, _>>().map_err(io::Error::other)?;
+        let batch = RecordBatch::try_new(schema.clone(), columns).map_err(io::Error::other)?;
+        writer.write(&batch)?;
     }
     writer.into_inner()?.flush()
 }

@@ -13,6 +13,8 @@ use super::log::Log;
 use super::{Archive, Era, Signature, Tag};
 use crate::{Error, Result};
 
+const MOST_LISTED_TAGS: usize = 12;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Notes {
@@ -45,6 +47,12 @@ struct EarlierEras {
     files: Vec<String>,
     rows: u64,
     bytes: u64,
+}
+
+/// What only earlier versions need.
+pub(crate) struct HistorySize {
+    pub rows: u64,
+    pub bytes: u64,
 }
 
 impl Notes {
@@ -138,11 +146,16 @@ impl Notes {
         Ok(self.log.mend(is_lost)? || has_lost_eras)
     }
 
-    /// The rows and bytes that only earlier versions need.
-    pub fn history_size(&self) -> (u64, u64) {
-        let earlier = self.earlier_eras.as_ref().map_or((0, 0), |eras| (eras.rows, eras.bytes));
-        let retired = self.retired.iter().flat_map(|batch| &batch.segments);
-        retired.fold(earlier, |(rows, bytes), segment| (rows + segment.rows, bytes + segment.bytes))
+    pub fn history_size(&self) -> HistorySize {
+        let mut size = match &self.earlier_eras {
+            Some(eras) => HistorySize { rows: eras.rows, bytes: eras.bytes },
+            None => HistorySize { rows: 0, bytes: 0 },
+        };
+        for segment in self.retired.iter().flat_map(|batch| &batch.segments) {
+            size.rows += segment.rows;
+            size.bytes += segment.bytes;
+        }
+        size
     }
 
     /// Notes that these versions have lost rows.
@@ -162,8 +175,9 @@ impl Notes {
 
     /// Why a version cannot be read, if it cannot.
     pub fn obstacle_to(&self, version: u64, manifest: &Manifest) -> Option<String> {
-        let (name, latest, upgraded) = (&manifest.name, manifest.version, self.upgraded);
-        if !(1..=latest).contains(&version) {
+        let Manifest { name, version: latest, .. } = manifest;
+        let upgraded = self.upgraded;
+        if !(1..=*latest).contains(&version) {
             Some(format!("table {name:?} has no version {version}; its latest is {latest}"))
         } else if version < upgraded {
             Some(format!(
@@ -176,6 +190,24 @@ impl Notes {
             ))
         } else {
             None
+        }
+    }
+
+    /// The tag of this name, or the words for there being none.
+    pub(super) fn tag(&self, name: &str, manifest: &Manifest) -> Result<&Tag, String> {
+        self.tags.iter().find(|tag| tag.name == name).ok_or_else(|| {
+            let hint = if self.tags.is_empty() { String::new() } else { format!("; it has {}", self.tag_names()) };
+            format!("table {:?} has no tag {name:?}{hint}", manifest.name)
+        })
+    }
+
+    /// The latest tags, for a message.
+    pub fn tag_names(&self) -> String {
+        let names: Vec<String> =
+            self.tags.iter().rev().take(MOST_LISTED_TAGS).map(|tag| format!("{:?}", tag.name)).collect();
+        match self.tags.len() - names.len() {
+            0 => names.join(", "),
+            others => format!("{} and {others} more", names.join(", ")),
         }
     }
 

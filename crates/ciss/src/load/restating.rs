@@ -10,12 +10,12 @@ use ciss_sql::RowFilter;
 
 use super::Receipt;
 use super::job::Job;
-use super::tally::Tally;
-use super::widening::{ingest_schema, reads_alike};
+use super::row_totals::RowTotals;
 use crate::Result;
+use crate::columns::{ingest_schema, reads_alike};
 use crate::history::{Notes, retire};
 use crate::rewrite::{Rewrite, Selection, live_rows};
-use crate::split::Only;
+use crate::single_table::SingleTable;
 
 impl Job<'_> {
     /// Writes all the live and retired rows again, if the manifest's columns have other keys than theirs.
@@ -43,24 +43,23 @@ impl Job<'_> {
             None => self.database.0.store.open_state(before.manifest().clone())?,
         };
         let (rows, removed) = self.find(stored, &manifest.layout, &filter, text)?;
-        (receipt.rows_removed, receipt.removed) = (removed.rows, removed.totals(&manifest.layout));
+        receipt.rows_removed = removed.rows;
+        receipt.removed = removed.totals(&manifest.layout);
         if removed.rows == 0 {
             receipt.warnings.push(format!("no row of the table meets the condition {text}, so none was replaced"));
             return Ok(());
         }
         let Some(transaction) = &self.transaction else { return Ok(()) };
-        let (control, source) = (&self.options.control, live_rows(transaction, manifest)?);
-        let retired = Rewrite::new(transaction, control, &source).remove(
-            &mut manifest.segments,
-            &rows,
-            Some(manifest.version),
-        )?;
+        let control = &self.options.control;
+        let source = live_rows(transaction, manifest)?;
+        let rewrite = Rewrite::new(transaction, control, &source);
+        let retired = rewrite.remove(&mut manifest.segments, &rows, Some(manifest.version))?;
         retire(&mut notes.retired, retired, manifest, transaction, control)
     }
 
-    /// The rows that meet a condition once they are in `layout`, and their tally.
-    fn find(&self, table: Table, layout: &Layout, filter: &RowFilter, text: &str) -> Result<(Selection, Tally)> {
-        let catalog = Only(Arc::new(Snapshot::new(table)));
+    /// The rows that meet a condition once they are in `layout`, and their totals.
+    fn find(&self, table: Table, layout: &Layout, filter: &RowFilter, text: &str) -> Result<(Selection, RowTotals)> {
+        let catalog = SingleTable(Arc::new(Snapshot::new(table)));
         let table = catalog.0.table();
         let scan = match reads_alike(table.layout(), layout) {
             true => self.database.0.engine.counting_scan(&table.manifest().name, text, &catalog)?,
@@ -72,7 +71,8 @@ impl Job<'_> {
             let Some(scan) = &scan else { return Ok(vec![piece.clone()]) };
             Ok(unskipped(table, piece, &scan.request.fields, &scan.request.filter, &mut Effort::default())?)
         };
-        let (schema, mut removed) = (ingest_schema(&layout.schema()), Tally::new(layout));
+        let schema = ingest_schema(&layout.schema());
+        let mut removed = RowTotals::new(layout);
         let rows = Selection::find(table, &self.options.control, candidates, |run| {
             table.read_ahead(run, &columns)?;
             table.prefetch([run].into_iter(), &columns)?;

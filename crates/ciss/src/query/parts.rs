@@ -6,7 +6,8 @@ use arrow::array::RecordBatch;
 use ciss_scan::{Effort, Passes, Scan};
 use ciss_sql::{Answerer, LeafPlan, Query, Result};
 
-use super::run::{Role, Run, Terms};
+use super::run::{Role, Run};
+use super::terms::Terms;
 
 pub(super) struct ExactParts<'a> {
     terms: &'a Terms,
@@ -36,6 +37,8 @@ impl Answerer for ExactParts<'_> {
     fn lister(&mut self, plan: LeafPlan) -> Result<Option<(Arc<Scan>, &mut Passes)>> {
         let scan = self.terms.bind(plan)?;
         self.terms.note_use(&scan);
-        Ok(Some((self.listing.insert(Arc::new(scan)).clone(), &mut self.passes)))
+        let scan = Arc::new(scan);
+        self.listing = Some(scan.clone());
+        Ok(Some((scan, &mut self.passes)))
     }
 }

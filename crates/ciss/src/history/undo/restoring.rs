@@ -4,8 +4,8 @@ use ciss_block_store::{Layout, Manifest};
 use ciss_ingest::ColumnFormat;
 
 use super::{UNDO_STREAM, Undoing};
+use crate::columns::reads_alike;
 use crate::history::{Change, Commit, Era, Notes};
-use crate::load::reads_alike;
 use crate::rewrite::{Rewrite, Selection};
 use crate::{Error, Result};
 
@@ -65,7 +65,7 @@ impl Undoing<'_> {
         change.rows_added = rows.rows();
         change.rows_removed = before.segments.iter().map(|segment| segment.rows).sum();
         notes.begin_era(Some(ended), next, transaction, database.archive(&before.name))?;
-        control.stage("committing", None)(0)?;
+        control.checkpoint("committing")?;
         database.commit(transaction, manifest, notes, change)
     }
 }

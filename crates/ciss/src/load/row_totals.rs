@@ -7,19 +7,22 @@ use crate::history::RunningTotal;
 use crate::{MeasureTotal, Result};
 
 /// A count of rows, and their sum of each measure.
-pub(super) struct Tally {
+pub(super) struct RowTotals {
     pub rows: u64,
     totals: Vec<RunningTotal>,
 }
 
-impl Tally {
+impl RowTotals {
     pub fn new(layout: &Layout) -> Self {
         Self { rows: 0, totals: vec![RunningTotal::ZERO; layout.measures.len()] }
     }
 
     pub fn add(&mut self, layout: &Layout, batch: &RecordBatch) -> Result<()> {
         self.rows += batch.num_rows() as u64;
-        self.totals.iter_mut().zip(&layout.measures).try_for_each(|(total, &column)| total.add(batch.column(column)))
+        for (total, &column) in self.totals.iter_mut().zip(&layout.measures) {
+            total.add(batch.column(column))?;
+        }
+        Ok(())
     }
 
     pub fn totals(&self, layout: &Layout) -> Vec<MeasureTotal> {
