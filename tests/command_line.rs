@@ -86,3 +86,13 @@ fn with_test_data_real_tables_give_their_published_totals() {
         assert!(succeed(folder.path(), &["query", "db", &format!("SELECT SUM(amount) FROM {table}")]).contains(total));
     }
 }
+
+#[test]
+fn a_trace_replaces_only_an_earlier_trace() {
+    let folder = books();
+    let trace_to = |file| run(folder.path(), &["query", "books.csv", "SELECT COUNT(*) FROM books", "--trace", file]);
+    assert!(trace_to("books.csv").stderr.contains("is not a trace; pass --force"));
+    assert_eq!(std::fs::read_to_string(folder.path().join("books.csv")).unwrap(), BOOKS);
+    assert_eq!([trace_to("trace").stderr, trace_to("trace").stderr], ["", ""]);
+    assert_eq!(std::fs::read_to_string(folder.path().join("trace")).unwrap().lines().count(), 1);
+}

@@ -139,6 +139,8 @@ pub(crate) fn type_name(stored: &DataType) -> String {
     match stored {
         DataType::Decimal128(digits, places) => format!("decimal({digits},{places})"),
         DataType::Timestamp(_, Some(zone)) => format!("timestamp in {zone}"),
+        whole if whole.is_integer() => ColumnType::Integer.word().to_owned(),
+        float if float.is_floating() => ColumnType::Float.word().to_owned(),
         _ => ColumnType::of(stored).map_or_else(|| stored.to_string(), |kind| kind.word().to_owned()),
     }
 }

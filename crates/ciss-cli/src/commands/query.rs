@@ -1,7 +1,7 @@
 //! `ciss query` and `ciss explain`.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -34,8 +34,8 @@ pub struct Query {
     /// Write the answer to a .parquet, .csv or .xlsx file, in place of printing it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["format", "show"])]
     out: Option<PathBuf>,
-    /// Overwrite the file of --out if it exists
-    #[arg(long, requires = "out")]
+    /// Overwrite the file of --out, or a file of --trace that is no earlier trace
+    #[arg(long)]
     force: bool,
     /// Write each round's answer to a file, as a line of JSON
     #[arg(long, value_name = "FILE")]
@@ -63,10 +63,9 @@ impl Query {
             return Err("--plot and --out take one statement, and the file has several".into());
         }
         let file = self.out.as_ref().map(|path| OutputFile::new(path, self.force)).transpose()?;
-        let create = |path: &PathBuf| File::create(path).map_err(|error| cannot_write(path, &error));
         let parameters = self.parameters.for_statements(&statements)?;
         let session = self.source.open()?;
-        let mut trace = self.trace.as_ref().map(create).transpose()?;
+        let mut trace = self.trace.as_ref().map(|path| create_trace(path, self.force)).transpose()?;
         let options = self.accuracy.options();
         let is_watched = trace.is_some() || self.plot.is_some();
         let mut has_printed = false;
@@ -118,6 +117,22 @@ fn write_file(file: &OutputFile, answer: &Answer, out: &mut dyn Write) -> Outcom
     let path = file.path().display().to_string();
     writeln!(out, "Wrote {} rows to {}", show::grouped(answer.row_count()), show::printable(&path))?;
     Ok(write!(out, "{}", show::footer(answer))?)
+}
+
+/// Any name will do for a trace, so a slip could name a file of data.
+fn create_trace(path: &Path, force: bool) -> Result<File, String> {
+    const TRACE_START: &[u8] = br#"{"columns":["#;
+    let failed = |error| cannot_write(path, &error);
+    if path.is_file() && !force {
+        let mut start = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(TRACE_START.len() as u64).read_to_end(&mut start))
+            .map_err(failed)?;
+        if !TRACE_START.starts_with(&start) {
+            return Err(format!("{} exists and is not a trace; pass --force to overwrite it", path.display()));
+        }
+    }
+    File::create(path).map_err(failed)
 }
 
 fn svg_path(text: &str) -> Result<PathBuf, &'static str> {

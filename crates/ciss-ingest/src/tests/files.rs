@@ -101,6 +101,7 @@ fn a_lake_is_refused_from_any_path_into_it() {
 }
 
 #[test]
+#[cfg(feature = "workbooks")]
 fn a_workbook_is_read_like_text_but_trusts_its_numbers() {
     let book = include_bytes!("ledger.xlsx");
     assert_refused(book, &["\"April\", \"May\"", "--sheet April"]);

@@ -243,6 +243,7 @@ fn noise_never_panics_and_every_line_is_loaded_or_listed() {
 }
 
 #[test]
+#[cfg(feature = "workbooks")]
 fn damaged_binary_files_give_errors_not_crashes() {
     let rng = &mut StdRng::seed_from_u64(7);
     for whole in [typed::parquet(&typed::ledger(), true), include_bytes!("ledger.xlsx").to_vec()] {

@@ -81,7 +81,7 @@ fn files_of_different_types_are_widened_or_refused() {
         load(&paths[..2], &ReadOptions::default()).unwrap().column("amount"),
         ["1.500", "-0.010", "0.000", "0.125"]
     );
-    assert_says(load(&paths, &ReadOptions::default()), &["\"n\"", "Int32", "Utf8"]);
+    assert_says(load(&paths, &ReadOptions::default()), &["\"n\"", "is integer in", "but text in"]);
 }
 
 #[test]

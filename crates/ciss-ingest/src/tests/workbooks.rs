@@ -1,6 +1,8 @@
 //! Workbooks. Each `merged.*` has the same sheets, written by XlsxWriter, xlwt or odfpy.
 //! `formats.xlsx` was written by XlsxWriter.
 
+use std::io::{Cursor, Write};
+
 use super::{Loaded, assert_refused, assert_says, read, read_with};
 use crate::{IngestError, ReadOptions};
 
@@ -53,4 +55,29 @@ fn a_side_that_only_the_format_shows_and_a_zero_for_a_result_stop_the_load() {
     assert_says(read_sheet(book, "Sides", ReadOptions::default()), &["line 3", "Dr from Cr"]);
     assert_says(read_sheet(book, "Dollars", ReadOptions::default()), &["line 3", "another currency"]);
     assert_says(read_sheet(book, "Half calculated", ReadOptions::default()), &["line 3", "formula in column 2"]);
+}
+
+#[test]
+fn a_currency_counts_in_each_column_that_its_cell_is_repeated_in() {
+    let cell = |value: u32, currency: &str, repeats: u32| {
+        format!(
+            r#"<table:table-cell table:number-columns-repeated="{repeats}" office:value-type="currency"
+                office:value="{value}.5" office:currency="{currency}"/>"#
+        )
+    };
+    let header = ["net", "fee"].map(|name| {
+        format!(r#"<table:table-cell office:value-type="string"><text:p>{name}</text:p></table:table-cell>"#)
+    });
+    let rows = [header.concat(), cell(1, "USD", 1) + &cell(2, "GBP", 1), cell(5, "USD", 2)];
+    let rows = rows.map(|cells| format!("<table:table-row>{cells}</table:table-row>")).concat();
+
+    let mut template = zip::ZipArchive::new(Cursor::new(ODS)).unwrap();
+    let mut book = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for name in ["mimetype", "META-INF/manifest.xml"] {
+        book.raw_copy_file(template.by_name(name).unwrap()).unwrap();
+    }
+    book.start_file("content.xml", zip::write::SimpleFileOptions::default()).unwrap();
+    write!(book, r#"<office:spreadsheet><table:table table:name="A">{rows}</table:table></office:spreadsheet>"#)
+        .unwrap();
+    assert_refused(book.finish().unwrap().into_inner(), &["line 3", "another currency"]);
 }

@@ -14,7 +14,6 @@ use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionStateDefaults;
-use datafusion::functions::datetime::to_timestamp_micros;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, RelationPlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
 use datafusion::sql::sqlparser::ast::Statement;
@@ -82,8 +81,7 @@ fn by_name<F>(functions: Vec<Arc<F>>, names: impl Fn(&F) -> (&str, &[String])) -
 
 impl Vocabulary {
     pub fn new() -> Self {
-        let mut scalars = by_name(dialect::scalar_functions(), |function| (function.name(), function.aliases()));
-        scalars.insert(dialect::PARSE_TIMESTAMP.into(), to_timestamp_micros(&ConfigOptions::default()));
+        let scalars = by_name(dialect::scalar_functions(), |function| (function.name(), function.aliases()));
         Self {
             options: dialect::config().options().clone(),
             scalars,
@@ -209,9 +207,6 @@ impl ContextProvider for Binder<'_> {
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
         let function = self.vocabulary.scalars.get(name)?;
-        if name == dialect::PARSE_TIMESTAMP {
-            return Some(function.clone());
-        }
         let zoned = function.inner().with_updated_config(&self.options);
         Some(zoned.map_or_else(|| function.clone(), Arc::new))
     }

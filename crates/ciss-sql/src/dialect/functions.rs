@@ -34,6 +34,7 @@ pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
         plain(UNKNOWN, &[], Null, |_| exec_err!("a parameter has no value")),
         interval_repeater(),
         super::lists::function(),
+        super::strptime::function(),
     ];
     markers.into_iter().chain(functions).map(Arc::new)
 }

@@ -14,8 +14,9 @@ use crate::{Result, SqlError};
 
 /// A format of `strftime` as chrono spells it.
 fn chrono_format(format: &str) -> Expr {
-    let fractions = |part: &str| part.replace("%f", "%6f").replace("%g", "%3f");
-    text(format.split("%%").map(fractions).collect::<Vec<_>>().join("%%"))
+    const RESPELLINGS: [(&str, &str); 5] = [("%f", "%6f"), ("%g", "%3f"), ("%c", "%F %T"), ("%x", "%F"), ("%X", "%T")];
+    let respelled = |part: &str| RESPELLINGS.iter().fold(part.to_owned(), |part, (from, to)| part.replace(from, to));
+    text(format.split("%%").map(respelled).collect::<Vec<_>>().join("%%"))
 }
 
 /// Renames a function, and gives what replaces the whole call, if anything does.
@@ -64,11 +65,12 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
             fill(written, &[time, &chrono_format(format)])
         }
         ("strptime", &[time, _], _, Some(format)) => {
-            let has_hour = ["%H", "%I", "%T", "%-H", "%-I"].iter().any(|hour| format.contains(hour));
-            let read = match has_hour {
-                _ if format.contains("%z") => "to_timestamp_micros($1, $2)",
-                true => r##""#parse_timestamp"($1, $2)"##,
-                false => "CAST(to_date($1, $2) AS TIMESTAMP(6))",
+            let read = if format.contains("%Z") {
+                "to_timestamp_micros($1, $2)"
+            } else if format.contains("%z") {
+                r##""#at_time_zone"('UTC', "#parse_timestamp"($1, $2), now())"##
+            } else {
+                r##""#parse_timestamp"($1, $2)"##
             };
             let format = &format.replace("%z", "%#z");
             fill(read, &[time, &chrono_format(format)])

@@ -19,6 +19,7 @@ mod sets;
 mod shared_stars;
 mod spelling;
 mod statements;
+mod strptime;
 mod sums;
 mod times;
 mod tuples;
@@ -50,9 +51,6 @@ pub(crate) use self::statements::{GROUP_BY_ALL, respell_query, respell_select};
 pub(crate) use self::types::try_type_of;
 pub(crate) use self::unknowns::{UNKNOWN, place_of};
 pub(crate) use self::zones::{UTC, is_zoned, ticks_per_second};
-
-/// `strptime` reads a time with this, which unlike `to_timestamp` gives it no zone.
-pub(crate) const PARSE_TIMESTAMP: &str = "#parse_timestamp";
 
 pub(crate) fn config() -> SessionConfig {
     let mut config = SessionConfig::new();

@@ -12,7 +12,7 @@ use quick_xml::{
 };
 use zip::ZipArchive;
 
-use super::sheet::SheetBuilder;
+use super::sheet::{MAX_SHEET_COLUMNS, SheetBuilder};
 
 pub(super) const CONTENT: &str = "content.xml";
 
@@ -43,10 +43,13 @@ pub(super) fn read_marks(file: impl Read + Seek, sheet: &mut SheetBuilder<'_>) -
             "table:table-cell" | "table:covered-table-cell" if in_sheet => {
                 let last_row = row.saturating_add(count(&element, "table:number-rows-spanned")? - 1);
                 sheet.merge([Dimensions::new((row, column), (last_row, column))]);
+                let next_column = column.saturating_add(count(&element, "table:number-columns-repeated")?);
                 if let Some(currency) = attribute(&element, "office:currency")? {
-                    sheet.marks.add_unit((row, column), &currency);
+                    for column in column..next_column.min(MAX_SHEET_COLUMNS) {
+                        sheet.marks.add_unit((row, column), &currency);
+                    }
                 }
-                column = column.saturating_add(count(&element, "table:number-columns-repeated")?);
+                column = next_column;
             }
             _ => {}
         }

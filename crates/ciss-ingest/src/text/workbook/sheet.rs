@@ -18,7 +18,7 @@ use crate::{
 const PIECE_BYTES: usize = 8 << 20;
 /// Sheets are held in memory, as text and eight bytes a cell.
 pub(super) const MAX_BYTES: usize = 600 << 20;
-const MAX_SHEET_COLUMNS: u32 = 16_384;
+pub(super) const MAX_SHEET_COLUMNS: u32 = 16_384;
 
 #[derive(Default)]
 pub(super) struct Sheet {
