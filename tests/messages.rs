@@ -68,3 +68,9 @@ fn the_library_names_an_option_and_the_command_its_flag() {
     let printed = run(folder.path(), &["load", "db", "t.csv"]).stderr;
     assert!(printed.contains("--date-order dmy") && !printed.contains('‹'), "{printed}");
 }
+
+#[test]
+fn a_quoted_value_is_not_reworded() {
+    let error = Database::open(":memory:").unwrap().query("SELECT 'Utf8View'::INTEGER", &QueryOptions::default());
+    assert_eq!(error.unwrap_err().to_string(), "'Utf8View' is not a number");
+}

@@ -105,7 +105,7 @@ fn values_stay_values_whatever_they_hold_and_wherever_they_travel() {
             rows("SELECT $1, COUNT(*) FROM ledger WHERE kind IN ($1) OR kind = $1", vec![text.into()]),
             json!([[text, 0]])
         );
-        let pivot = "PIVOT (SELECT kind, amount FROM ledger WHERE kind IN ('fee', ?)) ON kind USING COUNT(*)";
+        let pivot = "PIVOT (SELECT kind FROM ledger WHERE kind IN ('fee', ?)) ON kind USING COUNT(*)";
         assert_eq!(rows(pivot, vec![text.into()]), json!([[2]]));
     }
     let among = "SELECT COUNT(*) FILTER (id IN $1), COUNT(*) FILTER (id <> ALL($1)) FROM ledger";

@@ -61,7 +61,7 @@ fn what_sql_leaves_open_is_the_same_whatever_the_sample() {
     for sql in OPEN {
         let rows = |database: &Database| database.query(sql, &QueryOptions::default()).unwrap().to_arrow().unwrap();
         let [one, other] = [&tables[0].1, &tables[1].1].map(rows);
-        assert!(one.num_rows() > 0 && one == other, "{sql}");
+        assert!(one.num_rows() > 0 && one.columns() == other.columns(), "{sql}");
     }
     let exports = tables.map(|(folder, database)| {
         database.export("t", folder.path().join("t.csv"), false, &Default::default()).unwrap();

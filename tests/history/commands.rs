@@ -82,7 +82,7 @@ fn an_undone_file_is_no_duplicate_until_it_is_back() {
 fn an_ambiguous_undo_is_refused_until_the_later_changes_are_undone() {
     let books = Books::new();
     assert!(books.load("empty.csv", &["--replace-where", "month = 3"]).contains("warning: empty.csv has no rows"));
-    books.refuses("undo db t --version 3", "later changes have removed 1 of the 1 rows");
+    books.refuses("undo db t --version 3", "later changes have removed or replaced 1 of the 1 rows");
     assert!(books.load("final.csv", &["--replace-where", "month >= 3"]).contains("warning: no row of the table meets"));
     books.refuses("undo db t --version 4", "rows where month >= 3, which version 5 has restated");
     for (version, total) in [(5, "21.00"), (4, "321.00"), (3, "21.00")] {

@@ -123,6 +123,6 @@ fn earlier_versions_are_widened_with_their_table() {
     let rows = ["1|fee|1.000|NULL|1", "2|claim|20.000|NULL|1", "3|fee|300.000|NULL|2"];
     assert_eq!(answer(&database, "SELECT *, _version FROM t AT (VERSION => 2)").unwrap(), rows);
     undo(&database, 4).unwrap();
-    assert_eq!(answer(&database, "SELECT SUM(amount) FROM t").unwrap(), ["326.000"]);
+    assert_eq!(answer(&database, "SELECT SUM(amount) FROM t").unwrap(), ["326.00"]);
     database.verify("t", &Default::default()).unwrap();
 }

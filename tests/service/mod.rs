@@ -50,7 +50,7 @@ fn queries_sent_together_each_get_their_own_answer_or_error() {
     let requests = [
         json!({"sql": SAMPLED, "within": "2%"}),
         json!({"sql": "SELECT nothing FROM books"}),
-        json!({"sql": "SELECT 'a\nb'", "within": "1"}),
+        json!({"sql": "SELECT 'a\nb' ERROR WITHIN 1"}),
         json!({"sql": "SELECT 'a\nb'"}),
     ];
     let together = served.ask("POST /queries", "", &json!(requests).to_string());
@@ -62,6 +62,8 @@ fn queries_sent_together_each_get_their_own_answer_or_error() {
     assert_eq!(together.body.lines().map(read).collect::<Vec<_>>(), apart);
     assert_eq!((&apart[0]["stop"], &apart[1]["code"]), (&json!("tolerance"), &json!("bad_sql")));
     assert!(apart[2]["error"].as_str().unwrap().contains("write 1% for a share"));
+    let unclear = served.ask("POST /queries", "", r#"[{"sql": "SELECT 1", "within": "1"}]"#);
+    assert!(unclear.body.starts_with(r#"{"error":"a tolerance of 1 is unclear"#), "{}", unclear.body);
     for body in [json!({"sql": "SELECT 1"}), json!([["SELECT 1"]]), json!(vec![json!({"sql": "SELECT 1"}); 17])] {
         assert_eq!(served.ask("POST /queries", "", &body.to_string()).refusal(), "400 bad_request");
     }

@@ -105,6 +105,8 @@ impl Storage for MemoryStorage {
     }
 
     fn create(&self, path: &str) -> io::Result<Box<dyn Sink>> {
+        // A mark is a file that is begun and never finished.
+        self.put(path, Vec::new())?;
         Ok(Box::new(MemorySink { storage: self.clone(), path: path.to_owned(), parts: Vec::new() }))
     }
 

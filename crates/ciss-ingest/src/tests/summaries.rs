@@ -89,7 +89,7 @@ fn a_figure_under_a_total_stops_the_load_unless_another_counts_it() {
     assert_eq!(read(format!("{income}{costs}")).report.rows, 4);
     let items = "item,amount\nA,10.00\nB,21.50\nC,33.25\nD,4.10\n";
     for total in ["68.85", "70.00"] {
-        assert_advice_gives(&format!("{items}Total,{total}\nVAT,13.77\nAmount payable,82.62\n"), 6885);
+        assert_advice_gives(&format!("{items}Total,{total}\nVAT,13.77\nAmount payable,82.62\n"), 8262);
     }
     assert_advice_gives("code,item,amount\nA1,Ash,10.00\nA2,Elm,21.50\n,Total,31.50\n,VAT,6.30\n", 3150);
     assert_eq!(read(format!("{items}Subtotal,68.85\nVAT,13.77\nTotal,82.62\n")).report.rows, 5);

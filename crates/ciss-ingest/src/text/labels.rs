@@ -65,7 +65,7 @@ const FIRST: [&[u8; 4]; 49] = [
     b"bal.",
     b"amou",
 ];
-const LAST: [&[u8; 4]; 10] = [b" sum", b"aldo", b"otal", b"tals", b"tal:", b"taal", b"umme", b"umma", b"sult", b"bnis"];
+const LAST: [&[u8; 4]; 9] = [b"aldo", b"otal", b"tals", b"tal:", b"taal", b"umme", b"umma", b"sult", b"bnis"];
 /// The same, hashed. Other cells seldom have their bits set.
 const FIRST_BITS: [u64; 64] = bits_of(&FIRST);
 const LAST_BITS: [u64; 64] = bits_of(&LAST);

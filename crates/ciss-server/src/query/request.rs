@@ -58,6 +58,15 @@ impl QueryRequest {
         if !body.trim_ascii_start().starts_with(b"{") {
             return Err(Refusal::new(Code::BadRequest, r#"the body must be a JSON object: {"sql": "SELECT …"}"#));
         }
-        serde_json::from_slice(body).map_err(|error| ciss::Error::Invalid(format!("bad JSON body: {error}")).into())
+        serde_json::from_slice(body).map_err(|error| ciss::Error::Invalid(reason_for(&error)).into())
+    }
+}
+
+/// A wrong field is named, and the page shows its message to people who wrote no JSON.
+fn reason_for(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    match message.rsplit_once(" at line ") {
+        Some((reason, _place)) if error.is_data() && !reason.starts_with("invalid type") => reason.to_owned(),
+        _ => format!("bad JSON body: {message}"),
     }
 }

@@ -49,7 +49,9 @@ fn interval_repeater() -> ScalarUDF {
         let repeated: IntervalMonthDayNanoArray = try_binary(
             operands[0].as_primitive::<IntervalMonthDayNanoType>(),
             operands[1].as_primitive::<Int64Type>(),
-            |interval, count| times(interval, count).ok_or(ArrowError::ArithmeticOverflow("in an interval".into())),
+            |interval, count| {
+                times(interval, count).ok_or(ArrowError::ArithmeticOverflow("an interval overflows".into()))
+            },
         )?;
         Ok(Arc::new(repeated))
     })
@@ -66,7 +68,7 @@ pub(super) fn shift_left(value: Expr, places: Expr) -> Expr {
             _ if value < 0 || places < 0 => Err(ArrowError::ComputeError("<< takes no negative number".into())),
             0 => Ok(0),
             _ if places < value.leading_zeros().into() => Ok(value << places),
-            _ => Err(ArrowError::ArithmeticOverflow(format!("{value} << {places}"))),
+            _ => Err(ArrowError::ArithmeticOverflow(format!("{value} << {places} overflows"))),
         })
     });
     function.call(vec![value, places])

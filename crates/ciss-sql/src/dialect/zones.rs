@@ -141,7 +141,7 @@ pub(super) fn shifted(instant: Expr, kind: &DataType, interval: Expr) -> Expr {
     let function = plain("shifted", &[], kind.clone(), |operands| {
         let clock = Clock::of(operands[0].data_type())?;
         let shift = |instant, interval| {
-            clock.shift(instant, interval).ok_or(ArrowError::ArithmeticOverflow("in a timestamp".into()))
+            clock.shift(instant, interval).ok_or(ArrowError::ArithmeticOverflow("a timestamp overflows".into()))
         };
         let intervals = operands[1].as_primitive::<IntervalMonthDayNanoType>();
         let shifted: Int64Array = try_binary(&ticks(&operands[0])?, intervals, shift)?;

@@ -124,6 +124,8 @@ pub(super) const PHRASES: &[(Mistake, &str, &str)] = &[
     (Overflow, "Can't cast value {} to type {}", "$1 overflows %2"),
     (Overflow, "Unable to represent {} as", "an interval of $1 overflows"),
     // These could also fit a value that a message quotes, so they come last.
+    (BadValue, "{} is not a date such as", ""),
+    (Unsupported, "not supported: ", ""),
     (Type, "{} needs a number", ""),
     (Type, "{}, which do not go together", ""),
     (Type, "{}, so arithmetic on it needs", ""),

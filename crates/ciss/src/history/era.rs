@@ -4,6 +4,7 @@ use ciss_block_store::{Layout, Manifest, SegmentRef, Transaction};
 use ciss_ingest::ColumnFormat;
 use serde::{Deserialize, Serialize};
 
+use super::alteration::Alteration;
 use crate::rewrite::Rewrite;
 use crate::{Control, Result};
 
@@ -19,6 +20,8 @@ pub(crate) struct Era {
     pub last: u64,
     pub layout: Layout,
     pub formats: Vec<ColumnFormat>,
+    #[serde(default)]
+    pub alterations: Vec<Alteration>,
     pub order_is_fixed: bool,
     /// The rows of its last version.
     pub segments: Vec<SegmentRef>,
@@ -45,6 +48,16 @@ impl Batch {
 impl Era {
     pub fn has(&self, version: u64) -> bool {
         (self.first..=self.last).contains(&version)
+    }
+
+    /// The columns as they were before later loads added or widened any.
+    pub fn columns_at(&self, version: u64) -> Result<(Layout, Vec<ColumnFormat>)> {
+        let mut layout = self.layout.clone();
+        let mut formats = self.formats.clone();
+        for alteration in self.alterations.iter().rev().take_while(|alteration| alteration.version > version) {
+            alteration.take_back(&mut layout, &mut formats)?;
+        }
+        Ok((layout, formats))
     }
 
     /// How many batches were removed by this version or before it.

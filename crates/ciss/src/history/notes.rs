@@ -90,6 +90,7 @@ impl Notes {
             last: manifest.version,
             layout: manifest.layout.clone(),
             formats: self.formats.clone(),
+            alterations: self.alterations.clone(),
             order_is_fixed: self.order_is_fixed,
             segments: manifest.segments.clone(),
             retired: self.retired.clone(),

@@ -112,8 +112,8 @@ impl<'a> Undoing<'a> {
         // If it was undone and done again, its rows are those of the last step.
         let step = self.lineage.last_of_chain(asked);
         change.undoes = Some(step.version);
-        if let Some((layout, formats)) = self.columns_before(step)? {
-            return self.restore_columns(step.version - 1, layout, formats, change);
+        if self.can_restore_columns(step)? {
+            return self.restore(step.version - 1, change);
         }
         let load = self.lineage.first_of_chain(step);
         for alteration in self.notes.alterations.iter().filter(|alteration| alteration.version == load.version) {
@@ -134,7 +134,7 @@ impl<'a> Undoing<'a> {
             return Err(self.refusal(asked.version, &reason));
         }
         if before > 0 && !self.era.has(before) {
-            return self.restore_era(before, change);
+            return self.restore(before, change);
         }
         let swap = self.select(before, |added| added > before, |added, removed| added <= before && before < removed)?;
         self.swap(swap, change)

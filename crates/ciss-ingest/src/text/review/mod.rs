@@ -132,11 +132,11 @@ impl Review<'_> {
         if let Some(held) = self.top_total.take() {
             self.check_top_total(held.row());
         }
+        self.find_rows_counted_twice();
         self.end_table()?;
         if self.doubts.has_balance() {
             self.doubts.raise_all(self.named_balances.drain(..));
         }
-        self.find_rows_counted_twice();
         Ok((self.findings, self.doubts))
     }
 

@@ -170,6 +170,8 @@ impl Review<'_> {
             found = doubling_splits(&entries).find(beyond_chance);
         }
         if let Some(split) = found {
+            // The rows under a total are judged once these are out of the way.
+            self.edges.count_from(0);
             self.doubts.raise_subtotals(split.total_lines);
         }
     }

@@ -1,7 +1,6 @@
 //! An undo that brings back other columns, and so begins an era.
 
-use ciss_block_store::{Layout, Manifest};
-use ciss_ingest::ColumnFormat;
+use ciss_block_store::Manifest;
 
 use super::{UNDO_STREAM, Undoing};
 use crate::columns::reads_alike;
@@ -10,47 +9,31 @@ use crate::rewrite::{Rewrite, Selection};
 use crate::{Error, Result};
 
 impl Undoing<'_> {
-    /// The columns as they were before a load, if it added or widened one and no later change builds on that.
-    pub(super) fn columns_before(&self, load: &Commit) -> Result<Option<(Layout, Vec<ColumnFormat>)>> {
-        let alterations = &self.notes.alterations;
-        let Some(first) = alterations.iter().position(|alteration| alteration.version == load.version) else {
-            return Ok(None);
-        };
+    /// Whether a load added or widened a column, and no later change builds on that.
+    pub(super) fn can_restore_columns(&self, load: &Commit) -> Result<bool> {
+        let has_altered = self.era.alterations.iter().any(|alteration| alteration.version == load.version);
         let is_built_on = self.lineage.changes_since(load.version).next().is_some();
-        if is_built_on || self.notes.obstacle_to(load.version - 1, &self.manifest).is_some() {
-            return Ok(None);
+        if !has_altered || is_built_on || self.notes.obstacle_to(load.version - 1, &self.manifest).is_some() {
+            return Ok(false);
         }
-        let mut layout = self.manifest.layout.clone();
-        let mut formats = self.notes.formats.clone();
-        for alteration in alterations[first..].iter().rev() {
-            alteration.take_back(&mut layout, &mut formats)?;
-        }
-        Ok((!reads_alike(&self.manifest.layout, &layout)).then_some((layout, formats)))
+        let (before, _) = self.era.columns_at(load.version - 1)?;
+        Ok(!reads_alike(&self.manifest.layout, &before))
     }
 
-    /// Begins an era with the rows of a version of the present one, in the columns that they had then.
-    pub(super) fn restore_columns(
-        self,
-        version: u64,
-        layout: Layout,
-        formats: Vec<ColumnFormat>,
-        change: Change,
-    ) -> Result<Commit> {
-        let next = Notes::new(formats, self.notes.order_is_fixed);
-        let era = self.era.clone();
-        self.restore(&era, version, layout, next, change)
-    }
-
-    /// Begins an era with the rows of a version of an earlier one.
-    pub(super) fn restore_era(self, version: u64, change: Change) -> Result<Commit> {
+    fn era_of(&self, version: u64) -> Result<Era> {
+        if self.era.has(version) {
+            return Ok(self.era.clone());
+        }
         let eras = self.notes.earlier_eras(self.database.archive(&self.manifest.name))?;
         let era = eras.into_iter().find(|era| era.has(version));
-        let era = era.ok_or_else(|| Error::Internal(format!("no era has version {version}")))?;
-        let next = Notes::new(era.formats.clone(), era.order_is_fixed);
-        self.restore(&era, version, era.layout.clone(), next, change)
+        era.ok_or_else(|| Error::Internal(format!("no era has version {version}")))
     }
 
-    fn restore(self, era: &Era, version: u64, layout: Layout, next: Notes, mut change: Change) -> Result<Commit> {
+    /// Begins an era with the rows of a version, in the columns that they had then.
+    pub(super) fn restore(self, version: u64, mut change: Change) -> Result<Commit> {
+        let era = self.era_of(version)?;
+        let (layout, formats) = era.columns_at(version)?;
+        let next = Notes::new(formats, era.order_is_fixed);
         let Self { database, transaction, control, manifest: before, mut notes, era: ended, .. } = self;
         let source = transaction.open(era.since(&before.name, version))?;
         let rows = Selection::by_stamps(&source, control, |added, removed| added <= version && version < removed)?;
