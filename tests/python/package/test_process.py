@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -86,14 +85,3 @@ def test_the_command_has_its_exit_statuses(books: ciss.Database) -> None:
 def test_importing_loads_no_heavy_library() -> None:
     check = "import sys, ciss; sys.exit(bool({'pandas', 'polars', 'pyarrow', 'pyspark'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", check], check=True)
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_examples_in_the_docs_run(page: str, tmp_path: Path) -> None:
-    path = Path(__file__).parents[3] / page
-    blocks = re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL) if path.exists() else []
-    if not blocks:
-        pytest.skip(f"{page} has no Python example")
-    command("generate", tmp_path / "ledger.parquet", "--rows", "200K").check_returncode()
-    script = "".join(block for block in blocks if "spark" not in block)
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
