@@ -3,9 +3,12 @@
 //! Each `fixtures/format-N/db` was made from the two CSV files beside it, and must never be made again:
 //! `ciss load db first.csv --table t --seed 1`, then `ciss load db second.csv --table t --append`.
 //!
-//! Format 2 went on with `ciss tag db t close`, `ciss load db second.csv --table t --replace-where "id = 1"`,
-//! `ciss undo db t`, `ciss load db second.csv --table t --replace` and `ciss undo db t`, and then 80 times
-//! `ciss compact db t`, and `ciss load db second.csv --table t --replace-where "id = 1 AND amount > 1"`.
+//! Format 2 began with `--index id` too, and went on with `ciss tag db t close`,
+//! `ciss load db second.csv --table t --replace-where "id = 1"`, `ciss undo db t`,
+//! `ciss load db second.csv --table t --replace`, `ciss undo db t`, 80 times `ciss compact db t`,
+//! `ciss load db second.csv --table t --replace-where "id = 1 AND amount > 1"`, `ciss load db third.csv --table t --append`
+//! and `ciss view db fees "SELECT id, amount FROM t WHERE kind = 'fee'"`. Its table `bulk` has 100,000 amounts of 1.25
+//! in each of 90 periods, which is enough for two bodies and a keeper.
 
 use std::path::Path;
 
@@ -65,14 +68,33 @@ fn format_2_is_read_checked_and_appended_to() {
     let database = Database::open(copy.path()).unwrap();
     database.verify("t", &Default::default()).unwrap();
     let sums = "SELECT id, COUNT(*), SUM(amount) FROM t WHERE id IN (1, 4000) GROUP BY 1";
+    assert_eq!(database.table_info("t").unwrap().indexes, ["id"]);
+    assert_eq!(answer(&database, "FROM fees WHERE id = 7 AND amount < 1 AND amount > 0").unwrap(), ["7|0.125"]);
+    // That takes back the load's wider amounts too.
+    undo(&database, 88).unwrap();
     assert_eq!(answer(&database, sums).unwrap(), ["1|2|3.00", "4000|1|-512.00"]);
     let ones = |at: &str| answer(&database, &format!("SELECT amount, _version FROM t AT ({at}) WHERE id = 1")).unwrap();
     assert_eq!(ones("TAG => 'close'"), ["1.00|1", "2.00|2"]);
     assert_eq!(ones("VERSION => 3"), ["2.00|3"]);
     assert_eq!(ones("VERSION => 5"), ["2.00|5"]);
-    assert_eq!(ones("VERSION => 86"), ["1.00|6", "2.00|6"]);
+    assert_eq!(ones("VERSION => 86"), ["1.000|6", "2.000|6"]);
     assert_eq!(database.version("t", 3).unwrap().commit.condition.as_deref(), Some("id = 1"));
     let again = LoadOptions { allow_duplicate: true, ..LoadOptions::mode(LoadMode::Append) };
     database.load_files(Some("t"), &[fixture.join("second.csv")], &again).unwrap();
     assert_eq!(answer(&database, sums).unwrap(), ["1|3|5.00", "4000|1|-512.00"]);
+}
+
+#[test]
+fn the_bodies_and_keeper_of_format_2_are_read_and_restated() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-2");
+    let copy = copy_of(&fixture.join("db"));
+    let database = Database::open(copy.path()).unwrap();
+    database.verify("bulk", &Default::default()).unwrap();
+    let late = "SELECT COUNT(*), SUM(amount) FROM bulk WHERE period >= 88";
+    assert_eq!(answer(&database, late).unwrap(), ["200000|250000.00"]);
+    let restated = copy.path().join("restated.csv");
+    std::fs::write(&restated, "period,amount\n89,2.00\n").unwrap();
+    let options = LoadOptions::mode(LoadMode::ReplaceWhere("period = 89".into()));
+    database.load_files(Some("bulk"), &[restated], &options).unwrap();
+    assert_eq!(answer(&database, late).unwrap(), ["100001|125002.00"]);
 }

@@ -51,9 +51,11 @@ pub fn names_in(folder: &Path) -> Vec<String> {
 /// A copy of the table `t` of a database, as a new database.
 pub fn copy_of(database: &Path) -> TempDir {
     let copy = tempfile::tempdir().unwrap();
-    for name in names_in(&database.join("t")) {
-        fs::create_dir_all(copy.path().join("t")).unwrap();
-        fs::copy(database.join("t").join(&name), copy.path().join("t").join(name)).unwrap();
+    for folder in names_in(database) {
+        fs::create_dir(copy.path().join(&folder)).unwrap();
+        for name in names_in(&database.join(&folder)) {
+            fs::copy(database.join(&folder).join(&name), copy.path().join(&folder).join(name)).unwrap();
+        }
     }
     copy
 }
