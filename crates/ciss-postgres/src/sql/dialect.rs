@@ -21,7 +21,7 @@ pub(super) fn translate(tokens: Tokens<'_>, declared: &mut Vec<Type>) -> Result<
                 open_brackets.last_mut().into_iter().for_each(|bracket| bracket.last_comma = Some(at))
             }
             Some(Token::RParen) => open_brackets.pop().map_or(Ok(()), |bracket| translation.call(&bracket, at))?,
-            Some(Token::Word(_)) => translation.word(at, open_brackets.last()),
+            Some(Token::Word(_)) => translation.word(at, open_brackets.last())?,
             _ => {}
         }
     }
@@ -48,12 +48,13 @@ impl Translation<'_> {
         places.for_each(|at| self.write(at, &" ".repeat(self.new[at].token.to_string().len())));
     }
 
-    fn word(&mut self, at: usize, bracket: Option<&Bracket>) {
+    fn word(&mut self, at: usize, bracket: Option<&Bracket>) -> Result<()> {
         let (old, before) = (self.old, at.wrapping_sub(1));
         let name = old.name(at).unwrap_or_default();
         if SCHEMAS.contains(&name.as_str()) && old.is(at + 1, &Token::Period) && old.name(at + 2).is_some() {
             let has_database = at >= 2 && old.is(before, &Token::Period);
-            return self.erase(if has_database { at - 2 } else { at }..at + 2);
+            self.erase(if has_database { at - 2 } else { at }..at + 2);
+            return Ok(());
         }
         let before = if old.is(before, &Token::Period) { at.wrapping_sub(3) } else { before };
         let is_cast =
@@ -66,8 +67,18 @@ impl Translation<'_> {
             "name" | "bpchar" | "unknown" | "uuid" if is_type => self.write(at, "text"),
             "oid" if is_type => self.write(at, "bigint"),
             "like" | "ilike" => self.escape_pattern(at + 1),
+            "timestamp" if old.is(at + 1, &Token::SingleQuotedString("epoch".into())) => {
+                self.write(at + 1, "'1970-01-01 00:00:00'")
+            }
+            // The engine would take the pattern for a plain regular expression, and match other rows.
+            "similar" if old.is_word(at + 1, "to") => {
+                return Err(
+                    State::Unsupported.because("not supported: SIMILAR TO; use LIKE, or ~ for a regular expression")
+                );
+            }
             _ => {}
         }
+        Ok(())
     }
 
     /// A backslash escapes in a pattern of LIKE, unless ESCAPE names another character.
@@ -102,6 +113,13 @@ impl Translation<'_> {
             (name @ ("to_char" | "to_date" | "to_timestamp"), Some(comma)) => self.template(name, at, comma + 1..close),
             ("any" | "some", _) if operator == Some(&Token::Eq) => self.membership(" IN ", bracket.open, close),
             ("all", _) if operator == Some(&Token::Neq) => self.membership(" NOT IN ", bracket.open, close),
+            // The engine multiplies an interval only by an integer, and these give floats.
+            ("floor" | "ceil" | "ceiling" | "trunc", None)
+                if operator == Some(&Token::Mul) && self.old.is_word(at.wrapping_sub(3), "interval") =>
+            {
+                self.write(close, ")::bigint ");
+                Ok(())
+            }
             _ => Ok(()),
         }
     }

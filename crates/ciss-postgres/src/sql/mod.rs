@@ -57,7 +57,10 @@ fn is_on_catalog(tokens: Tokens<'_>) -> bool {
     let is_call = |at: usize| {
         tokens.is(at + 1, &Token::LParen) || tokens.is(at + 3, &Token::LParen) && tokens.is(at + 1, &Token::Period)
     };
-    let follows_from = |at: usize| ["from", "join"].iter().any(|word| tokens.is_word(at.wrapping_sub(1), word));
+    let follows_from = |at: usize| {
+        let is_comparison = tokens.is_word(at.wrapping_sub(2), "distinct");
+        !is_comparison && ["from", "join"].iter().any(|word| tokens.is_word(at.wrapping_sub(1), word))
+    };
     let (mut has_table, mut needs_postgres) = (false, false);
     for at in 0..tokens.len() {
         let Some(name) = tokens.name(at) else { continue };

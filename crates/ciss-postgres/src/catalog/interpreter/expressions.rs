@@ -96,11 +96,7 @@ impl Scope<'_> {
                 self.call_with("substr", arguments)
             }
             Expr::Trim { expr, trim_where, trim_what, trim_characters } => {
-                let name = match trim_where {
-                    Some(TrimWhereField::Leading) => "ltrim",
-                    Some(TrimWhereField::Trailing) => "rtrim",
-                    _ => "btrim",
-                };
+                let name = trim_function(trim_where.as_ref());
                 let characters = trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten());
                 self.call_with(name, self.expressions([&**expr].into_iter().chain(characters))?)
             }
@@ -201,6 +197,14 @@ impl Scope<'_> {
             let items = list.at(frame)?;
             Ok(place.and_then(|place| items.items().get(usize::try_from(place).ok()?).cloned()).into())
         }))
+    }
+}
+
+pub(super) fn trim_function(side: Option<&TrimWhereField>) -> &'static str {
+    match side {
+        Some(TrimWhereField::Leading) => "ltrim",
+        Some(TrimWhereField::Trailing) => "rtrim",
+        _ => "btrim",
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ciss::datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Join, JoinConstraint, JoinOperator, TableFactor, TableWithJoins,
+    BinaryOperator, Expr, Join, JoinConstraint, JoinOperator, ObjectName, TableFactor, TableWithJoins,
 };
 
 use super::from::is_lateral;
@@ -15,6 +15,8 @@ use crate::values::Value;
 pub(super) struct Joined {
     pub columns: Vec<Column>,
     steps: Vec<Step>,
+    /// The place of the first column after the last comma of `FROM`.
+    item_start: usize,
 }
 
 /// One more relation beside the rows so far.
@@ -118,8 +120,19 @@ impl Joined {
     fn step(&mut self, relation: Relation, is_correlated: bool) -> Step {
         let start = self.columns.len();
         self.columns.extend(relation.columns.iter().cloned());
+        self.rank_for_star(start, &[]);
         let (conditions, filters) = (Vec::new(), Vec::new());
         Step { relation, start, is_correlated, keeps_left: false, keeps_right: false, conditions, key: None, filters }
+    }
+
+    /// Numbers the columns from `start` on for `*`: those at the `leading` places, and then the others as they were.
+    fn rank_for_star(&mut self, start: usize, leading: &[usize]) {
+        let lead = |place: usize| leading.iter().position(|&other| other == place).unwrap_or(leading.len());
+        let mut places: Vec<usize> = (start..self.columns.len()).collect();
+        places.sort_by_key(|&place| (lead(place), self.columns[place].star_rank));
+        for (rank, place) in (start..).zip(places) {
+            self.columns[place].star_rank = rank;
+        }
     }
 
     fn step_for(&mut self, factor: &TableFactor, outer: &Scope<'_>) -> Result<Step> {
@@ -140,10 +153,7 @@ impl Joined {
         let mut step = Step { keeps_left, keeps_right, ..self.step_for(&join.relation, outer)? };
         let conjuncts = match constraint {
             JoinConstraint::On(condition) => outer.with(&self.columns).conjuncts(condition)?,
-            JoinConstraint::Using(names) if !keeps_right => names
-                .iter()
-                .map(|name| self.shared_column(&split_name(name).1, step.start, outer))
-                .collect::<Result<_>>()?,
+            JoinConstraint::Using(names) if !keeps_right => self.using(names, step.start, outer)?,
             JoinConstraint::None => Vec::new(),
             _ => return Err(unsupported(join)),
         };
@@ -152,21 +162,32 @@ impl Joined {
         Ok(())
     }
 
-    fn shared_column(&mut self, name: &str, start: usize, outer: &Scope<'_>) -> Result<Conjunct> {
+    fn using(&mut self, names: &[ObjectName], start: usize, outer: &Scope<'_>) -> Result<Vec<Conjunct>> {
+        let mut conjuncts = Vec::new();
+        let mut shared = Vec::new();
+        for name in names {
+            let places = self.places_on_both_sides(&split_name(name).1, start)?;
+            let [left, right] = places.map(|place| column_at(place, self.columns[place].kind));
+            conjuncts.push(outer.equality(left, right)?);
+            shared.push(places[0]);
+            self.columns[places[1]].is_hidden = true;
+        }
+        self.rank_for_star(self.item_start, &shared);
+        Ok(conjuncts)
+    }
+
+    fn places_on_both_sides(&self, name: &str, start: usize) -> Result<[usize; 2]> {
         let place_in = |mut places: std::ops::Range<usize>| {
             let found = places.find(|&place| self.columns[place].name == name && !self.columns[place].is_hidden);
             found.ok_or_else(|| State::NoColumn.because(format!("column {name:?} of USING is not on both sides")))
         };
-        let places = [place_in(0..start)?, place_in(start..self.columns.len())?];
-        self.columns[places[1]].is_hidden = true;
-        let [left, right] = places.map(|place| column_at(place, self.columns[place].kind));
-        outer.equality(left, right)
+        Ok([place_in(self.item_start..start)?, place_in(start..self.columns.len())?])
     }
 }
 
 impl Scope<'_> {
     pub fn joined(&self, tables: &[TableWithJoins]) -> Result<Joined> {
-        let mut joined = Joined { columns: Vec::new(), steps: Vec::new() };
+        let mut joined = Joined { columns: Vec::new(), steps: Vec::new(), item_start: 0 };
         if tables.is_empty() {
             let step = joined.step(Relation::new(Vec::new(), |_| Ok(vec![Row::new()])), false);
             joined.steps.push(step);
@@ -182,6 +203,7 @@ impl Scope<'_> {
             let stands_apart = !joined.steps.is_empty() && table.joins.iter().any(keeps_right);
             let nested =
                 stands_apart.then(|| TableFactor::NestedJoin { table_with_joins: table.clone().into(), alias: None });
+            joined.item_start = joined.columns.len();
             let step = joined.step_for(nested.as_ref().unwrap_or(&table.relation), self)?;
             joined.steps.push(step);
             table.joins.iter().filter(|_| !stands_apart).try_for_each(|join| joined.add_join(join, self))?;

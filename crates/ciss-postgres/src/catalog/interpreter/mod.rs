@@ -101,6 +101,8 @@ struct Binder {
     named_queries: RefCell<Vec<query::NamedQuery>>,
     /// How often a recursive query has named itself.
     recursions: Cell<usize>,
+    /// How often a WITH clause has been named whose rows depend on a query around it.
+    correlated_names: Cell<usize>,
     depth: Cell<usize>,
 }
 

@@ -23,7 +23,7 @@ pub(super) enum Pattern {
 
 impl Pattern {
     fn as_regex(self, pattern: &str, escape: Option<char>) -> String {
-        let flags = if matches!(self, Self::LikeInAnyCase | Self::RegexInAnyCase) { "(?i)" } else { "" };
+        let flags = if matches!(self, Self::LikeInAnyCase | Self::RegexInAnyCase) { "(?is)" } else { "(?s)" };
         if matches!(self, Self::Regex | Self::RegexInAnyCase) {
             return format!("{flags}{pattern}");
         }

@@ -19,8 +19,18 @@ use crate::values::{Base, Type};
 pub(super) struct NamedQuery {
     name: String,
     relation: Relation,
-    /// Whether it stands for the rows that a recursive query found last.
-    is_recursion: bool,
+    /// That of the scope in which it was bound, and in whose frame it runs.
+    level: usize,
+    dependence: Dependence,
+}
+
+/// What the rows of a clause of `WITH` vary with.
+#[derive(Clone, Copy)]
+enum Dependence {
+    Nothing,
+    OuterQuery,
+    /// It stands for the rows that a recursive query found last.
+    Recursion,
 }
 
 fn without_repeats(mut rows: Vec<Row>, seen: &mut BTreeSet<Row>) -> Vec<Row> {
@@ -33,10 +43,11 @@ impl Scope<'_> {
         let named_before = self.binder.named_queries.borrow().len();
         for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
             let may_recur = query.with.as_ref().is_some_and(|with| with.recursive);
-            // It is used at any depth, so it cannot name the columns of a query around it.
-            let root = Scope::root(self.binder);
-            let relation = root.cached(|| self.binder.deeper(|| root.with_clause(cte, may_recur)))?;
-            let named = NamedQuery { name: folded(&cte.alias.name), relation, is_recursion: false };
+            let uses_before = self.outside_uses();
+            let relation = self.cached(|| self.binder.deeper(|| self.with_clause(cte, may_recur)))?;
+            let dependence =
+                if self.outside_uses() == uses_before { Dependence::Nothing } else { Dependence::OuterQuery };
+            let named = NamedQuery { name: folded(&cte.alias.name), relation, level: self.level(), dependence };
             self.binder.named_queries.borrow_mut().push(named);
         }
         let order_by = match query.order_by.as_ref().map(|order| &order.kind) {
@@ -55,8 +66,14 @@ impl Scope<'_> {
     pub fn named_query(&self, name: &str) -> Option<Relation> {
         let named_queries = self.binder.named_queries.borrow();
         let named = named_queries.iter().rfind(|named| named.name == name)?;
-        self.binder.recursions.set(self.binder.recursions.get() + usize::from(named.is_recursion));
-        Some(named.relation.clone())
+        match named.dependence {
+            Dependence::Nothing => {}
+            Dependence::OuterQuery => self.binder.correlated_names.update(|count| count + 1),
+            Dependence::Recursion => self.binder.recursions.update(|count| count + 1),
+        }
+        let levels_out = self.level() - named.level;
+        let Relation { columns, rows } = named.relation.clone();
+        Some(Relation { columns, rows: Rc::new(move |frame| rows(frame.further_out(levels_out))) })
     }
 
     fn with_clause(&self, cte: &Cte, may_recur: bool) -> Result<Relation> {
@@ -77,7 +94,8 @@ impl Scope<'_> {
         self.binder.named_queries.borrow_mut().push(NamedQuery {
             name: folded(&cte.alias.name),
             relation,
-            is_recursion: true,
+            level: self.level(),
+            dependence: Dependence::Recursion,
         });
         let next = self.body(right)?;
         self.binder.named_queries.borrow_mut().pop();

@@ -18,11 +18,13 @@ pub(super) struct Column {
     pub kind: Type,
     /// Whether only its qualified name finds it, as for the second of a pair in `USING`.
     pub is_hidden: bool,
+    /// `*` lists columns in the order of this, which `USING` changes.
+    pub star_rank: usize,
 }
 
 impl Column {
     pub fn new(name: impl Into<String>, kind: impl Into<Type>) -> Self {
-        Self { table: None, name: name.into(), kind: kind.into(), is_hidden: false }
+        Self { table: None, name: name.into(), kind: kind.into(), is_hidden: false, star_rank: 0 }
     }
 }
 
@@ -61,8 +63,12 @@ impl<'a> Frame<'a> {
         Self { left: row, right: &[], outer: Some(self), ..*self }
     }
 
+    pub fn further_out(&self, levels: usize) -> &Self {
+        successors(Some(self), |frame| frame.outer).nth(levels).unwrap_or(self)
+    }
+
     fn value(&self, levels_out: usize, place: usize) -> Value {
-        let frame = successors(Some(self), |frame| frame.outer).nth(levels_out).unwrap_or(self);
+        let frame = self.further_out(levels_out);
         let value = frame.left.get(place).or_else(|| frame.right.get(place - frame.left.len()));
         value.cloned().unwrap_or(Value::Null)
     }
@@ -80,6 +86,17 @@ impl<'a> Scope<'a> {
 
     fn and_outer(&self) -> impl Iterator<Item = &Self> {
         successors(Some(self), |scope| scope.outer)
+    }
+
+    /// How many scopes lie around it.
+    pub fn level(&self) -> usize {
+        self.and_outer().count() - 1
+    }
+
+    /// A count that grows whenever something is bound whose value comes from this scope or one around it.
+    pub fn outside_uses(&self) -> usize {
+        let of_columns: usize = self.and_outer().map(|scope| scope.uses.get()).sum();
+        of_columns + self.binder.recursions.get() + self.binder.correlated_names.get()
     }
 
     pub fn column_named(&self, table: Option<&str>, name: &str) -> Result<Scalar> {
@@ -116,10 +133,9 @@ impl<'a> Scope<'a> {
 
     /// Binds a relation, which is worked out only once if it uses nothing from outside.
     pub fn cached(&self, bind: impl FnOnce() -> Result<Relation>) -> Result<Relation> {
-        let uses = || self.and_outer().map(|scope| scope.uses.get()).sum::<usize>() + self.binder.recursions.get();
-        let uses_before = uses();
+        let uses_before = self.outside_uses();
         let relation = bind()?;
-        if uses() != uses_before {
+        if self.outside_uses() != uses_before {
             return Ok(relation);
         }
         let known = OnceCell::new();

@@ -8,7 +8,7 @@ use ciss::datafusion::sql::sqlparser::ast::{
 };
 
 use super::aggregates::Order;
-use super::expressions::type_named;
+use super::expressions::{trim_function, type_named};
 use super::joins::Joined;
 use super::scope::{Column, Extra, Frame, column_at};
 use super::{Relation, Row, Scalar, Scope, folded, split_name, unsupported, values_at};
@@ -63,19 +63,22 @@ impl Scope<'_> {
     }
 
     fn outputs(&self, item: &SelectItem) -> Result<Vec<Output>> {
-        let all = |is_wanted: &dyn Fn(&Column) -> bool| -> Vec<Output> {
-            let wanted = self.columns.iter().enumerate().filter(|(_, column)| is_wanted(column));
-            wanted.map(|(place, column)| (column.name.clone(), column_at(place, column.kind))).collect()
-        };
+        let output = |(place, column): (usize, &Column)| (column.name.clone(), column_at(place, column.kind));
+        let columns = self.columns.iter().enumerate();
         match item {
             SelectItem::UnnamedExpr(expr) => {
                 Ok(vec![(name_of(expr).unwrap_or("?column?".into()), self.expression(expr)?)])
             }
             SelectItem::ExprWithAlias { expr, alias } => Ok(vec![(folded(alias), self.expression(expr)?)]),
-            SelectItem::Wildcard(_) => Ok(all(&|column| !column.is_hidden)),
+            SelectItem::Wildcard(_) => {
+                let mut shown: Vec<_> = columns.filter(|(_, column)| !column.is_hidden).collect();
+                shown.sort_by_key(|(_, column)| column.star_rank);
+                Ok(shown.into_iter().map(output).collect())
+            }
             SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) => {
                 let table = Some(split_name(name).1);
-                let outputs = Some(all(&|column| column.table == table)).filter(|outputs| !outputs.is_empty());
+                let outputs: Vec<_> = columns.filter(|(_, column)| column.table == table).map(output).collect();
+                let outputs = Some(outputs).filter(|outputs| !outputs.is_empty());
                 outputs.ok_or_else(|| State::NoTable.because(format!("FROM has no table {name}")))
             }
             _ => Err(unsupported(item)),
@@ -111,6 +114,9 @@ fn name_of(expr: &Expr) -> Option<String> {
             name_of(expr).or_else(|| Some(type_named(data_type).ok()?.base().facts().name.into()))
         }
         Expr::Case { else_result, .. } => else_result.as_deref().and_then(name_of).or(Some("case".into())),
+        Expr::Position { .. } => Some("position".into()),
+        Expr::Substring { shorthand, .. } => Some(if *shorthand { "substr" } else { "substring" }.into()),
+        Expr::Trim { trim_where, .. } => Some(trim_function(trim_where.as_ref()).into()),
         Expr::Array(_) => Some("array".into()),
         Expr::Exists { .. } => Some("exists".into()),
         Expr::Subquery(query) => match &*query.body {
