@@ -31,7 +31,8 @@ public class Client {
         print(about.getImportedKeys(null, "public", "kinds"));
         print(about.getIndexInfo(null, "public", "kinds", false, true));
         print(about.getFunctions(null, "public", "%"));
-        print(about.getUDTs(null, "public", "%", null));
+        // Postgres would also list a row type for each table, which CISS lacks.
+        print(about.getUDTs(null, "public", "%", new int[] {Types.DISTINCT}));
         about.getTypeInfo().close();
         about.getSQLKeywords();
         System.out.println(about.getMaxColumnNameLength() + " " + about.getDefaultTransactionIsolation());

@@ -17,6 +17,9 @@ SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace EXCEPT 
 SELECT 1 IN (2, NULL), 1 NOT IN (SELECT 2), NULL = ANY (ARRAY[1]), 3 > ALL (ARRAY[1, 2]), NULL OR true, NULL AND false, 7 / 2, -7 % 2, 6 & 3, nullif(1, 1), greatest(1, NULL, 2), 'a' IS DISTINCT FROM NULL;
 SELECT current_database(), current_user, current_setting('nothing.here', true), to_regclass('nothing'), pg_size_pretty(123456789::bigint), has_table_privilege('kinds', 'select'), pg_typeof(1.5)::text, format('%I.%s', 'A b', 1), substring('catalogue' FROM 2 FOR 3), trim(TRAILING ';' FROM 'a;;'), split_part('a.b', '.', 2), regexp_replace('a1b22', '([0-9]+)', '<\1>', 'g'), array_to_string(ARRAY[1, NULL, 2] || 3, '+');
 SELECT count(*), count(*) FILTER (WHERE relkind = 'v'), bool_and(relkind = 'r'), array_agg(DISTINCT relkind::text ORDER BY relkind::text), min(relname::text) FROM pg_class WHERE relname IN ('kinds', 'flagged') AND EXISTS (SELECT 1 FROM pg_namespace n WHERE n.oid = relnamespace AND nspname ILIKE 'PUB%');
+SELECT typname, (WITH RECURSIVE up(oid) AS (SELECT t.oid UNION ALL SELECT typelem FROM up JOIN pg_type USING (oid) WHERE typelem <> 0), twice AS (SELECT oid FROM up UNION ALL SELECT oid FROM up) SELECT string_agg((SELECT count(*) FROM twice) || ':' || oid::text, ' ' ORDER BY oid) FROM (SELECT * FROM twice) x) AS chain FROM pg_type t WHERE typname IN ('_int4', 'bool', '_text') ORDER BY 1;
+SELECT *, b.* FROM (VALUES (0, 9)) z(o, k), (VALUES (1, 2, 3)) a(x, j, k) JOIN (VALUES (4, 3, 2)) b(y, k, j) USING (k, j) JOIN ((VALUES (5, 6, 4)) c(v, w, y) JOIN (VALUES (7, 6)) d(u, w) USING (w)) USING (y) WHERE version() IS NOT NULL;
+SELECT E'a\nb' LIKE 'a%', E'a\nb' ~ 'a.b', position('b' IN 'ab'), substr('abc', 2), trim(' a '), current_user;
 SELECT nothing FROM pg_class;
 SELECT oid FROM pg_class, pg_type;
 SELECT 'nothing'::regclass;

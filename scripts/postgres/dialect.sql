@@ -7,6 +7,9 @@ SELECT id FROM kinds WHERE "Note Text" LIKE '%\_b\%' OR "Note Text" = E'é "a",\
 SELECT id FROM kinds WHERE id = ANY (ARRAY[1, 2]) AND id <> ALL ('{1,3}'::bigint[]) AND NOT id = ANY ('{}');
 SELECT id FROM kinds WHERE "Note Text" ~* 'drop' /* a /* nested */ comment; */ ORDER BY id OFFSET 0 ROWS FETCH FIRST 1 ROWS ONLY;
 SELECT pg_catalog.count(*) FROM kinds LIMIT ALL;
+SELECT DATE_TRUNC('minute', moment) + INTERVAL '5 seconds' * FLOOR(EXTRACT(SECOND FROM moment) / 5), DATE_TRUNC('hour', instant) + INTERVAL '15 minutes' * FLOOR(EXTRACT(MINUTE FROM instant) / 15) FROM kinds ORDER BY id;
+SELECT timestamp 'epoch' + id * interval '1 second', 'epoch' FROM kinds WHERE id < 3 ORDER BY id;
+SELECT CAST((DATE_TRUNC('DAY', CAST(day AS DATE)) + (-EXTRACT(DOW FROM day) * INTERVAL '1 DAY')) AS DATE), CAST(TRUNC(EXTRACT(QUARTER FROM day)) AS INTEGER) FROM kinds ORDER BY id;
 SELECT nothing FROM kinds;
 SELECT * FROM public.nothing;
 SELEC 1;

@@ -27,6 +27,8 @@ KINDS_SCHEMA = pa.schema(
 )
 KINDS_TABLE = """CREATE TABLE kinds (id bigint, amount numeric(18,2), rate float8, "Note Text" text, flag boolean,
     day date, moment timestamp, instant timestamptz)"""
+LEDGER_TABLE = """CREATE TABLE ledger (entry_id bigint, posted date, policy_id bigint, kind text, product text,
+    region text, channel text, broker_id bigint, reconciled boolean, fx_rate numeric(9,4), amount numeric(18,2))"""
 HOSTILE = "x'); DROP TABLE kinds; -- \\' $1"
 LEAP, EVE = datetime(2024, 2, 29, 12, 30, 15, 250_000), datetime(1969, 12, 31, 23, 59, 59, 999_999)
 KINDS: list[tuple[Any, ...]] = [

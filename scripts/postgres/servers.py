@@ -57,7 +57,9 @@ def real_postgres() -> Iterator[Server]:
             shutil.chown(folder, user)
 
         def run(program: str, *arguments: str) -> None:
-            subprocess.run([programs / program, *arguments], check=True, cwd=folder, user=user, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                [programs / program, *arguments], check=True, cwd=folder, user=user, stdout=subprocess.DEVNULL
+            )
 
         port = free_port()
         run("initdb", "--no-sync", "--username=ann", "--auth=trust", "--encoding=UTF8", "--locale=C", "data")

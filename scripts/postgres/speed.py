@@ -2,10 +2,12 @@
 
     python -m scripts.postgres.speed CISS_DATABASE DUCKDB_FILE
 
-Both hold the same generated `ledger`. It needs psycopg, duckdb, the ciss package, and Postgres's `pgbench`.
+Both hold the same generated `ledger`, as `python -m scripts.service.throughput FOLDER --seconds 0` leaves it in
+FOLDER/db and FOLDER/ledger.duckdb. It needs psycopg, duckdb, the ciss package, and Postgres's `pgbench`.
 """
 
 import argparse
+import math
 import re
 import statistics
 import subprocess
@@ -33,6 +35,17 @@ def median_ms(call: Callable[[], object], times: int = 200) -> float:
     return statistics.median(once() for _ in range(times))
 
 
+def check_estimate(server: Server, duck: duckdb.DuckDBPyConnection, sql: str) -> None:
+    """The times mean nothing unless the answer is sampled, and right."""
+    [(truth,)] = duck.execute(sql).fetchall()
+    notices: list[str | None] = []
+    with psycopg.connect(server.url(), options=OPTIONS) as connection:
+        connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+        [(estimate,)] = connection.execute(sql).fetchall()
+    assert any(str(notice).startswith("estimated within 1%") for notice in notices), f"not estimated: {sql}"
+    assert abs(estimate / truth - 1) <= 0.01, (estimate, truth)
+
+
 def round_trips(server: Server, database: ciss.Database, sql: str) -> tuple[float, float]:
     """The library's time and psycopg's. They take turns, so that both meet the same noise."""
     prepared = database.prepare(sql)
@@ -45,6 +58,9 @@ def round_trips(server: Server, database: ciss.Database, sql: str) -> tuple[floa
         def served() -> object:
             return cursor.execute(sql, prepare=True).fetchall()
 
+        estimate = prepared.query(within="1%").estimate()
+        [(total,)] = cursor.execute(sql).fetchall()
+        assert estimate and math.isclose(estimate.value, total), "the two must do the same work"
         turns = [(median_ms(direct), median_ms(served)) for _ in range(9)]
     return statistics.median(own for own, _ in turns), statistics.median(through for _, through in turns)
 
@@ -67,10 +83,7 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|--:|")
     with serve(arguments.database) as server, duckdb.connect(arguments.duckdb, read_only=True) as duck:
         for name, sql in QUERIES.items():
-            [(truth,)] = duck.execute(sql).fetchall()
-            with psycopg.connect(server.url(), options=OPTIONS) as connection:
-                [(estimate,)] = connection.execute(sql).fetchall()
-            assert abs(estimate / truth - 1) <= 0.01, (estimate, truth)
+            check_estimate(server, duck, sql)
             own, through = round_trips(server, ciss.open(arguments.database), sql)
             served = rate(server, sql, arguments.seconds)
             exact = max(duckdb_rate(duck, sql, clients, arguments.seconds) for clients in (1, CORES))

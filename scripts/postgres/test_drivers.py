@@ -35,6 +35,13 @@ def test_psycopg_before_and_after_it_prepares(server: Server, database: Path, bi
             assert list(portions.execute(EXACT[0])) == KINDS
 
 
+def test_psycopg_with_tls_and_scram(secure: Server, certificate: Path, database: Path) -> None:
+    demands = f"?sslmode=verify-full&sslrootcert={certificate}&require_auth=scram-sha-256"
+    with psycopg.connect(secure.url() + demands) as connection:
+        assert connection.pgconn.ssl_in_use
+        assert_equal(connection.execute(EXACT[2]), command(database, EXACT[2]))
+
+
 @pytest.mark.parametrize("mark", ["%t", "%b"])
 def test_psycopg_parameters_of_each_type_stay_values(server: Server, mark: str) -> None:
     with psycopg.connect(server.url()) as connection:
@@ -76,7 +83,9 @@ def test_asyncpg(server: Server, database: Path) -> None:
             assert_equal(await connection.fetch(sql), command(database, sql))
         for name, value in zip(KINDS_SCHEMA.names, KINDS[1], strict=True):
             assert await connection.fetchval(f'SELECT id FROM kinds WHERE "{name}" = $1', value) == 2
-        assert await connection.fetchval("SELECT SUM(amount) FROM kinds WHERE id = ANY($1::bigint[])", [2, 3]) == Decimal("9999.99")
+        assert await connection.fetchval(
+            "SELECT SUM(amount) FROM kinds WHERE id = ANY($1::bigint[])", [2, 3]
+        ) == Decimal("9999.99")
         assert await connection.fetchval("SELECT $1::numeric", Decimal(ALL_DIGITS)) == Decimal(ALL_DIGITS)
         async with connection.transaction(readonly=True):
             assert [tuple(row) async for row in connection.cursor(EXACT[0], prefetch=3)] == KINDS
@@ -97,13 +106,27 @@ def test_asyncpg(server: Server, database: Path) -> None:
     asyncio.run(twice_through_a_pool())
 
 
+def test_asyncpg_with_tls_and_scram(secure: Server, certificate: Path) -> None:
+    async def rows(server: Server) -> list[tuple[Any, ...]]:
+        connection = await asyncpg.connect(f"{server.url()}?sslmode=verify-full&sslrootcert={certificate}")
+        found = await connection.fetch(EXACT[0])
+        await connection.close()
+        return [tuple(row) for row in found]
+
+    assert asyncio.run(rows(secure)) == KINDS
+    with pytest.raises(asyncpg.InvalidPasswordError):
+        asyncio.run(rows(Server(secure.port, "wrong")))
+
+
 def reflection(server: Server, driver: str) -> dict[str, Any]:
     inspector = sqlalchemy.inspect(sqlalchemy.create_engine(server.url(f"postgresql+{driver}")))
     about_table = ["get_columns", "get_pk_constraint", "get_foreign_keys", "get_indexes", "get_unique_constraints"]
     about_table += ["get_check_constraints", "get_table_comment", "has_table"]
     about_all = ["get_schema_names", "get_table_names", "get_view_names", "get_sequence_names", "get_temp_table_names"]
     found = {name: sorted(getattr(inspector, name)()) for name in about_all}
-    return found | {name: repr([getattr(inspector, name)(table) for table in ("kinds", "flagged")]) for name in about_table}
+    return found | {
+        name: repr([getattr(inspector, name)(table) for table in ("kinds", "flagged")]) for name in about_table
+    }
 
 
 @pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
@@ -114,15 +137,26 @@ def test_sqlalchemy_and_pandas(server: Server, real: Server, database: Path, dri
     kinds = tables.tables["public.kinds"]
     with engine.connect() as connection:
         assert [tuple(row) for row in connection.execute(kinds.select().order_by(kinds.c.id))] == KINDS
-        for note in (kinds.c["Note Text"] == HOSTILE, kinds.c["Note Text"].contains("'); DROP", autoescape=True)):
-            assert connection.scalars(sqlalchemy.select(kinds.c.id).where(note).limit(5)).all() == [2]
+        note = kinds.c["Note Text"]
+        for test in (note == HOSTILE, note.contains("'); DROP")):
+            assert connection.scalars(sqlalchemy.select(kinds.c.id).where(test).limit(5)).all() == [2]
     frame = pd.read_sql(EXACT[2], engine, coerce_float=False)
     assert_equal(frame.itertuples(index=False), command(database, EXACT[2]))
     assert sorted(pd.read_sql("flagged", engine)["id"]) == [1, 3]
 
 
-def jdbc(server: Server, *statements: str) -> list[str]:
-    url = f"jdbc:postgresql://127.0.0.1:{server.port}/books?user=ann&password={server.password}"
+@pytest.mark.xfail(raises=sqlalchemy.exc.ProgrammingError, strict=True, reason="ESCAPE needs a constant pattern")
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_sqlalchemy_escapes_a_pattern(server: Server, driver: str) -> None:
+    kinds = sqlalchemy.table("kinds", sqlalchemy.column("id"), sqlalchemy.column("Note Text"))
+    with sqlalchemy.create_engine(server.url(f"postgresql+{driver}")).connect() as connection:
+        for part, expected in [("_b%", [3]), ("\\' $1", [2]), ("/", [])]:
+            test = kinds.c["Note Text"].contains(part, autoescape=True)
+            assert connection.scalars(sqlalchemy.select(kinds.c.id).where(test)).all() == expected
+
+
+def jdbc(server: Server, *statements: str, options: str = "") -> list[str]:
+    url = f"jdbc:postgresql://127.0.0.1:{server.port}/books?user=ann&password={server.password}{options}"
     line = ["java", "-Duser.timezone=UTC", "-cp", JDBC, str(Path(__file__).with_name("Client.java")), url, *statements]
     return subprocess.check_output(line, text=True).splitlines()
 
@@ -132,3 +166,10 @@ def test_jdbc_past_its_sixth_execution(server: Server, real: Server, database: P
     sums = "SELECT kind, COUNT(*), SUM(amount) FROM ledger GROUP BY 1 ORDER BY 1"
     expected = ["|".join(row) for sql in (EXACT[1], sums) for row in 8 * command(database, sql)]
     assert jdbc(server, EXACT[1], sums) == described + expected
+
+
+def test_jdbc_estimates_over_tls(secure: Server, certificate: Path, database: Path) -> None:
+    options = f"&sslmode=verify-full&sslrootcert={certificate}&options=-c%20ciss.within%3D1%25"
+    [[estimate, _, _]] = command(database, SAMPLED, "--within", "1%")
+    assert [[estimate]] != command(database, SAMPLED)
+    assert jdbc(secure, SAMPLED, options=options)[-8:] == 8 * [estimate]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from .samples import EXACT, SAMPLED, command
-from .servers import Server, serve
+from .servers import Server
 
 ALIKE = [
     r"\dt",
@@ -19,6 +19,7 @@ ALIKE = [
     r"\dD",
     r"\dp",
     r"\dt public.k*",
+    r"\d ledger",
     r"\d kinds",
     r"\d+ kinds",
     r"\d flagged",
@@ -48,7 +49,6 @@ def test_as_postgres(server: Server, real: Server, line: str) -> None:
         (r"\dt+", "MB"),
         (r"\dx", "0 rows"),
         (r"\d+ flagged", "WHERE flag"),
-        (r"\d ledger", "numeric(18,2)"),
         (r"\dconfig ciss.*", "ciss.within"),
         ("SHOW TABLES", "flagged"),
         (f"EXPLAIN {SAMPLED}", "ledger"),
@@ -64,16 +64,11 @@ def test_values_are_the_commands(server: Server, database: Path) -> None:
     assert printed.split() == [",".join(exact), estimate]
 
 
-def test_passwords_and_tls(database: Path, tmp_path: Path) -> None:
-    chain, key = str(tmp_path / "cert.pem"), str(tmp_path / "key.pem")
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-out", chain, "-keyout", key], check=True, capture_output=True)
-    with serve(database, "--postgres-cert", chain, "--postgres-key", key, token="sesame") as secure:
+def test_passwords_and_tls(secure: Server, certificate: Path) -> None:
+    def attempt(server: Server, options: str) -> str:
+        line = ["psql", f"{server.url()}?{options}", "-XwAtc", "SELECT COUNT(*) FROM kinds"]
+        return subprocess.run(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
 
-        def attempt(server: Server, options: str) -> str:
-            line = ["psql", f"{server.url()}?{options}", "-XwAtc", "SELECT COUNT(*) FROM kinds"]
-            return subprocess.run(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
-
-        assert attempt(secure, f"sslmode=verify-full&sslrootcert={chain}") == "4\n"
-        assert "takes only TLS" in attempt(secure, "sslmode=disable")
-        assert "password authentication failed" in attempt(Server(secure.port, "wrong"), "sslmode=require")
+    assert attempt(secure, f"sslmode=verify-full&sslrootcert={certificate}") == "4\n"
+    assert "takes only TLS" in attempt(secure, "sslmode=disable")
+    assert "password authentication failed" in attempt(Server(secure.port, "wrong"), "sslmode=require")
