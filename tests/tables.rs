@@ -48,7 +48,7 @@ pub fn names_in(folder: &Path) -> Vec<String> {
     names
 }
 
-/// A copy of the table `t` of a database, as a new database.
+/// A copy of a database.
 pub fn copy_of(database: &Path) -> TempDir {
     let copy = tempfile::tempdir().unwrap();
     for folder in names_in(database) {

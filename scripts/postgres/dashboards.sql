@@ -8,7 +8,7 @@ SELECT DATE_TRUNC('QUARTER', posted) AS posted, product AS product, SUM(amount) 
 
 -- In the manner of Tableau
 SELECT SUM("ledger"."amount") AS "sum:amount:ok" FROM "public"."ledger" "ledger" WHERE ("ledger"."kind" = 'premium' AND "ledger"."reconciled") HAVING (COUNT(1) > 0)
-SELECT CAST("ledger"."channel" AS TEXT) AS "channel", CAST(TRUNC(EXTRACT(YEAR FROM "ledger"."posted")) AS INTEGER) AS "yr:posted:ok", SUM("ledger"."amount") AS "sum:amount:ok" FROM "public"."ledger" "ledger" WHERE "ledger"."kind" = 'premium' GROUP BY 1, 2
+SELECT CAST("ledger"."channel" AS TEXT) AS "channel", CAST(TRUNC(EXTRACT(YEAR FROM "ledger"."posted")) AS INTEGER) AS "yr:posted:ok", SUM("ledger"."amount") AS "sum:amount:ok" FROM "public"."ledger" "ledger" WHERE "ledger"."kind" = 'premium' GROUP BY 1, 2 HAVING (COUNT(1) > 0)
 SELECT "ledger"."product" AS "product", SUM("ledger"."amount") AS "sum:amount:ok" FROM "public"."ledger" "ledger" WHERE (("ledger"."kind" = 'premium') AND ("ledger"."posted" >= (DATE '2020-01-01'))) GROUP BY 1 HAVING (COUNT(1) > 0)
 
 -- In the manner of Power BI

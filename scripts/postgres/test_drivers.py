@@ -145,7 +145,6 @@ def test_sqlalchemy_and_pandas(server: Server, real: Server, database: Path, dri
     assert sorted(pd.read_sql("flagged", engine)["id"]) == [1, 3]
 
 
-@pytest.mark.xfail(raises=sqlalchemy.exc.ProgrammingError, strict=True, reason="ESCAPE needs a constant pattern")
 @pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
 def test_sqlalchemy_escapes_a_pattern(server: Server, driver: str) -> None:
     kinds = sqlalchemy.table("kinds", sqlalchemy.column("id"), sqlalchemy.column("Note Text"))

@@ -51,7 +51,8 @@ def test_a_registered_stream_is_estimated_and_a_registered_file_is_exact(
     database.register("ledger", oracle.sql("FROM ledger"), seed=7)
     answer = database.query(SAMPLED, within="5%")
     assert answer.stop == "tolerance"
-    assert answer.estimate().low <= truth <= answer.estimate().high
+    estimate = answer.estimate()
+    assert estimate and estimate.low <= truth <= estimate.high
     database.register("ledger", ledger_file)
     assert rows(database, SAMPLED) == [(truth,)]
 

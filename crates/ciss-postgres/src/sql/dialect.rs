@@ -113,13 +113,6 @@ impl Translation<'_> {
             (name @ ("to_char" | "to_date" | "to_timestamp"), Some(comma)) => self.template(name, at, comma + 1..close),
             ("any" | "some", _) if operator == Some(&Token::Eq) => self.membership(" IN ", bracket.open, close),
             ("all", _) if operator == Some(&Token::Neq) => self.membership(" NOT IN ", bracket.open, close),
-            // The engine multiplies an interval only by an integer, and these give floats.
-            ("floor" | "ceil" | "ceiling" | "trunc", None)
-                if operator == Some(&Token::Mul) && self.old.is_word(at.wrapping_sub(3), "interval") =>
-            {
-                self.write(close, ")::bigint ");
-                Ok(())
-            }
             _ => Ok(()),
         }
     }

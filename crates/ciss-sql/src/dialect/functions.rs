@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, IntervalMonthDayNanoArray, StringViewArray};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, StringViewArray};
 use arrow::compute::{binary, cast, try_binary};
-use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType};
+use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type};
 use arrow::error::ArrowError;
 use chrono::{Datelike, NaiveDate, Weekday};
 use ciss_plan::FloatFunction;
@@ -13,12 +13,15 @@ use datafusion::logical_expr::{Expr, ScalarUDF};
 
 use super::markers::MARKERS;
 use super::plain::plain;
-use super::types::{INTERVAL, TIMESTAMP};
+use super::types::TIMESTAMP;
 use super::unknowns::UNKNOWN;
 use super::zones::formats_with_zone;
 
 /// `JOINED(list, separator)` is the items of a list that are not NULL, as one text.
 pub(super) const JOINED: &str = "#joined";
+
+/// `BACKSLASH_ESCAPED(pattern, escape)` is [`backslash_escaped`] for a pattern that is worked out.
+pub(super) const BACKSLASH_ESCAPED: &str = "#backslash_escaped";
 
 /// The functions that SQL can name.
 pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
@@ -32,33 +35,12 @@ pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
         plain(JOINED, &[], Utf8View, joined),
         plain("#format_with_zone", &[], Utf8, formats_with_zone),
         plain(UNKNOWN, &[], Null, |_| exec_err!("a parameter has no value")),
-        interval_repeater(),
+        super::intervals::interval_repeater(),
+        plain(BACKSLASH_ESCAPED, &[Utf8View, Utf8View], Utf8View, each_backslash_escaped),
         super::lists::function(),
         super::strptime::function(),
     ];
     markers.into_iter().chain(functions).map(Arc::new)
-}
-
-fn interval_repeater() -> ScalarUDF {
-    plain("repeat_interval", &[INTERVAL, DataType::Int64], INTERVAL, |operands| {
-        let times = |interval: IntervalMonthDayNano, count: i64| {
-            let whole = |part: i32| i32::try_from(i64::from(part).checked_mul(count)?).ok();
-            let nanoseconds = interval.nanoseconds.checked_mul(count)?;
-            Some(IntervalMonthDayNano::new(whole(interval.months)?, whole(interval.days)?, nanoseconds))
-        };
-        let repeated: IntervalMonthDayNanoArray = try_binary(
-            operands[0].as_primitive::<IntervalMonthDayNanoType>(),
-            operands[1].as_primitive::<Int64Type>(),
-            |interval, count| {
-                times(interval, count).ok_or(ArrowError::ArithmeticOverflow("an interval overflows".into()))
-            },
-        )?;
-        Ok(Arc::new(repeated))
-    })
-}
-
-pub(super) fn repeat_interval(interval: Expr, count: Expr) -> Expr {
-    interval_repeater().call(vec![interval, count])
 }
 
 /// `<<`, which fails where bits would be lost.
@@ -139,6 +121,26 @@ fn joined(operands: &[ArrayRef]) -> Result<ArrayRef> {
         Some(items.as_string_view().iter().flatten().collect::<Vec<_>>().join(separator.unwrap_or_default()))
     };
     Ok(Arc::new(lists.as_list::<i32>().iter().zip(separators.as_string_view()).map(join).collect::<StringViewArray>()))
+}
+
+/// A pattern of LIKE for Arrow, where a backslash always escapes and nothing else can.
+pub(super) fn backslash_escaped(pattern: &str, escape: Option<char>) -> String {
+    let mut characters = pattern.chars();
+    let mut escaped = String::new();
+    while let Some(character) = characters.next() {
+        let is_escape = escape == Some(character);
+        if is_escape || character == '\\' {
+            escaped.push('\\');
+        }
+        escaped.extend(if is_escape { characters.next() } else { Some(character) });
+    }
+    escaped
+}
+
+fn each_backslash_escaped(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    let rows = operands[0].as_string_view().iter().zip(operands[1].as_string_view());
+    let patterns = rows.map(|(pattern, escape)| Some(backslash_escaped(pattern?, escape?.chars().next())));
+    Ok(Arc::new(patterns.collect::<StringViewArray>()))
 }
 
 fn power(operands: &[ArrayRef]) -> Result<ArrayRef> {

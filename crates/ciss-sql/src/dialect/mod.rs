@@ -7,6 +7,7 @@ mod compatibility;
 mod compile;
 mod definitions;
 mod functions;
+mod intervals;
 mod lists;
 pub(crate) mod long_lists;
 mod macros;

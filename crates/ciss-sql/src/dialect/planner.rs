@@ -12,7 +12,7 @@ use datafusion::sql::sqlparser::ast::BinaryOperator;
 use super::casts::as_any_decimal;
 use super::coercion::{meeting_in, unify};
 use super::compatibility::{Meeting, check_cast, is_whole};
-use super::functions::repeat_interval;
+use super::intervals::{repeat_interval, scale_interval};
 use super::markers::{
     AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, FIRST_PRESENT, IN_LONG_LIST, LEFTMOST, NAMED_CAST, TIME_BUCKET,
     TIMESTAMP_BESIDE,
@@ -66,6 +66,8 @@ impl ExprPlanner for Planner {
             (Minus, [zoned @ Timestamp(_, Some(_)), Interval(_)]) => shifted(left, zoned, -right),
             (Multiply, [Interval(_), count]) if is_whole(count) => repeat_interval(left, right),
             (Multiply, [count, Interval(_)]) if is_whole(count) => repeat_interval(right, left),
+            (Multiply, [Interval(_), factor]) if factor.is_numeric() => scale_interval(left, right),
+            (Multiply, [factor, Interval(_)]) if factor.is_numeric() => scale_interval(right, left),
             _ => {
                 unify(meeting, vec![&mut left, &mut right], schema)?;
                 return Ok(PlannerResult::Original(RawBinaryExpr { op, left, right }));

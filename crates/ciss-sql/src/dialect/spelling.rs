@@ -6,6 +6,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::casts::ANY_DECIMAL;
+use super::functions::{BACKSLASH_ESCAPED, backslash_escaped};
 use super::macros::{expand, fill};
 use super::markers::{AS_ANY_DECIMAL, AT_TIME_ZONE, IN_LONG_LIST, NAMED_CAST};
 use super::sets::ListText;
@@ -101,26 +102,17 @@ fn respell_type(kind: &mut DataType) {
     }
 }
 
-/// A pattern of LIKE for Arrow, where a backslash always escapes and nothing else can.
 fn with_backslash_escapes(pattern: Expr, escape: Option<Box<Expr>>) -> Result<Expr> {
-    let escape = escape.map(|escape| text_of(&escape).and_then(|escape| escape.parse::<char>().ok()));
-    match (text_of(&pattern), escape) {
-        (_, Some(Some('\\'))) => Ok(pattern),
-        (None, None) => Ok(call("replace", [pattern, text(r"\"), text(r"\\")])),
-        (Some(literal), None | Some(Some(_))) => {
-            let mut characters = literal.chars();
-            let mut escaped = String::new();
-            while let Some(character) = characters.next() {
-                let is_escape = escape == Some(Some(character));
-                if is_escape || character == '\\' {
-                    escaped.push('\\');
-                }
-                escaped.extend(if is_escape { characters.next() } else { Some(character) });
-            }
-            Ok(text(escaped))
-        }
-        _ => Err(SqlError::Invalid("ESCAPE needs one character, and a pattern that is a plain string".into())),
-    }
+    let character = |escape: Box<Expr>| {
+        let character = text_of(&escape).and_then(|escape| escape.parse::<char>().ok());
+        character.ok_or_else(|| SqlError::Invalid("ESCAPE needs one character in quotes".into()))
+    };
+    let escape = escape.map(character).transpose()?;
+    Ok(match (text_of(&pattern), escape) {
+        (_, Some('\\')) => pattern,
+        (Some(literal), _) => text(backslash_escaped(literal, escape)),
+        (None, _) => call(BACKSLASH_ESCAPED, [pattern, text(escape.map(String::from).unwrap_or_default())]),
+    })
 }
 
 /// Leaves an interval that DataFusion can read, and gives how often it is repeated, unless that is once.

@@ -29,13 +29,25 @@ pub(crate) fn respell_select(select: &mut Select, aggregates: Aggregates<'_>) ->
         }
     }
     match &mut select.group_by {
-        GroupByExpr::Expressions(keys, _) => {
+        GroupByExpr::Expressions(keys, modifiers) => {
             let flat = |key| if let Expr::Tuple(keys) = key { keys } else { vec![key] };
             *keys = std::mem::take(keys).into_iter().flat_map(flat).collect();
+            let may_add_totals = |key: &Expr| matches!(key, Expr::Rollup(_) | Expr::Cube(_) | Expr::GroupingSets(_));
+            if !keys.is_empty() && modifiers.is_empty() && !keys.iter().any(may_add_totals) {
+                select.having.take_if(|test| asks_for_any_row(test));
+            }
         }
         GroupByExpr::All(_) => spell_out_keys(select, aggregates)?,
     }
     Ok(())
+}
+
+/// Tableau adds this test, which every group passes. Following the count would halve the groups that can be estimated.
+fn asks_for_any_row(test: &Expr) -> bool {
+    match test {
+        Expr::Nested(inner) => asks_for_any_row(inner),
+        _ => matches!(test.to_string().to_lowercase().as_str(), "count(1) > 0" | "count(*) > 0"),
+    }
 }
 
 /// Constants make no groups under GROUP BY ALL, so an empty table still gives its row of totals.
