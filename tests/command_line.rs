@@ -96,3 +96,14 @@ fn a_trace_replaces_only_an_earlier_trace() {
     assert_eq!([trace_to("trace").stderr, trace_to("trace").stderr], ["", ""]);
     assert_eq!(std::fs::read_to_string(folder.path().join("trace")).unwrap().lines().count(), 1);
 }
+
+#[test]
+fn a_parquet_answer_can_be_read_back_or_is_refused() {
+    let folder = books();
+    let write = |sql, file| run(folder.path(), &["query", ":memory:", sql, "--out", file]);
+    assert!(write("SELECT 1 a, 2 a", "a.parquet").stderr.contains("two columns are named \"a\""));
+    assert!(write("SELECT 1", "none/a.parquet").stderr.contains("its folder does not exist"));
+    assert!(write("SELECT INTERVAL 2 DAY AS span", "a.parquet").stdout.starts_with("Wrote 1 row to"));
+    assert_eq!(succeed(folder.path(), &["query", "a.parquet", "FROM a", "--format", "csv"]), "span\n2 days\n");
+    assert!(succeed(folder.path(), &["query", "a.parquet", "SHOW COLUMNS FROM a"]).contains("span"));
+}

@@ -109,3 +109,17 @@ fn the_command_saves_lists_and_drops_views_and_the_shell_keeps_its_own() {
     assert!(run(folder.path(), &["view", "none", "v", "SELECT 1"]).stderr.contains("there is no database"));
     assert!(!folder.path().join("none").exists());
 }
+
+#[test]
+fn a_column_that_a_view_has_lost_is_not_taken_from_the_query_around_it() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("old.csv"), "a,x\n1,2\n").unwrap();
+    std::fs::write(folder.path().join("new.csv"), "a\n1\n").unwrap();
+    let sql = "SELECT SUM((SELECT COUNT(*) FROM twos)) AS n FROM (VALUES (2), (3)) outside(x)";
+    let ask = || crate::support::run(folder.path(), &["query", "db", sql, "--format", "csv"]);
+    succeed(folder.path(), &["load", "db", "old.csv", "--table", "u"]);
+    succeed(folder.path(), &["view", "db", "twos", "SELECT a FROM u WHERE x = 2"]);
+    assert_eq!(ask().stdout, "n\n2\n");
+    succeed(folder.path(), &["load", "db", "new.csv", "--table", "u", "--replace"]);
+    assert!(ask().stderr.contains("there is no column \"x\""));
+}

@@ -16,3 +16,6 @@ SELEC 1;
 SELECT id, count(*) FROM kinds;
 SELECT 'x'::int;
 SHOW nothing;
+SELECT count(*) FROM kinds WHERE id = ANY(ARRAY[1.2, 1 + 1.4]::int[]) AND id <> ALL('{2}'::int[]);
+SELECT timestamp '2023-12-31 22:00' = ANY(ARRAY['2023-12-31 22:00']::date[]), 0.07 * 100 = ANY(ARRAY[7]);
+SELECT to_char(date '2023-12-31', 'YYYY%MM "100%"') FROM kinds;

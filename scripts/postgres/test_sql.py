@@ -49,6 +49,21 @@ def test_similar_to_is_refused_since_the_engine_reads_it_otherwise(server: Serve
     assert outcome(server, "SELECT COUNT(*) FROM ledger WHERE kind SIMILAR TO 'prem%'") == {"sqlstate": "0A000"}
 
 
+@pytest.mark.parametrize("template", ["SSSS", "IDDD", "%Y"])
+def test_a_template_that_would_be_misread_is_refused(server: Server, template: str) -> None:
+    assert outcome(server, f"SELECT to_char(posted, '{template}') FROM ledger LIMIT 1") == {"sqlstate": "0A000"}
+
+
+def test_a_zone_of_the_session_that_a_column_does_not_follow_is_pointed_out(server: Server) -> None:
+    with psycopg.connect(server.url(), options="-c timezone=Asia/Tokyo") as connection:
+        notices: list[str | None] = []
+        connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+        connection.execute("SELECT COUNT(*) FROM ledger")
+        assert not notices
+        connection.execute("SELECT COUNT(*) FROM kinds")
+        assert "AT TIME ZONE 'Asia/Tokyo'" in str(notices)
+
+
 def notices_of_close_answer(server: Server, sql: str) -> list[str | None]:
     """Checks that a connection with a tolerance gets the true groups, each with its last column within that."""
     truths = {row[:-1]: row[-1] for row in outcome(server, sql)["rows"]}

@@ -109,7 +109,7 @@ fn a_vacuum_spares_what_is_recent_or_tagged() {
     books.run("tag db t close --remove");
     books.refuses("vacuum db --keep 6m", "5min");
     assert!(books.run("vacuum db").contains("erased 0 rows") && is_stored(&books.0.path().join("db"), "Cleopatra"));
-    assert!(books.run("vacuum db --keep 1us").contains("erased 1 rows"));
+    assert!(books.run("vacuum db --keep 1us").contains("erased 1 row,"));
     assert!(!is_stored(&books.0.path().join("db"), "Cleopatra"));
     books.refuses("tag db t close --version 3", "no longer kept");
     books.refuses("undo db t", "no longer kept");

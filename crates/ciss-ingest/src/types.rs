@@ -89,8 +89,8 @@ pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
         }
         let Some(data_type) = storable(field.data_type()) else {
             return refuse(format!(
-                "has type {}, which a table cannot store; leave it out with ‹exclude {}›, or load it with {}",
-                field.data_type(),
+                "is {}, which a table cannot store; leave it out with ‹exclude {}›, or load it with {}",
+                kind_of_unstorable(field.data_type()),
                 hint_value(name),
                 type_hint(name, "text")
             ));
@@ -132,6 +132,19 @@ impl Digits {
 fn decimal(whole: i32, scale: i32) -> Option<DataType> {
     let precision = whole.max(0) + scale;
     (precision <= MAX_DIGITS).then(|| DataType::Decimal128(precision.max(1) as u8, scale as i8))
+}
+
+fn kind_of_unstorable(data_type: &DataType) -> &'static str {
+    match data_type {
+        DataType::Struct(_) => "a struct",
+        DataType::Map(..) => "a map",
+        DataType::Union(..) => "a union of types",
+        DataType::Duration(_) | DataType::Interval(_) => "an interval",
+        DataType::FixedSizeBinary(_) => "raw bytes",
+        DataType::Dictionary(_, values) => kind_of_unstorable(values),
+        number if number.is_numeric() => "a decimal of over 38 digits",
+        _ => "a list",
+    }
 }
 
 /// A stored type, as users know it.

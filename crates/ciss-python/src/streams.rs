@@ -21,7 +21,7 @@ pub fn import(source: &Bound<'_, PyAny>) -> PyResult<RecordBatchStreamReader> {
         if !error.value(py).is_exact_instance_of::<PyValueError>() {
             return error;
         }
-        InputError::new_err(format!("the source is not a table of named columns: {}", error.value(py)))
+        InputError::new_err("the source is not a table of named columns, or has one of a type that Arrow lacks")
     })
 }
 

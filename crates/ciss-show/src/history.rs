@@ -5,6 +5,7 @@ use ciss::{Commit, Hint, Signature, Speller, TableInfo, Tag, Undo, Vacuum, Versi
 use super::layout::{columns, lines};
 use super::numbers::{bytes, grouped};
 use super::totals::{state, totals};
+use crate::numbers::counted;
 
 /// A list names this many of a commit's files.
 const MOST_FILES: usize = 3;
@@ -80,12 +81,12 @@ pub fn version(version: &Version) -> String {
     let head = [
         format!("Version {}: {}", commit.version, commit.action),
         format!("Made {}", signed(&Signature { time, user, message })),
-        format!("Added {} rows, removed {}", grouped(commit.rows_added), grouped(commit.rows_removed)),
+        format!("Added {}, removed {}", counted(commit.rows_added, "row"), grouped(commit.rows_removed)),
     ];
     let files = commit
         .files
         .iter()
-        .map(|file| format!("{}: {} rows, fingerprint {}", file.path, grouped(file.rows), file.fingerprint));
+        .map(|file| format!("{}: {}, fingerprint {}", file.path, counted(file.rows, "row"), file.fingerprint));
     lines(head.into_iter().chain(before_and_after(commit)).chain(files).chain(remarks(version)))
 }
 
@@ -93,7 +94,7 @@ pub fn version(version: &Version) -> String {
 pub fn undo(Undo { table, undone, commit, .. }: &Undo) -> String {
     let head = [
         format!("Undid version {} of {table}, {} (version {})", undone.version, undone.action, commit.version),
-        format!("Removed {} rows, and brought back {}", grouped(commit.rows_removed), grouped(commit.rows_added)),
+        format!("Removed {}, and brought back {}", counted(commit.rows_removed, "row"), grouped(commit.rows_added)),
     ];
     lines(head.into_iter().chain(before_and_after(commit)))
 }
@@ -108,7 +109,7 @@ pub fn tag(Tag { name, version, .. }: &Tag, table: &str, is_removed: bool) -> St
 
 /// What a vacuum did to one table.
 pub fn vacuum(done: &Vacuum) -> String {
-    let erased = format!("erased {} rows, {}", grouped(done.rows_erased), bytes(done.bytes_freed));
+    let erased = format!("erased {}, {}", counted(done.rows_erased, "row"), bytes(done.bytes_freed));
     let left = format!("{} removed rows, {}", grouped(done.history_rows), bytes(done.history_bytes));
     lines([format!("{}: {erased}; its history holds {left}", done.table)])
 }

@@ -18,7 +18,7 @@ pub use self::answers::{Excerpt, answer, cells, excerpt, explanation, footer, li
 pub use self::history::{tag, undo, vacuum, version, versions};
 pub use self::inert::Inert;
 pub use self::layout::{columns, printable};
-pub use self::numbers::{duration, grouped};
+pub use self::numbers::{counted, duration, grouped};
 pub use self::reports::{compaction, left_out, receipt, table};
 
 /// Writes a line of JSON with no raw control code, so that it is harmless wherever it is piped to.

@@ -14,6 +14,13 @@ pub fn grouped(number: impl Display) -> String {
     text
 }
 
+/// A count with its noun, such as `1 row` or `2,000 rows`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = grouped(count);
+    let ending = if count == "1" { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}
+
 /// A time to two or three digits.
 pub fn duration(time: Duration) -> String {
     match time.as_secs_f64() {

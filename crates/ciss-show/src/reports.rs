@@ -7,6 +7,7 @@ use super::answers::stratum_ends;
 use super::layout::{columns, lines};
 use super::numbers::{bytes, grouped};
 use super::totals::{state, total, totals};
+use crate::numbers::counted;
 
 fn layout(
     measures: &[MeasureTotal],
@@ -52,7 +53,7 @@ pub fn left_out(gap: &ciss::ingest::LeftOut) -> String {
 }
 
 fn file(file: &FileReport) -> Vec<String> {
-    let mut lines = vec![format!("{}: {} rows, {}", file.path, grouped(file.rows), file.read_as)];
+    let mut lines = vec![format!("{}: {}, {}", file.path, counted(file.rows, "row"), file.read_as)];
     for gap in &file.left_out {
         lines.push(format!("  {}", left_out(gap)));
     }
@@ -74,14 +75,14 @@ fn file(file: &FileReport) -> Vec<String> {
 
 /// What a load did.
 pub fn receipt(receipt: &Receipt, spell: Speller) -> String {
-    let rows = format!("{} rows into {}", grouped(receipt.rows), receipt.table);
+    let rows = format!("{} into {}", counted(receipt.rows, "row"), receipt.table);
     let mut head = vec![match &receipt.commit {
         Some(commit) => format!("Loaded {rows} (version {})", commit.version),
         None => format!("Would load {rows}; nothing was changed"),
     }];
     head.extend(layout(&receipt.measures, &receipt.cluster_by, &receipt.indexes, receipt.seed, spell));
     if !receipt.removed.is_empty() {
-        head.push(format!("Replaced: {} rows, {}", grouped(receipt.rows_removed), totals(&receipt.removed)));
+        head.push(format!("Replaced: {}, {}", counted(receipt.rows_removed, "row"), totals(&receipt.removed)));
     }
     if let Some(previous) = &receipt.previous {
         head.push(state("Table before", previous.rows, &previous.totals));
@@ -101,7 +102,7 @@ pub fn table(info: &TableInfo, with_strata: bool, spell: Speller) -> String {
         info.strata.len(),
         grouped(info.blocks)
     );
-    let head = [format!("{} (version {}): {size}, {} segments", info.name, info.version, info.segments)];
+    let head = [format!("{} (version {}): {size}, {}", info.name, info.version, counted(info.segments, "segment"))];
     let mut parts = vec![
         lines(head.into_iter().chain(layout(&info.measures, &info.cluster_by, &info.indexes, info.seed, spell))),
         column_list(&info.columns),

@@ -2,7 +2,7 @@
 
 use ciss::MeasureTotal;
 
-use super::numbers::grouped;
+use crate::numbers::counted;
 
 pub(super) fn total(measure: &MeasureTotal) -> &str {
     measure.total.as_deref().unwrap_or("too wide to keep")
@@ -14,5 +14,5 @@ pub(super) fn totals(measures: &[MeasureTotal]) -> String {
 
 pub(super) fn state(label: &str, rows: u64, measures: &[MeasureTotal]) -> String {
     let comma = if measures.is_empty() { "" } else { ", " };
-    format!("{label}: {} rows{comma}{}", grouped(rows), totals(measures))
+    format!("{label}: {}{comma}{}", counted(rows, "row"), totals(measures))
 }

@@ -76,8 +76,20 @@ impl Engine {
         Ok(self.fill_and_bind(resolved, filler, catalog)?.statement)
     }
 
+    /// Fails if a view names a column that its tables no longer have.
+    fn check_view_alone(&self, sql: &str, catalog: &dyn Catalog) -> Result<()> {
+        let mut view = self.resolve(self.parse(sql)?, catalog)?;
+        // The statement that names it checks those too.
+        view.enclosed_views.clear();
+        view.add_listings(catalog)?;
+        self.bind(view, Vec::new(), None, catalog).map(drop)
+    }
+
     fn fill_and_bind(&self, resolved: Resolved, filler: Filler<'_>, catalog: &dyn Catalog) -> Result<Query> {
-        let Resolved { parsed, tables, views, feeds, listings } = resolved;
+        let Resolved { parsed, tables, views, feeds, listings, enclosed_views } = resolved;
+        for sql in &enclosed_views {
+            self.check_view_alone(sql, catalog)?;
+        }
         let Parsed { mut statement, may_use_history, length, .. } = parsed;
         let aggregates = Aggregates(&|name| self.vocabulary.is_aggregate(name));
         let copier = Copier::for_length(length + filler.length());

@@ -21,6 +21,8 @@ pub struct Resolved {
     pub(crate) feeds: Vec<(String, Arc<dyn Feed>)>,
     /// The rows of each listing, by `schema.name`.
     pub(crate) listings: Vec<(String, RecordBatch)>,
+    /// The queries of the views that lie in subqueries.
+    pub(crate) enclosed_views: Vec<Arc<str>>,
 }
 
 impl Resolved {
@@ -70,8 +72,14 @@ impl Resolved {
 impl Engine {
     /// Finds a statement's tables, and writes out its views.
     pub fn resolve(&self, parsed: Parsed, catalog: &dyn Catalog) -> Result<Resolved> {
-        let mut resolved =
-            Resolved { parsed, tables: Vec::new(), views: Vec::new(), feeds: Vec::new(), listings: Vec::new() };
+        let mut resolved = Resolved {
+            parsed,
+            tables: Vec::new(),
+            views: Vec::new(),
+            feeds: Vec::new(),
+            listings: Vec::new(),
+            enclosed_views: Vec::new(),
+        };
         for depth in 0.. {
             let views = resolved.look_up(catalog)?;
             let Some((name, _)) = views.first() else { break };
@@ -80,7 +88,8 @@ impl Engine {
                 return Err(SqlError::Invalid(reason));
             }
             let length = resolved.length() + views.iter().map(|(_, sql)| sql.len()).sum::<usize>();
-            let (parsed, has_grown) = with_stack_for(length, || self.write_out(resolved.parsed, &views))?;
+            let (parsed, has_grown) =
+                with_stack_for(length, || self.write_out(resolved.parsed, &views, &mut resolved.enclosed_views))?;
             resolved.parsed = parsed;
             resolved.views.extend(views);
             if !has_grown {
@@ -90,13 +99,18 @@ impl Engine {
         Ok(resolved)
     }
 
-    fn write_out(&self, mut parsed: Parsed, views: &[(String, Arc<str>)]) -> Result<(Parsed, bool)> {
+    fn write_out(
+        &self,
+        mut parsed: Parsed,
+        views: &[(String, Arc<str>)],
+        enclosed: &mut Vec<Arc<str>>,
+    ) -> Result<(Parsed, bool)> {
         let read = |(name, sql): &(String, Arc<str>)| {
             let parsed = self.parse(sql)?;
             parsed.check_as_view()?;
             Ok(NamedView { name: name.clone(), sql: sql.clone(), parsed })
         };
-        let has_grown = expand(&mut parsed, &views.iter().map(read).collect::<Result<Vec<_>>>()?)?;
+        let has_grown = expand(&mut parsed, &views.iter().map(read).collect::<Result<Vec<_>>>()?, enclosed)?;
         parsed.check_again()?;
         Ok((parsed, has_grown))
     }

@@ -35,9 +35,12 @@ impl Parsed {
 }
 
 /// Writes out each mention of these views, but not the views within them. It says whether there was any.
-pub(crate) fn expand(parsed: &mut Parsed, views: &[NamedView]) -> Result<bool> {
+///
+/// `enclosed` gets the query of each that lies in a subquery, where a name that it lacks could bind to an outer row.
+pub(crate) fn expand(parsed: &mut Parsed, views: &[NamedView], enclosed: &mut Vec<Arc<str>>) -> Result<bool> {
     let before = parsed.length;
-    let mut expander = Expander { views, scopes: WithScopes::default(), length: &mut parsed.length };
+    let length = &mut parsed.length;
+    let mut expander = Expander { views, scopes: WithScopes::default(), length, depth: 0, enclosed };
     if let ControlFlow::Break(error) = parsed.statement.visit(&mut expander) {
         return Err(error);
     }
@@ -49,6 +52,9 @@ struct Expander<'a> {
     views: &'a [NamedView],
     scopes: WithScopes,
     length: &'a mut usize,
+    /// How many queries lie around the place that is visited.
+    depth: usize,
+    enclosed: &'a mut Vec<Arc<str>>,
 }
 
 impl Expander<'_> {
@@ -63,6 +69,9 @@ impl Expander<'_> {
         if *self.length > MAX_SQL_BYTES {
             let reason = format!("the statement is longer than {MAX_SQL_BYTES} bytes with its views written out");
             return Err(SqlError::Limit(reason));
+        }
+        if self.depth > 1 && !self.enclosed.contains(&view.sql) {
+            self.enclosed.push(view.sql.clone());
         }
         let Statement::Query(mut subquery) = view.parsed.statement.clone() else { return Ok(()) };
         let _ = subquery.visit(&mut Qualifier { outer: &self.scopes, own: WithScopes::default() });
@@ -79,11 +88,13 @@ impl VisitorMut for Expander<'_> {
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
         self.scopes.enter(query);
+        self.depth += 1;
         ControlFlow::Continue(())
     }
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
         self.scopes.leave(query);
+        self.depth -= 1;
         ControlFlow::Continue(())
     }
 

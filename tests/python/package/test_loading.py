@@ -161,3 +161,23 @@ def test_control_totals_and_marked_amounts(empty: ciss.Database, tmp_path: Path)
         empty.load("t", pyarrow.table({"amount": [1]}), expect_rows=2)
     empty.load("t", path, debit="negative", exclude="memo", expect_rows=2, expect_total=Decimal("1250.00"))
     assert empty.query("SELECT * FROM t ORDER BY 1").to_arrow().to_pydict() == {"amount": [-850, 2100]}
+
+
+@pytest.mark.parametrize("later", [{"a": [1.5]}, {"a": [1], "b": [2]}, {"b": [1]}])
+def test_a_reader_whose_batches_change_is_refused(later: dict[str, list[float]]) -> None:
+    first = pyarrow.record_batch({"a": [1, 2]})
+    database = ciss.open(":memory:")
+    with pytest.raises(ciss.InputError, match="batch 2 has other columns or types"):
+        database.load(
+            "t", pyarrow.RecordBatchReader.from_batches(first.schema, iter([first, pyarrow.record_batch(later)]))
+        )
+    assert database.tables() == []
+
+
+def test_a_frame_may_have_empty_columns_and_leave_out_nested_ones() -> None:
+    database = ciss.open(":memory:")
+    frame = polars.DataFrame({"memo": [None], "parts": [[1, 2]], "n": [3]})
+    with pytest.raises(ciss.InputError, match=r"is a list.*exclude"):
+        database.load("t", frame)
+    database.load("t", frame, exclude=["parts"])
+    assert list(database.query("FROM t")) == [(None, 3)]

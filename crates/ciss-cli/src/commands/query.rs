@@ -115,7 +115,7 @@ fn write_file(file: &OutputFile, answer: &Answer, out: &mut dyn Write) -> Outcom
     let warnings = file.write(&rows.schema(), [Ok(rows)].into_iter())?;
     terminal::warn(&warnings);
     let path = file.path().display().to_string();
-    writeln!(out, "Wrote {} rows to {}", show::grouped(answer.row_count()), show::printable(&path))?;
+    writeln!(out, "Wrote {} to {}", show::counted(answer.row_count(), "row"), show::printable(&path))?;
     Ok(write!(out, "{}", show::footer(answer))?)
 }
 

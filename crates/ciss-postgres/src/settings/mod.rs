@@ -131,6 +131,11 @@ impl Settings {
         zone.unwrap_or_else(|| "+00:00".parse().expect("it is an offset"))
     }
 
+    pub fn zone_unless_utc(&self) -> Option<&str> {
+        let is_utc = |name: &&str| ["UTC", "Etc/UTC", "GMT"].iter().any(|utc| name.eq_ignore_ascii_case(utc));
+        self.values.get("timezone").map(String::as_str).filter(|name| !is_utc(name))
+    }
+
     pub fn statement_timeout(&self) -> Option<Duration> {
         self.values.get("statement_timeout").and_then(|text| known::time_in(text)).filter(|time| !time.is_zero())
     }

@@ -122,10 +122,6 @@ impl Translation<'_> {
         let Some(Token::SingleQuotedString(template)) = self.old.get(places.start).filter(|_| is_constant) else {
             return Err(State::Unsupported.because(format!("the template of {function} must be a plain string")));
         };
-        // The engine's own formats go on working.
-        if template.contains('%') {
-            return Ok(());
-        }
         self.new[places.start].token = Token::SingleQuotedString(as_strftime(template, function != "to_char")?);
         self.erase(places.start + 1..places.end);
         self.write(name_at, if function == "to_char" { "strftime" } else { "strptime" });
@@ -133,6 +129,24 @@ impl Translation<'_> {
             self.write(places.end, ")::date ");
         }
         Ok(())
+    }
+
+    /// The cast of one item, given the places of its array's type.
+    fn item_cast(&self, places: std::ops::Range<usize>) -> String {
+        let array_type = Tokens(&self.new[places]).to_string();
+        let item_type = array_type.split('[').next().unwrap_or_default();
+        format!("::{} ", item_type.trim().trim_start_matches('_'))
+    }
+
+    fn cast_items(&mut self, places: std::ops::Range<usize>, cast: &str) {
+        let mut start = places.start;
+        for item in Tokens(self.old.0.get(places).unwrap_or_default()).items() {
+            let end = start + item.len();
+            let written = Tokens(&self.new[start..end]).to_string();
+            self.erase(start..end);
+            self.write(start, &format!("({written}){cast}"));
+            start = end + 1;
+        }
     }
 
     /// `= ANY(array)`, for the ways in which drivers write an array.
@@ -144,6 +158,7 @@ impl Translation<'_> {
         if end != close && !(old.is(end, &Token::DoubleColon) && matches!(kind, Some(Type::Array(_)))) {
             return Ok(());
         }
+        let cast = kind.map_or_else(String::new, |_| self.item_cast(end + 1..close));
         match old.get(open + 1) {
             Some(Token::Placeholder(name)) => {
                 if let Some((kind, number)) = kind.zip(name[1..].parse::<u16>().ok().filter(|&number| number > 0)) {
@@ -158,12 +173,15 @@ impl Translation<'_> {
                 let items = Value::parse(array, Type::Array(Base::Text), Settings::default().zone())?;
                 let quoted = |item: &Value| match item {
                     Value::Null => "NULL".into(),
-                    _ => format!("'{}'", item.text().replace('\'', "''")),
+                    _ => format!("'{}'{cast}", item.text().replace('\'', "''")),
                 };
                 let list = items.items().iter().map(quoted).collect::<Vec<_>>().join(", ");
                 self.write(open + 1, if list.is_empty() { "SELECT NULL WHERE false" } else { &list });
             }
             _ if is_listed => {
+                if !cast.is_empty() {
+                    self.cast_items(open + 3..end - 1, &cast);
+                }
                 [open + 1, open + 2, end - 1].into_iter().for_each(|at| self.erase(at..at + 1));
                 if end == open + 4 {
                     self.write(open + 1, "SELECT NULL WHERE false");

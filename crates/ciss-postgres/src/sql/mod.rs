@@ -61,7 +61,15 @@ fn is_on_catalog(tokens: Tokens<'_>) -> bool {
         let is_comparison = tokens.is_word(at.wrapping_sub(2), "distinct");
         !is_comparison && ["from", "join"].iter().any(|word| tokens.is_word(at.wrapping_sub(1), word))
     };
-    let (mut has_table, mut needs_postgres) = (false, false);
+    // The engine takes these as lists, and keeps all the digits of their numbers.
+    let is_membership = |at: usize| {
+        let follows = |operator: Token, word| {
+            tokens.is(at.wrapping_sub(3), &operator) && tokens.is_word(at.wrapping_sub(2), word)
+        };
+        tokens.is(at + 1, &Token::LBracket) && (follows(Token::Eq, "any") || follows(Token::Neq, "all"))
+    };
+    let mut has_table = false;
+    let mut needs_postgres = false;
     for at in 0..tokens.len() {
         let Some(name) = tokens.name(at) else { continue };
         let is_qualified = tokens.is(at.wrapping_sub(1), &Token::Period);
@@ -76,7 +84,7 @@ fn is_on_catalog(tokens: Tokens<'_>) -> bool {
         }
         has_table |= follows_from(at) && !is_call(at);
         needs_postgres |= catalog::is_own_function(&name) && (is_call(at) || catalog::is_bare_function(&name))
-            || name == "array"
+            || name == "array" && !is_membership(at)
             || name.starts_with("reg") && Type::named(&name).is_some()
             || name == "oid" && tokens.is(at.wrapping_sub(1), &Token::DoubleColon);
     }

@@ -38,6 +38,9 @@ const NAMES: [(&str, &str); 10] = [
     ("OF", "%z"),
 ];
 
+/// These would be read as shorter patterns in a row.
+const LOOK_ALIKES: [&str; 2] = ["SSSS", "IDDD"];
+
 fn after<'a>(text: &'a str, pattern: &str) -> Option<&'a str> {
     text.split_at_checked(pattern.len()).filter(|(start, _)| start.eq_ignore_ascii_case(pattern)).map(|(_, rest)| rest)
 }
@@ -50,8 +53,10 @@ pub(super) fn as_strftime(template: &str, is_for_reading: bool) -> Result<String
         let pattern = unpadded.unwrap_or(rest);
         let is_spelled_so = |name: &str| is_for_reading || pattern.starts_with(name);
         let names = NAMES.iter().filter(|(name, _)| is_spelled_so(name));
-        if let Some((after, piece)) =
-            names.chain(&NUMBERS).find_map(|(name, piece)| Some((after(pattern, name)?, piece)))
+        let is_look_alike = LOOK_ALIKES.iter().any(|name| after(pattern, name).is_some());
+        let known = names.chain(&NUMBERS).find_map(|(name, piece)| Some((after(pattern, name)?, piece)));
+        if let Some((after, piece)) = known
+            && !is_look_alike
         {
             let drops_zeros = unpadded.is_some() && "%m%j%d%H%I%M%S%V".contains(piece);
             format += &if drops_zeros { piece.replace('%', "%-") } else { piece.to_string() };
@@ -65,7 +70,7 @@ pub(super) fn as_strftime(template: &str, is_for_reading: bool) -> Result<String
             let reason = format!("not supported: the template {:?}, from {:?} on", excerpt(template), excerpt(rest));
             return Err(State::Unsupported.because(reason));
         } else {
-            format.push(character);
+            format += &character.to_string().replace('%', "%%");
             rest = &rest[character.len_utf8()..];
         }
     }

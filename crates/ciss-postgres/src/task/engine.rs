@@ -67,15 +67,32 @@ impl Task {
             answer.stop = Some(Stop::TimeLimit);
         }
         let (fields, rows) = self.rows_of(&mut answer, binding, allowance)?;
+        let mut warnings = answer.warnings();
+        warnings.extend(self.zone_warning(database, &answer));
         let summary = Summary {
             fields: binding.fields.is_none().then_some(fields),
             notice: notice_of(&answer, tolerance),
-            warnings: answer.warnings(),
+            warnings,
             assignments: Vec::new(),
             views,
             versions: answer.tables.into_iter().map(|table| (table.name, table.version)).collect(),
         };
         Ok(Outcome::Answer { bytes: pack(rows, &Ok(summary)), rows_read: answer.rows_read, was_cancelled })
+    }
+
+    /// Postgres would read times by the session's clocks, where the engine reads them by their column's.
+    fn zone_warning(&self, database: &Database, answer: &Answer) -> Option<String> {
+        let chosen = self.settings.zone_unless_utc()?;
+        let schemas = answer.tables.iter().filter_map(|table| database.table_schema(&table.name).ok());
+        let fields: Vec<_> = schemas.flat_map(|schema| schema.fields().to_vec()).collect();
+        fields.iter().find_map(|field| match field.data_type() {
+            DataType::Timestamp(_, Some(zone)) if **zone != *chosen => Some(format!(
+                "TimeZone only sets how times are written: dates and times beside column {:?} are those of {zone}; \
+                 for others, write AT TIME ZONE '{chosen}'",
+                field.name()
+            )),
+            _ => None,
+        })
     }
 
     fn rows_of(&self, answer: &mut Answer, binding: &Binding, allowance: &Allowance) -> Result<(Vec<Field>, Vec<u8>)> {

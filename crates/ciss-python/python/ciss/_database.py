@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
@@ -16,6 +15,7 @@ from ._options import Accuracy, Amount, Names, Path, ReadOptions, accuracy_as_te
 from ._parameters import Params, plain_params
 from ._prepared import Prepared
 from ._reports import Compaction, Explanation, History, Receipt, TableInfo, Tag, Undo, Vacuum, Version
+from ._sources import as_stream
 from .errors import LoadWarning, OptionError
 
 _MEMORY = ":memory:"
@@ -128,7 +128,7 @@ class Database:
         if (paths := _paths_of(source, read)) is not None:
             report = self._native.load_files(table, paths, loading)
         else:
-            report = self._native.load_stream(table, _as_stream(source), loading)
+            report = self._native.load_stream(table, as_stream(source), loading)
         receipt = Receipt._of(report)
         for warning in receipt.warnings:
             warnings.warn(warning, LoadWarning, stacklevel=2)
@@ -152,7 +152,7 @@ class Database:
         if (paths := _paths_of(source, read)) is not None:
             found = self._native.register_files(name, paths, loading)
         else:
-            found = self._native.register_stream(name, _as_stream(source), loading)
+            found = self._native.register_stream(name, as_stream(source), loading)
         self._registered.add(name.lower())
         for warning in found:
             warnings.warn(warning, LoadWarning, stacklevel=2)
@@ -285,20 +285,6 @@ def _paths_of(source: Path | Sequence[Path] | ArrowStream, read: ReadOptions) ->
         return [os.path.expanduser(source)]
     if isinstance(source, list | tuple):
         return [os.path.expanduser(path) for path in source]
-    if read:
-        raise OptionError(f"{next(iter(read))} says how to read a file, and this source is not one")
+    if for_files := [option for option in read if option not in ("exclude", "type")]:
+        raise OptionError(f"{for_files[0]} says how to read a file, and this source is not one")
     return None
-
-
-def _as_stream(source: object) -> object:
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(source, pandas.DataFrame):
-        # A named index is data. An unnamed one is data too unless it is row numbers, which a filter leaves behind.
-        index = source.index
-        return source.reset_index(drop=index.names == [None] and index.dtype.kind in "iu")
-    if not hasattr(source, "__arrow_c_stream__"):
-        raise TypeError(
-            f"cannot load a {type(source).__name__}: give a path, or an object with an Arrow stream, such as a "
-            "pandas or Polars DataFrame, a DuckDB relation or a PyArrow table"
-        )
-    return source

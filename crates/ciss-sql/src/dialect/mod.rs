@@ -67,7 +67,9 @@ pub(crate) fn config() -> SessionConfig {
 
 pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
     let inherited = SessionStateDefaults::default_scalar_functions().into_iter();
-    inherited.filter(|function| function.name() != "power").chain(functions::all()).collect()
+    let is_about_datafusion = |name: &str| name == "version" || name.starts_with("arrow_");
+    let kept = inherited.filter(|function| function.name() != "power" && !is_about_datafusion(function.name()));
+    kept.chain(functions::all()).collect()
 }
 
 pub(crate) fn aggregate_functions() -> Vec<Arc<AggregateUDF>> {

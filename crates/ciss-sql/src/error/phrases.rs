@@ -123,6 +123,8 @@ pub(super) const PHRASES: &[(Mistake, &str, &str)] = &[
     (Overflow, "Cannot cast to {}. Overflowing on", "a value overflows %1"),
     (Overflow, "Can't cast value {} to type {}", "$1 overflows %2"),
     (Overflow, "Unable to represent {} as", "an interval of $1 overflows"),
+    (BadValue, "C Data interface error: Cannot get next batch{}Producer error: {}. Detail: Python", "the source failed: $2"),
+    (BadValue, "C Data interface error: Cannot get next batch{}Producer error: {}", "the source failed: $2"),
     // These could also fit a value that a message quotes, so they come last.
     (BadValue, "{} is not a date such as", ""),
     (Unsupported, "not supported: ", ""),

@@ -58,6 +58,7 @@ pub(super) fn take_form(tokens: &mut Vec<TokenWithSpan>) -> Result<Form> {
         () if is(0, "describe") || is(0, "desc") => {
             (Form::Describe, 1 + usize::from(is(1, "table") && tokens.len() > 2))
         }
+        () if is(0, "show") && is(1, "columns") && (is(2, "from") || is(2, "in")) => (Form::Describe, 3),
         () if is(0, "explain") && (is(1, "analyze") || is(1, "analyse")) => (Form::ExplainAnalyze, 2),
         () if is(0, "explain") => (Form::Explain, 1),
         () => return Ok(Form::Rows),

@@ -4,13 +4,14 @@ mod csv;
 #[cfg(feature = "workbooks")]
 mod xlsx;
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use ciss_block_store::create_like;
 use ciss_scan::Interrupt;
 use parquet::arrow::ArrowWriter;
@@ -108,7 +109,10 @@ impl OutputFile {
         let mut file = tempfile::Builder::new()
             .prefix(".ciss-")
             .make_in(folder, |staged| create_like(staged, replaced.as_slice()))
-            .map_err(|error| self.failure(error.kind()))?;
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => self.failure("its folder does not exist"),
+                kind => self.failure(kind),
+            })?;
         // The writers take plain batches, so the first error ends those and is kept here.
         let mut failure = None;
         let batches = batches.map_while(|batch| batch.map_err(|error| failure = Some(error)).ok());
@@ -137,7 +141,18 @@ fn write_parquet(
     schema: &Schema,
     batches: impl Iterator<Item = RecordBatch>,
 ) -> io::Result<()> {
-    let fields = schema.fields().iter().map(|field| (**field).clone().with_data_type(portable(field.data_type())));
+    let mut names = HashSet::new();
+    if let Some(field) = schema.fields().iter().find(|field| !names.insert(field.name().to_lowercase())) {
+        return Err(io::Error::other(format!(
+            "two columns are named {:?}; give one another name with AS",
+            field.name()
+        )));
+    }
+    let written_type = |kind: &DataType| match kind {
+        DataType::Interval(_) => DataType::Utf8,
+        other => portable(other),
+    };
+    let fields = schema.fields().iter().map(|field| (**field).clone().with_data_type(written_type(field.data_type())));
     let schema: SchemaRef = Arc::new(Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone()));
     let properties =
         WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_page_size_limit(1 << 18);
