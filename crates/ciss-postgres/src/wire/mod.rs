@@ -117,6 +117,7 @@ impl Wire {
             self.input = self.input[..].into();
         }
         check_texts(&frame)?;
+        check_value_lengths(&frame)?;
         self.decode(&mut frame)
     }
 
@@ -239,4 +240,52 @@ fn check_texts(frame: &[u8]) -> Flow {
         return Err(violation("malformed message: its text does not end where it should"));
     }
     Ok(parts[..count].iter().try_for_each(|text| utf8(text).map(drop))?)
+}
+
+/// pgwire would take any negative length in a `Bind` for NULL, which only -1 is.
+fn check_value_lengths(frame: &[u8]) -> Flow {
+    if frame[0] == b'B'
+        && let Some(length) = invalid_value_length(&frame[5..])
+    {
+        return Err(violation(format!("malformed message: a value of Bind has length {length}; NULL has -1")));
+    }
+    Ok(())
+}
+
+/// Also `None` if the message ends too soon, which pgwire reports.
+fn invalid_value_length(bind: &[u8]) -> Option<i32> {
+    // The names of the portal and the statement come first.
+    let mut rest = bind.splitn(3, |&byte| byte == 0).nth(2)?;
+    let format_count = rest.try_get_u16().ok()?;
+    rest = rest.get(2 * usize::from(format_count)..)?;
+    let value_count = rest.try_get_u16().ok()?;
+    for _ in 0..value_count {
+        match rest.try_get_i32().ok()? {
+            -1 => {}
+            length @ ..-1 => return Some(length),
+            length => rest = rest.get(length as usize..)?,
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_minus_one_is_a_negative_length_of_a_bound_value() {
+        let bind_ending_with = |length: i32| {
+            let head = b"B\0\0\0\0portal\0\0\0\x01\0\x01\0\x03";
+            let null_and_minus_two = b"\xff\xff\xff\xff\0\0\0\x04\xff\xff\xff\xfe";
+            [&head[..], null_and_minus_two, &length.to_be_bytes(), b"\0\0"].concat()
+        };
+        for length in [-1, 0] {
+            assert!(check_value_lengths(&bind_ending_with(length)).is_ok(), "{length}");
+        }
+        for length in [-2, i32::MIN] {
+            let outcome = check_value_lengths(&bind_ending_with(length));
+            assert!(matches!(outcome, Err(Halt::Fatal(Failure { state: State::Protocol, .. }))), "{length}");
+        }
+    }
 }
