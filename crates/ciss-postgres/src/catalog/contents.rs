@@ -1,9 +1,9 @@
 //! The rows of the catalogue. Most relations have none, since there are no keys, defaults, triggers or the like.
 
-use super::interpreter::{Plan, Row, cast};
+use super::interpreter::{Plan, cast};
 use super::objects::{Stored, TEMPORARY, schema_oid};
 use super::relations::{Definition, PG_CATALOG};
-use super::{Catalog, functions};
+use super::{Catalog, Row, functions};
 use crate::failure::Result;
 use crate::values::{Base, Field, Type, Value};
 

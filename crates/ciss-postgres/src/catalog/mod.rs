@@ -3,6 +3,7 @@
 mod contents;
 mod functions;
 mod interpreter;
+mod names;
 mod objects;
 mod relations;
 
@@ -14,12 +15,13 @@ use ciss::{CancelToken, Session};
 
 pub(crate) use self::functions::{is_bare_function, is_own_function};
 pub(crate) use self::interpreter::Plan;
-use self::interpreter::Row;
 use self::objects::Stored;
 use self::relations::Definition;
 use crate::failure::{Result, State};
 use crate::settings::{Assignment, Settings};
-use crate::values::Zone;
+use crate::values::{Value, Zone};
+
+type Row = Vec<Value>;
 
 /// The most rows that any step of a statement may hold.
 const MAX_ROWS: usize = 1_000_000;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ciss::Session;
 
 use super::Catalog;
+use super::names::{parts_of, quoted};
 use super::relations::{Definition, PG_CATALOG};
 use crate::failure::{Result, State, excerpt};
 use crate::values::{Base, Field, Type, Value, field_for};
@@ -63,30 +64,6 @@ impl Stored {
         };
         Ok(session.relations()?.into_iter().map(describe).collect())
     }
-}
-
-/// A name, in quotes if SQL needs them.
-pub(super) fn quoted(name: &str) -> String {
-    let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit() || character == '_';
-    let needs_quotes = !name.starts_with(|first: char| !first.is_ascii_digit())
-        || !name.chars().all(is_plain)
-        || super::functions::is_reserved(name);
-    if needs_quotes { format!("\"{}\"", name.replace('"', "\"\"")) } else { name.to_owned() }
-}
-
-/// The parts of a name that may be qualified and quoted.
-fn parts_of(name: &str) -> Vec<String> {
-    let mut parts = vec![String::new()];
-    let mut is_quoted = false;
-    let mut characters = name.trim().chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '"' if !is_quoted || characters.next_if_eq(&'"').is_none() => is_quoted = !is_quoted,
-            '.' if !is_quoted => parts.push(String::new()),
-            _ => parts.last_mut().into_iter().for_each(|part| part.push(character)),
-        }
-    }
-    parts
 }
 
 /// The relation that lists the objects of a type, and its column of their names.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::interpreter::Row;
+use super::Row;
 use crate::values::{Base, Field, Type, Value};
 
 pub(super) const PG_CATALOG: &str = "pg_catalog";

@@ -2,6 +2,7 @@
 
 mod commands;
 mod extended;
+mod named;
 mod portals;
 mod tasks;
 mod transaction;
@@ -15,7 +16,8 @@ use pgwire::messages::response::{EmptyQueryResponse, ReadyForQuery, TransactionS
 use pgwire::messages::startup::{BackendKeyData, ParameterStatus};
 use tokio::sync::{Notify, watch};
 
-use self::portals::{Named, Portal, Statement};
+use self::named::Named;
+use self::portals::{Portal, Statement};
 use self::transaction::Transaction;
 use crate::failure::State;
 use crate::settings::Settings;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ciss::datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::tokens::{Tokens, tokenize};
-use super::{CopyOptions, Query};
+use super::{CopyOptions, Query, copy};
 use crate::failure::{Failure, Result, State};
 use crate::settings::Assignment;
 use crate::values::Type;
@@ -91,7 +91,10 @@ impl Command {
             "declare" => return Self::declare(rest, declared),
             "fetch" | "move" => Self::fetch(&mut rest, first == "move")?,
             "close" => Self::Close(all_or(&mut rest, Tokens::take_name)?),
-            "copy" => return super::copy::read(rest),
+            "copy" => {
+                let (query, options) = copy::read(rest)?;
+                return Ok(Self::Copy(query.into(), options));
+            }
             "create" if is_about_view => return Ok(Self::ChangeView { query: query(whole)?, tag: "CREATE VIEW" }),
             "drop" if is_about_view => return Ok(Self::ChangeView { query: query(whole)?, tag: "DROP VIEW" }),
             word if CHANGES.split(' ').any(|change| change == word) => return Err(Failure::read_only()),

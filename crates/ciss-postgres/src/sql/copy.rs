@@ -2,8 +2,8 @@
 
 use ciss::datafusion::sql::sqlparser::tokenizer::Token;
 
+use super::Query;
 use super::tokens::{Tokens, tokenize};
-use super::{Command, Query};
 use crate::failure::{Failure, Result, State};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(crate) struct CopyOptions {
 }
 
 /// Reads what follows `COPY`.
-pub(super) fn read(mut rest: Tokens<'_>) -> Result<Command> {
+pub(super) fn read(mut rest: Tokens<'_>) -> Result<(Query, CopyOptions)> {
     let query = match rest.take_brackets()? {
         Some(query) => Query::new(query, &[])?,
         None => {
@@ -37,7 +37,7 @@ pub(super) fn read(mut rest: Tokens<'_>) -> Result<Command> {
     }
     rest.take_words("with");
     let options = rest.take_brackets()?.filter(|_| rest.len() == 0).unwrap_or(rest);
-    Ok(Command::Copy(query.into(), CopyOptions::read(options)?))
+    Ok((query, CopyOptions::read(options)?))
 }
 
 fn take_text(rest: &mut Tokens<'_>) -> Result<String> {

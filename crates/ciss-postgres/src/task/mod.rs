@@ -1,6 +1,7 @@
 //! The part of a statement that runs in the service's lanes, and in a worker if its cost has no known bound.
 
 mod arguments;
+mod catalog;
 mod engine;
 
 use std::sync::Arc;
@@ -13,7 +14,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::arguments::Argument;
-use crate::catalog::{Catalog, Plan};
 use crate::failure::{Failure, Result, State};
 use crate::rows::RowWriter;
 use crate::settings::{Assignment, Settings};
@@ -143,47 +143,6 @@ impl ciss_server::Task for Task {
 }
 
 impl Task {
-    fn on_catalog(&self, database: &Database, allowance: &Allowance) -> Result<Outcome, Miss> {
-        if allowance.bounded_only {
-            return Err(Miss::NeedsWorker(None));
-        }
-        let Some(binding) = &self.binding else {
-            let plan = Plan::new(&self.query.sql, &self.query.declared)?;
-            return Ok(finished(Vec::new(), Description::exact(plan.parameters.clone(), plan.fields())));
-        };
-        let plan =
-            Plan::new(&self.query.sql, &binding.arguments.iter().map(|argument| argument.kind).collect::<Vec<_>>())?;
-        let values = binding
-            .arguments
-            .iter()
-            .map(|argument| argument.value(self.settings.zone()))
-            .collect::<Result<Vec<_>>>()?;
-        let catalog = Catalog::new(
-            database.resume(self.views.clone()),
-            Settings::clone(&self.settings),
-            allowance.cancel.clone(),
-        );
-        let rows = plan.run(&catalog, &values)?;
-        if rows.len() > allowance.max_rows {
-            return Err(State::TooLarge
-                .because(format!("the answer has more than {} rows; add a LIMIT", allowance.max_rows))
-                .into());
-        }
-        let fields = plan.fields();
-        if binding
-            .fields
-            .as_ref()
-            .is_some_and(|told| !told.iter().map(|field| field.kind).eq(fields.iter().map(|field| field.kind)))
-        {
-            return Err(changed_result().into());
-        }
-        let rows = self.writer(&fields, binding, allowance).write(rows)?;
-        Ok(finished(
-            rows,
-            Summary { fields: Some(fields), assignments: catalog.into_assignments(), ..Summary::default() },
-        ))
-    }
-
     fn writer<'a>(&self, fields: &[Field], binding: &'a Binding, allowance: &Allowance) -> RowWriter<'a> {
         let kinds = fields.iter().map(|field| field.kind).collect();
         RowWriter { kinds, formats: &binding.formats, zone: self.settings.zone(), max_bytes: allowance.max_bytes }

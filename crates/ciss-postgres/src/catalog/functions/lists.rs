@@ -1,21 +1,10 @@
 //! Functions on arrays, and those that return sets.
 
 use super::{Call, Function, Returns, function};
+use crate::catalog::names::RESERVED;
 use crate::failure::{Result, State};
 use crate::values::Base::{Int4, Int8, Json, Record, Text, Unknown};
 use crate::values::Value;
-
-/// The words that Postgres reserves.
-const RESERVED: &str = "all analyse analyze and any array as asc asymmetric both case cast check collate column \
-    constraint create current_catalog current_date current_role current_time current_timestamp current_user default \
-    deferrable desc distinct do else end except false fetch for foreign from grant group having in initially intersect \
-    into lateral leading limit localtime localtimestamp not null offset on only or order placing primary references \
-    returning select session_user some symmetric table then to trailing true union unique user using variadic when \
-    where window with";
-
-pub(in crate::catalog) fn is_reserved(word: &str) -> bool {
-    RESERVED.split(' ').any(|reserved| reserved == word)
-}
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("array_length", &[Unknown, Int4], Int4, |call| {

@@ -7,7 +7,6 @@ mod text;
 
 use std::ops::{Index, RangeInclusive};
 
-pub(super) use self::lists::is_reserved;
 pub(super) use self::text::compile_pattern;
 use super::Catalog;
 use crate::failure::Result;

@@ -1,7 +1,8 @@
 //! Functions about tables, types and other objects.
 
 use super::{Call, Function, Returns, function};
-use crate::catalog::objects::{Stored, TEMPORARY, quoted, schema_oid};
+use crate::catalog::names::quoted;
+use crate::catalog::objects::{Stored, TEMPORARY, schema_oid};
 use crate::failure::{Result, State};
 use crate::values::Base::{self, Bool, Int4, Int8, Oid, RegClass, RegNamespace, RegType, Text};
 use crate::values::{Field, Type, Value};

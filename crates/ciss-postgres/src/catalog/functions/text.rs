@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::{Call, Function, function};
-use crate::catalog::objects::quoted;
+use crate::catalog::names::quoted;
 use crate::failure::{Result, State, excerpt};
 use crate::values::Base::{Bool, Float8, Int4, Int8, Record, Text, TimestampTz};
 use crate::values::Value;

@@ -11,6 +11,7 @@ mod expressions;
 mod from;
 mod joins;
 mod operators;
+mod order;
 mod query;
 mod scope;
 mod select;
@@ -26,14 +27,13 @@ use ciss::datafusion::sql::sqlparser::parser::Parser;
 
 pub(super) use self::casts::cast;
 use self::scope::{Column, Frame, Scope};
-use super::Catalog;
+use super::{Catalog, Row};
 use crate::failure::{Failure, Result, State, excerpt};
 use crate::values::{Field, Type, Value};
 
 /// How deep expressions and queries may lie inside one another.
 const MAX_DEPTH: usize = 400;
 
-pub(crate) type Row = Vec<Value>;
 type Rows = Rc<Vec<Row>>;
 type Evaluator<T> = Rc<dyn Fn(&Frame<'_>) -> Result<T>>;
 

@@ -8,8 +8,8 @@ use ciss::datafusion::sql::sqlparser::ast::{
     Cte, Expr, LimitClause, OrderByExpr, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier, Values,
 };
 
-use super::aggregates::Order;
 use super::casts::common_type;
+use super::order::Order;
 use super::scope::{Column, column_at};
 use super::{Relation, Row, Rows, Scalar, Scope, folded, unsupported, values_at};
 use crate::failure::{Failure, Result, State};

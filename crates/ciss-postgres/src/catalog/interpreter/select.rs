@@ -7,9 +7,9 @@ use ciss::datafusion::sql::sqlparser::ast::{
     SetExpr,
 };
 
-use super::aggregates::Order;
 use super::expressions::{trim_function, type_named};
 use super::joins::Joined;
+use super::order::Order;
 use super::scope::{Column, Extra, Frame, column_at};
 use super::{Relation, Row, Scalar, Scope, folded, split_name, unsupported, values_at};
 use crate::failure::{Failure, Result, State};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use ciss::datafusion::sql::sqlparser::ast::{WindowSpec, WindowType};
 
-use super::aggregates::{Aggregate, Order};
+use super::aggregates::Aggregate;
+use super::order::Order;
 use super::scope::{Extra, Frame};
 use super::{Row, Scalar, Scope, unsupported, values_at};
 use crate::failure::Result;
