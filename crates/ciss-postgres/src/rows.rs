@@ -27,10 +27,14 @@ impl RowWriter<'_> {
             for (place, (value, &kind)) in row.into_iter().zip(&self.kinds).enumerate() {
                 value.write(kind, self.formats.at(place), self.zone, &mut out)?;
             }
-            let length = i32::try_from(out.len() - start).ok().filter(|_| out.len() <= self.max_bytes);
-            let too_long =
-                || State::TooLarge.because(format!("the answer is longer than {} bytes; add a LIMIT", self.max_bytes));
-            out[start..start + 4].copy_from_slice(&length.ok_or_else(too_long)?.to_be_bytes());
+            let length = match i32::try_from(out.len() - start) {
+                Ok(length) if out.len() <= self.max_bytes => length,
+                _ => {
+                    let reason = format!("the answer is longer than {} bytes; add a LIMIT", self.max_bytes);
+                    return Err(State::TooLarge.because(reason));
+                }
+            };
+            out[start..start + 4].copy_from_slice(&length.to_be_bytes());
         }
         Ok(out)
     }
@@ -61,10 +65,12 @@ impl Rows {
 
     /// Takes up to `most` rows, and says how many those are.
     pub fn take(&mut self, most: usize) -> (Bytes, usize) {
-        let (length, count) = self
-            .bodies()
-            .take(most)
-            .fold((0, 0), |(length, count), body| (length + HEAD_BYTES + body.len(), count + 1));
+        let mut length = 0;
+        let mut count = 0;
+        for body in self.bodies().take(most) {
+            length += HEAD_BYTES + body.len();
+            count += 1;
+        }
         // An answer counts as in flight for as long as any part of it is held.
         let taken = if length == self.messages.len() {
             std::mem::take(&mut self.messages)

@@ -22,15 +22,17 @@ pub(super) fn quoted(name: &str) -> String {
 
 /// The parts of a name that may be qualified and quoted.
 pub(super) fn parts_of(name: &str) -> Vec<String> {
-    let mut parts = vec![String::new()];
+    let mut parts = Vec::new();
+    let mut part = String::new();
     let mut is_quoted = false;
     let mut characters = name.trim().chars().peekable();
     while let Some(character) = characters.next() {
         match character {
             '"' if !is_quoted || characters.next_if_eq(&'"').is_none() => is_quoted = !is_quoted,
-            '.' if !is_quoted => parts.push(String::new()),
-            _ => parts.last_mut().into_iter().for_each(|part| part.push(character)),
+            '.' if !is_quoted => parts.push(std::mem::take(&mut part)),
+            _ => part.push(character),
         }
     }
+    parts.push(part);
     parts
 }

@@ -47,7 +47,7 @@ impl Stored {
                     break oid;
                 }
             };
-            let info = relation.sql.is_none().then(|| session.database().table_info(&relation.name).ok()).flatten();
+            let info = if relation.sql.is_none() { session.database().table_info(&relation.name).ok() } else { None };
             Self {
                 oid,
                 schema: if relation.is_temporary { "pg_temp_1" } else { "public" },
@@ -96,9 +96,10 @@ impl Catalog {
         let name = match base {
             _ if oid == 0 => Some("-".into()),
             Base::RegType => Type::with_oid(oid).map(|kind| kind.to_string()),
-            _ => Some(self.look_up(relation, column, &[("oid", &oid.into())])?)
-                .filter(|name| !name.is_null())
-                .map(|name| quoted(name.text())),
+            _ => match self.look_up(relation, column, &[("oid", &oid.into())])? {
+                Value::Null => None,
+                name => Some(quoted(name.text())),
+            },
         };
         Ok(Value::Object(oid, name.unwrap_or(oid.to_string()).into()))
     }

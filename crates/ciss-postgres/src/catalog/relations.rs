@@ -82,7 +82,9 @@ impl Definition {
             _ => Value::Null,
         };
         let mut row: Row = self.fields.iter().map(default).collect();
-        values.into_iter().for_each(|(column, value)| row[self.place_of(column)] = value);
+        for (column, value) in values {
+            row[self.place_of(column)] = value;
+        }
         row
     }
 }

@@ -67,11 +67,8 @@ impl Session<'_> {
                     self.answered(query, Binding { formats: binary_if(is_binary), fields: None, ..binding }).await?;
                 let binding =
                     Binding { arguments: Vec::new(), formats: rows.formats.clone(), fields: Some(rows.fields.clone()) };
-                self.portals.insert(
-                    name,
-                    Portal { binding, progress: Progress::Run(Response::Rows(rows, "SELECT")), is_held },
-                    0,
-                )?;
+                let progress = Progress::Run(Response::Rows(rows, "SELECT"));
+                self.portals.insert(name, Portal { binding, progress, is_held }, 0)?;
                 Response::Tag("DECLARE CURSOR".into())
             }
             &Command::Fetch { ref name, rows, only_moves } => {
@@ -98,13 +95,13 @@ impl Session<'_> {
                     self.wire.send_warning("there is already a transaction in progress");
                 }
                 transaction.begin();
-                modes.iter().try_for_each(|mode| transaction.assign(mode)).map(|()| "BEGIN")
+                transaction.assign_all(modes).map(|()| "BEGIN")
             }
             &Command::End { commits, begins_another } => self.end(commits, begins_another),
             Command::Savepoint(name) => transaction.save(name).map(|()| "SAVEPOINT"),
             Command::Release(name) => transaction.release(name).map(|()| "RELEASE"),
             Command::RollbackTo(name) => transaction.roll_back_to(name).map(|()| "ROLLBACK"),
-            Command::Set(assignments) => assignments.iter().try_for_each(|one| transaction.assign(one)).map(|()| "SET"),
+            Command::Set(assignments) => transaction.assign_all(assignments).map(|()| "SET"),
             Command::Reset(Some(name)) => {
                 transaction.assign(&Assignment { name: name.clone(), value: None, is_local: false }).map(|()| "RESET")
             }
@@ -115,12 +112,14 @@ impl Session<'_> {
             Command::DiscardAll => {
                 transaction.reset_all();
                 transaction.set_views(SessionState::default());
-                self.statements.remove(None).and(self.portals.remove(None)).map(|()| "DISCARD ALL")
+                self.statements.remove(None)?;
+                self.portals.remove(None)?;
+                Ok("DISCARD ALL")
             }
-            Command::Deallocate(name) => self
-                .statements
-                .remove(name.as_deref())
-                .map(|()| if name.is_some() { "DEALLOCATE" } else { "DEALLOCATE ALL" }),
+            Command::Deallocate(name) => {
+                self.statements.remove(name.as_deref())?;
+                Ok(if name.is_some() { "DEALLOCATE" } else { "DEALLOCATE ALL" })
+            }
             Command::Close(name) => self.portals.remove(name.as_deref()).map(|()| "CLOSE CURSOR"),
             Command::Idle(tag) => Ok(tag),
             _ => Err(State::Internal.because("a statement that needs a task was given none")),

@@ -40,7 +40,9 @@ impl Session<'_> {
 
     pub(super) async fn prepare(&mut self, command: Option<Command>, declared: &[Type]) -> Flow<Arc<Statement>> {
         let takes_declared = |fields| Description::exact(declared.iter().map(|kind| kind.or_text()).collect(), fields);
-        command.iter().try_for_each(|command| self.admit(command))?;
+        if let Some(command) = &command {
+            self.admit(command)?;
+        }
         let description = match &command {
             Some(Command::Query(query)) => self.described(query).await?,
             Some(Command::Declare { query, .. }) => Description { columns: Vec::new(), ..self.described(query).await? },
@@ -57,7 +59,9 @@ impl Session<'_> {
 
     pub(super) fn bind(&mut self, bind: Bind) -> Flow {
         let statement = self.statements.get(&bind.statement_name.unwrap_or_default())?.clone();
-        statement.command.iter().try_for_each(|command| self.admit(command))?;
+        if let Some(command) = &statement.command {
+            self.admit(command)?;
+        }
         let kinds = &statement.description.parameters;
         if bind.parameters.len() != kinds.len() {
             let reason =
@@ -87,7 +91,7 @@ impl Session<'_> {
     /// Whether `ciss.bounds` has changed a statement's columns since the client last asked for them.
     fn has_untold_columns(&self, statement: &Statement) -> bool {
         statement.was_told_bounds.load(Relaxed) != self.transaction.settings().shows_bounds()
-            && statement.description.columns.iter().any(|(_, is_estimable)| *is_estimable)
+            && statement.description.columns.iter().any(|column| column.is_estimable)
     }
 
     pub(super) fn describe(&mut self, describe: Describe) -> Flow {

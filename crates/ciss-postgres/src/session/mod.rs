@@ -43,8 +43,16 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(wire: &'a mut Wire, desk: &'a Desk, settings: Settings, cancel: Arc<Notify>) -> Self {
         let transaction = Transaction::new(settings, desk.database().session());
-        let (statements, portals) = (Named::statements(), Named::portals());
-        Self { wire, desk, cancel, transaction, statements, portals, reported: None, awaits_sync: false }
+        Self {
+            wire,
+            desk,
+            cancel,
+            transaction,
+            statements: Named::statements(),
+            portals: Named::portals(),
+            reported: None,
+            awaits_sync: false,
+        }
     }
 
     pub async fn run(mut self, key: BackendKeyData, mut closing: watch::Receiver<()>) -> Flow {

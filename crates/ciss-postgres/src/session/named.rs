@@ -6,11 +6,17 @@ use crate::failure::{Result, State, excerpt};
 
 /// What a session keeps by name, within limits. The one with the empty name gives way to the next.
 pub(super) struct Named<T> {
-    items: HashMap<String, (T, usize)>,
+    items: HashMap<String, Entry<T>>,
     noun: &'static str,
     most: usize,
     missing: State,
     duplicate: State,
+}
+
+struct Entry<T> {
+    item: T,
+    /// What it counts for against [`MAX_BYTES`].
+    bytes: usize,
 }
 
 /// The most that the texts of a session's statements may take, and again the arguments of its portals.
@@ -18,8 +24,13 @@ const MAX_BYTES: usize = 16 << 20;
 
 impl<T> Named<T> {
     pub fn statements() -> Self {
-        let (missing, duplicate) = (State::NoStatement, State::DuplicateStatement);
-        Self { items: HashMap::new(), noun: "prepared statement", most: 2000, missing, duplicate }
+        Self {
+            items: HashMap::new(),
+            noun: "prepared statement",
+            most: 2000,
+            missing: State::NoStatement,
+            duplicate: State::DuplicateStatement,
+        }
     }
 
     pub fn portals() -> Self {
@@ -38,20 +49,20 @@ impl<T> Named<T> {
             if self.items.contains_key(name) {
                 return Err(self.duplicate.because(format!("{noun} {:?} already exists", excerpt(name))));
             }
-            let held: usize = self.items.iter().map(|(name, (_, bytes))| name.len() + bytes).sum();
+            let held: usize = self.items.iter().map(|(name, entry)| name.len() + entry.bytes).sum();
             if self.items.len() >= most || held + bytes > MAX_BYTES {
                 return Err(
                     State::TooLarge.because(format!("a session may keep {most} {noun}s, of {MAX_BYTES} bytes in all"))
                 );
             }
         }
-        self.items.insert(name.into(), (item, bytes));
+        self.items.insert(name.into(), Entry { item, bytes });
         Ok(())
     }
 
     pub fn get(&mut self, name: &str) -> Result<&mut T> {
         let missing = || self.missing.because(format!("{} {:?} does not exist", self.noun, excerpt(name)));
-        self.items.get_mut(name).map(|(item, _)| item).ok_or_else(missing)
+        self.items.get_mut(name).map(|entry| &mut entry.item).ok_or_else(missing)
     }
 
     /// Removes the one of a name, which must exist, or else all.
@@ -66,10 +77,10 @@ impl<T> Named<T> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.items.values().map(|(item, _)| item)
+        self.items.values().map(|entry| &entry.item)
     }
 
     pub fn retain(&mut self, keeps: impl Fn(&T) -> bool) {
-        self.items.retain(|_, (item, _)| keeps(item));
+        self.items.retain(|_, entry| keeps(&entry.item));
     }
 }

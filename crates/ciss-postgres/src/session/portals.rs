@@ -68,7 +68,8 @@ impl Response {
             }
             Self::Copy(rows, options) => {
                 copy_out(rows, options, wire).await?;
-                wire.send(CommandComplete::new(format!("COPY {}", rows.take(usize::MAX).1)));
+                let (_, count) = rows.take(usize::MAX);
+                wire.send(CommandComplete::new(format!("COPY {count}")));
             }
         }
         Ok(())
@@ -84,7 +85,7 @@ async fn copy_out(rows: &Rows, options: &CopyOptions, wire: &mut Wire) -> Flow {
     ));
     let mut opening = options.opening(rows.fields.iter().map(|field| field.name.as_str()));
     // Readers of the binary form expect its signature in one message with the first row.
-    if let Some(header) = opening.take_if(|_| !is_binary) {
+    if !is_binary && let Some(header) = opening.take() {
         wire.send(CopyData::new(header.into()));
     }
     let end_mark = is_binary.then_some(&[0xff_u8; 2][..]);

@@ -23,22 +23,28 @@ impl Session<'_> {
     }
 
     pub(super) async fn answered(&mut self, query: &Arc<Query>, binding: Binding) -> Flow<Rows> {
-        let (formats, told) = (binding.formats.clone(), binding.fields.clone());
+        let formats = binding.formats.clone();
+        let told = binding.fields.clone();
         let (summary, messages): (Summary, _) = self.perform(query, Some(binding)).await?;
         self.transaction.note_versions(summary.versions)?;
-        summary.assignments.iter().try_for_each(|assignment| self.transaction.assign(assignment))?;
+        self.transaction.assign_all(&summary.assignments)?;
         if let Some(views) = summary.views {
             self.transaction.set_views(views);
         }
-        if let Some(notice) = summary.notice.filter(|_| self.transaction.settings().wants_notices()) {
+        if let Some(notice) = summary.notice
+            && self.transaction.settings().wants_notices()
+        {
             self.wire.send_notice(&notice);
         }
-        summary.warnings.iter().for_each(|warning| self.wire.send_warning(warning));
+        for warning in &summary.warnings {
+            self.wire.send_warning(warning);
+        }
         Ok(Rows { fields: summary.fields.or(told).unwrap_or_default(), formats, messages })
     }
 
     async fn perform<T: DeserializeOwned>(&mut self, query: &Arc<Query>, binding: Option<Binding>) -> Flow<(T, Bytes)> {
-        let (started, is_description) = (Instant::now(), binding.is_none());
+        let started = Instant::now();
+        let is_description = binding.is_none();
         let settings = self.transaction.settings().clone();
         let timeout = settings.statement_timeout();
         let session = Some(self.transaction.engine.clone());

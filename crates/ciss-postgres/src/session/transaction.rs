@@ -62,14 +62,19 @@ impl Transaction {
     }
 
     pub fn assign(&mut self, assignment: &Assignment) -> Result<()> {
-        let Snapshot { settings, lasting, .. } = &mut self.now;
-        for settings in [settings].into_iter().chain((!assignment.is_local).then_some(lasting)).map(Arc::make_mut) {
-            match &assignment.value {
-                Some(value) => settings.set(&assignment.name, value)?,
-                None => settings.reset(&assignment.name, &self.initial)?,
-            }
+        let apply = |settings: &mut Settings| match &assignment.value {
+            Some(value) => settings.set(&assignment.name, value),
+            None => settings.reset(&assignment.name, &self.initial),
+        };
+        apply(Arc::make_mut(&mut self.now.settings))?;
+        if !assignment.is_local {
+            apply(Arc::make_mut(&mut self.now.lasting))?;
         }
         Ok(())
+    }
+
+    pub fn assign_all(&mut self, assignments: &[Assignment]) -> Result<()> {
+        assignments.iter().try_for_each(|assignment| self.assign(assignment))
     }
 
     pub fn reset_all(&mut self) {
@@ -128,7 +133,9 @@ impl Transaction {
     }
 
     pub fn release(&mut self, name: &str) -> Result<()> {
-        self.place_of(name).map(|place| self.savepoints.truncate(place))
+        let place = self.place_of(name)?;
+        self.savepoints.truncate(place);
+        Ok(())
     }
 
     pub fn roll_back_to(&mut self, name: &str) -> Result<()> {
@@ -141,7 +148,10 @@ impl Transaction {
 
     /// Each statement reads the latest commit. Where reads must be repeatable, one that finds a later version fails.
     pub fn note_versions(&mut self, versions: Vec<(String, u64)>) -> Result<()> {
-        for (table, version) in versions.into_iter().filter(|_| self.now.settings.needs_repeatable_reads()) {
+        if !self.now.settings.needs_repeatable_reads() {
+            return Ok(());
+        }
+        for (table, version) in versions {
             let first = *self.versions.entry(table.clone()).or_insert(version);
             if first != version {
                 let reason = format!(

@@ -111,7 +111,8 @@ impl Command {
         if !commits && rest.take_words("to") {
             return name_after("savepoint", rest).map(Self::RollbackTo);
         }
-        Ok(Self::End { commits, begins_another: rest.take_any(&["and chain", "and no chain"]) == Some("and chain") })
+        let chaining = rest.take_any(&["and chain", "and no chain"]);
+        Ok(Self::End { commits, begins_another: chaining == Some("and chain") })
     }
 
     fn prepare(mut rest: Tokens<'_>) -> Result<Self> {
@@ -145,7 +146,9 @@ impl Command {
         }
         let rows = match rest.get(0) {
             Some(Token::Number(digits, _)) => {
-                digits.parse().map_err(|_| rest.expected("a count")).inspect(|_| _ = rest.take(1))?
+                let count = digits.parse().map_err(|_| rest.expected("a count"))?;
+                rest.take(1);
+                count
             }
             _ if rest.take_words("all") => usize::MAX,
             _ => 1,
@@ -218,7 +221,9 @@ fn assignments(rest: &mut Tokens<'_>) -> Result<Vec<Assignment>> {
         return Ok(transaction_modes(rest, "transaction_isolation"));
     }
     let name = option_name(rest)?;
-    let _ = rest.take_words("to") || rest.take_if(&Token::Eq);
+    if !rest.take_words("to") {
+        rest.take_if(&Token::Eq);
+    }
     let value_of = |item: Tokens<'_>| match (item.get(0), item.len()) {
         (Some(Token::SingleQuotedString(text)), 1) => text.clone(),
         (Some(Token::Word(word)), 1) => word.value.clone(),

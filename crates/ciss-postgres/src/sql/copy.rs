@@ -36,19 +36,27 @@ pub(super) fn read(mut rest: Tokens<'_>) -> Result<(Query, CopyOptions)> {
         return Err(Failure::read_only());
     }
     rest.take_words("with");
-    let options = rest.take_brackets()?.filter(|_| rest.len() == 0).unwrap_or(rest);
+    let options = match rest.take_brackets()? {
+        Some(bracketed) if rest.len() == 0 => bracketed,
+        _ => rest,
+    };
     Ok((query, CopyOptions::read(options)?))
 }
 
 fn take_text(rest: &mut Tokens<'_>) -> Result<String> {
     rest.take_words("as");
     let text = if let Some(Token::SingleQuotedString(text)) = rest.get(0) { Some(text.clone()) } else { rest.name(0) };
-    text.ok_or_else(|| rest.expected("a value")).inspect(|_| _ = rest.take(1))
+    let text = text.ok_or_else(|| rest.expected("a value"))?;
+    rest.take(1);
+    Ok(text)
 }
 
 impl CopyOptions {
     fn read(mut rest: Tokens<'_>) -> Result<Self> {
-        let (mut format, mut has_header, mut delimiter, mut null) = (CopyFormat::Text, false, None, None);
+        let mut format = CopyFormat::Text;
+        let mut has_header = false;
+        let mut delimiter = None;
+        let mut null = None;
         while rest.len() > 0 {
             rest.take_words("format");
             match take_text(&mut rest)?.to_lowercase().as_str() {
@@ -98,7 +106,9 @@ impl CopyOptions {
         if cell != self.null.as_bytes() && cell != br"\." && !cell.iter().any(is_special) {
             return cell.into();
         }
-        [&b"\""[..], &cell.split(|&byte| byte == b'"').collect::<Vec<_>>().join(&b"\"\""[..]), b"\""].concat()
+        let pieces: Vec<&[u8]> = cell.split(|&byte| byte == b'"').collect();
+        let with_doubled_quotes = pieces.join(&b"\"\""[..]);
+        [&b"\""[..], &with_doubled_quotes, b"\""].concat()
     }
 
     fn escaped(&self, cell: &[u8]) -> Vec<u8> {

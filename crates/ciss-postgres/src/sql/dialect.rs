@@ -9,6 +9,10 @@ use crate::settings::Settings;
 use crate::values::{Base, Type, Value};
 
 const SCHEMAS: [&str; 4] = ["public", "pg_catalog", "pg_temp", "pg_temp_1"];
+/// How far the end of a pattern of LIKE is looked for.
+const MAX_PATTERN_TOKENS: usize = 100;
+/// Stands for an empty list, which `IN` does not take.
+const NO_ITEMS: &str = "SELECT NULL WHERE false";
 
 /// The statement in the engine's dialect. A cast that has to go is kept as its parameter's declared type.
 pub(super) fn translate(tokens: Tokens<'_>, declared: &mut Vec<Type>) -> Result<String> {
@@ -18,9 +22,15 @@ pub(super) fn translate(tokens: Tokens<'_>, declared: &mut Vec<Type>) -> Result<
         match tokens.get(at) {
             Some(Token::LParen) => open_brackets.push(Bracket { open: at, last_comma: None }),
             Some(Token::Comma) => {
-                open_brackets.last_mut().into_iter().for_each(|bracket| bracket.last_comma = Some(at))
+                if let Some(bracket) = open_brackets.last_mut() {
+                    bracket.last_comma = Some(at);
+                }
             }
-            Some(Token::RParen) => open_brackets.pop().map_or(Ok(()), |bracket| translation.call(&bracket, at))?,
+            Some(Token::RParen) => {
+                if let Some(bracket) = open_brackets.pop() {
+                    translation.call(&bracket, at)?;
+                }
+            }
             Some(Token::Word(_)) => translation.word(at, open_brackets.last())?,
             _ => {}
         }
@@ -45,11 +55,15 @@ impl Translation<'_> {
     }
 
     fn erase(&mut self, places: std::ops::Range<usize>) {
-        places.for_each(|at| self.write(at, &" ".repeat(self.new[at].token.to_string().len())));
+        for at in places {
+            let width = self.new[at].token.to_string().len();
+            self.write(at, &" ".repeat(width));
+        }
     }
 
     fn word(&mut self, at: usize, bracket: Option<&Bracket>) -> Result<()> {
-        let (old, before) = (self.old, at.wrapping_sub(1));
+        let old = self.old;
+        let before = at.wrapping_sub(1);
         let name = old.name(at).unwrap_or_default();
         if SCHEMAS.contains(&name.as_str()) && old.is(at + 1, &Token::Period) && old.name(at + 2).is_some() {
             let has_database = at >= 2 && old.is(before, &Token::Period);
@@ -87,8 +101,9 @@ impl Translation<'_> {
         let mut last = at;
         let mut may_have_backslash = false;
         loop {
-            let end = old.closing(last + usize::from(old.name(last).is_some() && old.is(last + 1, &Token::LParen)));
-            let Some(end) = end.filter(|&end| end < at + 100) else { return };
+            let is_call = old.name(last).is_some() && old.is(last + 1, &Token::LParen);
+            let end = old.closing(if is_call { last + 1 } else { last });
+            let Some(end) = end.filter(|&end| end < at + MAX_PATTERN_TOKENS) else { return };
             may_have_backslash |= (last..=end).any(|at| match old.get(at) {
                 Some(Token::SingleQuotedString(text)) => text.contains('\\'),
                 other => matches!(other, Some(Token::Placeholder(_))),
@@ -149,6 +164,18 @@ impl Translation<'_> {
         }
     }
 
+    /// Gives a parameter such as `$1` a type, unless it has one.
+    fn declare(&mut self, placeholder: &str, kind: Type) {
+        let Ok(number @ 1..) = placeholder[1..].parse::<u16>() else { return };
+        let place = usize::from(number) - 1;
+        if self.declared.len() <= place {
+            self.declared.resize(place + 1, Type::UNKNOWN);
+        }
+        if self.declared[place] == Type::UNKNOWN {
+            self.declared[place] = kind;
+        }
+    }
+
     /// `= ANY(array)`, for the ways in which drivers write an array.
     fn membership(&mut self, operator: &str, open: usize, close: usize) -> Result<()> {
         let old = self.old;
@@ -161,10 +188,8 @@ impl Translation<'_> {
         let cast = kind.map_or_else(String::new, |_| self.item_cast(end + 1..close));
         match old.get(open + 1) {
             Some(Token::Placeholder(name)) => {
-                if let Some((kind, number)) = kind.zip(name[1..].parse::<u16>().ok().filter(|&number| number > 0)) {
-                    self.declared.resize(self.declared.len().max(number.into()), Type::UNKNOWN);
-                    let declared = &mut self.declared[usize::from(number) - 1];
-                    *declared = if *declared == Type::UNKNOWN { kind } else { *declared };
+                if let Some(kind) = kind {
+                    self.declare(name, kind);
                 }
                 self.erase(end..close);
                 return Ok(());
@@ -176,15 +201,17 @@ impl Translation<'_> {
                     _ => format!("'{}'{cast}", item.text().replace('\'', "''")),
                 };
                 let list = items.items().iter().map(quoted).collect::<Vec<_>>().join(", ");
-                self.write(open + 1, if list.is_empty() { "SELECT NULL WHERE false" } else { &list });
+                self.write(open + 1, if list.is_empty() { NO_ITEMS } else { &list });
             }
             _ if is_listed => {
                 if !cast.is_empty() {
                     self.cast_items(open + 3..end - 1, &cast);
                 }
-                [open + 1, open + 2, end - 1].into_iter().for_each(|at| self.erase(at..at + 1));
+                for at in [open + 1, open + 2, end - 1] {
+                    self.erase(at..at + 1);
+                }
                 if end == open + 4 {
-                    self.write(open + 1, "SELECT NULL WHERE false");
+                    self.write(open + 1, NO_ITEMS);
                 }
             }
             _ => return Ok(()),

@@ -73,7 +73,7 @@ fn is_on_catalog(tokens: Tokens<'_>) -> bool {
     for at in 0..tokens.len() {
         let Some(name) = tokens.name(at) else { continue };
         let is_qualified = tokens.is(at.wrapping_sub(1), &Token::Period);
-        let schema = tokens.name(at.wrapping_sub(2)).filter(|_| is_qualified);
+        let schema = if is_qualified { tokens.name(at.wrapping_sub(2)) } else { None };
         let is_catalog_schema = name == "information_schema" || name == "pg_catalog" && follows_from(at);
         let may_be_table = follows_from(at)
             || tokens.is(at.wrapping_sub(1), &Token::Comma)

@@ -65,11 +65,17 @@ impl<'a> Tokens<'a> {
     /// The place of the bracket that closes the one at `open`.
     pub fn closing(self, open: usize) -> Option<usize> {
         let mut depth = 0;
-        (open..self.len()).find(|&at| {
-            depth += i32::from(matches!(self.get(at), Some(Token::LParen | Token::LBracket)));
-            depth -= i32::from(matches!(self.get(at), Some(Token::RParen | Token::RBracket)));
-            depth == 0
-        })
+        for at in open..self.len() {
+            match self.get(at) {
+                Some(Token::LParen | Token::LBracket) => depth += 1,
+                Some(Token::RParen | Token::RBracket) => depth -= 1,
+                _ => {}
+            }
+            if depth == 0 {
+                return Some(at);
+            }
+        }
+        None
     }
 
     pub fn take(&mut self, count: usize) -> Self {
@@ -79,13 +85,20 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn take_if(&mut self, wanted: &Token) -> bool {
-        self.is(0, wanted) && self.take(1).len() == 1
+        let is_next = self.is(0, wanted);
+        if is_next {
+            self.take(1);
+        }
+        is_next
     }
 
     /// Takes all these words, or none.
     pub fn take_words(&mut self, words: &str) -> bool {
         let are_next = words.split(' ').enumerate().all(|(at, word)| self.is_word(at, word));
-        are_next && self.take(words.split(' ').count()).len() > 0
+        if are_next {
+            self.take(words.split(' ').count());
+        }
+        are_next
     }
 
     /// Takes the first of some phrases that comes next.
@@ -105,7 +118,8 @@ impl<'a> Tokens<'a> {
             return Ok(None);
         }
         let close = self.closing(0).ok_or_else(|| State::Syntax.because("bad SQL: a bracket is not closed"))?;
-        Ok(Some(Self(&self.take(close + 1).0[1..close])))
+        let with_brackets = self.take(close + 1);
+        Ok(Some(Self(&with_brackets.0[1..close])))
     }
 
     /// The items of a list, whose commas are outside brackets.

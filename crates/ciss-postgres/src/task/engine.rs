@@ -7,7 +7,7 @@ use ciss::{Answer, Database, Parameters, PrepareOptions, QueryOptions, Stop, Tol
 use ciss_server::{Allowance, Outcome};
 
 use super::arguments::engine_type;
-use super::{Binding, Description, Miss, Summary, Task, changed_result, pack};
+use super::{Binding, Description, Miss, ResultColumn, Summary, Task, changed_result, pack};
 use crate::failure::Result;
 use crate::values::{Base, ColumnReader, Field, Type, field_for, type_for};
 
@@ -27,7 +27,8 @@ impl Task {
         let column = |column: &ciss::ResultField| {
             let field = field_for(&column.name, &column.kind);
             // The digits of a decimal can depend on a parameter's value.
-            (Field { digits: field.digits.filter(|_| needed.is_empty()), ..field }, column.estimable)
+            let digits = if needed.is_empty() { field.digits } else { None };
+            ResultColumn { field: Field { digits, ..field }, is_estimable: column.estimable }
         };
         let columns = prepared.columns().iter().map(column).collect();
         let _ = self.query.prepared.set(prepared);
@@ -128,13 +129,11 @@ fn fits(own: &DataType, told: Type) -> bool {
 }
 
 fn notice_of(answer: &Answer, tolerance: Option<Tolerance>) -> Option<String> {
-    let within =
-        tolerance.filter(|_| answer.stop == Some(Stop::Tolerance)).map(|tolerance| format!(" within {tolerance}"));
+    let within = match (&answer.stop, tolerance) {
+        (Some(Stop::Exact), _) => return None,
+        (Some(Stop::Tolerance), Some(tolerance)) => format!(" within {tolerance}"),
+        _ => String::new(),
+    };
     let Answer { confidence, rows_read, rows_total, .. } = answer;
-    (answer.stop != Some(Stop::Exact)).then(|| {
-        format!(
-            "estimated{} at {confidence} confidence, from {rows_read} of {rows_total} rows",
-            within.unwrap_or_default()
-        )
-    })
+    Some(format!("estimated{within} at {confidence} confidence, from {rows_read} of {rows_total} rows"))
 }

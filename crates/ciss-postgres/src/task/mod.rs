@@ -46,17 +46,23 @@ pub(crate) struct Binding {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Description {
     pub parameters: Vec<Type>,
-    /// Each column, and whether it can be estimated.
-    pub columns: Vec<(Field, bool)>,
+    pub columns: Vec<ResultColumn>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ResultColumn {
+    pub field: Field,
+    pub is_estimable: bool,
 }
 
 impl Description {
     pub fn exact(parameters: Vec<Type>, fields: Vec<Field>) -> Self {
-        Self { parameters, columns: fields.into_iter().map(|field| (field, false)).collect() }
+        let columns = fields.into_iter().map(|field| ResultColumn { field, is_estimable: false }).collect();
+        Self { parameters, columns }
     }
 
     pub fn fields(&self, settings: &Settings) -> Vec<Field> {
-        let with_bounds = self.columns.iter().flat_map(|(field, is_estimable)| {
+        let with_bounds = self.columns.iter().flat_map(|ResultColumn { field, is_estimable }| {
             let suffixes: &[&str] =
                 if *is_estimable && settings.shows_bounds() { &["", "_low", "_high"] } else { &[""] };
             suffixes.iter().map(|suffix| Field { name: format!("{}{suffix}", field.name), ..*field })
@@ -111,11 +117,10 @@ fn pack(mut rows: Vec<u8>, report: &Result<impl Serialize>) -> Vec<u8> {
 }
 
 pub(crate) fn unpack<T: DeserializeOwned>(packed: &Bytes) -> Result<(T, Bytes)> {
-    let parts = packed
-        .split_last_chunk()
-        .and_then(|(rest, length)| rest.split_at_checked(rest.len().checked_sub(usize::from_be_bytes(*length))?));
-    let parts = parts.and_then(|(rows, report)| Some((rows.len(), serde_json::from_slice::<Result<T>>(report).ok()?)));
-    let (row_bytes, report) = parts.ok_or_else(|| State::Internal.because("a task's report cannot be read"))?;
+    let unreadable = || State::Internal.because("a task's report cannot be read");
+    let (rest, length) = packed.split_last_chunk().ok_or_else(unreadable)?;
+    let row_bytes = rest.len().checked_sub(usize::from_be_bytes(*length)).ok_or_else(unreadable)?;
+    let report: Result<T> = serde_json::from_slice(&rest[row_bytes..]).map_err(|_| unreadable())?;
     Ok((report?, packed.slice(..row_bytes)))
 }
 

@@ -38,10 +38,17 @@ impl Value {
             (Self::List(items), _) => {
                 let item_kind = Type::from(kind.item().ok_or_else(unsupported)?);
                 let dimensions = u32::from(!items.is_empty());
-                let head = [dimensions, items.iter().any(Self::is_null).into(), item_kind.oid()];
-                let extent = (dimensions == 1).then_some([items.len() as u32, kind.first_subscript() as u32]);
-                head.into_iter().chain(extent.into_iter().flatten()).for_each(|word| out.put_u32(word));
-                items.iter().try_for_each(|item| item.write(item_kind, Format::Binary, zone, out))?;
+                let has_nulls = items.iter().any(Self::is_null);
+                out.put_u32(dimensions);
+                out.put_u32(has_nulls.into());
+                out.put_u32(item_kind.oid());
+                if dimensions == 1 {
+                    out.put_u32(items.len() as u32);
+                    out.put_u32(kind.first_subscript() as u32);
+                }
+                for item in items.iter() {
+                    item.write(item_kind, Format::Binary, zone, out)?;
+                }
             }
         }
         Ok(())

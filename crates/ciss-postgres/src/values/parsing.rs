@@ -61,7 +61,7 @@ impl Value {
             _ => u32::try_from(number).is_ok(),
         };
         let refusal = || State::OutOfRange.because(format!("{number} is out of range for type {}", Type::from(base)));
-        fits.then_some(Self::Int(number as i64)).ok_or_else(refusal)
+        if fits { Ok(Self::Int(number as i64)) } else { Err(refusal()) }
     }
 }
 

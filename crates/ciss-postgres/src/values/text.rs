@@ -43,7 +43,7 @@ fn clock_text(micros: u64) -> String {
 
 fn moment_text(micros: i64, base: Base, zone: Zone) -> String {
     let offset_at = |instant: DateTime<_>| instant.with_timezone(&zone).offset().fix().local_minus_utc();
-    let offset = DateTime::from_timestamp_micros(micros).filter(|_| base == Base::TimestampTz).map(offset_at);
+    let offset = if base == Base::TimestampTz { DateTime::from_timestamp_micros(micros).map(offset_at) } else { None };
     let on_clocks = micros.saturating_add(i64::from(offset.unwrap_or(0)) * 1_000_000);
     let Some(date) = DateTime::from_timestamp_micros(on_clocks) else {
         return if micros < 0 { "-infinity" } else { "infinity" }.into();

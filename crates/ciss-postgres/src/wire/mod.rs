@@ -172,7 +172,9 @@ impl Wire {
         let Failure { state, message } = failure.for_client();
         let mut fields = report(severity, state.code(), &message);
         // Drivers look for this routine to tell that preparing the statement again will help.
-        fields.extend((state == State::ChangedResult).then(|| (b'R', "RevalidateCachedQuery".into())));
+        if state == State::ChangedResult {
+            fields.push((b'R', "RevalidateCachedQuery".into()));
+        }
         self.send(ErrorResponse::new(fields));
     }
 
@@ -194,7 +196,9 @@ impl Wire {
         }
         let is_large = self.output.len() > 2 * BUFFER_BYTES;
         while !self.output.is_empty() {
-            if timeout(self.stall, self.stream.write_buf(&mut self.output)).await.map_err(|_| Halt::Gone)?? == 0 {
+            let writing = timeout(self.stall, self.stream.write_buf(&mut self.output));
+            let written = writing.await.map_err(|_| Halt::Gone)??;
+            if written == 0 {
                 return Err(Halt::Gone);
             }
         }
@@ -239,7 +243,10 @@ fn check_texts(frame: &[u8]) -> Flow {
     if !parts.get(count).is_some_and(|after| bytes_after.contains(&after.len())) {
         return Err(violation("malformed message: its text does not end where it should"));
     }
-    Ok(parts[..count].iter().try_for_each(|text| utf8(text).map(drop))?)
+    for text in &parts[..count] {
+        utf8(text)?;
+    }
+    Ok(())
 }
 
 /// pgwire would take any negative length in a `Bind` for NULL, which only -1 is.

@@ -27,8 +27,14 @@ impl Wire {
     pub async fn new(stream: TcpStream, stall: Duration) -> (Self, bool) {
         let mut first = [0];
         let is_direct = stream.peek(&mut first).await.is_ok() && first == [HANDSHAKE];
-        let (input, output) = (BytesMut::new(), BytesMut::new());
-        (Self { stream: Box::new(stream), input, output, context: DecodeContext::default(), stall }, is_direct)
+        let wire = Self {
+            stream: Box::new(stream),
+            input: BytesMut::new(),
+            output: BytesMut::new(),
+            context: DecodeContext::default(),
+            stall,
+        };
+        (wire, is_direct)
     }
 
     pub async fn open(
@@ -38,7 +44,7 @@ impl Wire {
         verifier: Option<&Verifier>,
     ) -> Flow<Opening> {
         let mut unused_certificate = certificate;
-        if let Some(certificate) = unused_certificate.take_if(|_| is_direct) {
+        if is_direct && let Some(certificate) = unused_certificate.take() {
             self.encrypt(certificate).await?;
         }
         // A client may ask for each of two kinds of encryption before it starts.

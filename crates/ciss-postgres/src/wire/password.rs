@@ -44,7 +44,10 @@ impl Wire {
     pub(super) async fn authenticate(&mut self, verifier: &Verifier) -> Flow {
         self.send(Authentication::SASL(vec![SCRAM_SHA_256_METHOD.into()]));
         let first = self.receive_password().await?.into_sasl_initial_response().map_err(refusal)?;
-        let first = first.data.filter(|_| first.auth_method == SCRAM_SHA_256_METHOD).ok_or_else(malformed)?;
+        if first.auth_method != SCRAM_SHA_256_METHOD {
+            return Err(malformed());
+        }
+        let first = first.data.ok_or_else(malformed)?;
         let begun = ScramServerAuth::new().on_client_first_message_with_secret(&first, verifier.secret());
         let (challenge, exchange) = begun.map_err(refusal)?;
         self.send(Authentication::SASLContinue(challenge.into()));

@@ -18,9 +18,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(place.map(|place| place as i64 + call.kinds[0].first_subscript()).into())
     }),
     function("array_remove", &[Unknown, Unknown], Unknown, |call| {
-        Ok((!call[0].is_null())
-            .then(|| call[0].items().iter().filter(|&item| *item != call[1]).cloned().collect::<Value>())
-            .into())
+        if call[0].is_null() {
+            return Ok(Value::Null);
+        }
+        Ok(call[0].items().iter().filter(|&item| *item != call[1]).cloned().collect())
     })
     .returning(Returns::Operand)
     .seeing_nulls(),
@@ -29,8 +30,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let known = call[0].items().iter().filter(|item| !item.is_null());
         Ok(known.map(|item| item.to_text(kind, call.catalog.zone)).collect::<Vec<_>>().join(call[1].text()).into())
     }),
-    function("string_to_array", &[Text, Text], Text, |call| {
-        Ok(call[0].text().split(call[1].text()).filter(|_| !call[0].text().is_empty()).collect())
+    function("string_to_array", &[Text, Text], Text, |call| match call[0].text() {
+        "" => Ok(Value::List([].into())),
+        text => Ok(text.split(call[1].text()).collect()),
     })
     .returning(Returns::Array(Text)),
     function("unnest", &[Unknown], Unknown, |call| Ok(call[0].clone())).returning(Returns::Items),
@@ -40,12 +42,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     })
     .returning(Returns::Set(Int4)),
     function("_pg_expandarray", &[Unknown], Record, |call| {
-        Ok(call[0]
-            .items()
-            .iter()
-            .zip(1..)
-            .map(|(item, number)| Value::from_iter([item.clone(), Value::Int(number)]))
-            .collect())
+        let numbered = call[0].items().iter().zip(1..);
+        Ok(numbered.map(|(item, number)| Value::from_iter([item.clone(), Value::Int(number)])).collect())
     })
     .returning(Returns::Set(Record)),
     function("pg_get_keywords", &[], Record, |_| {

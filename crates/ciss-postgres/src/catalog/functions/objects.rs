@@ -54,11 +54,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
     .taking(1, 1),
     function("pg_size_pretty", &[Int8], Text, |call| Ok(call[0].int().map(pretty_size).into())),
     function("pg_tablespace_location", &[Oid], Text, |_| Ok("".into())),
-    function("_pg_numeric_precision", &[Oid, Int4], Int4, |call| Ok(digits(call).map(|[all, ..]| all).into())),
-    function("_pg_numeric_precision_radix", &[Oid, Int4], Int4, |call| {
-        Ok(digits(call).map(|[_, radix, _]| radix).into())
+    function("_pg_numeric_precision", &[Oid, Int4], Int4, |call| {
+        Ok(digits(call).map(|digits| digits.precision).into())
     }),
-    function("_pg_numeric_scale", &[Oid, Int4], Int4, |call| Ok(digits(call).map(|[.., scale]| scale).into())),
+    function("_pg_numeric_precision_radix", &[Oid, Int4], Int4, |call| {
+        Ok(digits(call).map(|digits| digits.radix).into())
+    }),
+    function("_pg_numeric_scale", &[Oid, Int4], Int4, |call| Ok(digits(call).map(|digits| digits.scale).into())),
     function("_pg_datetime_precision", &[Oid, Int4], Int4, |call| {
         let is_temporal = |base: &Base| (Base::Date..=Base::Interval).contains(base);
         Ok(base_of(call).filter(is_temporal).map(|base| if base == Base::Date { 0 } else { 6 }).into())
@@ -112,14 +114,25 @@ fn format_type(call: &Call<'_>) -> Result<Value> {
     })
 }
 
-/// The precision of a type of number, the radix in which that is counted, and its scale.
-fn digits(call: &Call<'_>) -> Option<[Option<i64>; 3]> {
-    let declared = call[1].int().and_then(Field::digits_in);
+/// What a type of number holds.
+struct Digits {
+    precision: Option<i64>,
+    /// That in which the precision is counted.
+    radix: i64,
+    scale: Option<i64>,
+}
+
+fn digits(call: &Call<'_>) -> Option<Digits> {
     Some(match base_of(call)? {
-        base @ (Base::Int2 | Int4 | Int8) => [Some(8 * i64::from(base.facts().length)), Some(2), Some(0)],
-        Base::Float4 => [Some(24), Some(2), None],
-        Base::Float8 => [Some(53), Some(2), None],
-        Base::Numeric => [declared.map(|(precision, _)| precision), Some(10), declared.map(|(_, scale)| scale)],
+        base @ (Base::Int2 | Int4 | Int8) => {
+            Digits { precision: Some(8 * i64::from(base.facts().length)), radix: 2, scale: Some(0) }
+        }
+        Base::Float4 => Digits { precision: Some(24), radix: 2, scale: None },
+        Base::Float8 => Digits { precision: Some(53), radix: 2, scale: None },
+        Base::Numeric => {
+            let (precision, scale) = call[1].int().and_then(Field::digits_in).unzip();
+            Digits { precision, radix: 10, scale }
+        }
         _ => return None,
     })
 }

@@ -110,12 +110,16 @@ fn format(call: &Call<'_>) -> Result<Value> {
     let mut characters = call[0].text().chars();
     let mut text = String::new();
     while let Some(character) = characters.next() {
-        let piece = match (character == '%').then(|| characters.next()) {
-            None | Some(Some('%')) => Some(character.to_string()),
-            Some(Some('s')) => values.next(),
-            Some(Some('I')) => values.next().map(|name| quoted(&name)),
-            Some(Some('L')) => values.next().map(|value| literal(&value)),
-            Some(_) => None,
+        if character != '%' {
+            text.push(character);
+            continue;
+        }
+        let piece = match characters.next() {
+            Some('%') => Some("%".to_owned()),
+            Some('s') => values.next(),
+            Some('I') => values.next().map(|name| quoted(&name)),
+            Some('L') => values.next().map(|value| literal(&value)),
+            _ => None,
         };
         text += &piece.ok_or_else(|| State::BadValue.because("format takes %s, %I and %L, and a value for each"))?;
     }

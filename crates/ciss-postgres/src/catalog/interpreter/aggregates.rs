@@ -8,7 +8,7 @@ use ciss::datafusion::sql::sqlparser::ast::{
 
 use super::order::Order;
 use super::scope::Frame;
-use super::{Row, Scalar, Scope, unsupported, values_at};
+use super::{Row, Scalar, Scope, passes, unsupported, values_at};
 use crate::failure::{Result, State};
 use crate::values::{Base, Type, Value};
 
@@ -29,7 +29,7 @@ impl Aggregate {
         let mut inputs = Vec::new();
         for (_, row) in self.order.sort(rows, outer)? {
             let frame = outer.with(row);
-            if self.filter.as_ref().map_or(Ok(true.into()), |filter| filter.at(&frame))?.is_true() {
+            if passes(self.filter.as_ref(), &frame)? {
                 inputs.push(values_at(&self.arguments, &frame)?);
             }
         }

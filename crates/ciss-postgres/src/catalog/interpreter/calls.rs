@@ -28,12 +28,12 @@ pub(super) fn record_fields(function: &str) -> &'static [(&'static str, Base)] {
 
 /// No two of those records have a field's name in common, so the name alone finds it.
 pub(super) fn field_of(record: Scalar, name: &str) -> Result<Scalar> {
-    let fields = functions::all().flat_map(|function| record_fields(function.name).iter().enumerate());
-    match fields.into_iter().find(|(_, (known, _))| *known == name).filter(|_| record.kind == Base::Record.into()) {
-        Some((place, &(_, base))) => {
+    let mut fields = functions::all().flat_map(|function| record_fields(function.name).iter().enumerate());
+    match fields.find(|(_, (known, _))| *known == name) {
+        Some((place, &(_, base))) if record.kind == Base::Record.into() => {
             Ok(record.map(base, move |record, _| Ok(record.items().get(place).cloned().into())))
         }
-        None => Err(State::NoColumn.because(format!("type {} has no field {name:?}", record.kind))),
+        _ => Err(State::NoColumn.because(format!("type {} has no field {name:?}", record.kind))),
     }
 }
 

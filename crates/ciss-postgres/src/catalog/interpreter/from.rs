@@ -14,8 +14,10 @@ use crate::values::{Base, Value};
 impl Relation {
     pub fn aliased(mut self, own_name: Option<String>, alias: Option<&TableAlias>) -> Self {
         let table = alias.map(|alias| folded(&alias.name)).or(own_name);
-        for column in self.columns.iter_mut().filter(|_| table.is_some()) {
-            column.table.clone_from(&table);
+        if table.is_some() {
+            for column in &mut self.columns {
+                column.table.clone_from(&table);
+            }
         }
         for (column, new) in self.columns.iter_mut().zip(alias.iter().flat_map(|alias| &alias.columns)) {
             column.name = folded(&new.name);
@@ -60,7 +62,9 @@ impl Scope<'_> {
 
     fn named_table(&self, name: &ObjectName) -> Result<Relation> {
         let (schema, table) = split_name(name);
-        if let Some(named) = self.named_query(&table).filter(|_| schema.is_none()) {
+        if let Some(named) = self.named_query(&table)
+            && schema.is_none()
+        {
             return Ok(named);
         }
         let Some(definition) = Definition::find(schema.as_deref(), &table) else {
@@ -83,11 +87,16 @@ impl Scope<'_> {
         let fields = record_fields(name);
         let mut columns: Vec<Column> = fields.iter().map(|&(name, base)| Column::new(name, base)).collect();
         if columns.is_empty() {
-            let own_name = if name == "pg_partition_ancestors" { "relid" } else { name };
-            let alias = alias.filter(|_| own_name == name).map(|alias| folded(&alias.name));
-            columns.push(Column::new(alias.unwrap_or(own_name.into()), call.kind));
+            let column_name = match alias {
+                _ if name == "pg_partition_ancestors" => "relid".into(),
+                Some(alias) => folded(&alias.name),
+                None => name.into(),
+            };
+            columns.push(Column::new(column_name, call.kind));
         }
-        columns.extend(is_numbered.then(|| Column::new("ordinality", Base::Int8)));
+        if is_numbered {
+            columns.push(Column::new("ordinality", Base::Int8));
+        }
         let row = move |(number, item): (i64, &Value)| -> Row {
             let values = if fields.is_empty() { std::slice::from_ref(item) } else { item.items() };
             values.iter().cloned().chain(is_numbered.then_some(Value::Int(number))).collect()

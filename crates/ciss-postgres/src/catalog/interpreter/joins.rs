@@ -30,10 +30,16 @@ struct Step {
     keeps_right: bool,
     /// What a pair must meet.
     conditions: Vec<Scalar>,
-    /// A column on the left and one on the right that a condition has equal.
-    key: Option<(usize, usize)>,
+    key: Option<JoinKey>,
     /// What the joined rows must meet.
     filters: Vec<Scalar>,
+}
+
+/// Two columns that a condition has equal, each by its place on its own side.
+#[derive(Clone, Copy)]
+struct JoinKey {
+    left: usize,
+    right: usize,
 }
 
 /// One of the conditions that `AND` joins.
@@ -55,9 +61,15 @@ fn all_hold(conditions: &[Scalar], frame: &Frame<'_>) -> Result<bool> {
 
 impl Step {
     fn require(&mut self, conjunct: Conjunct) {
-        let places = conjunct.equal_columns.map(|[a, b]| (a.min(b), a.max(b)));
-        let key = places.filter(|&(left, right)| left < self.start && right >= self.start && !self.is_correlated);
-        self.key = self.key.or(key.map(|(left, right)| (left, right - self.start)));
+        if self.key.is_none()
+            && !self.is_correlated
+            && let Some([a, b]) = conjunct.equal_columns
+        {
+            let (left, right) = (a.min(b), a.max(b));
+            if left < self.start && right >= self.start {
+                self.key = Some(JoinKey { left, right: right - self.start });
+            }
+        }
         self.conditions.push(conjunct.test);
     }
 
@@ -66,7 +78,7 @@ impl Step {
         let shared = if is_needed { (self.relation.rows)(&outer.with(&[]))? } else { Default::default() };
         let mut places_by_key: BTreeMap<Option<&Value>, Vec<usize>> = BTreeMap::new();
         for (place, right) in shared.iter().enumerate() {
-            places_by_key.entry(self.key.map(|(_, key)| &right[key])).or_default().push(place);
+            places_by_key.entry(self.key.map(|key| &right[key.right])).or_default().push(place);
         }
         let mut is_matched = vec![false; shared.len()];
         let mut rows = Vec::new();
@@ -74,12 +86,14 @@ impl Step {
         for left in lefts {
             let rights = if self.is_correlated { (self.relation.rows)(&outer.with(left))? } else { shared.clone() };
             let every_place: Vec<usize> = if self.is_correlated { (0..rights.len()).collect() } else { Vec::new() };
-            let places = places_by_key.get(&self.key.map(|(key, _)| &left[key])).unwrap_or(&every_place);
+            let places = places_by_key.get(&self.key.map(|key| &left[key.left])).unwrap_or(&every_place);
             let rows_before = rows.len();
             for &place in places {
                 if all_hold(&self.conditions, &Frame { right: &rights[place], ..outer.with(left) })? {
                     rows.push([&left[..], &rights[place]].concat());
-                    is_matched.get_mut(place).into_iter().for_each(|is_matched| *is_matched = true);
+                    if !self.is_correlated {
+                        is_matched[place] = true;
+                    }
                 }
             }
             if self.keeps_left && rows.len() == rows_before {
@@ -87,8 +101,10 @@ impl Step {
             }
             outer.catalog.allow(rows.len())?;
         }
-        let unmatched = shared.iter().zip(is_matched).filter(|(_, is_matched)| self.keeps_right && !is_matched);
-        rows.extend(unmatched.map(|(right, _)| [nulls(self.start), right.clone()].concat()));
+        if self.keeps_right {
+            let unmatched = shared.iter().zip(is_matched).filter(|(_, is_matched)| !is_matched);
+            rows.extend(unmatched.map(|(right, _)| [nulls(self.start), right.clone()].concat()));
+        }
         let passing =
             |row: Row| all_hold(&self.filters, &outer.with(&row)).map(|holds| holds.then_some(row)).transpose();
         rows.into_iter().filter_map(passing).collect()
@@ -121,8 +137,16 @@ impl Joined {
         let start = self.columns.len();
         self.columns.extend(relation.columns.iter().cloned());
         self.rank_for_star(start, &[]);
-        let (conditions, filters) = (Vec::new(), Vec::new());
-        Step { relation, start, is_correlated, keeps_left: false, keeps_right: false, conditions, key: None, filters }
+        Step {
+            relation,
+            start,
+            is_correlated,
+            keeps_left: false,
+            keeps_right: false,
+            conditions: Vec::new(),
+            key: None,
+            filters: Vec::new(),
+        }
     }
 
     /// Numbers the columns from `start` on for `*`: those at the `leading` places, and then the others as they were.
@@ -157,7 +181,9 @@ impl Joined {
             JoinConstraint::None => Vec::new(),
             _ => return Err(unsupported(join)),
         };
-        conjuncts.into_iter().for_each(|conjunct| step.require(conjunct));
+        for conjunct in conjuncts {
+            step.require(conjunct);
+        }
         self.steps.push(step);
         Ok(())
     }
@@ -206,7 +232,11 @@ impl Scope<'_> {
             joined.item_start = joined.columns.len();
             let step = joined.step_for(nested.as_ref().unwrap_or(&table.relation), self)?;
             joined.steps.push(step);
-            table.joins.iter().filter(|_| !stands_apart).try_for_each(|join| joined.add_join(join, self))?;
+            if !stands_apart {
+                for join in &table.joins {
+                    joined.add_join(join, self)?;
+                }
+            }
         }
         Ok(joined)
     }

@@ -76,6 +76,14 @@ impl Scalar {
     }
 }
 
+/// Whether the frame's row meets a condition, if there is one.
+fn passes(condition: Option<&Scalar>, frame: &Frame<'_>) -> Result<bool> {
+    match condition {
+        Some(condition) => Ok(condition.at(frame)?.is_true()),
+        None => Ok(true),
+    }
+}
+
 fn values_at<'a>(scalars: impl IntoIterator<Item = &'a Scalar>, frame: &Frame<'_>) -> Result<Row> {
     scalars.into_iter().map(|scalar| scalar.at(frame)).collect()
 }

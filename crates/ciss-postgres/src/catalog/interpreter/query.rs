@@ -10,7 +10,7 @@ use ciss::datafusion::sql::sqlparser::ast::{
 
 use super::casts::common_type;
 use super::order::Order;
-use super::scope::{Column, column_at};
+use super::scope::{Column, Frame, column_at};
 use super::{Relation, Row, Rows, Scalar, Scope, folded, unsupported, values_at};
 use crate::failure::{Failure, Result, State};
 use crate::values::{Base, Type};
@@ -105,7 +105,8 @@ impl Scope<'_> {
         let next = self.converted(next, &kinds)?;
         let keeps_repeats = *set_quantifier == SetQuantifier::All;
         Ok(Relation::new(first.columns, move |frame| {
-            let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
+            let mut all = Vec::new();
+            let mut seen = BTreeSet::new();
             let mut found = (first.rows)(frame)?.to_vec();
             loop {
                 found = if keeps_repeats { found } else { without_repeats(found, &mut seen) };
@@ -205,28 +206,25 @@ impl Scope<'_> {
             None if query.fetch.is_none() => return Ok(relation),
             None => (None, None),
         };
-        let count =
-            |expr: Option<&Expr>| expr.map(|expr| Ok::<_, Failure>(self.coerce(self.expression(expr)?, Base::Int8)));
-        let fetch = query
-            .fetch
-            .as_ref()
-            .map(|fetch| count(fetch.quantity.as_ref()).unwrap_or(Ok(Scalar::constant(Base::Int8, 1.into()))));
-        let (limit, offset) = (count(limit).or(fetch).transpose()?, count(offset).transpose()?);
+        let bind_count = |expr: &Expr| self.expression(expr).map(|count| self.coerce(count, Base::Int8));
+        let fetch = query.fetch.as_ref().map(|fetch| match &fetch.quantity {
+            Some(quantity) => bind_count(quantity),
+            None => Ok(Scalar::constant(Base::Int8, 1.into())),
+        });
+        let limit = limit.map(bind_count).or(fetch).transpose()?;
+        let offset = offset.map(bind_count).transpose()?;
         Ok(Relation::new(relation.columns, move |frame| {
-            let size = |count: &Option<Scalar>| {
-                let count = count.as_ref().map(|count| count.at(frame)).transpose()?.and_then(|count| count.int());
-                count
-                    .map(usize::try_from)
-                    .transpose()
-                    .map_err(|_| State::BadValue.because("LIMIT and OFFSET cannot be negative"))
-            };
             let rows = (relation.rows)(frame)?;
-            Ok(rows
-                .iter()
-                .skip(size(&offset)?.unwrap_or(0))
-                .take(size(&limit)?.unwrap_or(usize::MAX))
-                .cloned()
-                .collect())
+            let skipped = row_count(offset.as_ref(), frame)?.unwrap_or(0);
+            let most = row_count(limit.as_ref(), frame)?.unwrap_or(usize::MAX);
+            Ok(rows.iter().skip(skipped).take(most).cloned().collect())
         }))
     }
+}
+
+/// The value of a `LIMIT` or `OFFSET`, unless it is left out or NULL.
+fn row_count(count: Option<&Scalar>, frame: &Frame<'_>) -> Result<Option<usize>> {
+    let Some(count) = count else { return Ok(None) };
+    let Some(count) = count.at(frame)?.int() else { return Ok(None) };
+    usize::try_from(count).map(Some).map_err(|_| State::BadValue.because("LIMIT and OFFSET cannot be negative"))
 }

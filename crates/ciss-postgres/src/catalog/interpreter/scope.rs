@@ -128,7 +128,7 @@ impl<'a> Scope<'a> {
     /// Refuses extras in a clause that works a row at a time.
     pub fn expect_no_extras(&self, clause: &str) -> Result<()> {
         let reason = || format!("aggregates, windows and functions that return sets are not allowed in {clause}");
-        self.extras.borrow().is_empty().then_some(()).ok_or_else(|| State::Grouping.because(reason()))
+        if self.extras.borrow().is_empty() { Ok(()) } else { Err(State::Grouping.because(reason())) }
     }
 
     /// Binds a relation, which is worked out only once if it uses nothing from outside.

@@ -11,7 +11,7 @@ use super::expressions::{trim_function, type_named};
 use super::joins::Joined;
 use super::order::Order;
 use super::scope::{Column, Extra, Frame, column_at};
-use super::{Relation, Row, Scalar, Scope, folded, split_name, unsupported, values_at};
+use super::{Relation, Row, Scalar, Scope, folded, passes, split_name, unsupported, values_at};
 use crate::failure::{Failure, Result, State};
 use crate::values::Value;
 
@@ -35,7 +35,9 @@ impl Scope<'_> {
             return Err(Failure::read_only());
         }
         let mut from = self.joined(&select.from)?;
-        select.selection.iter().try_for_each(|condition| from.filter(condition, self))?;
+        if let Some(condition) = &select.selection {
+            from.filter(condition, self)?;
+        }
         let scope = self.with(&from.columns);
         let outputs = select.projection.iter().map(|item| scope.outputs(item)).collect::<Result<Vec<_>>>()?.concat();
         let GroupByExpr::Expressions(keys, _) = &select.group_by else { return Err(unsupported("GROUP BY ALL")) };
@@ -78,8 +80,10 @@ impl Scope<'_> {
             SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) => {
                 let table = Some(split_name(name).1);
                 let outputs: Vec<_> = columns.filter(|(_, column)| column.table == table).map(output).collect();
-                let outputs = Some(outputs).filter(|outputs| !outputs.is_empty());
-                outputs.ok_or_else(|| State::NoTable.because(format!("FROM has no table {name}")))
+                if outputs.is_empty() {
+                    return Err(State::NoTable.because(format!("FROM has no table {name}")));
+                }
+                Ok(outputs)
             }
             _ => Err(unsupported(item)),
         }
@@ -137,11 +141,15 @@ impl Selection {
         if let Some(keys) = &self.group_keys {
             rows = self.grouped(rows, keys, outer)?;
         }
-        rows.iter_mut().for_each(|row| row.resize(self.width(), Value::Null));
+        for row in &mut rows {
+            row.resize(self.width(), Value::Null);
+        }
         for (place, extra) in self.placed_extras() {
             if let Extra::Window(window) = extra {
                 let values = window.over(&rows, outer)?;
-                rows.iter_mut().zip(values).for_each(|(row, value)| row[place] = value);
+                for (row, value) in rows.iter_mut().zip(values) {
+                    row[place] = value;
+                }
             }
         }
         let mut seen = BTreeSet::new();
@@ -166,7 +174,11 @@ impl Selection {
 
     /// The first row of each group that passes `HAVING`, with the group's aggregates.
     fn grouped(&self, rows: Vec<Row>, keys: &[Scalar], outer: &Frame<'_>) -> Result<Vec<Row>> {
-        let mut groups: BTreeMap<Row, Vec<Row>> = keys.is_empty().then(Default::default).into_iter().collect();
+        let mut groups: BTreeMap<Row, Vec<Row>> = BTreeMap::new();
+        if keys.is_empty() {
+            // Without keys there is one group, even of no rows.
+            groups.insert(Row::new(), Vec::new());
+        }
         for row in rows {
             groups.entry(values_at(keys, &outer.with(&row))?).or_default().push(row);
         }
@@ -179,7 +191,7 @@ impl Selection {
                     row[place] = aggregate.of(group, outer)?;
                 }
             }
-            if self.having.as_ref().map_or(Ok(true.into()), |having| having.at(&outer.with(&row)))?.is_true() {
+            if passes(self.having.as_ref(), &outer.with(&row))? {
                 passing.push(row);
             }
         }

@@ -25,11 +25,14 @@ enum WindowFunction {
     Running(Aggregate),
 }
 
-struct NumberedRow<'a>(usize, &'a Row);
+struct NumberedRow<'a> {
+    number: usize,
+    values: &'a Row,
+}
 
 impl AsRef<[Value]> for NumberedRow<'_> {
     fn as_ref(&self) -> &[Value] {
-        self.1
+        self.values
     }
 }
 
@@ -38,7 +41,8 @@ impl Window {
     pub fn over(&self, rows: &[Row], outer: &Frame<'_>) -> Result<Vec<Value>> {
         let mut partitions: BTreeMap<Row, Vec<NumberedRow<'_>>> = BTreeMap::new();
         for (number, row) in rows.iter().enumerate() {
-            partitions.entry(values_at(&self.partition, &outer.with(row))?).or_default().push(NumberedRow(number, row));
+            let key = values_at(&self.partition, &outer.with(row))?;
+            partitions.entry(key).or_default().push(NumberedRow { number, values: row });
         }
         let mut values = vec![Value::Null; rows.len()];
         for partition in partitions.into_values() {
@@ -47,12 +51,12 @@ impl Window {
             for (ties_before, ties) in sorted.chunk_by(|left, right| left.0 == right.0).enumerate() {
                 let running = match &self.function {
                     WindowFunction::Running(aggregate) => {
-                        aggregate.of(sorted[..before + ties.len()].iter().map(|(_, row)| row.1), outer)?
+                        aggregate.of(sorted[..before + ties.len()].iter().map(|(_, row)| row.values), outer)?
                     }
                     _ => Value::Null,
                 };
                 for (place, (_, row)) in ties.iter().enumerate() {
-                    values[row.0] = match self.function {
+                    values[row.number] = match self.function {
                         WindowFunction::RowNumber => Value::Int((before + place + 1) as i64),
                         WindowFunction::Rank => Value::Int(before as i64 + 1),
                         WindowFunction::DenseRank => Value::Int(ties_before as i64 + 1),
