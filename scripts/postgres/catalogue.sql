@@ -27,3 +27,5 @@ SELECT (SELECT oid FROM pg_type);
 SELECT nothing(oid) FROM pg_type;
 SELECT 1 / (oid::int - 16) FROM pg_type;
 SELECT * FROM pg_catalog.nothing;
+SELECT string_to_array('abc', '') AS a, split_part('abc', '', 1) AS b, 2.5::float8::int AS c FROM pg_namespace LIMIT 1;
+SELECT 'NaN'::float8::int FROM pg_namespace;

@@ -216,7 +216,8 @@ fn assignments(rest: &mut Tokens<'_>) -> Result<Vec<Assignment>> {
     if rest.take_words("session characteristics as transaction") {
         return Ok(transaction_modes(rest, "default_transaction_isolation"));
     }
-    let is_local = rest.take_any(&["session", "local"]) == Some("local");
+    let has_scope = !rest.is_word(1, "authorization");
+    let is_local = has_scope && rest.take_any(&["session", "local"]) == Some("local");
     if rest.take_words("transaction") {
         return Ok(transaction_modes(rest, "transaction_isolation"));
     }

@@ -103,8 +103,8 @@ fn array_items(mut bytes: &[u8], item: Base) -> Option<Vec<Option<&[u8]>>> {
 
 /// Takes a length and that many bytes, which are `None` for NULL.
 pub(crate) fn take_cell<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
-    match usize::try_from(bytes.try_get_i32().ok()?) {
-        Ok(length) => bytes.split_off(..length).map(Some),
-        Err(_) => Some(None),
+    match bytes.try_get_i32().ok()? {
+        -1 => Some(None),
+        length => bytes.split_off(..usize::try_from(length).ok()?).map(Some),
     }
 }

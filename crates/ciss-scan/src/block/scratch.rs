@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::buffers::{Buffer, CodeBuffer};
+use super::holds_tallies;
 use super::packed::PackedCells;
 use super::wide::WideCells;
 use crate::{Partial, Result, Scan, Tally};
@@ -26,8 +27,13 @@ pub(crate) enum Keeping {
 
 impl Keeping {
     pub fn of(scan: &Scan, sampling: bool) -> Self {
+        // Packed cells are all emptied after each stratum, which can take longer than a small table's rows do.
+        let table = scan.table();
+        let has_few_rows = |groups: usize| (groups * table.strata().len()) as u64 > table.rows() / 2;
+        let can_be_wide = || holds_tallies(scan, sampling) && WideCells::can_hold(scan);
         match scan.groups.dense_count() {
             None => Self::Tallies,
+            Some(groups @ ..=MOST_PACKED_GROUPS) if has_few_rows(groups) && can_be_wide() => Self::Wide,
             Some(..=MOST_PACKED_GROUPS) => Self::Packed,
             Some(_) if sampling => Self::Slots,
             Some(_) if WideCells::can_hold(scan) => Self::Wide,

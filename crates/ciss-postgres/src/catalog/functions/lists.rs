@@ -32,6 +32,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("string_to_array", &[Text, Text], Text, |call| match call[0].text() {
         "" => Ok(Value::List([].into())),
+        text if call[1].text().is_empty() => Ok([text].into_iter().collect()),
         text => Ok(text.split(call[1].text()).collect()),
     })
     .returning(Returns::Array(Text)),

@@ -38,7 +38,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("split_part", &[Text, Text, Int4], Text, |call| {
         let place = call[2].int().and_then(|number| usize::try_from(number - 1).ok());
         let place = place.ok_or_else(|| State::BadValue.because("split_part counts its fields from 1"))?;
-        Ok(call[0].text().split(call[1].text()).nth(place).unwrap_or_default().into())
+        let most_parts = if call[1].text().is_empty() { 1 } else { usize::MAX };
+        Ok(call[0].text().splitn(most_parts, call[1].text()).nth(place).unwrap_or_default().into())
     }),
     function("regexp_replace", &[Text, Text, Text, Text], Text, replace_matches).taking(3, 4),
     function("concat", &[], Text, |call| Ok(known_texts(call, 0).concat().into())).taking(1, 100).seeing_nulls(),

@@ -29,7 +29,11 @@ pub(in crate::catalog) fn cast(value: Value, from: Type, to: Type, catalog: &Cat
                 _ => parse(&number.to_string()),
             }
         }
-        (Value::Float(_) | Value::Decimal(_), Type::Plain(base)) if base.is_integer() => {
+        (Value::Float(number), Type::Plain(base)) if base.is_integer() => {
+            let whole = if number.is_nan() { i128::MAX } else { number.round_ties_even() as i128 };
+            Value::integer(whole, base)
+        }
+        (Value::Decimal(_), Type::Plain(base)) if base.is_integer() => {
             Value::integer(value.float().unwrap_or_default().round() as i128, base)
         }
         (Value::Int(number), Type::Plain(Base::Bool)) => Ok((*number != 0).into()),
