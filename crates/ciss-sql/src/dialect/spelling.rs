@@ -111,7 +111,8 @@ fn with_backslash_escapes(pattern: Expr, escape: Option<Box<Expr>>) -> Result<Ex
     Ok(match (text_of(&pattern), escape) {
         (_, Some('\\')) => pattern,
         (Some(literal), _) => text(backslash_escaped(literal, escape)),
-        (None, _) => call(BACKSLASH_ESCAPED, [pattern, text(escape.map(String::from).unwrap_or_default())]),
+        (None, None) => call("replace", [pattern, text(r"\"), text(r"\\")]),
+        (None, Some(escape)) => call(BACKSLASH_ESCAPED, [pattern, text(escape.to_string())]),
     })
 }
 
