@@ -12,7 +12,7 @@ from pathlib import Path
 
 import duckdb
 
-from . import report, storage, templates
+from . import interfaces, report, storage, templates
 from .checks import agrees
 from .day import DAY, LINEITEM_DAY
 from .engines import Ciss, Source, run_clickhouse, run_duckdb, scratch
@@ -102,6 +102,9 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
         ciss.load(suite.sources if fresh else [])
         estimates, exact = ciss.timed(statements, "--within", "1%"), ciss.timed(statements)
         times["process"] = ciss.process_times(statements, "--within", "1%")
+        if options.interfaces:
+            own_times = [answer["elapsed_ms"] for answer in estimates]
+            print(interfaces.comparison(database, [query.template for query in queries], statements, own_times))
         if options.cold and suite.name in SIZES:
             print(storage.cold_reads(ciss, [query.sql for query in queries if query.template in suite.mix]))
         if options.recluster and suite.name in SIZES:
@@ -138,6 +141,7 @@ def arguments() -> argparse.Namespace:
     )
     parser.add_argument("--no-index", action="store_true", help="with --day, give CISS no indexes")
     parser.add_argument("--no-clickhouse", action="store_true")
+    parser.add_argument("--interfaces", action="store_true", help="also time Python, and the server that $CISS names")
     parser.add_argument("--cold", action="store_true", help="also measure the bytes that a cold query reads")
     parser.add_argument("--recluster", action="store_true", help="also measure what re-sorting saves")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the data here, and use what is there already")

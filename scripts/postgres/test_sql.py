@@ -61,7 +61,7 @@ def test_a_zone_of_the_session_that_a_column_does_not_follow_is_pointed_out(serv
         connection.execute("SELECT COUNT(*) FROM ledger")
         assert not notices
         connection.execute("SELECT COUNT(*) FROM kinds")
-        assert "AT TIME ZONE 'Asia/Tokyo'" in str(notices)
+        assert "AT TIME ZONE 'Asia/Tokyo'" in str(notices[0])
 
 
 def notices_of_close_answer(server: Server, sql: str) -> list[str | None]:

@@ -38,8 +38,9 @@ CONSTANTS += ["TIMESTAMPTZ '2024-01-01 05:00:00+00'", "'1'", "'2024-01-01'", "IN
 CONDITIONS = ["{a} = {b}", "{a} >= {b}", "{b} < {a}", "{a} IS DISTINCT FROM {b}", "{a} IN ({b}, {b})"]
 CONDITIONS += ["{a} BETWEEN {b} AND {b}", "CASE {a} WHEN {b} THEN true END", "nullif({a}, {b}) IS NULL"]
 CONDITIONS += ["CASE WHEN i > 0 THEN {a} ELSE {b} END = {a}", "coalesce({a}, {b}) = {a}", "least({a}, {b}) = {a}"]
-# The first is a scan, and the others run on DataFusion.
-STATEMENTS = [f"SELECT {total} FROM t WHERE {condition}" for condition in CONDITIONS for total in ("sum(i)", "mode(i)")]
+# The first is a scan, and the second runs on DataFusion.
+TOTALS = ["sum(i)", "bit_xor(i + 2)"]
+STATEMENTS = [f"SELECT {total} FROM t WHERE {condition}" for condition in CONDITIONS for total in TOTALS]
 STATEMENTS += [
     "SELECT i FROM t WHERE {a} IN (SELECT {b} FROM t)",
     "SELECT i, {a} IN (SELECT {b} FROM t) FROM t",
@@ -50,7 +51,10 @@ STATEMENTS += [
 
 
 def equivalent(statement: str, a: str, b: str) -> str | None:
-    """For IN with a subquery, unlike for =, DuckDB reads a time without a zone in UTC."""
+    """For IN with a subquery, unlike for =, DuckDB reads a time without a zone in UTC, and a boolean as no fraction."""
+    is_boolean_beside_fraction = (a in ("d", "f") and b in ("b", "true")) or (a == "b" and b in ("f", "1e0"))
+    if "IN (SELECT" in statement and is_boolean_beside_fraction:
+        return statement.format(a=f"({a})::DOUBLE", b=f"({b})::DOUBLE")
     are_times = all(operand.startswith(("day", "plain", "zoned", "DATE", "TIMESTAMP")) for operand in (a, b))
     if "IN (SELECT" in statement and are_times and "days" not in (a, b):
         return (
