@@ -73,6 +73,17 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
 ///
 /// Fails on a nested column, and on names that are empty or differ only in letter case.
 pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
+    storable_or_advised(schema, |_| "drop it, or convert it to text first".into())
+}
+
+/// The same for a file, whose columns options can leave out or convert.
+pub(crate) fn storable_file_schema(schema: &Schema) -> Result<SchemaRef> {
+    storable_or_advised(schema, |name| {
+        format!("leave it out with ‹exclude {}›, or load it with {}", hint_value(name), type_hint(name, "text"))
+    })
+}
+
+fn storable_or_advised(schema: &Schema, advice_for: fn(&str) -> String) -> Result<SchemaRef> {
     let mut seen = HashSet::new();
     let mut fields = Vec::new();
     for (index, field) in schema.fields().iter().enumerate() {
@@ -88,12 +99,8 @@ pub fn storable_schema(schema: &Schema) -> Result<SchemaRef> {
             return refuse("appears twice (letter case is ignored); rename one".into());
         }
         let Some(data_type) = storable(field.data_type()) else {
-            return refuse(format!(
-                "is {}, which a table cannot store; leave it out with ‹exclude {}›, or load it with {}",
-                kind_of_unstorable(field.data_type()),
-                hint_value(name),
-                type_hint(name, "text")
-            ));
+            let kind = kind_of_unstorable(field.data_type());
+            return refuse(format!("is {kind}, which a table cannot store; {}", advice_for(name)));
         };
         fields.push(Field::new(name, data_type, true));
     }

@@ -174,10 +174,10 @@ def test_a_reader_whose_batches_change_is_refused(later: dict[str, list[float]])
     assert database.tables() == []
 
 
-def test_a_frame_may_have_empty_columns_and_leave_out_nested_ones() -> None:
+def test_a_frame_may_have_empty_columns_but_no_nested_ones() -> None:
     database = ciss.open(":memory:")
     frame = polars.DataFrame({"memo": [None], "parts": [[1, 2]], "n": [3]})
-    with pytest.raises(ciss.InputError, match=r"is a list.*exclude"):
+    with pytest.raises(ciss.InputError, match=r"is a list.*drop it"):
         database.load("t", frame)
-    database.load("t", frame, exclude=["parts"])
+    database.load("t", frame.drop("parts"))
     assert list(database.query("FROM t")) == [(None, 3)]

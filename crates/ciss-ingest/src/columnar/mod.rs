@@ -21,7 +21,7 @@ use crate::{
     hint_value,
     pipeline::{Job, Stream},
     source::Source,
-    storable, storable_schema,
+    storable, storable_file_schema,
     wanted::Wanted,
 };
 
@@ -73,7 +73,7 @@ impl ColumnarFile {
         }
         let file = Self { source, options: options.clone(), footer, schema };
         let kept = file.fields().filter(|field| !options.excludes(field.name()));
-        storable_schema(&Schema::new(kept.collect::<Vec<_>>()))
+        storable_file_schema(&Schema::new(kept.collect::<Vec<_>>()))
             .map_err(|error| IngestError::file(file.name(), error.to_string()))?;
         Ok((file, report))
     }

@@ -285,6 +285,6 @@ def _paths_of(source: Path | Sequence[Path] | ArrowStream, read: ReadOptions) ->
         return [os.path.expanduser(source)]
     if isinstance(source, list | tuple):
         return [os.path.expanduser(path) for path in source]
-    if for_files := [option for option in read if option not in ("exclude", "type")]:
-        raise OptionError(f"{for_files[0]} says how to read a file, and this source is not one")
+    if read:
+        raise OptionError(f"{next(iter(read))} says how to read a file, and this source is not one")
     return None
