@@ -67,6 +67,9 @@ impl SegmentRef {
 }
 
 impl Manifest {
+    /// Every version is less, so that it is a key and can be counted on from.
+    pub const VERSION_LIMIT: u64 = i64::MAX as u64;
+
     /// The first state of a table, so far without rows.
     pub fn new(name: &str, layout: Layout) -> Self {
         let notes = RawValue::NULL.to_owned();
@@ -88,7 +91,9 @@ impl Manifest {
             bodies.fold(0u64, |rows, body| rows.saturating_add(body.rows)) == keeper.totalled_rows
         };
         let are_keepers_whole = self.segments.iter().filter(|segment| segment.rows == 0).all(has_its_bodies);
-        if self.files().all(crate::file_names::is_segment_name) && are_keepers_whole && self.layout.is_consistent() {
+        let are_files_segments = self.files().all(crate::file_names::is_segment_name);
+        if are_files_segments && are_keepers_whole && self.layout.is_consistent() && self.version < Self::VERSION_LIMIT
+        {
             Ok(self)
         } else {
             Err(StoreError::Damaged { path: path.to_owned(), reason: "it contradicts itself".into() })

@@ -20,7 +20,7 @@ impl Stamp {
     /// Both of them.
     pub const ALL: [Self; 2] = [Self::Added, Self::Removed];
     /// When a live row was removed.
-    pub const NEVER: u64 = i64::MAX as u64;
+    pub const NEVER: u64 = Manifest::VERSION_LIMIT;
 
     /// The name of its column, which neither a file nor a statement can spell.
     pub fn name(self) -> &'static str {

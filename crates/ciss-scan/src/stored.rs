@@ -186,7 +186,7 @@ impl<F: FnMut(Settled) -> Result<()>> Settler<'_, F> {
         let mut outcome = Ok(());
         scan.table().value_totals(column, keys, |found: ValueTotals<'_>| {
             let superset = &mut supersets[found.stratum];
-            superset.rows += found.rows;
+            superset.rows = superset.rows.saturating_add(found.rows);
             superset.control +=
                 scan.controls[self.sum].map_or(found.rows as f64, |control| found.totals[control.measure].float);
             if let Some(mut group) = answered[found.stratum]

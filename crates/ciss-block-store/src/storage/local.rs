@@ -273,6 +273,7 @@ impl Mapped for LocalMap {
         &self.0
     }
 
+    #[cfg_attr(not(unix), allow(unused_variables, dead_code))]
     fn prefetch(&self, ranges: &[Range<usize>]) -> io::Result<()> {
         // Linux reads at most one read-ahead window for each piece of advice.
         const WINDOW: usize = 512 << 10;
@@ -285,6 +286,7 @@ impl Mapped for LocalMap {
         Ok(())
     }
 
+    #[cfg_attr(not(unix), expect(unused_variables))]
     fn release(&self, range: Range<usize>) {
         // SAFETY: the mapping is shared and read-only, so dropped pages come back from the file unchanged.
         #[cfg(unix)]

@@ -21,7 +21,8 @@ use crate::{
     hint_value,
     pipeline::{Job, Stream},
     source::Source,
-    storable, storable_file_schema,
+    storable,
+    types::storable_file_schema,
     wanted::Wanted,
 };
 

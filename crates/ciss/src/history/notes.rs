@@ -66,6 +66,9 @@ impl Notes {
         if notes.formats.len() != manifest.layout.columns.len() {
             return Err(unreadable(name, "it describes other columns"));
         }
+        if notes.era_commits >= Manifest::VERSION_LIMIT {
+            return Err(unreadable(name, "it counts too many commits"));
+        }
         if notes.era_commits == 0 {
             notes.era_commits = notes.log.upgrade();
             notes.upgraded = manifest.version;
