@@ -158,7 +158,9 @@ fn unstorable_columns_are_refused_by_name() {
     let schema = |name: &str, data_type| {
         Schema::new(vec![Field::new("a", DataType::Utf8, true), Field::new(name, data_type, true)])
     };
-    assert_says(storable_schema(&schema("blob", DataType::FixedSizeBinary(3))), &["\"blob\"", "--exclude blob"]);
+    let with_bytes = schema("blob", DataType::FixedSizeBinary(3));
+    assert_says(storable_schema(&with_bytes), &["\"blob\" is raw bytes", "drop it"]);
+    assert_says(crate::types::storable_file_schema(&with_bytes), &["\"blob\"", "--exclude blob"]);
     assert_says(storable_schema(&schema("A", DataType::Utf8)), &["\"A\"", "twice"]);
     assert_says(storable_schema(&schema(" ", DataType::Utf8)), &["position 2"]);
 }
