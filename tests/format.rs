@@ -10,18 +10,28 @@
 //! and `ciss view db fees "SELECT id, amount FROM t WHERE kind = 'fee'"`. Its table `bulk` has 100,000 amounts of 1.25
 //! in each of 90 periods, which is enough for two bodies and a keeper.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ciss::{Database, LoadMode, LoadOptions};
+use tempfile::TempDir;
 
 use crate::history::undo;
 use crate::tables::{answer, copy_of};
 
+fn fixture(format: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/fixtures/format-{format}"))
+}
+
+/// The fixture itself must never change.
+fn open_copy(format: u32) -> (TempDir, Database) {
+    let copy = copy_of(&fixture(format).join("db"));
+    let database = Database::open(copy.path()).unwrap();
+    (copy, database)
+}
+
 #[test]
 fn format_1_is_read_checked_and_appended_to() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-1");
-    let copy = copy_of(&fixture.join("db"));
-    let database = Database::open(copy.path()).unwrap();
+    let (_copy, database) = open_copy(1);
     database.verify("t", &Default::default()).unwrap();
     let info = database.table_info("t").unwrap();
     assert_eq!((info.version, info.segments, info.rows), (2, 2, 11));
@@ -35,17 +45,15 @@ fn format_1_is_read_checked_and_appended_to() {
         ]
     );
     let again = LoadOptions { allow_duplicate: true, ..LoadOptions::mode(LoadMode::Append) };
-    let receipt = database.load_files(Some("t"), &[fixture.join("second.csv")], &again).unwrap();
+    let receipt = database.load_files(Some("t"), &[fixture(1).join("second.csv")], &again).unwrap();
     assert_eq!(receipt.commit.unwrap().totals[0].total.as_deref(), Some("57.25"));
 }
 
 #[test]
 fn format_1_keeps_history_from_its_last_version_on() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-1");
-    let copy = copy_of(&fixture.join("db"));
-    let database = Database::open(copy.path()).unwrap();
+    let (_copy, database) = open_copy(1);
     let rows = answer(&database, "SELECT * FROM t").unwrap();
-    let load = |mode| database.load_files(Some("t"), &[fixture.join("second.csv")], &LoadOptions::mode(mode));
+    let load = |mode| database.load_files(Some("t"), &[fixture(1).join("second.csv")], &LoadOptions::mode(mode));
     assert!(load(LoadMode::Append).unwrap_err().to_string().contains("(version 2)"));
     load(LoadMode::ReplaceWhere("id >= 10".into())).unwrap();
     database.compact("t", &Default::default()).unwrap();
@@ -63,9 +71,7 @@ fn format_1_keeps_history_from_its_last_version_on() {
 /// One segment stores no totals for `id`, which spans too many keys for so few rows. The other does.
 #[test]
 fn format_2_is_read_checked_and_appended_to() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-2");
-    let copy = copy_of(&fixture.join("db"));
-    let database = Database::open(copy.path()).unwrap();
+    let (_copy, database) = open_copy(2);
     database.verify("t", &Default::default()).unwrap();
     let sums = "SELECT id, COUNT(*), SUM(amount) FROM t WHERE id IN (1, 4000) GROUP BY 1";
     assert_eq!(database.table_info("t").unwrap().indexes, ["id"]);
@@ -80,15 +86,13 @@ fn format_2_is_read_checked_and_appended_to() {
     assert_eq!(ones("VERSION => 86"), ["1.000|6", "2.000|6"]);
     assert_eq!(database.version("t", 3).unwrap().commit.condition.as_deref(), Some("id = 1"));
     let again = LoadOptions { allow_duplicate: true, ..LoadOptions::mode(LoadMode::Append) };
-    database.load_files(Some("t"), &[fixture.join("second.csv")], &again).unwrap();
+    database.load_files(Some("t"), &[fixture(2).join("second.csv")], &again).unwrap();
     assert_eq!(answer(&database, sums).unwrap(), ["1|3|5.00", "4000|1|-512.00"]);
 }
 
 #[test]
 fn the_bodies_and_keeper_of_format_2_are_read_and_restated() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-2");
-    let copy = copy_of(&fixture.join("db"));
-    let database = Database::open(copy.path()).unwrap();
+    let (copy, database) = open_copy(2);
     database.verify("bulk", &Default::default()).unwrap();
     let late = "SELECT COUNT(*), SUM(amount) FROM bulk WHERE period >= 88";
     assert_eq!(answer(&database, late).unwrap(), ["200000|250000.00"]);
