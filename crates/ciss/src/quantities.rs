@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::{Error, Result};
 
+/// `humantime` takes months and years at their mean length, which a run of real ones passes by less than this.
+const CALENDAR_SLACK: Duration = Duration::from_hours(3 * 24);
+
 /// Splits `50 M` into 50 and `m`.
 fn number_and_unit(text: &str) -> Option<(f64, String)> {
     let text = text.trim();
@@ -55,17 +58,21 @@ fn time_span(text: &str) -> Option<Duration> {
     humantime::parse_duration(&text.replace("millisecond", "ms").replace("microsecond", "us")).ok()
 }
 
-/// Reads how long something is kept, such as `30d`, `12h` or `0`.
+/// Reads how long something is kept, such as `30d`, `12h` or `0`. Months and years err on the long side.
 ///
 /// ```
 /// assert_eq!(ciss::parse_retention("2w")?, ciss::parse_retention("336h")?);
 /// # Ok::<(), ciss::Error>(())
 /// ```
 pub fn parse_retention(text: &str) -> Result<Duration> {
+    let lowered = text.to_lowercase();
+    let units: Vec<&str> = lowered.split(|c: char| !c.is_alphabetic()).collect();
     // Someone who means months must not lose all but minutes.
-    let is_ambiguous = text.split(|c: char| !c.is_alphabetic()).any(|unit| unit.eq_ignore_ascii_case("m"));
+    let is_ambiguous = units.contains(&"m");
     let duration = time_span(text).filter(|duration| duration.is_zero() || !is_ambiguous);
-    duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0")))
+    let duration = duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0")))?;
+    let is_of_calendar = units.iter().any(|unit| unit.starts_with('y') || unit.starts_with("month"));
+    Ok(if is_of_calendar && !duration.is_zero() { duration.saturating_add(CALENDAR_SLACK) } else { duration })
 }
 
 /// The share that `5%` stands for, if the text is a percentage.
@@ -94,5 +101,17 @@ mod tests {
         assert_eq!(spellings.map(|text| parse_duration(text).unwrap().as_secs_f64()), [90.0; 6]);
         assert_eq!(["0", "5min", "30d"].map(|text| parse_retention(text).unwrap().as_secs()), [0, 300, 2_592_000]);
         assert!(["6m", "6M", "1y 6m", "30"].iter().all(|text| parse_retention(text).is_err()));
+    }
+
+    #[test]
+    fn months_and_years_are_never_shorter_than_the_calendars() {
+        let first = chrono::NaiveDate::from_ymd_opt(2020, 1, 1).unwrap();
+        for start in (0..48).map(|month| first + chrono::Months::new(month)) {
+            let span = |months| (start + chrono::Months::new(months) - start).to_std().unwrap();
+            for count in 1..=48 {
+                assert!(parse_retention(&format!("{count} months")).unwrap() >= span(count), "{start} {count}");
+                assert!(parse_retention(&format!("{count}Y")).unwrap() >= span(12 * count), "{start} {count}");
+            }
+        }
     }
 }

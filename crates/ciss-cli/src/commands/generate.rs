@@ -8,7 +8,7 @@ use ciss::arrow::datatypes::Schema;
 use ciss_synth::{Ledger, Shape};
 use clap::Args;
 
-use crate::show::grouped;
+use crate::show::counted;
 use crate::{Outcome, terminal};
 
 #[derive(Args)]
@@ -59,6 +59,6 @@ impl Generate {
             let mut step = control.stage("writing", Some(rows));
             ciss::write_file(path, schema, batches.map(|batch| step(batch.num_rows()).map(|()| batch)), self.force)?;
         }
-        Ok(writeln!(out, "Wrote {} rows to {}", grouped(rows), path.display())?)
+        Ok(writeln!(out, "Wrote {} to {}", counted(rows, "row"), path.display())?)
     }
 }

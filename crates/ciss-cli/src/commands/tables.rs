@@ -7,7 +7,7 @@ use ciss::{CompactOptions, Recluster};
 use clap::Args;
 
 use super::{Place, ReportFormat};
-use crate::show::{self, grouped, printable};
+use crate::show::{self, counted, printable};
 use crate::{Outcome, terminal};
 
 #[derive(Args)]
@@ -130,7 +130,7 @@ pub struct Export {
 impl Export {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let rows = self.place.open()?.export(&self.table, &self.out, self.force, &terminal::control())?;
-        Ok(writeln!(out, "Wrote {} rows to {}", grouped(rows), self.out.display())?)
+        Ok(writeln!(out, "Wrote {} to {}", counted(rows, "row"), self.out.display())?)
     }
 }
 

@@ -6,6 +6,8 @@ pub(super) const COLUMN_OR: &str = "#column_or";
 pub(super) const LEFTMOST: &str = "#leftmost";
 /// `FIRST_PRESENT(name)` is the first column of that name that is not NULL.
 pub(super) const FIRST_PRESENT: &str = "#first_present";
+/// `IN_PLACE_OF(name, value)` is the value, if there is a column of that name.
+pub(super) const IN_PLACE_OF: &str = "#in_place_of";
 /// `NAMED_CAST(cast)` is the cast, under a name that says so.
 pub(super) const NAMED_CAST: &str = "#named_cast";
 /// `AT_TIME_ZONE(zone, time, now())` is `time AT TIME ZONE zone`. The last operand tells the statement's zone.
@@ -18,10 +20,11 @@ pub(super) const IN_LONG_LIST: &str = "#in_long_list";
 pub(super) const AS_ANY_DECIMAL: &str = "#as_any_decimal";
 pub(super) const TIME_BUCKET: &str = "time_bucket";
 /// The functions that exist only until they are planned.
-pub(super) const MARKERS: [&str; 9] = [
+pub(super) const MARKERS: [&str; 10] = [
     COLUMN_OR,
     LEFTMOST,
     FIRST_PRESENT,
+    IN_PLACE_OF,
     NAMED_CAST,
     AT_TIME_ZONE,
     TIMESTAMP_BESIDE,

@@ -14,7 +14,7 @@ use super::coercion::{meeting_in, unify};
 use super::compatibility::{Meeting, check_cast, is_whole};
 use super::intervals::{repeat_interval, scale_interval};
 use super::markers::{
-    AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, FIRST_PRESENT, IN_LONG_LIST, LEFTMOST, NAMED_CAST, TIME_BUCKET,
+    AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, FIRST_PRESENT, IN_LONG_LIST, IN_PLACE_OF, LEFTMOST, NAMED_CAST, TIME_BUCKET,
     TIMESTAMP_BESIDE,
 };
 use super::types::{TIMESTAMP, type_of};
@@ -88,6 +88,8 @@ impl ExprPlanner for Planner {
                 all => coalesce(all.to_vec()),
             },
             (COLUMN_OR | LEFTMOST | FIRST_PRESENT, [outer, ..]) => take(outer),
+            (IN_PLACE_OF, [Expr::Column(column), _]) if !schema.has_column(column) => Expr::Column(column.clone()),
+            (IN_PLACE_OF, [_, value]) => take(value),
             (NAMED_CAST, [whole]) => match &*whole {
                 Expr::Cast(Cast { expr, field }) | Expr::TryCast(TryCast { expr, field }) => {
                     check_cast(expr, &type_of(expr, schema), field.data_type())?;

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, HashMap};
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
     Expr, GroupByExpr, Ident, JoinConstraint, JoinOperator, NamedWindowExpr, OrderBy, OrderByKind,
-    ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem,
+    ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem, SelectItemQualifiedWildcardKind,
 };
 
-use super::markers::{COLUMN_OR, FIRST_PRESENT, LEFTMOST};
+use super::markers::{COLUMN_OR, FIRST_PRESENT, IN_PLACE_OF, LEFTMOST};
 use super::shared_stars::order_tables;
 use crate::syntax::tree::{Aggregates, Copier, call, number_of, take};
 use crate::{Result, SqlError};
@@ -102,6 +102,25 @@ fn shared_columns(select: &Select) -> Result<BTreeMap<String, &'static str>> {
     Ok(shared)
 }
 
+/// DataFusion passes over a `* REPLACE` of a column that is not there, so a slip in its name would go unseen.
+fn require_replaced_columns(item: &mut SelectItem) {
+    let (table, options) = match item {
+        SelectItem::Wildcard(options) => (None, options),
+        SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) => {
+            (table.0.last().and_then(|name| name.as_ident()), options)
+        }
+        _ => return,
+    };
+    for replaced in options.opt_replace.iter_mut().flat_map(|replace| &mut replace.items) {
+        let name = replaced.column_name.clone();
+        let column = match table {
+            Some(table) => Expr::CompoundIdentifier(vec![table.clone(), name]),
+            None => Expr::Identifier(name),
+        };
+        replaced.expr = call(IN_PLACE_OF, [column, take(&mut replaced.expr)]);
+    }
+}
+
 impl Scope<'_> {
     /// DataFusion reads ordinals only outside ROLLUP, CUBE and GROUPING SETS.
     fn resolve_ordinal(&mut self, key: &mut Expr, items: &[SelectItem]) -> Result<()> {
@@ -119,6 +138,7 @@ impl Scope<'_> {
             *item = SelectItem::ExprWithAlias { expr: Expr::Identifier(name.clone()), alias: name.clone() };
         }
         self.resolve(item, Place::Row)?;
+        require_replaced_columns(item);
         match item {
             SelectItem::ExprWithAlias { expr, alias } if !alias.value.starts_with('#') => {
                 let is_aggregate = self.aggregates.occur_in(expr)?;
