@@ -2,7 +2,7 @@
 
 import { grouped } from "./numbers.js";
 
-/** The service gives margins for as many. */
+/** The service gives margins for this many rows. */
 const MOST_ROWS_SHOWN = 500;
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
 const LIST = `\\[(?:[^"\\[\\]]|${STRING})*\\]`;
@@ -43,8 +43,12 @@ export function parseAnswer(json) {
     for (const [row] of json.slice(start, end).matchAll(ROW)) yield JSON.parse(row, keepDigits).map(flattened);
   }
   const rows = [];
-  for (const row of allRows()) if (rows.push(row) === MOST_ROWS_SHOWN) break;
-  return { ...JSON.parse(json.slice(0, start) + json.slice(end)), rows, allRows };
+  for (const row of allRows()) {
+    rows.push(row);
+    if (rows.length === MOST_ROWS_SHOWN) break;
+  }
+  const withoutRows = JSON.parse(json.slice(0, start) + json.slice(end));
+  return { ...withoutRows, rows, allRows };
 }
 
 export const isEstimate = (cell) => cell !== null && typeof cell === "object" && "low" in cell;

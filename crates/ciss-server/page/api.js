@@ -15,9 +15,12 @@ export class Outage extends Refusal {}
 
 let reportOutage = () => {};
 
-export const onOutage = (listener) => (reportOutage = listener);
+export function onOutage(listener) {
+  reportOutage = listener;
+}
 
-function outage(code) {
+/** Tells the listener of an outage, and gives the error to throw. */
+function reportedOutage(code) {
   const error = new Outage({ error: "The server did not answer.", code });
   reportOutage(error);
   return error;
@@ -27,29 +30,33 @@ function outage(code) {
 const received = (promise, signal) =>
   promise.catch(() => {
     signal?.throwIfAborted();
-    throw outage("unreachable");
+    throw reportedOutage("unreachable");
   });
 
 async function call(path, { headers, ...options } = {}) {
   const token = sessionStorage.getItem("token");
   const authorization = token && { Authorization: `Bearer ${token}` };
-  const response = await received(
-    fetch(path, { ...options, headers: { ...headers, ...authorization } }),
-    options.signal,
-  );
+  const sent = fetch(path, { ...options, headers: { ...headers, ...authorization } });
+  const response = await received(sent, options.signal);
   if (response.ok) return response;
-  if (response.status === 401) throw outage("unauthorized");
+  if (response.status === 401) throw reportedOutage("unauthorized");
   // These come from a proxy whose server is away.
-  if (response.status >= 502) throw outage("unreachable");
-  throw new Refusal(await response.json().catch(() => ({ error: `The server answered ${response.status}.` })));
+  if (response.status >= 502) throw reportedOutage("unreachable");
+  const reason = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+  throw new Refusal(reason);
 }
 
-const get = async (path) => received((await call(path)).json());
+async function get(path) {
+  const response = await call(path);
+  return received(response.json());
+}
 
 export const listTables = () => get("tables");
 
-export const listVersions = async (table) =>
-  (await get(`tables/${encodeURIComponent(table)}/versions?limit=500`)).versions;
+export async function listVersions(table) {
+  const history = await get(`tables/${encodeURIComponent(table)}/versions?limit=500`);
+  return history.versions;
+}
 
 const post = (path, body, signal, headers) =>
   call(path, {
@@ -84,7 +91,9 @@ export async function ask(request, signal) {
 async function* lines(response, signal) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let line = "";
-  for (let chunk; !(chunk = await received(reader.read(), signal)).done;) {
+  while (true) {
+    const chunk = await received(reader.read(), signal);
+    if (chunk.done) return;
     const [rest, ...begun] = chunk.value.split("\n");
     line += rest;
     for (const start of begun) {
@@ -105,5 +114,5 @@ export async function* rounds(request, signal) {
     isFinished = answer.stop !== null;
     yield answer;
   }
-  if (!isFinished) throw outage("unreachable");
+  if (!isFinished) throw reportedOutage("unreachable");
 }

@@ -15,9 +15,14 @@ function gather() {
 
 /** As `ask`. The request is cancelled once none of its queries is wanted. */
 export async function askSoon(request, signal) {
-  const { requests, signals, controller, outcomes } = (gathering ??= gather());
-  const place = requests.push(request) - 1;
+  gathering ??= gather();
+  const { requests, signals, controller, outcomes } = gathering;
+  const place = requests.length;
+  requests.push(request);
   signals.push(signal);
-  signal.addEventListener("abort", () => signals.every(({ aborted }) => aborted) && controller.abort());
-  return (await outcomes)[place]();
+  signal.addEventListener("abort", () => {
+    if (signals.every(({ aborted }) => aborted)) controller.abort();
+  });
+  const outcome = (await outcomes)[place];
+  return outcome();
 }

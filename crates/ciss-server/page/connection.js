@@ -50,7 +50,11 @@ export function connect(show) {
     poll();
   };
 
-  const pollIfWatched = () => document.hidden || !byId("unlock").hidden || poll();
+  function pollIfWatched() {
+    const isLocked = !byId("unlock").hidden;
+    if (!document.hidden && !isLocked) poll();
+  }
+
   setInterval(pollIfWatched, POLL_MS);
   addEventListener("focus", pollIfWatched);
   poll();

@@ -18,6 +18,12 @@ function field(value, isNumber) {
 /** Readers skip an empty line, which would lose a row whose one field is NULL. */
 const line = (fields) => `${fields.join(",") || '""'}\n`;
 
+/** In a column that may hold estimates, an exact value is its own bounds. */
+function partsOf(cell, isEstimable) {
+  if (isEstimate(cell)) return [cell.estimate, cell.low, cell.high];
+  return isEstimable ? [cell, cell, cell] : [cell];
+}
+
 /** The lines of `ciss query --format csv`, with a last column that marks an unfinished answer. */
 function* csvLines(answer) {
   const { estimable } = answer.explanation;
@@ -25,28 +31,29 @@ function* csvLines(answer) {
   const names = answer.columns.flatMap(({ name }, column) =>
     estimable[column] ? [name, `${name}_low`, `${name}_high`] : [name],
   );
-  const fields = (cell, column) => {
-    const parts = isEstimate(cell) ? [cell.estimate, cell.low, cell.high] : Array(estimable[column] ? 3 : 1).fill(cell);
-    return parts.map((part) => field(part, areNumbers[column]));
-  };
+  const fields = (cell, column) => partsOf(cell, estimable[column]).map((part) => field(part, areNumbers[column]));
   const mark = (text) => (isUnfinished(answer) ? [field(text)] : []);
   yield line([...names.map((name) => field(name)), ...mark("answer_status")]);
   for (const row of answer.allRows()) yield line([...row.flatMap(fields), ...mark(UNFINISHED)]);
+}
+
+function save(file, name) {
+  const href = URL.createObjectURL(file);
+  const link = Object.assign(document.createElement("a"), { href, download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export async function download(answer, name) {
   const parts = [BYTE_ORDER_MARK];
   let lines = [];
   for (const text of csvLines(answer)) {
-    if (lines.push(text) < ROWS_BETWEEN_PAUSES) continue;
+    lines.push(text);
+    if (lines.length < ROWS_BETWEEN_PAUSES) continue;
     parts.push(new Blob([lines.join("")]));
     lines = [];
     await pause(0);
   }
-  const href = URL.createObjectURL(new Blob([...parts, lines.join("")], { type: "text/csv;charset=utf-8" }));
-  Object.assign(document.createElement("a"), {
-    href,
-    download: `${name}${isUnfinished(answer) ? "-unfinished" : ""}.csv`,
-  }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  const file = new Blob([...parts, lines.join("")], { type: "text/csv;charset=utf-8" });
+  save(file, `${name}${isUnfinished(answer) ? "-unfinished" : ""}.csv`);
 }

@@ -23,14 +23,27 @@ export const classes = (names) =>
     .filter((name) => names[name])
     .join(" ") || null;
 
+/** The value of an attribute such as `disabled`, which counts by being there. */
+export const flag = (isOn) => isOn && "";
+
+export const hint = (text) => html("span", { class: "hint" }, text);
+
+export const problem = (text) => html("p", { class: "problem", role: "alert" }, text);
+
+export const table = (attributes, headings, rows) =>
+  html("table", attributes, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows));
+
 export const button = (text, onclick, attributes = {}) =>
   html("button", { type: "button", onclick, ...attributes }, text);
 
 /** A list to choose from. Each option is a value and its text. */
 export function select(options, chosen, choose, attributes = {}) {
-  const option = ([value, text]) => html("option", { value, selected: value === chosen && "" }, text);
+  const option = ([value, text]) => html("option", { value, selected: flag(value === chosen) }, text);
   return html("select", { onchange: (event) => choose(event.target.value), ...attributes }, options.map(option));
 }
+
+/** Options that are shown as their values. */
+export const plainOptions = (values) => values.map((value) => [value, value]);
 
 function setAttribute(element, name, value) {
   if (name.startsWith("on")) element[name] = value;
@@ -63,16 +76,26 @@ function update(element, model) {
   resetField(element, model);
 }
 
+/** A text node that says `text`: `node` itself, if it is one. */
+function textNodeFor(node, text) {
+  const own = node instanceof Text ? node : new Text();
+  if (own.data !== String(text)) own.data = text;
+  return own;
+}
+
+/** An element as `model` describes: `node` itself, if it has the same tag. */
+function elementFor(node, model) {
+  const own = drawn.get(node)?.tag === model.tag ? node : document.createElementNS(model.space, model.tag);
+  update(own, model);
+  return own;
+}
+
 /** Draws `model` in the place of `node`, or at the end, and gives the node that follows. */
 function place(parent, node, model) {
   if (model === UNCHANGED) return node?.nextSibling;
-  const isText = typeof model !== "object";
-  const isKept = isText ? node instanceof Text : drawn.get(node)?.tag === model.tag;
-  const own = isKept ? node : isText ? new Text() : document.createElementNS(model.space, model.tag);
-  if (!isText) update(own, model);
-  else if (own.data !== String(model)) own.data = model;
+  const own = typeof model === "object" ? elementFor(node, model) : textNodeFor(node, model);
   if (!node) parent.append(own);
-  else if (!isKept) node.replaceWith(own);
+  else if (own !== node) node.replaceWith(own);
   return own.nextSibling;
 }
 

@@ -1,7 +1,7 @@
 // An answer's rows as a table.
 
 import { figureAt, isEstimate, isNumeric } from "./answer.js";
-import { classes, html, unlessSelecting } from "./dom.js";
+import { classes, html, table, unlessSelecting } from "./dom.js";
 import { aligned, barsFor, marginWidth, written } from "./marks.js";
 import { grouped } from "./numbers.js";
 
@@ -77,7 +77,7 @@ function pickable(answer, key, { followed, follow }) {
  */
 export function grid(answer, label, picking) {
   const { estimable } = answer.explanation;
-  const cellMakers = estimable.map((is, column) => is && estimableCells(answer, column));
+  const cellMakers = estimable.map((isEstimable, column) => isEstimable && estimableCells(answer, column));
   const headings = answer.columns.map((column, index) => [
     html("th", { class: isNumeric(column) && "number", scope: "col", title: column.type }, clipped(column.name)),
     estimable[index] && [html("td", { class: "share" }), html("td", { class: "drawn" })],
@@ -91,6 +91,6 @@ export function grid(answer, label, picking) {
     return html("tr", picking && estimable.includes(true) ? pickable(answer, key, picking) : {}, cells);
   });
   const kind = classes({ stacks: answer.columns.length > MOST_COLUMNS_ABREAST });
-  const table = html("table", { class: kind }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, lines));
-  return html("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": label }, table);
+  const box = { class: "scroll", tabindex: 0, role: "group", "aria-label": label };
+  return html("div", box, table({ class: kind }, headings, lines));
 }

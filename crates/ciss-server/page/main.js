@@ -13,13 +13,15 @@ let listing = null;
 
 function chosenTable() {
   const tables = listing?.tables ?? [];
-  const named = tables.find(({ name }) => name.toLowerCase() === state.table.toLowerCase());
-  return state.table ? named : tables.toSorted((a, b) => b.rows - a.rows)[0];
+  if (state.table) return tables.find(({ name }) => name.toLowerCase() === state.table.toLowerCase());
+  const [largest] = tables.toSorted((a, b) => b.rows - a.rows);
+  return largest;
 }
 
 function chooseTable(table) {
   const tab = state.tab === "sql" ? "overview" : state.tab;
-  go({ ...(table !== chosenTable() && TABLE_DEFAULTS), table: table.name, tab });
+  const reset = table === chosenTable() ? {} : TABLE_DEFAULTS;
+  go({ ...reset, table: table.name, tab });
 }
 
 function chooseColumn(table, column) {

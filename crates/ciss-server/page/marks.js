@@ -1,7 +1,7 @@
 // Scales, bars and figures, as every chart and table draws them.
 
 import { html } from "./dom.js";
-import { compact } from "./numbers.js";
+import { clamped, compact, exponentOf } from "./numbers.js";
 
 /**
  * An early interval can be many times its estimate.
@@ -11,7 +11,7 @@ const MOST_OVERHANG = 0.15;
 
 /** Maps `from` and `to` onto `start` and `end`, and goes no further. */
 export const linear = (from, to, start, end) => (value) =>
-  from === to ? (start + end) / 2 : start + Math.min(Math.max((value - from) / (to - from), 0), 1) * (end - start);
+  from === to ? (start + end) / 2 : start + clamped((value - from) / (to - from), 0, 1) * (end - start);
 
 /** The least and the most that a chart of these figures must show. It includes zero. */
 export function extent(figures) {
@@ -26,13 +26,12 @@ export function extent(figures) {
 
 /** About four round numbers between `low` and `high`, each with its text. */
 export function ticks(low, high) {
-  const power = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= (high - low) / 5);
-  const digits = Math.floor(Math.log10(Math.max(-low, high))) - Math.floor(Math.log10(step)) + 1;
+  const leastStep = (high - low) / 5;
+  const power = 10 ** exponentOf(leastStep);
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= leastStep);
+  const digits = clamped(exponentOf(Math.max(-low, high)) - exponentOf(step) + 1, 1, 15);
   const values = Array.from({ length: 6 }, (_, index) => (Math.ceil(low / step) + index) * step);
-  return values
-    .filter((value) => value <= high)
-    .map((value) => [value, compact(value, Math.min(Math.max(digits, 1), 15))]);
+  return values.filter((value) => value <= high).map((value) => [value, compact(value, digits)]);
 }
 
 /** Gives the function that draws one of `figures` as a level bar, with its interval as a whisker. */

@@ -36,16 +36,15 @@ function arrange(groups, feed, isMoving) {
 
 function note(answer) {
   const unlisted = unlistedFigure(answer, 1);
-  return html(
-    "p",
-    { class: "note" },
-    unlisted ? `Any value not listed: ${unlisted.text}.` : answer.rows.length === 0 && "No rows.",
-  );
+  if (unlisted) return `Any value not listed: ${unlisted.text}.`;
+  return answer.rows.length === 0 && "No rows.";
 }
 
 /** Tells of the values that must be scrolled to. */
-const tally = ({ rows: { length } }) =>
-  length === MOST_VALUES ? `${length} largest` : length > BARS_IN_SIGHT && `${length} values`;
+function tally({ rows }) {
+  if (rows.length === MOST_VALUES) return `${rows.length} largest`;
+  return rows.length > BARS_IN_SIGHT && `${rows.length} values`;
+}
 
 export function barsView(scene, column) {
   const chosen = scene.selection(column)?.values ?? [];
@@ -77,13 +76,14 @@ export function barsView(scene, column) {
       );
     };
     const items = groups.map((group, place) => (canWait(place) ? UNCHANGED : item(group)));
-    const onscroll = ({ target }) =>
-      (layout.first = Math.floor((groups.length * target.scrollTop) / target.firstChild.offsetHeight));
+    const onscroll = ({ target }) => {
+      layout.first = Math.floor((groups.length * target.scrollTop) / target.firstChild.offsetHeight);
+    };
     return html(
       "div",
       { class: "scroll", onscroll },
       html("ul", { class: layout.isStacked && "stacked", style: aligned(layout.marginWidth) }, items),
-      note(answer),
+      html("p", { class: "note" }, note(answer)),
     );
   }
 

@@ -1,10 +1,11 @@
 // Picking a run of a chart's slots, by pointer or by keys. A run is `[first, last]`.
 
+import { clamped } from "../numbers.js";
+
 /** For each chart's element, the drag in progress. */
 const drags = new WeakMap();
 
 const between = (a, b) => [Math.min(a, b), Math.max(a, b)];
-const clamped = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /**
  * The handlers of a chart with `count` slots, of which the run `picked` is selected and `cursor` is pointed at.
@@ -28,15 +29,19 @@ export function brushing({ count, picked, cursor }, { point, drag, pick }) {
   function onpointerdown(event) {
     if (event.button !== 0) return;
     const anchor = slotUnder(event);
-    const isInside = picked && picked[0] <= anchor && anchor <= picked[1] && picked[1] - picked[0] < count - 1;
-    drags.set(event.currentTarget, { anchor, slot: anchor, held: isInside && picked, run: null });
+    const isInside = picked && picked[0] <= anchor && anchor <= picked[1];
+    const canSlide = isInside && picked[1] - picked[0] < count - 1;
+    drags.set(event.currentTarget, { anchor, slot: anchor, held: canSlide && picked, run: null });
     event.currentTarget.setPointerCapture(event.pointerId);
   }
 
   function onpointermove(event) {
     const slot = slotUnder(event);
     const own = drags.get(event.currentTarget);
-    if (!own) return slot === cursor || point(slot);
+    if (!own) {
+      if (slot !== cursor) point(slot);
+      return;
+    }
     if (slot === own.slot) return;
     own.slot = slot;
     own.run = runTo(slot, own);
@@ -50,15 +55,18 @@ export function brushing({ count, picked, cursor }, { point, drag, pick }) {
     else if (own && event.type === "pointerup") toggle(own.anchor);
   }
 
+  /** A step from one end of the selection stretches it from its other end. */
+  function step(from, to, isExtending) {
+    const anchor = picked?.includes(from) ? picked[0] + picked[1] - from : from;
+    point(to);
+    if (isExtending) pick(between(anchor, to));
+  }
+
   function onkeydown(event) {
     const from = cursor ?? picked?.[1] ?? 0;
     const target = { ArrowLeft: from - 1, ArrowRight: from + 1, Home: 0, End: count - 1 }[event.key];
-    if (target !== undefined) {
-      const slot = clamped(target, 0, count - 1);
-      const anchor = picked?.includes(from) ? picked[0] + picked[1] - from : from;
-      point(slot);
-      if (event.shiftKey) pick(between(anchor, slot));
-    } else if (event.key === "Enter" || event.key === " ") toggle(from);
+    if (target !== undefined) step(from, clamped(target, 0, count - 1), event.shiftKey);
+    else if (event.key === "Enter" || event.key === " ") toggle(from);
     else if (event.key === "Escape") pick(null);
     else return;
     event.preventDefault();

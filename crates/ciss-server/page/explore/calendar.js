@@ -13,6 +13,7 @@ const MOST_PERIODS = 130;
 
 const dateOf = (day) => new Date(`${day}T00:00:00Z`);
 const dayOf = (date) => date.toISOString().split("T")[0];
+const daysSinceMonday = (date) => (date.getUTCDay() + 6) % 7;
 
 export const today = () => dayOf(new Date());
 
@@ -20,23 +21,26 @@ export const today = () => dayOf(new Date());
 export const isDay = (text) =>
   typeof text === "string" && /^\d{4}-\d\d-\d\d$/.test(text) && Boolean(dateOf(text).toJSON()?.startsWith(text));
 
-function moved(day, { days = 0, months = 0 }, times = 1) {
+function moved(day, { days = 0, months = 0 }) {
   const date = dateOf(day);
-  date.setUTCMonth(date.getUTCMonth() + months * times, date.getUTCDate() + days * times);
+  date.setUTCMonth(date.getUTCMonth() + months, date.getUTCDate() + days);
   return dayOf(date);
 }
+
+const dayBefore = (day) => moved(day, { days: -1 });
 
 /** The first and last day of the period that holds `day`. Weeks begin on Monday, as in `date_trunc`. */
 export function periodOf(day, unit) {
   const date = dateOf(day);
   const { months } = UNITS[unit];
   if (months) date.setUTCMonth(date.getUTCMonth() - (date.getUTCMonth() % months), 1);
-  if (unit === "week") date.setUTCDate(date.getUTCDate() - ((date.getUTCDay() + 6) % 7));
+  if (unit === "week") date.setUTCDate(date.getUTCDate() - daysSinceMonday(date));
   const from = dayOf(date);
-  return { from, to: moved(moved(from, UNITS[unit]), UNITS.day, -1) };
+  const next = moved(from, UNITS[unit]);
+  return { from, to: dayBefore(next) };
 }
 
-const periodBefore = ({ from }, unit) => periodOf(moved(from, UNITS.day, -1), unit);
+const periodBefore = ({ from }, unit) => periodOf(dayBefore(from), unit);
 
 /** The finest unit whose periods from `first` to `last` fit a chart, with those periods. Null if not even years do. */
 export function periodsBetween(first, last) {
@@ -60,8 +64,10 @@ export function latestPairs(first, last) {
 
 export function periodName(day, unit) {
   const [year, month, date] = day.split("-").map(Number);
-  const names = { year, quarter: `Q${Math.ceil(month / 3)} ${year}`, month: `${MONTHS[month - 1]} ${year}` };
-  return String(names[unit] ?? `${date} ${MONTHS[month - 1]} ${year}`);
+  if (unit === "year") return String(year);
+  if (unit === "quarter") return `Q${Math.ceil(month / 3)} ${year}`;
+  const monthName = `${MONTHS[month - 1]} ${year}`;
+  return unit === "month" ? monthName : `${date} ${monthName}`;
 }
 
 /** Days in a row, named in the longest unit that they fill. */

@@ -4,7 +4,7 @@
 // that list its rows, and may have `tools`, a `subtitle(answer)` and a `selection` that it draws.
 // One that `isListing` is always exact and comes last. One that `isConfirmed` is estimated, and then made exact.
 
-import { button, draw, html, setAttributes } from "../dom.js";
+import { button, draw, flag, html, problem, setAttributes } from "../dom.js";
 import { badge, progress } from "../marks.js";
 import { Feed } from "./feed.js";
 import { drawNextFrame, drawNow, drawWithAnswers, isDue } from "./frames.js";
@@ -32,20 +32,13 @@ export class Card {
 
   #draw() {
     const { view, scene, feed, element } = this;
-    const content = feed.error
-      ? html("p", { class: "problem", role: "alert" }, feed.error.message)
-      : feed.answer && view.body(feed, this.#drawing);
+    const content = feed.error ? problem(feed.error.message) : feed.answer && view.body(feed, this.#drawing);
     const drills = view.drills.map((drill) => button(drill.label, () => scene.drill(drill), { class: "quiet" }));
-    const asSql = button("Open as SQL", () => scene.openAsSql(view.sql), { class: "quiet", disabled: !view.sql && "" });
+    const asSql = button("Open as SQL", () => scene.openAsSql(view.sql), { class: "quiet", disabled: flag(!view.sql) });
+    const subtitle = feed.answer && view.subtitle?.(feed.answer);
     draw(
       element,
-      html(
-        "header",
-        {},
-        html("h2", {}, view.title),
-        html("small", {}, feed.answer && view.subtitle?.(feed.answer)),
-        view.tools,
-      ),
+      html("header", {}, html("h2", {}, view.title), html("small", {}, subtitle), view.tools),
       html("div", { class: "body" }, content),
       html("footer", {}, this.#badge(), html("span", { class: "gap" }), drills, asSql),
     );

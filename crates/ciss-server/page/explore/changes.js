@@ -1,7 +1,7 @@
 // The views of "What changed": the two totals, and the groups that moved most.
 
 import { isUnfinished, unlistedFigure } from "../answer.js";
-import { button, html, unlessSelecting } from "../dom.js";
+import { button, html, table, unlessSelecting } from "../dom.js";
 import { aligned, barsFor, marginWidth, written } from "../marks.js";
 import { listed } from "../numbers.js";
 import { literal, quoted, statement } from "../quote.js";
@@ -73,57 +73,60 @@ function moversNote(candidates, answer, count) {
   return `${among}, and the confidence covers which are listed. ${caveat}${unseen}`;
 }
 
+/** The groups of an answer to `moversSql` that have changed, or may have. */
+function moversIn(answer) {
+  const groups = answer.rows.map(([column, value], row) => ({
+    column,
+    value,
+    earlier: amountAt(answer, row, 2),
+    later: amountAt(answer, row, 3),
+    change: amountAt(answer, row, 4),
+  }));
+  return groups.filter(({ change }) => change.low !== 0 || change.high !== 0);
+}
+
+function moversTable(scene, sides, movers) {
+  const bar = barsFor(movers.map(({ change }) => change));
+  const names = [...sides.map(({ name }) => name), "Change"];
+  const cell = (figure, place) => html("td", { class: "number", "data-name": names[place] }, written(figure));
+  const line = ({ column, value, earlier, later, change }) => {
+    const name = button(valueName(value), null, { title: "Look only at this group" });
+    return html(
+      "tr",
+      { onclick: unlessSelecting(() => scene.select(column, { values: [value] })) },
+      html("th", { scope: "row" }, html("small", {}, column), " ", name),
+      [earlier, later, signed(change)].map(cell),
+      html("td", { class: "drawn" }, bar(change)),
+    );
+  };
+  const headings = [
+    html("th", { scope: "col" }, "Group"),
+    names.map((name) => html("th", { class: "number", scope: "col" }, name)),
+    html("td", { class: "drawn" }),
+  ];
+  const figures = movers.flatMap(({ earlier, later, change }) => [earlier, later, change]);
+  return table({ class: "stacks", style: aligned(marginWidth(figures)) }, headings, movers.map(line));
+}
+
 function moversView(scene, sides, candidates) {
   function body({ answer }) {
-    const figuresAt = (row) => [2, 3, 4].map((column) => amountAt(answer, row, column));
-    const all = answer.rows.map(([column, value], row) => ({ column, value, figures: figuresAt(row) }));
-    const movers = all.filter(({ figures: [, , change] }) => change.low !== 0 || change.high !== 0);
-    const bar = barsFor(movers.map(({ figures }) => figures[2]));
-    const names = [...sides.map(({ name }) => name), "Change"];
-    const line = ({ column, value, figures: [earlier, later, change] }) =>
-      html(
-        "tr",
-        { onclick: unlessSelecting(() => scene.select(column, { values: [value] })) },
-        html(
-          "th",
-          { scope: "row" },
-          html("small", {}, column),
-          " ",
-          button(valueName(value), null, { title: "Look only at this group" }),
-        ),
-        [earlier, later, signed(change)].map((figure, place) =>
-          html("td", { class: "number", "data-name": names[place] }, written(figure)),
-        ),
-        html("td", { class: "drawn" }, bar(change)),
-      );
-    const headings = [
-      html("th", { scope: "col" }, "Group"),
-      names.map((name) => html("th", { class: "number", scope: "col" }, name)),
-      html("td", { class: "drawn" }),
-    ];
-    const style = aligned(marginWidth(movers.flatMap(({ figures }) => figures)));
-    const table = html(
-      "table",
-      { class: "stacks", style },
-      html("thead", {}, html("tr", {}, headings)),
-      html("tbody", {}, movers.map(line)),
-    );
+    const movers = moversIn(answer);
     return [
-      html("div", { class: "scroll" }, movers.length > 0 && table),
+      html("div", { class: "scroll" }, movers.length > 0 && moversTable(scene, sides, movers)),
       html("p", { class: "note" }, moversNote(candidates, answer, movers.length)),
     ];
   }
-  const sql = moversSql(scene, sides, candidates);
   return {
     key: "movers",
     kind: "movers",
     title: "The groups that moved most",
-    sql,
+    sql: moversSql(scene, sides, candidates),
     drills: drillsOf(scene, sides),
     body,
   };
 }
 
 export function changeViews(scene, { sides, candidates }) {
-  return sides ? [totalsView(scene, sides), candidates.length > 0 && moversView(scene, sides, candidates)] : [];
+  if (!sides) return [];
+  return [totalsView(scene, sides), candidates.length > 0 && moversView(scene, sides, candidates)];
 }

@@ -27,13 +27,18 @@ function runOf(slots, selection, overlaps) {
   return first < 0 ? null : [first, slots.findLastIndex((slot) => overlaps(slot, selection))];
 }
 
+function barKind(value, isMuted) {
+  if (isMuted) return "extent muted";
+  return value < 0 ? "extent negative" : "extent";
+}
+
 /** All the bars of one colour are one path, since a browser takes too long over hundreds of shapes. */
 function bars(figures, picked, y) {
   const height = (value) => y(value).toFixed(4);
   const paths = { extent: "", "extent negative": "", "extent muted": "", whisker: "" };
   for (const [place, { value, low, high }] of figures.entries()) {
     const isMuted = picked && (place < picked[0] || place > picked[1]);
-    const kind = isMuted ? "extent muted" : value < 0 ? "extent negative" : "extent";
+    const kind = barKind(value, isMuted);
     paths[kind] += `M${place + (1 - FILL) / 2} ${height(0)}V${height(value || 0)}h${FILL}V${height(0)}z`;
     if (low < high) paths.whisker += `M${place + 0.5} ${height(low)}V${height(high)}`;
   }

@@ -4,7 +4,7 @@
 // Each has a `name` and a `source`: its FROM and WHERE. That of a version also has its `columns`.
 
 import { isNumeric } from "../answer.js";
-import { html, select } from "../dom.js";
+import { hint, html, select } from "../dom.js";
 import { listed } from "../numbers.js";
 import { isDay, latestPairs, spanName } from "./calendar.js";
 import { where, withSelection } from "./filters.js";
@@ -23,11 +23,13 @@ function periodIn(text) {
   return isDay(from) && isDay(to) ? { from, to } : null;
 }
 
-const remark = (text) => html("span", { class: "hint" }, text);
+const sideControl = (word, control) => html("span", { class: "side" }, hint(word), control);
 
 function periodFields(name, period, change) {
   const field = (end, words) => {
-    const onchange = ({ target }) => isDay(target.value) && change({ ...period, [end]: target.value });
+    const onchange = ({ target }) => {
+      if (isDay(target.value)) change({ ...period, [end]: target.value });
+    };
     return html("input", {
       type: "date",
       value: period[end],
@@ -40,7 +42,8 @@ function periodFields(name, period, change) {
 
 function periods(scene) {
   const calendar = scene.profile.calendar(scene.time);
-  if (!calendar) return { controls: remark(calendar === null ? `No row has a ${scene.time}.` : "Finding the dates…") };
+  if (calendar === undefined) return { controls: hint("Finding the dates…") };
+  if (calendar === null) return { controls: hint(`No row has a ${scene.time}.`) };
   const pairs = latestPairs(calendar.first, calendar.last);
   const onlyDay = { from: calendar.first, to: calendar.last };
   const chosen = Object.fromEntries(
@@ -48,27 +51,24 @@ function periods(scene) {
   );
   const choose = ({ earlier, later }) =>
     scene.choose({ compare: "periods", earlier: periodText(earlier), later: periodText(later) });
-  const fields = ([side, word]) =>
-    html(
-      "span",
-      { class: "side" },
-      html("span", { class: "hint" }, word),
-      periodFields(side, chosen[side], (period) => choose({ ...chosen, [side]: period })),
-    );
+  const fields = ([side, word]) => {
+    const change = (period) => choose({ ...chosen, [side]: period });
+    return sideControl(word, periodFields(side, chosen[side], change));
+  };
   const shortcuts = [["", "Latest two…"], ...pairs.map(({ unit }, place) => [String(place), `whole ${unit}s`])];
   const controls = [
     SIDES.map(fields),
     select(shortcuts, "", (place) => choose(pairs[place]), { "aria-label": "The latest two periods" }),
   ];
   if (Object.values(chosen).some(({ from, to }) => from > to))
-    return { controls: [controls, remark("A period cannot end before it begins.")] };
+    return { controls: [controls, hint("A period cannot end before it begins.")] };
   const side = (period) => ({
     name: spanName(period),
     source: [scene.from, where(scene.table, withSelection(scene.filters, scene.time, period), " ")],
   });
   const isOverridden = Boolean(scene.selection(scene.time));
   return {
-    controls: [controls, isOverridden && remark(`These periods stand in for the filter on ${scene.time}.`)],
+    controls: [controls, isOverridden && hint(`These periods stand in for the filter on ${scene.time}.`)],
     sides: Object.values(chosen).map(side),
     candidates: scene.breakdowns.filter((name) => !NAMES_A_PERIOD.test(name)),
   };
@@ -88,21 +88,14 @@ function obstacle({ measure, filters }, { name, columns }) {
 
 function versions(scene) {
   const kept = scene.profile.versions();
-  if (!(kept?.length > 1))
-    return {
-      controls: remark(kept === undefined ? "Finding the versions…" : "This table has only one version to compare."),
-    };
+  if (kept === undefined) return { controls: hint("Finding the versions…") };
+  if (kept === null || kept.length < 2) return { controls: hint("This table has only one version to compare.") };
   const options = kept.map((one) => [String(one.version), versionText(one)]);
   const known = (text, otherwise) => (options.some(([version]) => version === text) ? text : options[otherwise][0]);
   const chosen = { earlier: known(scene.choices.earlier, 1), later: known(scene.choices.later, 0) };
   const field = ([side, word]) => {
     const choose = (version) => scene.choose({ compare: "versions", ...chosen, [side]: version });
-    return html(
-      "span",
-      { class: "side" },
-      html("span", { class: "hint" }, word),
-      select(options, chosen[side], choose, { "aria-label": `The ${side} version` }),
-    );
+    return sideControl(word, select(options, chosen[side], choose, { "aria-label": `The ${side} version` }));
   };
   const side = (version) => ({
     name: `Version ${version}`,
@@ -113,11 +106,11 @@ function versions(scene) {
   const sides = Object.values(chosen).map(side);
   if (!sides.every(({ columns }) => columns)) return { controls };
   const reason = sides.map((one) => obstacle(scene, one)).find(Boolean);
-  if (reason) return { controls: [controls, remark(reason)] };
+  if (reason) return { controls: [controls, hint(reason)] };
   const isShared = (name) => sides.every(({ columns }) => columns.some((column) => column.name === name));
   const unshared = scene.breakdowns.filter((name) => !isShared(name));
   return {
-    controls: [controls, unshared.length > 0 && remark(`Not in both versions, so not ranked: ${listed(unshared)}.`)],
+    controls: [controls, unshared.length > 0 && hint(`Not in both versions, so not ranked: ${listed(unshared)}.`)],
     sides,
     candidates: scene.breakdowns.filter(isShared),
   };
@@ -129,9 +122,8 @@ export function comparisonOf(scene) {
     scene.time !== null && ["periods", `Two periods of ${scene.time}`],
     ["versions", "Two versions"],
   ].filter(Boolean);
-  const choice = select(kinds, kind, (compare) => scene.choose({ compare, earlier: "", later: "" }), {
-    "aria-label": "What to compare",
-  });
-  const { controls, sides, candidates } = { periods, versions }[kind](scene);
+  const choose = (compare) => scene.choose({ compare, earlier: "", later: "" });
+  const choice = select(kinds, kind, choose, { "aria-label": "What to compare" });
+  const { controls, sides, candidates } = kind === "periods" ? periods(scene) : versions(scene);
   return { controls: [choice, controls], sides, candidates };
 }

@@ -35,7 +35,8 @@ export class Dashboard {
   async seek(pace) {
     const turn = ++this.#turn;
     const cards = [...this.#cards.values()].filter(({ view }) => view.sql);
-    const estimates = new Map(cards.filter(({ view }) => !view.isListing).map((card) => [card, card.feed.seek(pace)]));
+    const estimates = new Map();
+    for (const card of cards) if (!card.view.isListing) estimates.set(card, card.feed.seek(pace));
     if (isHurried(pace)) return;
     await Promise.race([Promise.all(estimates.values()), pause(HEAD_START_MS)]);
     const finish = async (card) => {

@@ -2,13 +2,14 @@
 
 import { ask } from "../api.js";
 import { download } from "../csv.js";
-import { button, byId, draw, html } from "../dom.js";
+import { button, byId, draw, flag, html, problem } from "../dom.js";
 import { grid } from "../grid.js";
 import { badge } from "../marks.js";
 import { MOST_ROWS_DRILLED } from "./entries.js";
 
 function caption(count, words) {
-  const extent = count === MOST_ROWS_DRILLED ? `The first ${count} rows` : count === 1 ? "1 row" : `${count} rows`;
+  if (count === 1) return "1 row";
+  const extent = count === MOST_ROWS_DRILLED ? `The first ${count} rows` : `${count} rows`;
   return count > 1 && words ? `${extent}, ${words}` : extent;
 }
 
@@ -24,7 +25,7 @@ export async function drill({ sql, words }, openAsSql) {
   };
   const show = (heading, content, answer) => {
     const buttons = [
-      button("Download CSV", () => download(answer, fileName(answer)), { disabled: !answer && "" }),
+      button("Download CSV", () => download(answer, fileName(answer)), { disabled: flag(!answer) }),
       button("Open as SQL", leaveForSql),
       button("Close", () => dialog.close(), { class: "primary", autofocus: "" }),
     ];
@@ -40,6 +41,6 @@ export async function drill({ sql, words }, openAsSql) {
     const answer = await ask({ sql }, controller.signal);
     show(caption(answer.rows.length, words), grid(answer, "The rows"), answer);
   } catch (error) {
-    if (!controller.signal.aborted) show("Rows", html("p", { class: "problem", role: "alert" }, error.message));
+    if (!controller.signal.aborted) show("Rows", problem(error.message));
   }
 }

@@ -6,14 +6,18 @@ import { quoted, statement } from "../quote.js";
 
 const LARGEST_SHOWN = 10;
 export const MOST_ROWS_DRILLED = 500;
+const ENDS = [
+  ["highest", "Highest"],
+  ["lowest", "Lowest"],
+];
 
-function bySize({ measure, choices }) {
+const chosenEnd = ({ choices }) => (choices.largest === "lowest" ? "lowest" : "highest");
+
+function bySize(scene) {
+  const { measure } = scene;
   if (measure === null) return {};
-  const isLowest = choices.largest === "lowest";
-  return {
-    order: `${quoted(measure)}${isLowest ? "" : " DESC"}`,
-    words: `${isLowest ? "lowest" : "highest"} ${measure} first`,
-  };
+  const end = chosenEnd(scene);
+  return { order: `${quoted(measure)}${end === "highest" ? " DESC" : ""}`, words: `${end} ${measure} first` };
 }
 
 const selectedRows = (scene) => ({ source: [scene.from, scene.where()], ...bySize(scene) });
@@ -39,7 +43,6 @@ export function rowsOf(scene, options = {}) {
 
 export function largestView(scene) {
   if (scene.measure === null) return null;
-  const end = scene.choices.largest === "lowest" ? "lowest" : "highest";
   const title = "Largest entries";
   return {
     key: "largest",
@@ -47,15 +50,7 @@ export function largestView(scene) {
     title,
     sql: listing(scene, selectedRows(scene), LARGEST_SHOWN),
     isListing: true,
-    tools: select(
-      [
-        ["highest", "Highest"],
-        ["lowest", "Lowest"],
-      ],
-      end,
-      (largest) => scene.choose({ largest }),
-      { "aria-label": "Which end" },
-    ),
+    tools: select(ENDS, chosenEnd(scene), (largest) => scene.choose({ largest }), { "aria-label": "Which end" }),
     drills: [rowsOf(scene)],
     body: ({ answer }) =>
       answer.rows.length

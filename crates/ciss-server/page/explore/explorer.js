@@ -73,8 +73,9 @@ function overviewViews() {
 function paceFor(views) {
   if (scene.table.rows <= TINY_TABLE_ROWS && !scene.isMoving) return EXACT;
   const { tolerance, level } = accuracy(state);
-  const confidence =
-    1 - (1 - parseFloat(level) / 100) / Math.max(views.filter(({ isListing }) => !isListing).length, 1);
+  const estimated = views.filter(({ isListing }) => !isListing);
+  const chanceOfError = 1 - parseFloat(level) / 100;
+  const confidence = 1 - chanceOfError / Math.max(estimated.length, 1);
   return { within: tolerance, confidence, ...(scene.isMoving && { time_limit: TIME_LIMIT }) };
 }
 
@@ -86,7 +87,8 @@ function show() {
   const comparison = state.tab === "changes" && comparisonOf(scene);
   const views = (comparison ? changeViews(scene, comparison) : overviewViews()).filter(Boolean);
   for (const view of views) view.key = JSON.stringify([scene.table.name, scene.measure, view.key]);
-  (scene.isMoving ? drawWithAnswers : drawNow)(drawToolbar);
+  if (scene.isMoving) drawWithAnswers(drawToolbar);
+  else drawNow(drawToolbar);
   byId("comparison").hidden = !comparison;
   draw(byId("comparison"), comparison?.controls);
   draw(byId("promise"), promise(scene));

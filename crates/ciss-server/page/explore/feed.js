@@ -54,10 +54,15 @@ export class Feed {
     const job = this.#job;
     if (job && this.#isWanted(job.question) && this.#suffices(job, pace)) return job.ended;
     // Cancelling at every move of the pointer would leave nothing to draw, so the latest question waits its turn.
-    if (this.isBusy && isHurried(job.pace) && isHurried(pace)) return void (job.next = pace);
+    if (this.isBusy && isHurried(job.pace) && isHurried(pace)) {
+      job.next = pace;
+      return;
+    }
     this.cancel();
-    this.#job = { question: this.#wanted, pace, controller: new AbortController() };
-    return (this.#job.ended = this.#work(this.#job));
+    const started = { question: this.#wanted, pace, controller: new AbortController() };
+    this.#job = started;
+    started.ended = this.#work(started);
+    return started.ended;
   }
 
   cancel() {
@@ -80,7 +85,8 @@ export class Feed {
     const quietUntil = performance.now() + QUIET_MS;
     const askOnce = this.#hurriedMs > SLOW_MS ? ask : askSoon;
     try {
-      for await (const answer of isHurried(job.pace) ? [askOnce(request, signal)] : rounds(request, signal)) {
+      const answers = isHurried(job.pace) ? [askOnce(request, signal)] : rounds(request, signal);
+      for await (const answer of answers) {
         signal.throwIfAborted();
         const isNarrower = this.isStale || answer.rows_read > this.answer.rows_read;
         job.isDone = answer.stop !== null;

@@ -8,15 +8,14 @@ import { isDay, spanName } from "./calendar.js";
 
 export const isTime = ({ type }) => /^(date|timestamp)/.test(type);
 
+const isTextOrNull = (value) => value === null || typeof value === "string";
+
 /** Whether a filter from the address is one that this table can have. Nothing else reaches the SQL. */
 export function isFilterOf(table, filter) {
   const column = table.columns.find(({ name }) => name === filter?.column);
   if (!column) return false;
   const { values, from, to } = filter;
-  if (values !== undefined)
-    return (
-      Array.isArray(values) && values.length > 0 && values.every((value) => value === null || typeof value === "string")
-    );
+  if (values !== undefined) return Array.isArray(values) && values.length > 0 && values.every(isTextOrNull);
   if (isTime(column)) return [from, to].every(isDay);
   return isNumeric(column) && [from, to].every((end) => end === null || Number.isFinite(end));
 }
@@ -47,9 +46,10 @@ export const without = (filters, column) => filters.filter((filter) => filter.co
 
 /** The filters with that of `column` replaced in its place, or taken out if `selection` is null. */
 export function withSelection(filters, column, selection) {
-  const place = filters.findIndex((filter) => filter.column === column);
   const others = without(filters, column);
-  return selection ? others.toSpliced(place < 0 ? others.length : place, 0, { column, ...selection }) : others;
+  if (!selection) return others;
+  const place = filters.findIndex((filter) => filter.column === column);
+  return others.toSpliced(place < 0 ? others.length : place, 0, { column, ...selection });
 }
 
 /** Text that could be taken for another value is quoted, with its spaces made visible. */

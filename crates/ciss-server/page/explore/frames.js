@@ -14,6 +14,10 @@ function flush() {
   for (const drawing of due) drawNow(drawing);
 }
 
+function requestFrame() {
+  frame ??= requestAnimationFrame(flush);
+}
+
 export const isDue = (drawing) => due.has(drawing);
 
 export function drawNow(drawing) {
@@ -23,11 +27,11 @@ export function drawNow(drawing) {
 
 export function drawNextFrame(drawing) {
   due.add(drawing);
-  frame ??= requestAnimationFrame(flush);
+  requestFrame();
 }
 
 /** Draws in the frame that shows the next answers, if those come soon. */
 export function drawWithAnswers(drawing) {
   due.add(drawing);
-  timer ??= setTimeout(() => (frame ??= requestAnimationFrame(flush)), PATIENCE_MS);
+  timer ??= setTimeout(requestFrame, PATIENCE_MS);
 }

@@ -16,19 +16,26 @@ const SMALL_TABLE_ROWS = 2e6;
 
 export const isCategory = ({ type }) => ["text", "boolean", "integer"].includes(type);
 
-/** How well a column splits the rows: 2 if it has a few values, or else the share that its commonest cover. */
-async function merit(table, column) {
+/** The answer that counts a column's commonest values, or nothing if that takes too long. */
+async function commonest(table, column) {
   const counted = `SELECT ${quoted(column.name)}, COUNT(*) FROM ${quoted(table.name)} GROUP BY 1`;
   const sql = `${counted} ORDER BY 2 DESC LIMIT ${MOST_VALUES + 1}`;
-  const answer = await ask({ sql, ...(table.rows > SMALL_TABLE_ROWS && { within: "20%", time_limit: "300ms" }) }).catch(
-    (error) => {
-      if (error.code !== "time_limit") throw error;
-    },
-  );
+  const pace = table.rows > SMALL_TABLE_ROWS ? { within: "20%", time_limit: "300ms" } : {};
+  try {
+    return await ask({ sql, ...pace });
+  } catch (error) {
+    if (error.code !== "time_limit") throw error;
+  }
+}
+
+/** How well a column splits the rows: 2 if it has a few values, or else the share that its commonest cover. */
+async function merit(table, column) {
+  const answer = await commonest(table, column);
   const counts = answer?.rows.map((_, row) => figureAt(answer, row, 1).value) ?? [];
   if (counts.length <= MOST_VALUES) return counts.length > 1 ? 2 : 0;
+  if (column.type === "integer") return 0;
   const named = counts.filter((_, row) => answer.rows[row][0] !== null);
-  return column.type === "integer" ? 0 : named.reduce((sum, count) => sum + count) / table.rows;
+  return named.reduce((sum, count) => sum + count) / table.rows;
 }
 
 async function mainCategories(table) {
@@ -137,7 +144,11 @@ export class Profile {
       const value = await learn();
       if (fact.edition === edition) fact.value = value;
     } catch (error) {
-      if (error instanceof Outage) return void delete fact.edition;
+      if (error instanceof Outage) {
+        // With no edition, it is asked for again.
+        delete fact.edition;
+        return;
+      }
       if (fact.edition === edition) Object.assign(fact, { value: null, error });
     }
     this.onLearn();

@@ -1,7 +1,7 @@
 // The spread of amounts, in bands that each reach ten times as far from zero as the last.
 
 import { select } from "../dom.js";
-import { compact } from "../numbers.js";
+import { compact, exponentOf } from "../numbers.js";
 import { quoted, statement } from "../quote.js";
 import { columnChart } from "./columns.js";
 import { rowsOf } from "./entries.js";
@@ -10,16 +10,22 @@ import { selectionName } from "./filters.js";
 const MOST_BANDS_A_SIDE = 7;
 /** Floats run out a little below this. */
 const LEAST_POWER = -300;
+const FIGURES = [
+  ["total", "Total"],
+  ["rows", "Number of rows"],
+];
 
 /** The amounts at which one band gives way to the next. */
 function edgesOf(range, type) {
   const [least, most] = range.map((end) => Number(end.toString()));
   const largest = Math.max(Math.abs(least), Math.abs(most)) || 1;
-  const top = Math.max(Math.floor(Math.log10(largest)), LEAST_POWER);
-  const finest = Math.max(top - MOST_BANDS_A_SIDE + 2, type === "float" ? -Infinity : Math.min(top, 0));
+  const top = Math.max(exponentOf(largest), LEAST_POWER);
+  const lowestPower = type === "float" ? -Infinity : Math.min(top, 0);
+  const finest = Math.max(top - MOST_BANDS_A_SIDE + 2, lowestPower);
   const sizes = Array.from({ length: top - finest + 1 }, (_, index) => Number(`1e${finest + index}`));
   const edges = [...sizes.map((size) => -size).reverse(), 0, ...sizes].filter((edge) => edge > least && edge <= most);
-  return edges.length ? edges : [least > 0 ? sizes.at(-1) : 0];
+  if (edges.length > 0) return edges;
+  return [least > 0 ? sizes.at(-1) : 0];
 }
 
 function slotsOf(edges) {
@@ -53,15 +59,7 @@ export function spreadView(scene) {
     title: `By size of ${measure}`,
     sql: edges && statement(`SELECT ${columns}`, scene.from, scene.where(measure), "GROUP BY 1 ORDER BY 1"),
     selection: scene.selection(measure),
-    tools: select(
-      [
-        ["total", "Total"],
-        ["rows", "Number of rows"],
-      ],
-      shown,
-      (spread) => scene.choose({ spread }),
-      { "aria-label": "What each band shows" },
-    ),
+    tools: select(FIGURES, shown, (spread) => scene.choose({ spread }), { "aria-label": "What each band shows" }),
     drills: [rowsOf(scene)],
     body: edges && columnChart(scene, measure, slotsOf(edges), overlaps),
   };

@@ -1,6 +1,6 @@
 // The total over time.
 
-import { select } from "../dom.js";
+import { plainOptions, select } from "../dom.js";
 import { quoted, statement } from "../quote.js";
 import { periodName, periodOf } from "./calendar.js";
 import { columnChart } from "./columns.js";
@@ -34,9 +34,10 @@ function slotsOf(calendar) {
   if (slotLists.has(calendar)) return slotLists.get(calendar);
   const { unit, periods } = calendar;
   const { tickUnit, places } = tickPlaces(calendar);
+  const majorStride = places.length > 8 ? 3 : 2;
   const slot = (period, place) => {
     const text = periodName(periodOf(period.to, tickUnit).from, tickUnit);
-    const isMinor = places.length > 4 && places.indexOf(place) % (places.length > 8 ? 3 : 2) > 0;
+    const isMinor = places.length > 4 && places.indexOf(place) % majorStride > 0;
     const name = `${unit === "week" ? "Week of " : ""}${periodName(period.from, unit)}`;
     return { ...period, key: period.from, name, tick: places.includes(place) && { text, isMinor, offset: 0.5 } };
   };
@@ -46,29 +47,24 @@ function slotsOf(calendar) {
 
 const overlaps = (slot, { from, to }) => slot.from <= to && slot.to >= from;
 
+function timelineSql(scene, unit) {
+  const { time } = scene;
+  const period = `CAST(date_trunc('${unit}', ${quoted(time)}) AS DATE) AS ${quoted(`${unit} of ${time}`)}`;
+  return statement(`SELECT ${period}, ${scene.total}`, scene.from, scene.where(time), "GROUP BY 1 ORDER BY 1");
+}
+
 export function timelineView(scene) {
   const { time, times } = scene;
   const calendar = time === null ? null : scene.profile.calendar(time);
   if (calendar === null) return null;
-  const period =
-    calendar &&
-    `CAST(date_trunc('${calendar.unit}', ${quoted(time)}) AS DATE) AS ${quoted(`${calendar.unit} of ${time}`)}`;
   const choose = (name) => scene.choose({ time: name });
   return {
     key: ["timeline", time, calendar?.unit],
     kind: "timeline",
     title: `By ${calendar?.unit ?? "date"} of ${time}${calendar?.isZoned ? " (UTC)" : ""}`,
-    sql:
-      calendar && statement(`SELECT ${period}, ${scene.total}`, scene.from, scene.where(time), "GROUP BY 1 ORDER BY 1"),
+    sql: calendar && timelineSql(scene, calendar.unit),
     selection: scene.selection(time),
-    tools:
-      times.length > 1 &&
-      select(
-        times.map((name) => [name, name]),
-        time,
-        choose,
-        { "aria-label": "Date column" },
-      ),
+    tools: times.length > 1 && select(plainOptions(times), time, choose, { "aria-label": "Date column" }),
     drills: [rowsOf(scene, { order: quoted(time), words: `earliest ${time} first` })],
     body: calendar && columnChart(scene, time, slotsOf(calendar), overlaps),
   };

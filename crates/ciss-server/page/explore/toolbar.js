@@ -1,6 +1,6 @@
 // The explorer's settings, its filters, and what it promises.
 
-import { button, html, select } from "../dom.js";
+import { button, flag, hint, html, plainOptions, select } from "../dom.js";
 import { condition, selectionName } from "./filters.js";
 import { COUNT, MOST_BREAKDOWNS } from "./scene.js";
 
@@ -10,8 +10,6 @@ const HINTS = {
   overview: "Click a bar, or drag across a chart, to filter the other views.",
   changes: "Click a group to look inside it.",
 };
-
-const plain = (names) => names.map((name) => [name, name]);
 
 export const accuracy = ({ tolerance, level }) => ({
   tolerance: TOLERANCES.includes(tolerance) ? tolerance : "1%",
@@ -27,13 +25,16 @@ function chips(scene) {
       button("×", () => scene.select(filter.column, null), { "aria-label": `Remove the filter on ${filter.column}` }),
     );
   const clear = button("Clear all", () => scene.choose({ filters: [] }), { class: "quiet" });
-  const hint = html("span", { class: "hint" }, `All rows. ${HINTS[scene.choices.tab]}`);
+  const advice = hint(`All rows. ${HINTS[scene.choices.tab]}`);
   return html(
     "div",
     { class: "filters", role: "group", "aria-label": "Filters" },
-    scene.filters.length ? [scene.filters.map(chip), clear] : hint,
+    scene.filters.length ? [scene.filters.map(chip), clear] : advice,
   );
 }
+
+const setting = (label, values, chosen, choose) =>
+  html("label", {}, label, select(plainOptions(values), chosen, choose));
 
 export function toolbar(scene) {
   const { choose, breakdowns } = scene;
@@ -43,23 +44,13 @@ export function toolbar(scene) {
     breakdowns.length < MOST_BREAKDOWNS ? scene.categories.filter((name) => !breakdowns.includes(name)) : [];
   return [
     select(measures, scene.measure ?? COUNT, (measure) => choose({ measure }), { "aria-label": "Measure" }),
-    select([["", "Add a view…"], ...plain(unused)], "", (name) => choose({ by: [...breakdowns, name] }), {
+    select([["", "Add a view…"], ...plainOptions(unused)], "", (name) => choose({ by: [...breakdowns, name] }), {
       "aria-label": "Add a view",
-      disabled: unused.length === 0 && "",
+      disabled: flag(unused.length === 0),
     }),
     html("span", { class: "gap" }),
-    html(
-      "label",
-      {},
-      "Tolerance ",
-      select(plain(TOLERANCES), tolerance, (text) => choose({ tolerance: text })),
-    ),
-    html(
-      "label",
-      {},
-      "Confidence ",
-      select(plain(LEVELS), level, (text) => choose({ level: text })),
-    ),
+    setting("Tolerance ", TOLERANCES, tolerance, (text) => choose({ tolerance: text })),
+    setting("Confidence ", LEVELS, level, (text) => choose({ level: text })),
     button("Make exact", scene.makeExact, { class: "primary" }),
     chips(scene),
   ];

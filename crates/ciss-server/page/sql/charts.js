@@ -21,29 +21,32 @@ const gridLine = (y, text) => [
 
 /** Those of `points`, from the last backwards, whose labels do not run into each other. */
 function spaced(points, at) {
-  return points.reduceRight(
-    (kept, point) => (!kept.length || at(kept[0]) - at(point) >= LABEL_WIDTH ? [point, ...kept] : kept),
-    [],
-  );
+  const kept = [];
+  for (const point of points.toReversed())
+    if (kept.length === 0 || at(kept[0]) - at(point) >= LABEL_WIDTH) kept.unshift(point);
+  return kept;
+}
+
+/** The least and the most on the convergence plot's upright axis. */
+function valueRange(points) {
+  const last = points.at(-1);
+  const ends = points.flatMap(({ value, low, high }) => [value, low, high]).filter(Number.isFinite);
+  const narrowest = points.findLast(({ low, high }) => low < high);
+  const zoomed = narrowest ? (MOST_ZOOM * (narrowest.high - narrowest.low)) / 2 : Infinity;
+  const strays = points.map(({ value }) => 1.2 * Math.abs(value - last.value));
+  const reach = Math.max(zoomed, ...strays);
+  const least = Math.max(Math.min(...ends), last.value - reach);
+  const most = Math.min(Math.max(...ends), last.value + reach);
+  const room = Math.max((most - least) / 20, Math.abs(last.value) * 1e-12) || 1;
+  return [least - room, most + room];
 }
 
 /** Plots `points`, each a round's figure with its `rows` and `ms`, against the rows read on a logarithmic scale. */
 export function convergence(points) {
-  const last = points.at(-1);
-  const ends = points.flatMap(({ value, low, high }) => [value, low, high]).filter(Number.isFinite);
-  const narrowest = points.findLast(({ low, high }) => low < high);
-  const strays = points.map(({ value }) => 1.2 * Math.abs(value - last.value));
-  const reach = Math.max(narrowest ? (MOST_ZOOM * (narrowest.high - narrowest.low)) / 2 : Infinity, ...strays);
-  let [least, most] = [
-    Math.max(Math.min(...ends), last.value - reach),
-    Math.min(Math.max(...ends), last.value + reach),
-  ];
-  const room = Math.max((most - least) / 20, Math.abs(last.value) * 1e-12) || 1;
-  [least, most] = [least - room, most + room];
-
+  const [least, most] = valueRange(points);
   const y = linear(least, most, BOTTOM, TOP);
-  const width = linear(Math.log1p(points[0].rows), Math.log1p(last.rows), LEFT + 34, RIGHT - 34);
-  const x = (point) => width(Math.log1p(point.rows));
+  const across = linear(Math.log1p(points[0].rows), Math.log1p(points.at(-1).rows), LEFT + 34, RIGHT - 34);
+  const x = (point) => across(Math.log1p(point.rows));
   const path = (list, part) => list.map((point) => `${x(point)},${y(point[part])}`).join(" ");
 
   const marks = spaced(points, x).flatMap((point) => [
@@ -61,34 +64,32 @@ export function convergence(points) {
   ];
 }
 
+function stratumKind({ settled, high }) {
+  if (settled) return "settled";
+  return high < 0 ? "negative" : "";
+}
+
+function stratumText({ low, high, rate, rows, settled }) {
+  const values = low === null ? "NULL" : `${grouped(low)} to ${grouped(high)}`;
+  const how = settled ? "answered by stored totals" : `${percent(rate)} read`;
+  return `${values}: ${grouped(rows)} rows, ${how}`;
+}
+
 /** A bar for each stratum, from the most negative up, on a logarithmic scale. */
 export function strataRead(strata) {
-  const lowest = Math.min(
-    -2,
-    ...strata.filter(({ rate }) => rate > 0).map(({ rate }) => Math.ceil(Math.log10(rate)) - 1),
-  );
+  const rates = strata.map(({ rate }) => rate).filter((rate) => rate > 0);
+  const lowest = Math.min(-2, ...rates.map((rate) => Math.ceil(Math.log10(rate)) - 1));
   const y = linear(lowest, 0, BOTTOM, TOP);
   const slot = (RIGHT - LEFT) / strata.length;
   const placed = strata.map((stratum, index) => ({ ...stratum, x: LEFT + slot * (index + 0.5) }));
-  const bars = placed.map(({ x, low, high, rate, rows, settled }) => {
+  const bars = placed.map((stratum) => {
+    const { x, rate } = stratum;
     const top = Math.min(rate > 0 ? y(Math.log10(rate)) : BOTTOM, BOTTOM - 2);
-    const kind = settled ? "settled" : high < 0 ? "negative" : "";
-    const how = settled ? "answered by stored totals" : `${percent(rate)} read`;
-    const title = svg(
-      "title",
-      {},
-      `${low === null ? "NULL" : `${grouped(low)} to ${grouped(high)}`}: ${grouped(rows)} rows, ${how}`,
-    );
-    return svg(
-      "rect",
-      { class: `stratum ${kind}`, x: x - slot * 0.38, width: slot * 0.76, y: top, height: BOTTOM - top, rx: 1.5 },
-      title,
-    );
+    const box = { x: x - slot * 0.38, width: slot * 0.76, y: top, height: BOTTOM - top, rx: 1.5 };
+    return svg("rect", { class: `stratum ${stratumKind(stratum)}`, ...box }, svg("title", {}, stratumText(stratum)));
   });
-  const labelled = spaced(
-    placed.filter(({ x, low }) => low !== null && x < RIGHT - 16),
-    ({ x }) => x,
-  );
+  const nameable = placed.filter(({ x, low }) => low !== null && x < RIGHT - 16);
+  const labelled = spaced(nameable, ({ x }) => x);
   const powers = Array.from({ length: 1 - lowest }, (_, index) => -index);
   return [
     ...powers.flatMap((power) => gridLine(y(power), percent(10 ** power))),

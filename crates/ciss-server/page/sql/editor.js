@@ -17,11 +17,10 @@ let isTouched = false;
 /** A first query. It has no filter, so it gives rows whatever the table holds. */
 function starter({ name, columns, measures, rows }) {
   const key = rows > 0 && columns.find(({ type }) => type === "text");
-  return statement(
-    `SELECT ${key ? `${quoted(key.name)}, ` : ""}${measures.length ? `SUM(${quoted(measures[0])})` : "COUNT(*)"}`,
-    `FROM ${quoted(name)}`,
-    key && "GROUP BY 1 ORDER BY 2 DESC LIMIT 20",
-  );
+  const total = measures.length ? `SUM(${quoted(measures[0])})` : "COUNT(*)";
+  const from = `FROM ${quoted(name)}`;
+  if (!key) return statement(`SELECT ${total}`, from);
+  return statement(`SELECT ${quoted(key.name)}, ${total}`, from, "GROUP BY 1 ORDER BY 2 DESC LIMIT 20");
 }
 
 const typed = () => Object.fromEntries(FIELDS.map((name) => [name, byId(name).value]));

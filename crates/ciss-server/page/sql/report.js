@@ -23,17 +23,23 @@ function summary({ stop, confidence, rows_read: read, rows_total: total, elapsed
   ];
 }
 
+function missingGroupsNote(answer) {
+  const { estimable } = answer.explanation;
+  const bounds = answer.columns.flatMap(({ name }, column) => {
+    if (!estimable[column]) return [];
+    const { low, high, text } = unlistedFigure(answer, column);
+    return Number.isFinite(low + high) ? [`${name} from ${text}`] : [];
+  });
+  return bounds.length ? `Groups may be missing, each with ${bounds.join(", ")}.` : "Groups may be missing.";
+}
+
 /** What the rows cannot say. */
 function notes(answer) {
-  const { estimable, reason, row_count: count } = answer.explanation;
-  const bounds = answer.columns.map(({ name }, column) => [name, estimable[column] && unlistedFigure(answer, column)]);
-  const each = bounds
-    .filter(([, figure]) => Number.isFinite(figure?.low + figure?.high))
-    .map(([name, { text }]) => `${name} from ${text}`);
+  const { reason, row_count: count } = answer.explanation;
   const all = [
     count === 0 && "No rows.",
     count > answer.rows.length && `The first ${answer.rows.length} of ${grouped(count)} rows; the CSV has them all.`,
-    answer.unlisted_groups && `Groups may be missing${each.length ? `, each with ${each.join(", ")}` : ""}.`,
+    answer.unlisted_groups && missingGroupsNote(answer),
     answer.stop === "exact" && `Not sampled: ${reason}.`,
   ];
   return all.filter(Boolean).join(" ");
@@ -51,9 +57,8 @@ function history(answers, { key, column }) {
   const points = answers.flatMap((answer) => {
     const places = [...answer.rows.keys()].filter((place) => rowKey(answer, answer.rows[place]) === key);
     // Rows that nothing tells apart cannot be followed from round to round.
-    return places.length === 1
-      ? [{ ...figureAt(answer, places[0], column), rows: answer.rows_read, ms: answer.elapsed_ms }]
-      : [];
+    if (places.length !== 1) return [];
+    return [{ ...figureAt(answer, places[0], column), rows: answer.rows_read, ms: answer.elapsed_ms }];
   });
   return points.filter(({ value }) => Number.isFinite(value));
 }
@@ -78,9 +83,8 @@ function showAnswer() {
     [answer.columns[followed.column].name, ...JSON.parse(followed.key).map((part) => part ?? "NULL")].join(" · ");
   showChart("convergence", followed ? history(run.shown, followed) : [], convergence, cellName);
   const strata = answer?.explanation.strata ?? [];
-  showChart("strata", strata, strataRead, () =>
-    strata.some(({ settled }) => settled) ? "grey: from stored totals" : "",
-  );
+  const legend = () => (strata.some(({ settled }) => settled) ? "grey: from stored totals" : "");
+  showChart("strata", strata, strataRead, legend);
 }
 
 function showState(run, answer, isCurrent) {
