@@ -132,8 +132,10 @@ class Answer:
         columns = self.columns
         if isinstance(column, str) and column not in columns:
             raise KeyError(f"there is no column {column!r}; there are: {', '.join(columns)}")
-        place = columns.index(column) if isinstance(column, str) else range(len(columns))[column]
-        found = self._native.estimate(range(len(self))[row], place)
+        # Indexing a range checks the bounds, and counts a negative place from the end.
+        column_place = columns.index(column) if isinstance(column, str) else range(len(columns))[column]
+        row_place = range(len(self))[row]
+        found = self._native.estimate(row_place, column_place)
         return None if found is None else Estimate(*found)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -235,6 +237,11 @@ def answer_of(native: _ciss.Answer, replay: Replay) -> Answer:
         for warning in native.warnings():
             warnings.warn(warning, AccuracyWarning, stacklevel=3)
     return Answer(native, replay)
+
+
+def answers_of(rounds: Replay) -> Iterator[Answer]:
+    """The answer of each round. A generator would start the query late, and stand between a warning and its caller."""
+    return map(partial(answer_of, replay=rounds), rounds())
 
 
 def _saved(plot: Plot, path: Path | None) -> Plot:

@@ -6,11 +6,10 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
-from functools import partial
 from typing import Any, Protocol, Unpack
 
 from . import _ciss
-from ._answer import Answer, answer_of
+from ._answer import Answer, answer_of, answers_of
 from ._options import Accuracy, Amount, Names, Path, ReadOptions, accuracy_as_text, read_as_text, text_or_none, words
 from ._parameters import Params, plain_params
 from ._prepared import Prepared
@@ -20,8 +19,12 @@ from .errors import LoadWarning, OptionError
 
 _MEMORY = ":memory:"
 _PLAIN_LOAD: dict[str, object] = {
-    **dict.fromkeys(["expect_rows", "expect_total", "message"]),
-    **dict.fromkeys(["cluster_by", "index", "bounds"], ()),
+    "cluster_by": (),
+    "index": (),
+    "bounds": (),
+    "expect_rows": None,
+    "expect_total": None,
+    "message": None,
 }
 
 
@@ -47,7 +50,9 @@ def open(
 def locate(path: Path) -> str:
     """A database's place, so written that it means the same from any working directory."""
     text = os.fspath(path)
-    return text if not text or "://" in text else os.path.join(os.getcwd(), os.path.expanduser(text))
+    if not text or "://" in text:
+        return text
+    return os.path.join(os.getcwd(), os.path.expanduser(text))
 
 
 class Database:
@@ -125,7 +130,8 @@ class Database:
             "dry_run": dry_run,
             "read": read_as_text(read),
         }
-        if (paths := _paths_of(source, read)) is not None:
+        paths = _paths_of(source, read)
+        if paths is not None:
             report = self._native.load_files(table, paths, loading)
         else:
             report = self._native.load_stream(table, as_stream(source), loading)
@@ -149,7 +155,8 @@ class Database:
         hides any other of its name.
         """
         loading = _PLAIN_LOAD | {"measure": words(measure), "seed": text_or_none(seed), "read": read_as_text(read)}
-        if (paths := _paths_of(source, read)) is not None:
+        paths = _paths_of(source, read)
+        if paths is not None:
             found = self._native.register_files(name, paths, loading)
         else:
             found = self._native.register_stream(name, as_stream(source), loading)
@@ -186,7 +193,7 @@ class Database:
     def rounds(self, sql: str, params: Params | None = None, **accuracy: Unpack[Accuracy]) -> Iterator[Answer]:
         """The same, as ever narrower answers. Their intervals all hold at once, so it is safe to stop at any."""
         asked = sql, plain_params(params), accuracy_as_text(accuracy)
-        return map(partial(answer_of, replay=lambda: self._native.rounds(*asked)), self._native.rounds(*asked))
+        return answers_of(lambda: self._native.rounds(*asked))
 
     def explain(self, sql: str, params: Params | None = None, **accuracy: Unpack[Accuracy]) -> Explanation:
         """Answer a statement, and say whether it was sampled and why, and what each stratum contributed."""

@@ -85,4 +85,5 @@ def _plain_from_numpy(scalar: Any) -> object:
         if scalar.dtype.name != "timedelta64[ns]":
             raise ProgrammingError(f"a parameter cannot be a {scalar.dtype.name}")
         return "interval", f"0 {item}"
+    # A long double has no Python type, so its `item` is itself.
     return float(item) if type(item) is type(scalar) else _plain(item)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _ciss
-from ._answer import Answer, answer_of
+from ._answer import Answer, answer_of, answers_of
 from ._options import Accuracy, accuracy_as_text
 from ._parameters import Params, plain_params
 
@@ -56,4 +55,4 @@ class Prepared:
     def rounds(self, params: Params | None = None, **accuracy: Unpack[Accuracy]) -> Iterator[Answer]:
         """Start it, as `Database.rounds` would."""
         asked = plain_params(params), accuracy_as_text(accuracy)
-        return map(partial(answer_of, replay=lambda: self._native.rounds(*asked)), self._native.rounds(*asked))
+        return answers_of(lambda: self._native.rounds(*asked))

@@ -15,7 +15,8 @@ def as_stream(source: object) -> object:
     if pandas and isinstance(source, pandas.DataFrame):
         # A named index is data. An unnamed one is data too unless it is row numbers, which a filter leaves behind.
         index = source.index
-        return source.reset_index(drop=index.names == [None] and index.dtype.kind in "iu")
+        is_row_numbers = index.names == [None] and index.dtype.kind in "iu"
+        return source.reset_index(drop=is_row_numbers)
     if not hasattr(source, "__arrow_c_stream__"):
         raise TypeError(
             f"cannot load a {type(source).__name__}: give a path, or an object with an Arrow stream, such as a "

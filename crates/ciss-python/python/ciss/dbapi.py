@@ -230,6 +230,8 @@ def _described(field: pyarrow.Field) -> Column:
         code = NUMBER
     elif types.is_temporal(kind):
         code = DATETIME
+    elif types.is_binary(kind):
+        code = BINARY
     else:
-        code = BINARY if types.is_binary(kind) else STRING
+        code = STRING
     return Column(field.name, code, None, None, None, None, True)

@@ -27,7 +27,8 @@ class Place:
         """The place that the options name. Any that is not about the place or among `known` is refused."""
         for name in options:
             if name not in ("path", "table", *known):
-                hint = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, ("table", *known), 1))
+                near = get_close_matches(name, ("table", *known), n=1)
+                hint = f"; did you mean {near[0]!r}?" if near else ""
                 raise OptionError(f"the format ciss has no option {name!r} here{hint}")
         if not options.get("path") or not options.get("table"):
             raise OptionError('name the table with .option("table", NAME), and one database in load() or save()')

@@ -62,7 +62,8 @@ class Writer(DataSourceArrowWriter):
         parts = [message.json for message in messages if isinstance(message, Part)]
         if len(parts) != len(messages):
             raise InternalError("a partition has no result, so nothing was loaded")
-        for warning in Receipt._of(_ciss.commit_parts(self.place.open(), self.plan, parts)).warnings:
+        receipt = Receipt._of(_ciss.commit_parts(self.place.open(), self.plan, parts))
+        for warning in receipt.warnings:
             warnings.warn(warning, LoadWarning, stacklevel=1)
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
