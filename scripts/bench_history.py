@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 DAY = "posted = DATE '2019-06-12'"
 QUERIES = [
@@ -23,23 +24,28 @@ QUERIES = [
 ]
 
 
+class Seconds(NamedTuple):
+    clock: float
+    processor: float
+
+
 class Bench:
     """Runs the binary in a scratch folder."""
 
     def __init__(self, binary: str, folder: Path) -> None:
-        self.binary, self.folder = binary, folder
+        self.binary = binary
+        self.folder = folder
 
     def ciss(self, *arguments: str | Path, text: str | None = None) -> str:
         return subprocess.run([self.binary, *arguments], input=text, check=True, capture_output=True, text=True).stdout
 
-    def load(self, database: Path, source: Path, *flags: str) -> tuple[float, float]:
-        """The seconds that a load takes on the clock, and on the processor."""
+    def load(self, database: Path, source: Path, *flags: str) -> Seconds:
         started = time.perf_counter()
         command = [self.binary, "load", str(database), str(source), "--table", "ledger", *flags]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
         if status != 0:
             sys.exit(f"{source} was not loaded")
-        return time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+        return Seconds(time.perf_counter() - started, usage.ru_utime + usage.ru_stime)
 
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -60,15 +66,16 @@ class Bench:
         ]
 
     def restatement(self, source: Path) -> None:
-        database, day = self.fresh("restated"), self.folder / "day.csv"
+        database = self.fresh("restated")
+        day = self.folder / "day.csv"
         load = self.load(database, source, "--seed", "1")
         before = sizes(database)
         day.write_text(self.ciss("query", database, f"SELECT * FROM ledger WHERE {DAY}", "--format", "csv"))
         restating = self.load(database, day, "--replace-where", DAY)
         written = sum(size for name, size in sizes(database).items() if name not in before)
         report("Restating a day: MB written, and the table's", written / 1e6, sum(before.values()) / 1e6)
-        report("Its seconds, and the load's", restating[0], load[0])
-        report("The same on the processor", restating[1], load[1])
+        report("Its seconds, and the load's", restating.clock, load.clock)
+        report("The same on the processor", restating.processor, load.processor)
         self.compare_versions(database, "the version before it")
         self.load(database, source, "--append", "--allow-duplicate")
         self.compare_versions(database, "a version with half the rows")
@@ -85,9 +92,10 @@ class Bench:
         appended, early, whole = (self.fresh(name) for name in ("appended", "early", "whole"))
         header, *lines = source.read_text().splitlines(keepends=True)
 
-        def append(database: Path, number: int) -> tuple[float, float]:
+        def append(database: Path, number: int) -> Seconds:
             part.write_text(header + "".join(lines[number * rows : (number + 1) * rows]))
-            return self.load(database, part, "--append", *([] if number else ["--seed", "1"]))
+            seed = ["--seed", "1"] if number == 0 else []
+            return self.load(database, part, "--append", *seed)
 
         for number in range(count - 100):
             append(appended, number)

@@ -55,7 +55,9 @@ class Bench:
     """Runs the binary in a scratch folder, where generated inputs are kept for the next run."""
 
     def __init__(self, binary: str, folder: Path, repeats: int) -> None:
-        self.binary, self.folder, self.repeats = binary, folder, repeats
+        self.binary = binary
+        self.folder = folder
+        self.repeats = repeats
 
     def ciss(self, *arguments: str | Path, text: str | None = None) -> str:
         return subprocess.run(
@@ -108,7 +110,8 @@ class Bench:
 
     def append(self, appends: int, rows: int) -> tuple[Path, Path]:
         """A table made by many appends, and one made of the same rows at once."""
-        source, parts = self.ledger(appends * rows, "parquet"), self.folder / "parts"
+        source = self.ledger(appends * rows, "parquet")
+        parts = self.folder / "parts"
         appended, whole = (self.folder / f"{name}-{appends}x{rows}" for name in ("appended", "whole"))
         if whole.exists():
             return appended, whole

@@ -60,7 +60,8 @@ def answers(source: Path, folder: Path) -> None:
     for rows, repeats in [(10, 50), (200_000, 3)]:
         answer = database.query("FROM ledger LIMIT ?", [rows])
         for name, form in forms.items():
-            print(f"{rows} rows, {name}: {1e3 * min(seconds(partial(form, answer)) for _ in range(repeats)):.2f} ms")
+            best = min(seconds(partial(form, answer)) for _ in range(repeats))
+            print(f"{rows} rows, {name}: {1e3 * best:.2f} ms")
 
 
 def frames(source: Path, folder: Path) -> None:
@@ -81,7 +82,8 @@ def frames(source: Path, folder: Path) -> None:
     }
     for name, read in readers.items():
         load = partial(ciss.open(folder).load, "ledger", read(source), replace=True)
-        print(f"{name}: {min(seconds(load) for _ in range(3)):.2f} s", flush=True)
+        best = min(seconds(load) for _ in range(3))
+        print(f"{name}: {best:.2f} s", flush=True)
 
 
 def write(source: Path, folder: Path, partitions: list[int]) -> None:
@@ -89,7 +91,8 @@ def write(source: Path, folder: Path, partitions: list[int]) -> None:
     import pyspark
     from pyspark.sql import SparkSession
 
-    print(f"direct: {seconds(partial(ciss.open(folder / 'direct').load, 'ledger', source, replace=True)):.1f} s")
+    load = partial(ciss.open(folder / "direct").load, "ledger", source, replace=True)
+    print(f"direct: {seconds(load):.1f} s")
     os.environ.update(
         SPARK_LOCAL_IP="127.0.0.1",
         SPARK_HOME=str(Path(pyspark.__file__).parent),
@@ -101,7 +104,8 @@ def write(source: Path, folder: Path, partitions: list[int]) -> None:
     for count in partitions:
         rows = spark.read.parquet(str(source)).repartitionByRange(count, "entry_id")
         save = rows.write.format("ciss").option("table", "ledger").mode("overwrite").save
-        print(f"{count} partitions: {seconds(partial(save, str(folder / f'spark-{count}'))):.1f} s", flush=True)
+        taken = seconds(partial(save, str(folder / f"spark-{count}")))
+        print(f"{count} partitions: {taken:.1f} s", flush=True)
     spark.stop()
 
 
@@ -126,7 +130,8 @@ def main() -> None:
     parser.add_argument("--partitions", type=int, nargs="+", default=[8, 200])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        source, folder = arguments.source.resolve(), (arguments.folder or Path(scratch)).resolve()
+        source = arguments.source.resolve()
+        folder = (arguments.folder or Path(scratch)).resolve()
         match arguments.what:
             case "overhead":
                 overhead(source, folder)

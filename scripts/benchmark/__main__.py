@@ -37,6 +37,31 @@ class Suite:
     extras: templates.Templates = field(default_factory=dict)
 
 
+def lineitem_suite(options: argparse.Namespace, folder: Path, is_indexed: bool) -> Suite:
+    file = folder / "lineitem.parquet"
+    if not file.exists():
+        generator = str(Path(sys.executable).with_name("tpchgen-cli"))
+        line = [generator, "parquet", "-s", str(options.scale), "--tables", "lineitem", "--output-dir", str(folder)]
+        subprocess.run(line, check=True, stdout=sys.stderr)
+    source = Source("lineitem", file, "l_shipdate", indexes=("l_partkey",) if is_indexed else ())
+    return Suite("lineitem", [source], ["l_shipmode"], LINEITEM_DAY if options.day else templates.LINEITEM)
+
+
+def ledger_suite(size: str, options: argparse.Namespace, folder: Path, is_indexed: bool) -> Suite:
+    indexes = ("policy_id", "entry_id") if is_indexed else ()
+    ledger = Source("ledger", folder / "ledger.parquet", "kind, posted", indexes)
+    policies = Source("policies", folder / "policies.parquet", "policy_id")
+    if not ledger.file.exists():
+        flags = ["--rows", size, "--policies", str(policies.file), "--force"]
+        subprocess.run([str(options.ciss), "generate", str(ledger.file), *flags], check=True, stdout=sys.stderr)
+    text_columns = ["region", "product", "channel"]
+    if options.pack or options.day:
+        return Suite(size, [ledger, policies], text_columns, DAY if options.day else PACK)
+    if SIZES[size] > 10**8:
+        return Suite(size, [ledger], text_columns, templates.LEDGER)
+    return Suite(size, [ledger, policies], text_columns, templates.LEDGER, templates.LEDGER_EXTRAS)
+
+
 def prepare(name: str, options: argparse.Namespace, folder: Path) -> Suite:
     """Makes or finds the suite's Parquet files."""
     if name in REAL:
@@ -44,32 +69,8 @@ def prepare(name: str, options: argparse.Namespace, folder: Path) -> Suite:
         return Suite(name, [Source(name, options.real / f"{name}.parquet", sort_key)], columns, mix)
     is_indexed = options.day and not options.no_index
     if name == "lineitem":
-        file = folder / "lineitem.parquet"
-        if not file.exists():
-            generator = Path(sys.executable).with_name("tpchgen-cli")
-            line = [
-                str(generator),
-                "parquet",
-                "-s",
-                str(options.scale),
-                "--tables",
-                "lineitem",
-                "--output-dir",
-                str(folder),
-            ]
-            subprocess.run(line, check=True, stdout=sys.stderr)
-        source = Source(name, file, "l_shipdate", indexes=("l_partkey",) * is_indexed)
-        return Suite(name, [source], ["l_shipmode"], LINEITEM_DAY if options.day else templates.LINEITEM)
-    ledger, policies = folder / "ledger.parquet", folder / "policies.parquet"
-    if not ledger.exists():
-        line = [str(options.ciss), "generate", str(ledger), "--rows", name, "--policies", str(policies), "--force"]
-        subprocess.run(line, check=True, stdout=sys.stderr)
-    indexes = ("policy_id", "entry_id") * is_indexed
-    sources = [Source("ledger", ledger, "kind, posted", indexes), Source("policies", policies, "policy_id")]
-    if options.pack or options.day:
-        return Suite(name, sources, ["region", "product", "channel"], DAY if options.day else PACK)
-    extras = templates.LEDGER_EXTRAS if SIZES[name] <= 10**8 else {}
-    return Suite(name, sources[: 1 + bool(extras)], ["region", "product", "channel"], templates.LEDGER, extras)
+        return lineitem_suite(options, folder, is_indexed)
+    return ledger_suite(name, options, folder, is_indexed)
 
 
 def draw_for(suite: Suite, seed: int) -> templates.Draw:
@@ -77,9 +78,8 @@ def draw_for(suite: Suite, seed: int) -> templates.Draw:
     first_rows = table.limit(10**6)
 
     def commonest(column: str) -> list[str]:
-        counts = (
-            first_rows.filter(f"{column} IS NOT NULL").aggregate(f"{column}, count(*) AS n").order(f"n DESC, {column}")
-        )
+        present = first_rows.filter(f"{column} IS NOT NULL")
+        counts = present.aggregate(f"{column}, count(*) AS n").order(f"n DESC, {column}")
         return sorted(value for value, _ in counts.limit(COMMON_VALUES).fetchall())
 
     values = {column: commonest(column) for column in suite.text_columns}
@@ -100,30 +100,43 @@ def measure(suite: Suite, options: argparse.Namespace, folder: Path) -> list[Res
     with scratch(database, options.keep) as fresh:
         ciss = Ciss(options.ciss, database)
         ciss.load(suite.sources if fresh else [])
-        estimates, exact = ciss.timed(statements, "--within", "1%"), ciss.timed(statements)
+        estimates = ciss.timed(statements, "--within", "1%")
+        exact = ciss.timed(statements)
         times["process"] = ciss.process_times(statements, "--within", "1%")
+        times[report.ESTIMATED] = [answer["elapsed_ms"] for answer in estimates]
+        times[report.EXACT] = [answer["elapsed_ms"] for answer in exact]
         if options.interfaces:
-            own_times = [answer["elapsed_ms"] for answer in estimates]
-            print(interfaces.comparison(database, [query.template for query in queries], statements, own_times))
+            names = [query.template for query in queries]
+            print(interfaces.comparison(database, names, statements, times[report.ESTIMATED]))
         if options.cold and suite.name in SIZES:
             print(storage.cold_reads(ciss, [query.sql for query in queries if query.template in suite.mix]))
         if options.recluster and suite.name in SIZES:
-            seen, unseen = (
-                [query.sql for query in templates.queries(templates.LEDGER_UNSORTED, draw, 8)] for _ in range(2)
-            )
+            seen = [query.sql for query in templates.queries(templates.LEDGER_UNSORTED, draw, 8)]
+            unseen = [query.sql for query in templates.queries(templates.LEDGER_UNSORTED, draw, 8)]
             print(storage.reclustering(ciss, seen, unseen))
-    times["CISS ±1%"], times["CISS exact"] = ([answer["elapsed_ms"] for answer in some] for some in (estimates, exact))
 
     results = []
     for at, query in enumerate(queries):
         if not agrees(exact[at], truths[at]):
             raise SystemExit(f"the exact answer differs from DuckDB's: {query.sql}\n{exact[at]['rows']}\n{truths[at]}")
         milliseconds = {engine: some[at] for engine, some in times.items()}
-        rows_read, covered = estimates[at]["rows_read"], agrees(estimates[at], truths[at])
+        rows_read = estimates[at]["rows_read"]
+        covered = agrees(estimates[at], truths[at])
         is_estimated = estimates[at]["stop"] == "tolerance"
         in_mean = query.template in suite.mix and (rows_read > 0 or options.day)
         results.append(Result(query.template, query.sql, milliseconds, rows_read, covered, in_mean, is_estimated))
     return results
+
+
+def plot_sizes(folder: Path) -> None:
+    """Plots the ledgers whose results are in the folder, if there are several."""
+    by_size = {}
+    for name, size in SIZES.items():
+        file = folder / f"{name}.json"
+        if file.exists():
+            by_size[size] = [Result(**row) for row in json.loads(file.read_text())]
+    if len(by_size) > 1:
+        report.plot(by_size, folder / "time-by-size.svg")
 
 
 def arguments() -> argparse.Namespace:
@@ -171,14 +184,7 @@ def main() -> None:
             options.out.mkdir(parents=True, exist_ok=True)
             (options.out / f"{name}.json").write_text(json.dumps([dataclasses.asdict(result) for result in results]))
     if options.out:
-        files = {size: options.out / f"{name}.json" for name, size in SIZES.items()}
-        by_size = {
-            size: [Result(**row) for row in json.loads(file.read_text())]
-            for size, file in files.items()
-            if file.exists()
-        }
-        if len(by_size) > 1:
-            report.plot(by_size, options.out / "time-by-size.svg")
+        plot_sizes(options.out)
 
 
 if __name__ == "__main__":

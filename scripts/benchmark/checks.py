@@ -23,9 +23,10 @@ def spelled(value: Any) -> Any:
 
 def count_keys(exact: Rows) -> int:
     """The columns before the first that holds amounts. Rows with no amounts are told apart by all their columns."""
-    has_amounts = (any(isinstance(cell, float | Decimal) for cell in column) for column in zip(*exact, strict=True))
-    keys = next((at for at, is_amount in enumerate(has_amounts) if is_amount), None)
-    return keys if keys is not None else len(exact[0]) if len(exact) > 1 else 0
+    for at, column in enumerate(zip(*exact, strict=True)):
+        if any(isinstance(cell, float | Decimal) for cell in column):
+            return at
+    return len(exact[0]) if len(exact) > 1 else 0
 
 
 def agrees(answer: dict[str, Any], exact: Rows) -> bool:

@@ -14,10 +14,6 @@ OUTER = [
 ]
 
 
-def policy(draw: Draw) -> int:
-    return draw.random.randrange(1, max(draw.rows // 25, 2))
-
-
 def tail_value_at_risk(draw: Draw) -> str:
     claims = f"kind = 'claim' AND {since(draw)}"
     threshold = f"SELECT quantile_disc(amount, {draw.random.choice([0.005, 0.01])}) FROM ledger WHERE {claims}"
@@ -46,8 +42,8 @@ ORDER: Templates = {
 }
 
 DETAIL: Templates = {
-    "one policy's rows": lambda d: ledger("*", f"policy_id = {policy(d)}"),
-    "one policy by kind": lambda d: ledger("SUM(amount)", f"policy_id = {policy(d)}", group="kind"),
+    "one policy's rows": lambda d: ledger("*", f"policy_id = {d.policy()}"),
+    "one policy by kind": lambda d: ledger("SUM(amount)", f"policy_id = {d.policy()}", group="kind"),
     "one entry": lambda d: ledger("*", f"entry_id = {d.random.randrange(1, d.rows)}"),
     "large entries of a month": lambda d: ledger(
         "entry_id, policy_id, amount",

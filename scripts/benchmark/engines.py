@@ -69,7 +69,11 @@ def run_duckdb(
             connection.execute(f"CREATE TABLE {source.table} AS FROM read_parquet(?)", [str(source.file)])
         connection.execute("CHECKPOINT")
         answers: dict[str, Rows] = {}
-        times = timed(lambda sql: answers.update({sql: connection.execute(sql).fetchall()}), statements)
+
+        def run(sql: str) -> None:
+            answers[sql] = connection.execute(sql).fetchall()
+
+        times = timed(run, statements)
         return times, [answers[sql] for sql in statements]
 
 
@@ -80,6 +84,28 @@ def for_clickhouse(sql: str) -> str:
     return sql.replace("arg_max(", "argMax(").replace("stddev_samp(", "stddevSamp(")
 
 
+def load_clickhouse(session: Any, source: Source) -> None:
+    """Loads a table with the types that are fastest there: nullable only where needed, and text in dictionaries."""
+    path = str(source.file.resolve()).replace("\\", "\\\\").replace("'", "\\'")
+    file = f"file('{path}', Parquet)"
+    described = session.query(f"DESCRIBE {file} SETTINGS schema_inference_make_columns_nullable = 0", "TSVRaw")
+    columns = []
+    for line in str(described).splitlines():
+        name, kind, *_ = line.split("\t")
+        has_nulls = str(session.query(f"SELECT 1 FROM {file} WHERE {name} IS NULL LIMIT 1", "TSV"))
+        if has_nulls:
+            kind = f"Nullable({kind})"
+        if "String" in kind and name != "l_comment":
+            kind = f"LowCardinality({kind})"
+        columns.append(f"{name} {kind}")
+    session.query(
+        f"CREATE TABLE {source.table} ({', '.join(columns)}) ENGINE = MergeTree ORDER BY ({source.sort_key}) "
+        "SETTINGS allow_nullable_key = 1, old_parts_lifetime = 0"
+    )
+    session.query(f"INSERT INTO {source.table} SELECT * FROM {file}")
+    session.query(f"OPTIMIZE TABLE {source.table} FINAL")
+
+
 def run_clickhouse(folder: Path, fresh: bool, sources: list[Source], statements: list[str]) -> list[float]:
     from chdb.session import Session  # Slow to import, and not wanted by every run.
 
@@ -87,21 +113,7 @@ def run_clickhouse(folder: Path, fresh: bool, sources: list[Source], statements:
         session.query("CREATE DATABASE IF NOT EXISTS bench")
         session.query("USE bench")
         for source in sources if fresh else []:
-            path = str(source.file.resolve()).replace("\\", "\\\\").replace("'", "\\'")
-            file = f"file('{path}', Parquet)"
-            described = session.query(f"DESCRIBE {file} SETTINGS schema_inference_make_columns_nullable = 0", "TSVRaw")
-            columns = []
-            for name, kind, *_ in (line.split("\t") for line in str(described).splitlines()):
-                has_nulls = str(session.query(f"SELECT 1 FROM {file} WHERE {name} IS NULL LIMIT 1", "TSV"))
-                kind = f"Nullable({kind})" if has_nulls else kind
-                few_valued = "String" in kind and name != "l_comment"
-                columns.append(f"{name} LowCardinality({kind})" if few_valued else f"{name} {kind}")
-            session.query(
-                f"CREATE TABLE {source.table} ({', '.join(columns)}) ENGINE = MergeTree ORDER BY ({source.sort_key}) "
-                "SETTINGS allow_nullable_key = 1, old_parts_lifetime = 0"
-            )
-            session.query(f"INSERT INTO {source.table} SELECT * FROM {file}")
-            session.query(f"OPTIMIZE TABLE {source.table} FINAL")
+            load_clickhouse(session, source)
         # This cache remembers which rows a repeated query matched, which neither of the others does.
         session.query("SET use_query_condition_cache = 0")
         return timed(lambda sql: session.query(sql, "CSV"), [for_clickhouse(sql) for sql in statements])
@@ -118,9 +130,8 @@ class Ciss:
 
     def load(self, sources: list[Source]) -> None:
         for source in sources:
-            self.command(
-                "load", str(source.file), "--table", source.table, *(f"--index={one}" for one in source.indexes)
-            )
+            indexes = [f"--index={column}" for column in source.indexes]
+            self.command("load", str(source.file), "--table", source.table, *indexes)
 
     def answers(self, statements: list[str], *options: str) -> list[dict[str, Any]]:
         script = "".join(f"{sql};\n" for sql in statements)
@@ -131,8 +142,9 @@ class Ciss:
         """Each statement's answer, with the median of its times from SQL text to answer."""
         count = len(statements)
         answers = self.answers(statements * (1 + PASSES), *options)
-        medians = [statistics.median(a["elapsed_ms"] for a in answers[count + at :: count]) for at in range(count)]
-        return [answer | {"elapsed_ms": median} for answer, median in zip(answers, medians, strict=False)]
+        warm_up, later = answers[:count], answers[count:]
+        times = [answer["elapsed_ms"] for answer in later]
+        return [answer | {"elapsed_ms": statistics.median(times[at::count])} for at, answer in enumerate(warm_up)]
 
     def process_times(self, statements: list[str], *options: str) -> list[float]:
         """The milliseconds of a whole `ciss query` process for each statement."""

@@ -32,13 +32,11 @@ def through_http(database: Path, statements: list[str]) -> list[float]:
 
 def comparison(database: Path, templates: list[str], statements: list[str], own_times: list[float]) -> str:
     """The geometric mean through each interface, and the template that it adds most to."""
-    lines = [
-        f"| At ±1% | ms | Largest addition |\n|---|--:|---|\n| Engine | {statistics.geometric_mean(own_times):.2f} | |"
-    ]
+    own_mean = statistics.geometric_mean(own_times)
+    lines = ["| At ±1% | ms | Largest addition |", "|---|--:|---|", f"| Engine | {own_mean:.2f} | |"]
     for name, through in [("Python, as an Arrow table", through_python), ("HTTP, as JSON", through_http)]:
         times = through(database, statements)
-        added, template = max(
-            zip((time - own for time, own in zip(times, own_times, strict=True)), templates, strict=True)
-        )
+        additions = [time - own for time, own in zip(times, own_times, strict=True)]
+        added, template = max(zip(additions, templates, strict=True))
         lines.append(f"| {name} | {statistics.geometric_mean(times):.2f} | {added:.1f} ms, for {template} |")
     return "\n".join([*lines, ""])

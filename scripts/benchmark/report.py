@@ -4,7 +4,9 @@ import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
-ENGINES = ["CISS ±1%", "CISS exact", "DuckDB", "ClickHouse"]
+ESTIMATED, EXACT = "CISS ±1%", "CISS exact"
+PEERS = ["DuckDB", "ClickHouse"]
+ENGINES = [ESTIMATED, EXACT, *PEERS]
 
 
 @dataclass
@@ -19,7 +21,7 @@ class Result:
     is_estimated: bool
 
     def faster_peer(self) -> float:
-        return min(self.milliseconds[peer] for peer in ENGINES[2:] if peer in self.milliseconds)
+        return min(self.milliseconds[peer] for peer in PEERS if peer in self.milliseconds)
 
 
 def mean(results: list[Result], engine: str) -> float:
@@ -31,15 +33,11 @@ def table(name: str, results: list[Result]) -> str:
     def line(label: str, some: list[Result]) -> str:
         ciss, exact, duck, click = (mean(some, engine) for engine in ENGINES)
         read = statistics.geometric_mean(max(result.rows_read, 1) for result in some)
-        cells = [
-            f"{ciss:.2f}",
-            f"{exact:.2f}",
-            f"{duck:.2f}",
-            f"{click:.2f}",
-            f"{duck / ciss:.1f}",
-            f"{click / ciss:.1f}",
-        ]
-        return f"| {label} | {' | '.join(cells)} | {mean(some, 'process'):.1f} | {read:,.0f} |".replace(" nan ", " ")
+        times = f"{ciss:.2f} | {exact:.2f} | {duck:.2f} | {click:.2f}"
+        ratios = f"{duck / ciss:.1f} | {click / ciss:.1f}"
+        row = f"| {label} | {times} | {ratios} | {mean(some, 'process'):.1f} | {read:,.0f} |"
+        # An engine that was not run leaves its cells empty.
+        return row.replace(" nan ", " ")
 
     def by_template(in_mean: bool) -> list[str]:
         names = dict.fromkeys(result.template for result in results if result.in_mean == in_mean)
@@ -47,7 +45,7 @@ def table(name: str, results: list[Result]) -> str:
 
     counted = [result for result in results if result.in_mean]
     peer = statistics.geometric_mean(result.faster_peer() for result in counted)
-    slower = sum(result.milliseconds["CISS exact"] > result.milliseconds["DuckDB"] for result in results)
+    slower = sum(result.milliseconds[EXACT] > result.milliseconds["DuckDB"] for result in results)
     return "\n".join(
         [
             f"## {name}\n",
@@ -59,8 +57,8 @@ def table(name: str, results: list[Result]) -> str:
             f"\n{sum(result.covered for result in results)} of {len(results)} answers at ±1% held the exact answer. "
             f"{slower} exact answers were slower than DuckDB's. "
             f"{sum(result.is_estimated for result in counted)} of {len(counted)} in the mean were estimated. "
-            f"The faster peer of each query took {peer / mean(counted, ENGINES[0]):.1f} times as long as CISS at ±1%, "
-            f"and {peer / mean(counted, ENGINES[1]):.1f} times as long as CISS exactly.\n",
+            f"The faster peer of each query took {peer / mean(counted, ESTIMATED):.1f} times as long as CISS at ±1%, "
+            f"and {peer / mean(counted, EXACT):.1f} times as long as CISS exactly.\n",
         ]
     )
 
@@ -69,8 +67,9 @@ def classes(results: list[Result]) -> str:
     """The faster peer's time over ours, by the class that each template's name begins with."""
 
     def line(label: str, some: list[Result]) -> str:
-        leads = [[result.faster_peer() / result.milliseconds[engine] for result in some] for engine in ENGINES[:2]]
-        figures = [statistics.geometric_mean(leads[0]), min(leads[0]), statistics.geometric_mean(leads[1])]
+        estimated = [result.faster_peer() / result.milliseconds[ESTIMATED] for result in some]
+        exact = [result.faster_peer() / result.milliseconds[EXACT] for result in some]
+        figures = [statistics.geometric_mean(estimated), min(estimated), statistics.geometric_mean(exact)]
         return f"| {label} | {len(some)} | {' | '.join(f'{figure:.1f}' for figure in figures)} |"
 
     by_class: dict[str, list[Result]] = {}

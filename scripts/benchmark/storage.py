@@ -10,6 +10,11 @@ from .engines import Ciss
 BYTES_PER_INPUT_BLOCK = 512
 
 
+def bytes_read() -> int:
+    """What the child processes that have ended read from disk."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock * BYTES_PER_INPUT_BLOCK
+
+
 def cold_reads(ciss: Ciss, statements: list[str]) -> str:
     """Runs each statement at ±1% with none of the table in memory. Linux only."""
     files = list((ciss.database / "ledger").glob("*.seg"))
@@ -19,9 +24,9 @@ def cold_reads(ciss: Ciss, statements: list[str]) -> str:
         for file in files:
             with file.open("rb") as opened:
                 os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock
+        before = bytes_read()
         times.append(ciss.answers([sql], "--within", "1%")[0]["elapsed_ms"])
-        shares.append((resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock - before) * BYTES_PER_INPUT_BLOCK / size)
+        shares.append((bytes_read() - before) / size)
     return (
         f"Cold, a query read {statistics.geometric_mean(shares):.2%} of the table's {size / 1e9:.1f} GB "
         f"(geometric mean; at most {max(shares):.2%}), in {statistics.geometric_mean(times):.0f} ms.\n"

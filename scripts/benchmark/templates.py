@@ -36,6 +36,9 @@ class Draw:
     def kind(self) -> str:
         return f"kind = '{self.random.choice(KINDS)}'"
 
+    def policy(self) -> int:
+        return self.random.randrange(1, max(self.rows // 25, 2))
+
     def days(self, column: str, first: str, last: str, least: float = 0.1, most: float = 0.6) -> str:
         start, end = datetime.date.fromisoformat(first), datetime.date.fromisoformat(last)
         share = self.random.uniform(least, most)
@@ -94,7 +97,7 @@ LEDGER_EXTRAS: Templates = {
         f"WHERE {d.kind()} AND holder_age < {d.random.randint(35, 60)}"
     ),
     "net of both signs": lambda d: ledger("SUM(amount)", f"channel = {d.one('channel')} AND {d.posted()}"),
-    "one policy": lambda d: ledger("SUM(amount)", f"policy_id = {d.random.randrange(1, max(d.rows // 25, 2))}"),
+    "one policy": lambda d: ledger("SUM(amount)", f"policy_id = {d.policy()}"),
 }
 
 # On columns that the load does not sort by.

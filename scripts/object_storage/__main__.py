@@ -50,17 +50,18 @@ def measure(options: argparse.Namespace, folder: Path, server: Seaweed, proxy: P
         subprocess.run([options.ciss, "generate", ledger, "--rows", options.rows, "--seed", "1"], check=True)
     began = time.monotonic()
     ciss(server.port, "load", DATABASE, str(ledger), "--table", "ledger", "--seed", str(options.seed))
-    seconds, table = time.monotonic() - began, ciss(server.port, "info", DATABASE, "ledger")
+    seconds = time.monotonic() - began
+    table = ciss(server.port, "info", DATABASE, "ledger")
     rows, size, head = table["rows"], table["bytes"], table["head_bytes"]
     values = {column: commonest(column) for column in ("region", "product", "channel")}
-    queries = templates.queries(
-        templates.LEDGER, templates.Draw(random.Random(options.seed), values, rows), options.each
-    )
+    draw = templates.Draw(random.Random(options.seed), values, rows)
+    queries = templates.queries(templates.LEDGER, draw, options.each)
 
     print(f"{rows:,} rows in {len(table['strata'])} strata, loaded in {seconds:.1f} s")
     print(f"{size / 1e6:,.0f} MB, with a head of {head / 1e6:,.0f} MB; {options.delay:g} ms added to each request\n")
     print("| query | " + " | ".join(HEADINGS) + " |\n|---|" + "--:|" * len(HEADINGS))
-    proxy.delay, results = options.delay / 1000, []
+    proxy.delay = options.delay / 1000
+    results = []
     for query in queries:
         proxy.exchanges = []
         answer = ciss(proxy.port, "query", DATABASE, query.sql, "--within", options.within)

@@ -18,10 +18,12 @@ class Exchange:
 
 def round_trips(exchanges: list[Exchange]) -> int:
     """The longest chain of requests of which each began after the one before had been answered."""
-    count, free = 0, float("-inf")
+    count = 0
+    chain_end = float("-inf")
     for exchange in sorted(exchanges, key=lambda exchange: exchange.ended):
-        if exchange.began >= free:
-            count, free = count + 1, exchange.ended
+        if exchange.began >= chain_end:
+            count += 1
+            chain_end = exchange.ended
     return count
 
 
@@ -30,7 +32,8 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, upstream: int) -> None:
         super().__init__(("127.0.0.1", 0), Relay)
-        self.upstream, self.port = upstream, self.server_address[1]
+        self.upstream = upstream
+        self.port = self.server_address[1]
         self.delay = 0.0
         self.exchanges: list[Exchange] = []
         # Called with each request's path, before it is passed on.
@@ -53,7 +56,9 @@ class Relay(BaseHTTPRequestHandler):
             super().handle()
 
     def relay(self) -> None:
-        began, exchanges = time.monotonic(), self.server.exchanges
+        began = time.monotonic()
+        # The list may be swapped for the next query's before this request ends.
+        exchanges = self.server.exchanges
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.watch(self.path)
         time.sleep(self.server.delay)

@@ -31,6 +31,15 @@ def environment(port: int, cache: Path) -> dict[str, str]:
     }
 
 
+def succeeds(port: int, method: str, path: str, body: bytes | None = None) -> bool:
+    try:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+            connection.request(method, path, body)
+            return connection.getresponse().status < 300
+    except (OSError, http.client.HTTPException):
+        return False
+
+
 class Seaweed:
     """Runs `weed` from the PATH, and keeps its data in `folder` from one start to the next."""
 
@@ -79,16 +88,8 @@ class Seaweed:
 
     def is_ready(self) -> bool:
         """Whether it answers and can store a file. The bucket is a folder, which that file creates."""
-        store = (self.ports["filer.port"], "PUT", f"/buckets/{BUCKET}/ready", b"ready" * 1000)
-        for port, method, path, body in [store, (self.port, "GET", "/status", None)]:
-            try:
-                with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-                    connection.request(method, path, body)
-                    if connection.getresponse().status >= 300:
-                        return False
-            except (OSError, http.client.HTTPException):
-                return False
-        return True
+        is_stored = succeeds(self.ports["filer.port"], "PUT", f"/buckets/{BUCKET}/ready", b"ready" * 1000)
+        return is_stored and succeeds(self.port, "GET", "/status")
 
     def kill(self) -> None:
         if self.process is not None:

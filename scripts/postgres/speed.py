@@ -20,7 +20,7 @@ import psycopg
 
 import ciss
 
-from ..service.throughput import CORES, QUERIES, duckdb_rate
+from ..service.throughput import CORES, QUERIES, best_duckdb_rate
 from .servers import Server, serve
 
 OPTIONS = "-c ciss.within=1%"
@@ -86,7 +86,7 @@ def main() -> None:
             check_estimate(server, duck, sql)
             own, through = round_trips(server, ciss.open(arguments.database), sql)
             served = rate(server, sql, arguments.seconds)
-            exact = max(duckdb_rate(duck, sql, clients, arguments.seconds) for clients in (1, CORES))
+            exact = best_duckdb_rate(duck, sql, arguments.seconds)
             times = f"{own:.2f} ms | {through:.2f} ms | {through - own:.2f} ms"
             print(f"| {name} | {times} | {served:,.0f} | {exact:.1f} | {served / exact:,.0f} |")
 

@@ -42,7 +42,8 @@ def sweep(page: Page, moves_a_second: float) -> str:
     page.wait_for_function("() => clock.waiting.length === 0")
     page.mouse.up()
     clock = page.evaluate("clock")
-    median, tail = (statistics.quantiles(clock["latencies"], n=20)[place] for place in (9, 18))
+    twentieths = statistics.quantiles(clock["latencies"], n=20)
+    median, tail = twentieths[9], twentieths[18]
     return (
         f"{clock['views']} views, {len(clock['latencies'])} moves at {rate:.0f} a second: "
         f"median {median:.0f} ms, 95th percentile {tail:.0f} ms, "

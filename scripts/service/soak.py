@@ -77,10 +77,14 @@ class Soak:
         return whole and all(holds(key, cell) for key, cell in answer["rows"])
 
     async def ask(self, seed: int) -> None:
-        client, draw = await Client.connect(self.served), random.Random(seed)
+        client = await Client.connect(self.served)
+        draw = random.Random(seed)
         while self.running():
-            sql, exact, committed = draw.choice(QUERIES), draw.random() < EXACT_SHARE, self.counts["appends"]
-            status, body = await client.send(query(sql) if exact else query(sql, within="1%", confidence=CONFIDENCE))
+            sql = draw.choice(QUERIES)
+            exact = draw.random() < EXACT_SHARE
+            committed = self.counts["appends"]
+            request = query(sql) if exact else query(sql, within="1%", confidence=CONFIDENCE)
+            status, body = await client.send(request)
             if self.succeeded(status, body):
                 answer = parse(body)
                 self.counts[f"answers ({answer['stop']})"] += 1
@@ -91,12 +95,13 @@ class Soak:
         client = await Client.connect(self.served)
         request = post("/tables/ledger/append?allow_duplicate=true", file.read_bytes())
         while self.running():
-            self.counts["appends"] += self.succeeded(*await client.send(request))
+            status, body = await client.send(request)
+            self.counts["appends"] += self.succeeded(status, body)
             await asyncio.sleep(0.5)
 
     async def compact(self, database: Path) -> None:
         while self.running():
-            flags = ["--reshuffle"] * (self.counts["compactions"] % 2)
+            flags = ["--reshuffle"] if self.counts["compactions"] % 2 else []
             command = [CISS, "compact", str(database), "ledger", *flags]
             process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.DEVNULL)
             if await process.wait():

@@ -43,7 +43,9 @@ def prepare(folder: Path, rows: str) -> None:
 
 def duckdb_rate(duck: duckdb.DuckDBPyConnection, sql: str, clients: int, seconds: float) -> float:
     def client(_: int) -> float:
-        cursor, started, count = duck.cursor(), time.perf_counter(), 0
+        cursor = duck.cursor()
+        started = time.perf_counter()
+        count = 0
         while time.perf_counter() - started < seconds:
             cursor.execute(sql).fetchall()
             count += 1
@@ -53,9 +55,16 @@ def duckdb_rate(duck: duckdb.DuckDBPyConnection, sql: str, clients: int, seconds
         return sum(pool.map(client, range(clients)))
 
 
+def best_duckdb_rate(duck: duckdb.DuckDBPyConnection, sql: str, seconds: float) -> float:
+    """With one client, or with one for each core."""
+    return max(duckdb_rate(duck, sql, clients, seconds) for clients in (1, CORES))
+
+
 async def ask(served: Served, request: bytes, seconds: float) -> list[tuple[float, bytes]]:
     """One client's answers, back to back, each with its round trip in milliseconds."""
-    client, answers, end = await Client.connect(served), [], time.perf_counter() + seconds
+    client = await Client.connect(served)
+    answers = []
+    end = time.perf_counter() + seconds
     while (started := time.perf_counter()) < end:
         status, body = await client.send(request)
         answers.append((1e3 * (time.perf_counter() - started), body))
@@ -68,7 +77,8 @@ async def measure(served: Served, duck: duckdb.DuckDBPyConnection, seconds: floa
     print("| Query | CISS, a second | DuckDB, a second | Ratio | Median round trip | Added by HTTP |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, sql in QUERIES.items():
-        request, [(truth,)] = query(sql, within="1%"), duck.execute(sql).fetchall()
+        request = query(sql, within="1%")
+        [(truth,)] = duck.execute(sql).fetchall()
         await ask(served, request, 0.3)
         alone = await ask(served, request, seconds)
         [[cell]] = parse(alone[0][1])["rows"]
@@ -78,11 +88,12 @@ async def measure(served: Served, duck: duckdb.DuckDBPyConnection, seconds: floa
         started = time.perf_counter()
         together = await asyncio.gather(*(ask(served, request, seconds) for _ in range(8 * CORES)))
         rate = sum(map(len, together)) / (time.perf_counter() - started)
-        exact = max(duckdb_rate(duck, sql, clients, seconds) for clients in (1, CORES))
+        exact = best_duckdb_rate(duck, sql, seconds)
         print(f"| {name} | {rate:,.0f} | {exact:.1f} | {rate / exact:.0f} | {trip:.2f} ms | {added:.2f} ms |")
 
     short = query(next(iter(QUERIES.values())), within="1%")
-    beside, *long = await asyncio.gather(*(ask(served, each, 3 * seconds) for each in [short] + [query(LONG)] * 16))
+    requests = [short] + [query(LONG)] * 16
+    beside, *long = await asyncio.gather(*(ask(served, request, 3 * seconds) for request in requests))
     cuts = statistics.quantiles([ms for ms, _ in beside], n=100)
     waited = statistics.median(ms for ms, _ in itertools.chain(*long))
     print(f"\nBeside 16 clients whose exact queries take {waited:,.0f} ms, the first query takes", end=" ")

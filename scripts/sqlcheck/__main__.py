@@ -9,13 +9,14 @@ from pathlib import Path
 from . import estimates, fuzz, pairs, suites
 
 
-def main() -> int:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ciss", default=os.environ.get("CISS", "target/release/ciss"), help="the binary")
     checks = parser.add_subparsers(dest="check", required=True)
     exact = checks.add_parser("exact", help="random exact queries")
     exact.add_argument("--large", action="store_true", help="use tables with more text than a dictionary holds")
-    for random in exact, checks.add_parser("estimates", help="random queries with a tolerance"):
+    estimated = checks.add_parser("estimates", help="random queries with a tolerance")
+    for random in exact, estimated:
         random.add_argument("--seed", type=int, default=0, help="the seed of the first set of tables")
         random.add_argument("--tables", type=int, default=1, help="how many sets of tables")
     checks.add_parser("pairs", help="every pair of types, wherever two values meet")
@@ -23,23 +24,28 @@ def main() -> int:
     checks.add_parser("tpcds", help="TPC-DS, as scripts/make_tpcds.py writes it").add_argument("folder", type=Path)
     real = checks.add_parser("real", help="the queries.sql of a folder, on its Parquet files")
     real.add_argument("folder", type=Path)
-    arguments = parser.parse_args()
+    return parser.parse_args()
 
-    outcomes: Counter[str]
-    if arguments.check == "tpch":
-        outcomes = suites.tpch(arguments.ciss, arguments.scale)
-    elif arguments.check == "tpcds":
-        outcomes = suites.tpcds(arguments.ciss, arguments.folder)
-    elif arguments.check == "pairs":
-        outcomes = pairs.run(arguments.ciss)
-    elif arguments.check == "real":
-        outcomes = suites.real(arguments.ciss, arguments.folder)
-    else:
-        seeds = range(arguments.seed, arguments.seed + arguments.tables)
-        is_exact = arguments.check == "exact"
-        outcomes = (
-            fuzz.run(arguments.ciss, seeds, arguments.large) if is_exact else estimates.run(arguments.ciss, seeds)
-        )
+
+def run(arguments: argparse.Namespace) -> Counter[str]:
+    match arguments.check:
+        case "tpch":
+            return suites.tpch(arguments.ciss, arguments.scale)
+        case "tpcds":
+            return suites.tpcds(arguments.ciss, arguments.folder)
+        case "pairs":
+            return pairs.run(arguments.ciss)
+        case "real":
+            return suites.real(arguments.ciss, arguments.folder)
+    seeds = range(arguments.seed, arguments.seed + arguments.tables)
+    if arguments.check == "exact":
+        return fuzz.run(arguments.ciss, seeds, arguments.large)
+    return estimates.run(arguments.ciss, seeds)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    outcomes = run(arguments)
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
 
     too_many_missed = outcomes["missed"] > (1 - estimates.CONFIDENCE) * (outcomes["held"] + outcomes["missed"])

@@ -7,8 +7,8 @@ from random import Random
 import duckdb
 
 from .compare import miss
-from .engines import Engines, RefusedError, open_engines
-from .expressions import Expressions
+from .engines import Engines, RefusedError, Row, open_engines
+from .expressions import CALL_FILTERS, Expressions
 from .orders import Orders
 from .packs import Packs
 from .queries import STARS
@@ -54,17 +54,21 @@ def request(random: Random, engines: Engines) -> Request:
     if random.random() < 0.6:
         sql, key_count = random.choice([Packs(random).query, Orders(random).query])()
         return Request(sql, key_count, random.choice([0.1, 0.2, 0.4]), random.choice([0, 0, 100_000]), time_limit=False)
+    return star_request(random, engines)
+
+
+def star_request(random: Random, engines: Engines) -> Request:
+    """Formulas of sums over the facts and their dimensions."""
     source, leaves = random.choice(STARS)
     rows = Expressions(random, leaves)
 
-    def some(forms: list[str]) -> str:
-        return rows.fill(random.choice(forms), 1)
-
     def value() -> str:
-        calls = (some(CALLS).format(some(TERMS)) + some(["", "", "", " FILTER (WHERE <bool>)"]) for _ in range(2))
+        # Drawn lazily, after the formula.
+        calls = (rows.some(CALLS).format(rows.some(TERMS)) + rows.some(CALL_FILTERS) for _ in range(2))
         return random.choice(FORMULAS).format(*calls)
 
-    keys = [some(KEYS + ["region"] * 5 * ("dk" in source)) for _ in range(random.choice([0, 1, 1, 1, 1, 2]))]
+    key_forms = KEYS + ["region"] * 5 if "dk" in source else KEYS
+    keys = [rows.some(key_forms) for _ in range(random.choice([0, 1, 1, 1, 1, 2]))]
     items = [f"{key} AS g{at}" for at, key in enumerate(keys)]
     items += [f"{value()} AS v{at}" for at in range(random.choice([1, 1, 2]))]
     sql = f"SELECT {', '.join(items)} FROM {rows.fill(source, 0)}" + rows.fill(random.choice(["", " WHERE <bool>"]), 2)
@@ -82,6 +86,21 @@ def request(random: Random, engines: Engines) -> Request:
     return Request(sql, len(keys), share, random.choice([0, 0, 0, 50, 100_000]), time_limit)
 
 
+def check(engines: Engines, asked: Request, expected: list[Row]) -> tuple[str, str | None]:
+    """How the request ended, and what was wrong, if anything."""
+    try:
+        answer = engines.answer(asked.estimated(), asked.floor)
+    except RefusedError as error:
+        return "disagreed", str(error)
+    fault = miss(answer, expected, asked.keys, asked.share, asked.floor)
+    if answer["stop"] != "exact":
+        return "missed" if fault else "held", fault
+    if asked.sql in SAMPLED:
+        return "disagreed", "it was not estimated"
+    # An exact answer has no right to miss.
+    return "disagreed" if fault else "agreed", fault
+
+
 def run(binary: str, seeds: range) -> Counter[str]:
     """Each seed makes one set of tables and its queries."""
     outcomes: Counter[str] = Counter()
@@ -96,17 +115,8 @@ def run(binary: str, seeds: range) -> Counter[str]:
                     expected = engines.expected(asked.sql)
                 except duckdb.Error:
                     continue
-                try:
-                    answer = engines.answer(asked.estimated(), asked.floor)
-                    fault = miss(answer, expected, asked.keys, asked.share, asked.floor)
-                    if asked.sql in SAMPLED and answer["stop"] == "exact":
-                        fault = "it was not estimated"
-                    # An exact answer has no right to miss.
-                    ends = ("agreed", "disagreed") if answer["stop"] == "exact" else ("held", "missed")
-                    outcomes[ends[bool(fault)]] += 1
-                except RefusedError as error:
-                    fault = str(error)
-                    outcomes["disagreed"] += 1
+                outcome, fault = check(engines, asked, expected)
+                outcomes[outcome] += 1
                 if fault:
                     print(f"seed {seed}, floor {asked.floor}: {asked.estimated()}\n    {fault[:400]}", flush=True)
     return outcomes

@@ -53,6 +53,13 @@ COMPARISONS = [
     "(<T> IS <|NOT> NULL)",
     "(<T> IS <|NOT> DISTINCT FROM <T>)",
 ]
+
+
+def with_type(form: str, kind: str) -> str:
+    """A form for any type, made one for `kind`."""
+    return form.replace("<T>", f"<{kind}>").replace("<=T>", f"<={kind}>")
+
+
 FORMS: Leaves = {
     "int": [
         "(<int> <+|-|*> <int>)",
@@ -95,7 +102,7 @@ FORMS: Leaves = {
         "CASE WHEN <bool> THEN <dec> ELSE <float> END",
     ],
     "bool": [
-        *(form.replace("<T>", f"<{kind}>").replace("<=T>", f"<={kind}>") for form in COMPARISONS for kind in CONSTANTS),
+        *(with_type(form, kind) for form in COMPARISONS for kind in CONSTANTS),
         *["(<bool> <AND|OR> <bool>)"] * 16,
         *["(<number> OP <number>)", "(<number> OP <=number>)", "(<moment> OP <moment>)"] * 4,
         *["(NOT <bool>)", "(<bool> IS <|NOT> <TRUE|FALSE>)"] * 2,
@@ -155,6 +162,7 @@ FAMILIES: Leaves = {
     "moment": ["date", "time", "zoned"],
 }
 OPERATORS = ["=", "<>", "<", "<=", ">", ">="]
+CALL_FILTERS = ["", "", "", " FILTER (WHERE <bool>)"]
 
 
 def joined(*all_leaves: Leaves) -> Leaves:
@@ -182,11 +190,15 @@ class Expressions:
 
         return re.sub(r"<([^<>]+)>|\bOP\b", place, form)
 
+    def some(self, forms: Sequence[str]) -> str:
+        """One of the forms, filled with shallow expressions."""
+        return self.fill(self.random.choice(forms), 1)
+
     def of(self, kind: str, depth: int) -> str:
         if depth <= 0 or self.random.random() < (0.05 if kind == "bool" else 0.35):
             return self.random.choice(self.leaves.get(kind) or CONSTANTS[kind])
         if self.random.random() < (0.03 if kind == "bool" else 0.2):
-            form = self.random.choice(FOR_ANY_TYPE).replace("<T>", f"<{kind}>").replace("<=T>", f"<={kind}>")
+            form = with_type(self.random.choice(FOR_ANY_TYPE), kind)
         else:
             form = self.random.choice(FORMS[kind])
         return self.fill(form, depth - 1)

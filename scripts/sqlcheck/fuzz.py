@@ -19,7 +19,6 @@ MOST_ROWS = 20_000
 # Each engine refuses a number that is too large for its type, but they do not give every step the same type.
 OVERFLOW = ("overflow", "too large", "too small", "38 digits", "can't cast value", "out of range")
 
-
 # What DuckDB says of statements that mean something, and that it does not run.
 DUCKDB_CANNOT = ("Not implemented Error", "INTERNAL Error")
 
@@ -60,7 +59,8 @@ def run(binary: str, seeds: range, large: bool) -> Counter[str]:
     outcomes: Counter[str] = Counter()
     for seed in seeds:
         random = Random(seed)
-        rows, extreme = PAST_THE_DICTIONARY if large else SIZES[seed % len(SIZES)], seed % 3 == 0
+        rows = PAST_THE_DICTIONARY if large else SIZES[seed % len(SIZES)]
+        extreme = seed % 3 == 0
         with open_engines(binary, random.choice(list(ZONES))) as engines:
             load_tables(engines, random, rows, extreme)
             for _ in range(QUERIES_PER_TABLE // 5 if large else QUERIES_PER_TABLE):

@@ -6,7 +6,7 @@ Each comes with its number of leading columns that tell its rows apart.
 from collections.abc import Callable
 from random import Random
 
-from .expressions import FACTS, Expressions
+from .expressions import CALL_FILTERS, FACTS, Expressions
 
 KEYS = ["kind", "k", "flag", "year(posted)", "n % 3", "fk", "code", "kind || (k % 2)"]
 MANY_KEYS = ["n", "id", "n, flag", "posted, code"]
@@ -40,19 +40,15 @@ MEMBERS = [
 DIRECTION = "<|DESC> <|||NULLS FIRST>"
 
 
-class Orders:
+class Orders(Expressions):
     def __init__(self, random: Random) -> None:
-        self.random = random
-        self.rows = Expressions(random, FACTS)
-
-    def some(self, forms: list[str]) -> str:
-        return self.rows.fill(self.random.choice(forms), 1)
+        super().__init__(random, FACTS)
 
     def statistics(self) -> tuple[str, int]:
         keys = self.random.sample(KEYS, self.random.choice([0, 0, 1, 1, 2]))
         forms = [ESTIMATED, ESTIMATED + EXACT, EXACT]
         calls = [self.some(some) for some in self.random.choices(forms, k=self.random.randint(1, 3))]
-        calls = [call + self.some(["", "", "", " FILTER (WHERE <bool>)"]) for call in calls]
+        calls = [call + self.some(CALL_FILTERS) for call in calls]
         return f"SELECT {', '.join(keys + calls)} FROM f{self.some(FILTERS)} GROUP BY ALL", len(keys)
 
     def subtotals(self) -> tuple[str, int]:
@@ -77,9 +73,8 @@ class Orders:
         keys = self.random.choice(MANY_KEYS)
         value = self.some(["<sum(amount)|sum(cost)|count(*)|count(cost)|sum(k)|max(amount)>"])
         order = self.some([f"v {DIRECTION}, {keys} LIMIT <1|10|3 OFFSET 2>"])
-        return f"SELECT {keys}, {value} AS v FROM f{self.some(FILTERS)} GROUP BY ALL ORDER BY {order}", keys.count(
-            ","
-        ) + 1
+        key_count = len(keys.split(","))
+        return f"SELECT {keys}, {value} AS v FROM f{self.some(FILTERS)} GROUP BY ALL ORDER BY {order}", key_count
 
     def distinct(self) -> tuple[str, int]:
         keys = self.random.sample(KEYS, self.random.randint(1, 3))
@@ -94,10 +89,7 @@ class Orders:
         return f"SELECT id, amount, code FROM f WHERE {self.some(tests)}{self.some(['', ' AND <bool>'])}", 3
 
     def query(self) -> tuple[str, int]:
-        forms: list[Callable[[], tuple[str, int]]] = [self.statistics] * 6 + [
-            self.subtotals,
-            self.leading,
-            self.leading,
-        ]
-        forms += [self.leading_of_each, self.first_groups, self.distinct, self.members, self.looked_up]
+        forms: list[Callable[[], tuple[str, int]]] = [self.statistics] * 6
+        forms += [self.subtotals, self.leading, self.leading, self.leading_of_each]
+        forms += [self.first_groups, self.distinct, self.members, self.looked_up]
         return self.random.choice(forms)()

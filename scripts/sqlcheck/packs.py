@@ -30,18 +30,15 @@ LISTS = [
 ]
 
 
-class Packs:
+class Packs(Expressions):
     def __init__(self, random: Random) -> None:
-        self.random = random
-        self.rows = Expressions(random, FACTS)
+        super().__init__(random, FACTS)
 
-    def some(self, forms: list[str]) -> str:
-        return self.rows.fill(self.random.choice(forms), 1)
-
-    def sums(self, keys: list[str], grouping: str = "ALL") -> str:
+    def sums(self, keys: list[str]) -> str:
         """The keys are named `a` and `b`, and the value `v`."""
         items = [f"{key} AS {name}" for key, name in zip(keys, "ab", strict=False)] + [f"{self.some(CALLS)} AS v"]
-        return f"SELECT {', '.join(items)} FROM f{self.some(FILTERS)}" + f" GROUP BY {grouping}" * bool(keys)
+        grouping = " GROUP BY ALL" if keys else ""
+        return f"SELECT {', '.join(items)} FROM f{self.some(FILTERS)}{grouping}"
 
     def keys(self, count: int) -> list[str]:
         return self.random.sample(KEYS, count)

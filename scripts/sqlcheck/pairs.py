@@ -13,7 +13,7 @@ from .fuzz import check
 from .queries import Query
 
 ZONE = "America/New_York"
-# A day is 19,723 days after 1970, so that a date taken for a number shows.
+# 2024-01-01 is 19,723 days after 1970, so that a date taken for a number shows.
 COLUMNS = {
     "i": pa.array([1, 0, 19723, None]),
     "d": pa.array([Decimal("1.00"), Decimal("0.40"), Decimal(19723), None], pa.decimal128(9, 2)),
@@ -50,18 +50,20 @@ STATEMENTS += [
 ]
 
 
+def is_time(operand: str) -> bool:
+    return operand in ("day", "plain", "zoned") or operand.startswith(("DATE", "TIMESTAMP"))
+
+
 def equivalent(statement: str, a: str, b: str) -> str | None:
     """For IN with a subquery, unlike for =, DuckDB reads a time without a zone in UTC, and a boolean as no fraction."""
+    if "IN (SELECT" not in statement:
+        return None
     is_boolean_beside_fraction = (a in ("d", "f") and b in ("b", "true")) or (a == "b" and b in ("f", "1e0"))
-    if "IN (SELECT" in statement and is_boolean_beside_fraction:
+    if is_boolean_beside_fraction:
         return statement.format(a=f"({a})::DOUBLE", b=f"({b})::DOUBLE")
-    are_times = all(operand.startswith(("day", "plain", "zoned", "DATE", "TIMESTAMP")) for operand in (a, b))
-    if "IN (SELECT" in statement and are_times and "days" not in (a, b):
-        return (
-            statement.format(a=f"({a})::TIMESTAMPTZ", b=f"({b})::TIMESTAMPTZ")
-            if "zoned" in a + b or "TZ" in b
-            else None
-        )
+    has_zone = "zoned" in (a, b) or b.startswith("TIMESTAMPTZ")
+    if is_time(a) and is_time(b) and has_zone:
+        return statement.format(a=f"({a})::TIMESTAMPTZ", b=f"({b})::TIMESTAMPTZ")
     return None
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
-from .expressions import DIMENSION, FACTS, Expressions, Leaves, joined
+from .expressions import CALL_FILTERS, DIMENSION, FACTS, Expressions, Leaves, joined
 from .orders import Orders
 from .packs import Packs
 from .subqueries import correlated_query
@@ -92,7 +92,7 @@ def aggregates(random: Random, rows: Expressions) -> Leaves:
     forms = joined(SUMS, OTHER_AGGREGATES) if random.random() < 0.3 else SUMS
 
     def call(form: str) -> str:
-        return rows.fill(form + random.choice(["", "", "", " FILTER (WHERE <bool>)"]), 2)
+        return rows.fill(form + random.choice(CALL_FILTERS), 2)
 
     return {kind: [call(random.choice(some)) for _ in range(2)] for kind, some in forms.items() if some}
 
@@ -106,7 +106,9 @@ def grouped(random: Random, rows: Expressions, source: str) -> Query:
     groups = Expressions(random, {kind: [f"({call})::{narrow[kind]}" for call in calls[kind]] for kind in narrow})
     values = [random.choice([groups.fill("<exact>", 2), sums.fill(random.choice(ARITHMETIC), 0)])]
     values += [random.choice(calls[kind]) for kind in random.choices(list(calls), k=random.randint(1, 2))]
-    values += [sums.fill("<exact> / <exact>", 0)] * (random.random() < 0.2)
+    ratio = sums.fill("<exact> / <exact>", 0)
+    if random.random() < 0.2:
+        values.append(ratio)
     names = [f"g{at}" for at in range(len(keys))]
     items = [f"{key} AS {name}" for key, name in zip(keys, names, strict=True)]
     items += [f"{value} AS v{at}" for at, value in enumerate(values)]
@@ -123,9 +125,8 @@ def grouped(random: Random, rows: Expressions, source: str) -> Query:
     if not keys or "ROLLUP" in sql or random.random() < 0.5:
         return Query(sql)
     order = ", ".join(rows.fill(f"{name} {DIRECTION}", 0) for name in ["v0"] * random.randint(0, 1) + names)
-    return Query(
-        f"{sql} ORDER BY {order} " + rows.fill("<|LIMIT 3|LIMIT 1|LIMIT 0|LIMIT 4 OFFSET 2|OFFSET 1>", 0), True
-    )
+    limit = rows.fill("<|LIMIT 3|LIMIT 1|LIMIT 0|LIMIT 4 OFFSET 2|OFFSET 1>", 0)
+    return Query(f"{sql} ORDER BY {order} {limit}", ordered=True)
 
 
 def listing(random: Random, rows: Expressions, source: str) -> Query:
@@ -144,4 +145,4 @@ def listing(random: Random, rows: Expressions, source: str) -> Query:
         return Query(f"SELECT id, {facts.fill(random.choice(WINDOWS), 2)} FROM f{qualify}")
     sql = f"SELECT {rows.fill('<||DISTINCT>', 0)} {select()} FROM {source}"
     order = ", ".join(rows.fill(f"c{at} {DIRECTION}", 0) for at in range(len(kinds)))
-    return Query(sql) if shape < 0.7 else Query(f"{sql} ORDER BY {order} LIMIT 10", True)
+    return Query(sql) if shape < 0.7 else Query(f"{sql} ORDER BY {order} LIMIT 10", ordered=True)

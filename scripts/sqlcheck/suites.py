@@ -30,8 +30,11 @@ def fault_of(engines: Engines, sql: str, floor: float, must_estimate: bool) -> s
         return "it was not estimated"
     # The columns before the first that has an estimate tell the rows apart.
     keys = min((at for row in near["rows"] for at, cell in enumerate(row) if isinstance(cell, dict)), default=None)
-    near_fault = difference(near, expected, False) if keys is None else miss(near, expected, keys, TOLERANCE, floor)
-    return difference(exact, expected, "ORDER BY" in sql.upper()) or near_fault
+    if keys is None:
+        near_fault = difference(near, expected, ordered=False)
+    else:
+        near_fault = miss(near, expected, keys, TOLERANCE, floor)
+    return difference(exact, expected, ordered="ORDER BY" in sql.upper()) or near_fault
 
 
 def run(engines: Engines, script: Path, floors: dict[int, float], estimated: Collection[int]) -> Counter[str]:
@@ -44,10 +47,14 @@ def run(engines: Engines, script: Path, floors: dict[int, float], estimated: Col
     return outcomes
 
 
+def load_folder(engines: Engines, folder: Path) -> None:
+    for file in sorted(folder.glob("*.parquet")):
+        engines.load(file.stem, file, "--seed=1")
+
+
 def real(binary: str, folder: Path) -> Counter[str]:
     with open_engines(binary) as engines:
-        for file in sorted(folder.glob("*.parquet")):
-            engines.load(file.stem, file, "--seed=1")
+        load_folder(engines, folder)
         return run(engines, folder / "queries.sql", {}, [])
 
 
@@ -57,8 +64,7 @@ def tpch(binary: str, scale: float) -> Counter[str]:
         subprocess.run(
             ["tpchgen-cli", "parquet", f"--scale-factor={scale}", f"--output-dir={engines.folder}"], check=True
         )
-        for file in sorted(engines.folder.glob("*.parquet")):
-            engines.load(file.stem, file, "--seed=1")
+        load_folder(engines, engines.folder)
         return run(engines, Path(__file__).with_name("tpch.sql"), TPCH_FLOORS, TPCH_ESTIMATED if scale >= 1 else [6])
 
 
@@ -66,14 +72,14 @@ def tpcds(binary: str, folder: Path) -> Counter[str]:
     """A refusal is no fault here, unless more than a tenth are refused."""
     outcomes: Counter[str] = Counter()
     with open_engines(binary) as engines:
-        for file in sorted(folder.glob("*.parquet")):
-            engines.load(file.stem, file, "--seed=1")
+        load_folder(engines, folder)
         for file in sorted(folder.glob("*.sql")):
             outcome = tpcds_outcome(engines, file.read_text(encoding="utf-8").strip().rstrip(";"))
             print(f"query {file.stem}: {outcome}", flush=True)
             outcomes.update(outcome.partition(":")[0].split(", "))
-    outcomes["disagreed"] += outcomes["refused"] > TPCDS_MOST_REFUSED
-    return +outcomes
+    if outcomes["refused"] > TPCDS_MOST_REFUSED:
+        outcomes["disagreed"] += 1
+    return outcomes
 
 
 def tpcds_outcome(engines: Engines, sql: str) -> str:
@@ -83,7 +89,7 @@ def tpcds_outcome(engines: Engines, sql: str) -> str:
         near = engines.answer(f"{sql}\nERROR WITHIN {TOLERANCE:.0%}")
     except RefusedError as error:
         return f"refused: {error}"
-    fault = difference(exact, expected, False)
+    fault = difference(exact, expected, ordered=False)
     if fault:
         return f"disagreed: {fault}"
     return "agreed" if near["stop"] == "exact" else "agreed, estimated"

@@ -49,9 +49,8 @@ def fact_columns(random: Random, first_id: int, extreme: bool, zone: str) -> dic
         return datetime(2019, 12, 20) + timedelta(seconds=seconds, microseconds=random.choice([0, 0, 250_000]))
 
     def instant() -> datetime:
-        near_change = datetime.fromisoformat(random.choice(ZONES[zone])) + timedelta(
-            minutes=random.randint(-1600, 1600)
-        )
+        change = datetime.fromisoformat(random.choice(ZONES[zone]))
+        near_change = change + timedelta(minutes=random.randint(-1600, 1600))
         return random.choice([near_change, near_change, moment().replace(microsecond=0)]).replace(tzinfo=UTC)
 
     widest = [10**38 - 1, 1 - 10**38, 2**63, -(2**63), 10**30]
@@ -80,10 +79,16 @@ def fact_columns(random: Random, first_id: int, extreme: bool, zone: str) -> dic
     }
 
 
+def null_share(random: Random, rows: int) -> float:
+    """Only a column of a small table is ever all NULL."""
+    most = 1 if rows < 5000 else 0
+    return random.choice([0] * 10 + [0.05] * 8 + [0.5] * 2 + [most])
+
+
 def write(engines: Engines, random: Random, table: str, rows: int, columns: dict[str, Column], *options: str) -> None:
     arrays = {}
     for name, (kind, value) in columns.items():
-        nulls = 0 if name in ("id", "dk", "ek") else random.choice([0] * 10 + [0.05] * 8 + [0.5] * 2 + [rows < 5000])
+        nulls = 0 if name in ("id", "dk", "ek") else null_share(random, rows)
         arrays[name] = pa.array([None if random.random() < nulls else value(row) for row in range(rows)], kind)
     file = engines.folder / "rows.parquet"
     pq.write_table(pa.table(arrays), file)
