@@ -21,7 +21,9 @@ pub fn import(source: &Bound<'_, PyAny>) -> PyResult<RecordBatchStreamReader> {
         if !error.value(py).is_exact_instance_of::<PyValueError>() {
             return error;
         }
-        InputError::new_err("the source is not a table of named columns, or has one of a type that Arrow lacks")
+        let refusal = InputError::new_err(format!("the source cannot be read as a table: {}", error.value(py)));
+        refusal.set_cause(py, Some(error));
+        refusal
     })
 }
 

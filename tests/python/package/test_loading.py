@@ -123,6 +123,17 @@ def test_a_source_that_fails_midway_adds_nothing(empty: ciss.Database) -> None:
     assert rows(empty, "SELECT SUM(amount) FROM t") == [(Decimal("1.50"),)]
 
 
+@pytest.mark.parametrize("nothing", [None, []])
+def test_naming_no_columns_does_not_ask_for_another_order(
+    empty: ciss.Database, ledger_file: Path, nothing: Any
+) -> None:
+    empty.load("ledger", ledger_file, cluster_by="posted")
+    for region in ("Ireland", "Wales", "Midlands") * 10:
+        empty.query("SELECT SUM(amount) FROM ledger WHERE region = ? AND broker_id > 3", [region])
+    empty.compact("ledger", recluster=nothing)
+    assert empty.info("ledger").cluster_by == ["posted"]
+
+
 def test_reports_have_the_attributes_that_they_declare(empty: ciss.Database, ledger_file: Path) -> None:
     reports = [
         empty.load("ledger", ledger_file),
@@ -172,6 +183,26 @@ def test_a_reader_whose_batches_change_is_refused(later: dict[str, list[float]])
             "t", pyarrow.RecordBatchReader.from_batches(first.schema, iter([first, pyarrow.record_batch(later)]))
         )
     assert database.tables() == []
+
+
+@pytest.mark.parametrize("raised", [KeyboardInterrupt(), SystemExit(3), OSError("the feed is down")], ids=repr)
+def test_what_a_reader_raises_reaches_the_caller(raised: BaseException) -> None:
+    first = pyarrow.record_batch({"a": [1, 2]})
+
+    def batches() -> Iterator[pyarrow.RecordBatch]:
+        yield first
+        raise raised
+
+    database = ciss.open(":memory:")
+    with pytest.raises(ciss.InputError if isinstance(raised, Exception) else type(raised)) as caught:
+        database.load("t", pyarrow.RecordBatchReader.from_batches(first.schema, batches()))
+    assert raised in (caught.value, caught.value.__cause__)
+    assert database.tables() == []
+
+
+def test_a_frame_that_cannot_be_a_table_says_why() -> None:
+    with pytest.raises(ciss.InputError, match="Duplicate column names"):
+        ciss.open(":memory:").load("t", pandas.DataFrame([[1, 2]], columns=["a", "a"]))
 
 
 def test_a_frame_may_have_empty_columns_but_no_nested_ones() -> None:

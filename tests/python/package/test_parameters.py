@@ -44,6 +44,8 @@ def test_values_fill_places_in_order_or_by_name(books: ciss.Database, oracle: Du
         datetime(2024, 1, 31, 12, tzinfo=timezone(timedelta(hours=-5))),
         pandas.Timestamp("2024-01-31 12:00:00.000000001"),
         numpy.int32(7),
+        numpy.array(Decimal("1.5")),
+        numpy.array(None),
         numpy.float64(0.5),
         numpy.bool_(False),
         numpy.str_("a"),
@@ -63,7 +65,9 @@ def test_lists_intervals_and_missing_values(books: ciss.Database) -> None:
     assert list(books.query("SELECT ? + ?, ? IS NULL", [noon, span, pandas.NaT])) == [(noon + span, True)]
 
 
-@pytest.mark.parametrize("params", [None, [], [1, 2], "a", 1, {1}, [b"a"], [object()], [[[1]]], {"other": 1}], ids=str)
+@pytest.mark.parametrize(
+    "params", [None, [], [1, 2], "a", 1, {1}, [b"a"], [object()], [[[1]]], [Decimal("sNaN")], {"other": 1}], ids=str
+)
 def test_values_that_do_not_fit_are_refused(books: ciss.Database, params: Any) -> None:
     with pytest.raises(ciss.ProgrammingError):
         books.query("SELECT ?", params)

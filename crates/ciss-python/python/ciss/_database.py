@@ -134,7 +134,8 @@ class Database:
         if paths is not None:
             report = self._native.load_files(table, paths, loading)
         else:
-            report = self._native.load_stream(table, as_stream(source), loading)
+            with as_stream(source) as stream:
+                report = self._native.load_stream(table, stream, loading)
         receipt = Receipt._of(report)
         for warning in receipt.warnings:
             warnings.warn(warning, LoadWarning, stacklevel=2)
@@ -159,7 +160,8 @@ class Database:
         if paths is not None:
             found = self._native.register_files(name, paths, loading)
         else:
-            found = self._native.register_stream(name, as_stream(source), loading)
+            with as_stream(source) as stream:
+                found = self._native.register_stream(name, stream, loading)
         self._registered.add(name.lower())
         for warning in found:
             warnings.warn(warning, LoadWarning, stacklevel=2)
@@ -231,11 +233,12 @@ class Database:
         `recluster` re-sorts it by the columns named, or if `True` for the queries asked so far. `reshuffle` draws a
         new sample, with `seed` if that is given. `index` and `drop_index` name columns that gain or lose an index.
         """
+        # To the native module, no names at all ask for the order that suits the queries.
         order: list[str] | None = None
         if recluster is True:
             order = []
         elif recluster is not False:
-            order = words(recluster)
+            order = words(recluster) or None
         options = {
             "recluster": order,
             "index": words(index),

@@ -56,7 +56,8 @@ def _plain(value: Any, *, in_list: bool = False) -> object:
     if hasattr(value, "as_py"):
         return _plain(value.as_py(), in_list=in_list)
     if getattr(value, "shape", None) == ():
-        return _plain_from_numpy(value[()])
+        item = value[()]
+        return _plain_from_numpy(item) if hasattr(item, "dtype") else _plain(item, in_list=in_list)
     if isinstance(value, Iterable) and not isinstance(value, bytes | bytearray | memoryview | Mapping) and not in_list:
         return [_plain(item, in_list=True) for item in value]
     container = "a list with " if in_list else ""
@@ -64,6 +65,8 @@ def _plain(value: Any, *, in_list: bool = False) -> object:
 
 
 def _number(value: Decimal) -> object:
+    if value.is_snan():
+        raise ProgrammingError("a parameter cannot be a signalling NaN")
     is_decimal = value.is_finite() and abs(value.adjusted()) < _FARTHEST_DIGIT
     return ("number", format(value, "f")) if is_decimal else float(value)
 
