@@ -77,3 +77,11 @@ def test_two_versions_are_compared(page: Page, folder: Path, tmp_path: Path) -> 
         ciss("load", tmp_path / "db", tmp_path / "late.parquet", "--table", "books", "--append")
         assert_changes_agree(page, first, f"({first} UNION ALL {added})")
         expect(view(page, "Total amount").locator("h3")).to_have_text(["Version 1", "Version 2", "Change"])
+
+
+def test_versions_that_cannot_be_listed_are_not_said_to_be_one(page: Page, served: Served) -> None:
+    refusal = {"code": "damage", "error": "the manifest is damaged"}
+    page.route("**/tables/*/versions*", lambda route: route.fulfill(status=400, json=refusal))
+    page.goto(address(served.url, tab="changes", compare="versions"))
+    expect(page.get_by_role("alert")).to_contain_text("the manifest is damaged")
+    expect(page.get_by_text("only one version")).to_have_count(0)

@@ -43,7 +43,7 @@ function periodFields(name, period, change) {
 function periods(scene) {
   const calendar = scene.profile.calendar(scene.time);
   if (calendar === undefined) return { controls: hint("Finding the dates…") };
-  if (calendar === null) return { controls: hint(`No row has a ${scene.time}.`) };
+  if (calendar === null) return { controls: !scene.profile.error && hint(`No row has a ${scene.time}.`) };
   const pairs = latestPairs(calendar.first, calendar.last);
   const onlyDay = { from: calendar.first, to: calendar.last };
   const chosen = Object.fromEntries(
@@ -89,7 +89,9 @@ function obstacle({ measure, filters }, { name, columns }) {
 function versions(scene) {
   const kept = scene.profile.versions();
   if (kept === undefined) return { controls: hint("Finding the versions…") };
-  if (kept === null || kept.length < 2) return { controls: hint("This table has only one version to compare.") };
+  // The toolbar says why they could not be listed.
+  if (kept === null) return {};
+  if (kept.length < 2) return { controls: hint("This table has only one version to compare.") };
   const options = kept.map((one) => [String(one.version), versionText(one)]);
   const known = (text, otherwise) => (options.some(([version]) => version === text) ? text : options[otherwise][0]);
   const chosen = { earlier: known(scene.choices.earlier, 1), later: known(scene.choices.later, 0) };

@@ -86,7 +86,7 @@ async function calendar(table, column) {
 export const editionOf = (table) => JSON.stringify(table);
 
 /**
- * Each fact is undefined until it is known, and null if there is none.
+ * Each fact is undefined until it is known, and null if there is none or the server refused to say.
  * It is asked for when first needed, and again for a new edition.
  */
 export class Profile {
