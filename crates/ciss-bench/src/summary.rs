@@ -11,6 +11,7 @@ const SIGNIFICANCE: f64 = 0.01;
 /// There are enough seeds if a method that misses this many times as often as it promises fails most of its cells.
 const NOTICED_EXCESS: f64 = 4.0;
 const MOST_ADVISED_SEEDS: u64 = 10_000;
+const LEAST_RUNS_FOR_A_SHARE: usize = 100;
 
 /// Whether so few covering runs are too far below the level promised to be chance.
 fn fails(level: f64, runs: u64, covered: u64) -> bool {
@@ -45,6 +46,8 @@ pub struct Overview {
     pub method: &'static str,
     /// Its coverage at each of [`Results::correlations`], over the runs that stopped on an estimate.
     pub coverage: Vec<Option<f64>>,
+    /// How many runs each of those is of.
+    pub estimated_runs: Vec<usize>,
     /// Its coverage in its worst cell.
     pub worst: f64,
     /// How many of its cells fail.
@@ -117,15 +120,17 @@ impl Results {
         let correlations = self.correlations();
         let overview = |method| {
             let cells: Vec<_> = cells.iter().filter(|cell| cell.first.method == method).collect();
-            let coverage = |&correlation: &&str| {
+            let estimates = |&correlation: &&str| -> Vec<f64> {
                 let runs =
                     self.trials.iter().filter(|trial| (trial.method, trial.correlation) == (method, correlation));
-                let covered: Vec<_> = runs.filter(|trial| !trial.exact).map(|trial| f64::from(trial.covered)).collect();
-                (!covered.is_empty()).then(|| covered.iter().sum::<f64>() / covered.len() as f64)
+                runs.filter(|trial| !trial.exact).map(|trial| f64::from(trial.covered)).collect()
             };
+            let covered: Vec<Vec<f64>> = correlations.iter().map(estimates).collect();
+            let coverage = |runs: &Vec<f64>| (!runs.is_empty()).then(|| runs.iter().sum::<f64>() / runs.len() as f64);
             Overview {
                 method,
-                coverage: correlations.iter().map(coverage).collect(),
+                coverage: covered.iter().map(coverage).collect(),
+                estimated_runs: covered.iter().map(Vec::len).collect(),
                 worst: cells.iter().map(|cell| cell.coverage).fold(1.0, f64::min),
                 failing_cells: cells.iter().filter(|cell| cell.fails).count(),
                 cells: cells.len(),
@@ -147,7 +152,8 @@ impl Results {
         let rest = ["worst cell", "failing cells", "table read"].map(String::from);
         let headings = ["method".to_owned()].into_iter().chain(coverages).chain(rest).collect();
         let row = |method: Overview| {
-            let coverages = method.coverage.iter().map(|coverage| coverage.map_or("all exact".into(), percent));
+            let coverages =
+                method.coverage.iter().zip(&method.estimated_runs).map(|(&share, &runs)| coverage_text(share, runs));
             let failing = format!("{} of {}", method.failing_cells, method.cells);
             let rest = [percent(method.worst), failing, percent(method.share_read)];
             [method.method.to_owned()].into_iter().chain(coverages).chain(rest).collect()
@@ -156,6 +162,27 @@ impl Results {
     }
 }
 
+/// A share of few runs may be far off by chance, so it is shown as their count.
+fn coverage_text(share: Option<f64>, runs: usize) -> String {
+    match share {
+        None => "all exact".into(),
+        Some(share) if runs < LEAST_RUNS_FOR_A_SHARE => format!("{:.0} of {runs}", share * runs as f64),
+        Some(share) => percent(share),
+    }
+}
+
 pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::coverage_text;
+
+    #[test]
+    fn a_share_of_few_runs_is_shown_as_a_count() {
+        let shown =
+            [(Some(0.0), 2), (Some(0.7), 10), (Some(0.97), 400)].map(|(share, runs)| coverage_text(share, runs));
+        assert_eq!(shown, ["0 of 2", "7 of 10", "97.0%"]);
+    }
 }
