@@ -20,7 +20,7 @@ fn text_for_a_parameter_is_estimated_pruned_and_indexed_as_a_literal_is() {
     database.load("ledger", Ledger::schema(), more.batches().map(Ok), &LoadOptions::mode(LoadMode::Append)).unwrap();
     let many: Vec<String> = (0..300).map(|id| (id * 997 - 5).to_string()).collect();
     let long_list = format!("SELECT SUM(amount) FROM ledger WHERE entry_id IN ({})", vec!["?"; 300].join(", "));
-    let cases: [(&str, &[&str]); 16] = [
+    let cases: [(&str, &[&str]); 17] = [
         (
             "SELECT SUM(amount) FROM ledger WHERE kind = ? AND posted >= ? AND reconciled = ?",
             &["'claim'", "'2020-01-01'", "true"],
@@ -41,6 +41,7 @@ fn text_for_a_parameter_is_estimated_pruned_and_indexed_as_a_literal_is() {
         ("SELECT MAX(strftime(posted, ?)), MIN(substring(kind, ?, ?)) FROM ledger", &["'%Y/%m'", "-3", "2"]),
         ("SELECT SUM(CASE WHEN kind = ? THEN amount ELSE ? END), SUM(amount) / ? FROM ledger", &["'fee'", "0", "4"]),
         ("SELECT SUM(amount) FROM ledger WHERE policy_id % 2 = 0 ERROR WITHIN ?% AT CONFIDENCE ?", &["20", "0.9"]),
+        ("SELECT SUM(amount) FROM ledger WHERE policy_id % 3 = 0 ERROR WITHIN ? M WITHIN ? HOURS", &["2", "0.5"]),
         (
             "WITH fees AS (FROM ledger WHERE kind = ?) SELECT COUNT(*) FROM fees WHERE amount > (SELECT ? + ?)",
             &["'fee'", "1", "2"],

@@ -2,10 +2,22 @@
 
 use std::time::Duration;
 
+use fundu::{CustomDurationParser, CustomTimeUnit, Multiplier, TimeUnit};
+
 use crate::{Error, Result};
 
-/// `humantime` takes months and years at their mean length, which a run of real ones passes by less than this.
-const CALENDAR_SLACK: Duration = Duration::from_hours(3 * 24);
+/// Months and years are taken at their longest, so that a vacuum never keeps less than the calendar's.
+const TIME_UNITS: [CustomTimeUnit<'static>; 9] = [
+    CustomTimeUnit::with_default(TimeUnit::MicroSecond, &["us", "µs", "microsecond", "microseconds"]),
+    CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms", "millisecond", "milliseconds"]),
+    CustomTimeUnit::with_default(TimeUnit::Second, &["s", "sec", "secs", "second", "seconds"]),
+    CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min", "mins", "minute", "minutes"]),
+    CustomTimeUnit::with_default(TimeUnit::Hour, &["h", "hour", "hours"]),
+    CustomTimeUnit::with_default(TimeUnit::Day, &["d", "day", "days"]),
+    CustomTimeUnit::with_default(TimeUnit::Week, &["w", "week", "weeks"]),
+    CustomTimeUnit::new(TimeUnit::Day, &["month", "months"], Some(Multiplier(31, 0))),
+    CustomTimeUnit::new(TimeUnit::Day, &["y", "year", "years"], Some(Multiplier(366, 0))),
+];
 
 /// Splits `50 M` into 50 and `m`.
 fn number_and_unit(text: &str) -> Option<(f64, String)> {
@@ -52,27 +64,27 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time above zero, such as 50ms or 2s")))
 }
 
-/// SQL writes units in capitals and in full, and `humantime` knows only the short names of these two.
+/// Only zero needs no unit.
 fn time_span(text: &str) -> Option<Duration> {
-    let text = text.trim().to_lowercase().replace("seconds", "second");
-    humantime::parse_duration(&text.replace("millisecond", "ms").replace("microsecond", "us")).ok()
+    let parser = CustomDurationParser::builder().time_units(&TIME_UNITS).allow_time_unit_delimiter().disable_infinity();
+    let text = text.trim().replace('_', "").to_lowercase();
+    let duration = Duration::try_from(parser.build().parse(&text).ok()?).ok()?;
+    let has_unit = text.ends_with(char::is_alphabetic);
+    let has_overflowed = duration == Duration::MAX;
+    (duration.is_zero() || has_unit && !has_overflowed).then_some(duration)
 }
 
-/// Reads how long something is kept, such as `30d`, `12h` or `0`. Months and years err on the long side.
+/// Reads how long something is kept, such as `30d`, `12h` or `0`. A month is 31 days, and a year 366.
 ///
 /// ```
 /// assert_eq!(ciss::parse_retention("2w")?, ciss::parse_retention("336h")?);
 /// # Ok::<(), ciss::Error>(())
 /// ```
 pub fn parse_retention(text: &str) -> Result<Duration> {
-    let lowered = text.to_lowercase();
-    let units: Vec<&str> = lowered.split(|c: char| !c.is_alphabetic()).collect();
     // Someone who means months must not lose all but minutes.
-    let is_ambiguous = units.contains(&"m");
+    let is_ambiguous = number_and_unit(text).is_some_and(|(_, unit)| unit == "m");
     let duration = time_span(text).filter(|duration| duration.is_zero() || !is_ambiguous);
-    let duration = duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0")))?;
-    let is_of_calendar = units.iter().any(|unit| unit.starts_with('y') || unit.starts_with("month"));
-    Ok(if is_of_calendar && !duration.is_zero() { duration.saturating_add(CALENDAR_SLACK) } else { duration })
+    duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0")))
 }
 
 /// The share that `5%` stands for, if the text is a percentage.
@@ -92,13 +104,19 @@ mod tests {
             ["", "abc", "nan", "inf", "1.5", "-1", "1e", "5%", "1,000"].iter().all(|text| parse_count(text).is_err())
         );
         assert_eq!(parse_duration("50 MILLISECONDS").unwrap(), Duration::from_millis(50));
-        assert!(["50", "0ms", "-1s", "1e300h"].iter().all(|text| parse_duration(text).is_err()));
+        assert!(
+            ["50", "0ms", "-1s", "1e300h", "inf", "1 2s", "18446744073709551615s 1000000000ns"]
+                .iter()
+                .all(|text| parse_duration(text).is_err())
+        );
     }
 
     #[test]
     fn times_are_read_in_each_spelling_and_months_are_not_taken_for_minutes() {
-        let spellings = ["90s", "1.5 Minutes", "1m 30s", "0.025h", "90000 milliseconds", "90000000 MICROSECOND"];
-        assert_eq!(spellings.map(|text| parse_duration(text).unwrap().as_secs_f64()), [90.0; 6]);
+        let spellings =
+            ["90s", "1.5 Minutes", "9e1sec", "90_000ms", "0.025h", "90000 milliseconds", "90000000 MICROSECOND"];
+        assert_eq!(spellings.map(|text| parse_duration(text).unwrap().as_secs_f64()), [90.0; 7]);
+        assert_eq!(parse_duration("0.3333333333333333s").unwrap().as_nanos(), 333_333_333);
         assert_eq!(["0", "5min", "30d"].map(|text| parse_retention(text).unwrap().as_secs()), [0, 300, 2_592_000]);
         assert!(["6m", "6M", "1y 6m", "30"].iter().all(|text| parse_retention(text).is_err()));
     }

@@ -22,7 +22,7 @@ impl Clauses {
     pub fn filled(&self, slots: &Slots, values: &[Value]) -> Result<Self> {
         let fill = |clause: &Option<String>| {
             let Some(text) = clause.as_deref().filter(|text| text.starts_with('$')) else { return Ok(clause.clone()) };
-            let (spelling, unit) = text.split_at(text.trim_end_matches('%').len());
+            let (spelling, unit) = text.split_at(text.find([' ', '%']).unwrap_or(text.len()));
             let Some(place) = slots.place_of(spelling) else { return Ok(clause.clone()) };
             match values.get(place) {
                 None | Some(Value::Null) => Ok(None),
@@ -57,9 +57,12 @@ impl Clauses {
                 continue;
             }
             let text = clauses.text_of(current).get_or_insert_default();
-            // Two numbers must not run together as one.
-            let follows_number = begins_number(tokens, at - 1) && tokens[at - 1].token != Token::Minus;
-            if follows_number && matches!(tokens[at].token, Token::Number(..)) {
+            let would_run_together = matches!(
+                (&tokens[at - 1].token, &tokens[at].token),
+                (Token::Number(..) | Token::Placeholder(_), Token::Number(..))
+                    | (Token::Placeholder(_), Token::Word(_))
+            );
+            if would_run_together {
                 text.push(' ');
             }
             text.push_str(&tokens[at].token.to_string());
