@@ -58,6 +58,26 @@ fn nesting_within_the_limit_is_answered() {
 }
 
 #[test]
+fn the_tersest_nesting_has_enough_stack_at_every_depth() {
+    let terse = |depth: usize| {
+        let tables: String = (0..depth).map(|table| format!(",t t{table}")).collect();
+        let joins: String = (0..depth).map(|table| format!(" FULL JOIN t t{table} USING(a)")).collect();
+        [
+            format!("FROM{}", nested("(FROM", " ledger", ")", depth)),
+            nested("(", "FROM ledger", ")", depth),
+            format!("SELECT {}id FROM ledger", "-+".repeat(depth / 2)),
+            format!("SELECT id{} FROM ledger", "^1".repeat(depth)),
+            format!("SELECT id{} FROM ledger", "/1".repeat(depth)),
+            format!("SELECT id{} FROM ledger", "%9".repeat(depth)),
+            format!("WITH t AS(SELECT 1 a)SELECT 1 FROM t{tables}"),
+            format!("WITH t AS(SELECT 1 a)FROM t{joins}"),
+        ]
+    };
+    let statements: Vec<String> = [8, 16, 32, 64, 120].into_iter().flat_map(terse).collect();
+    assert_eq!(errors(&statements), vec![None; statements.len()]);
+}
+
+#[test]
 fn nesting_past_the_limit_is_refused() {
     for depth in [130, 15_000] {
         assert_refused(&deep_statements(depth), "nested more than 128 deep");

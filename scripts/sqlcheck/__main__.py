@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import estimates, fuzz, pairs, suites
+from . import estimates, fuzz, pairs, suites, using
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -20,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
         random.add_argument("--seed", type=int, default=0, help="the seed of the first set of tables")
         random.add_argument("--tables", type=int, default=1, help="how many sets of tables")
     checks.add_parser("pairs", help="every pair of types, wherever two values meet")
+    checks.add_parser("using", help="chains of joins with USING")
     checks.add_parser("tpch", help="the 22 queries of TPC-H").add_argument("--scale", type=float, default=1)
     checks.add_parser("tpcds", help="TPC-DS, as scripts/make_tpcds.py writes it").add_argument("folder", type=Path)
     real = checks.add_parser("real", help="the queries.sql of a folder, on its Parquet files")
@@ -35,6 +36,8 @@ def run(arguments: argparse.Namespace) -> Counter[str]:
             return suites.tpcds(arguments.ciss, arguments.folder)
         case "pairs":
             return pairs.run(arguments.ciss)
+        case "using":
+            return using.run(arguments.ciss)
         case "real":
             return suites.real(arguments.ciss, arguments.folder)
     seeds = range(arguments.seed, arguments.seed + arguments.tables)

@@ -30,6 +30,7 @@ mod resolve;
 mod row_filter;
 mod runnable;
 mod split;
+mod stack;
 mod statement;
 mod syntax;
 mod versions;
@@ -47,12 +48,11 @@ pub use feed::{FedBatches, Feed};
 pub use general::{Resources, table_provider};
 pub use lower::LeafPlan;
 pub use parameters::{Parameters, Slots, Value};
-pub use parse::{
-    Clauses, Form, Lister, Parsed, Request, ViewChange, is_complete, parameter_names, split_statements, with_stack_for,
-};
+pub use parse::{Clauses, Form, Lister, Parsed, Request, ViewChange, is_complete, parameter_names, split_statements};
 pub use resolve::Resolved;
 pub use row_filter::RowFilter;
 pub use split::{Answerer, Part, Split};
+pub use stack::{SqlSize, with_stack_for};
 pub use statement::{Query, ResultColumn, Statement};
 pub use syntax::MAX_SQL_BYTES;
 pub use versions::{Dated, Moment};

@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
 };
 
-use crate::dialect::{resolve, respell, respell_query, respell_select};
+use crate::dialect::{keep_names_inside, resolve, respell, respell_query, respell_select};
 use crate::parameters::Filler;
 use crate::syntax::at::as_written;
 use crate::syntax::tables::plain_alias;
@@ -24,7 +24,15 @@ pub(crate) fn normalize(
     copier: Copier,
     filler: Filler<'_>,
 ) -> Result<Spellings> {
-    let mut normalizer = Normalizer { names: Spellings::new(), aggregates, copier, filler, queries: 0 };
+    let mut normalizer = Normalizer {
+        names: Spellings::new(),
+        aggregates,
+        copier,
+        filler,
+        queries: 0,
+        open_expressions: 0,
+        has_lateral: false,
+    };
     statement.visit(&mut normalizer).break_value().map_or(Ok(normalizer.names), Err)
 }
 
@@ -69,13 +77,20 @@ struct Normalizer<'a> {
     filler: Filler<'a>,
     /// How many have been entered.
     queries: usize,
+    /// How many expressions lie around the place that is visited.
+    open_expressions: usize,
+    has_lateral: bool,
 }
 
 impl Normalizer<'_> {
     /// Resolves the names in each SELECT of a body, except those in brackets, which are queries of their own.
-    fn resolve(&mut self, body: &mut SetExpr, order: Option<&mut OrderBy>) -> Result<()> {
+    fn resolve(&mut self, body: &mut SetExpr, mut order: Option<&mut OrderBy>) -> Result<()> {
         match body {
-            SetExpr::Select(select) => resolve(select, order, self.aggregates, &mut self.copier),
+            SetExpr::Select(select) => {
+                resolve(select, order.as_deref_mut(), self.aggregates, &mut self.copier)?;
+                let may_have_outer_query = self.open_expressions > 0 || self.has_lateral;
+                if may_have_outer_query { keep_names_inside(select, order, self.aggregates) } else { Ok(()) }
+            }
             SetExpr::SetOperation { left, right, .. } => {
                 self.resolve(left, None).and_then(|()| self.resolve(right, None))
             }
@@ -114,6 +129,7 @@ impl VisitorMut for Normalizer<'_> {
     /// With a name for every subquery, a column without a table is always an alias.
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<SqlError> {
         self.filler.fill_table(table);
+        self.has_lateral |= matches!(table, TableFactor::Derived { lateral: true, .. });
         if let TableFactor::Derived { alias: alias @ None, .. } = table {
             let name = Ident::new(format!("subquery {}", self.queries));
             *alias = Some(plain_alias(name));
@@ -122,10 +138,12 @@ impl VisitorMut for Normalizer<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
+        self.open_expressions += 1;
         flow(self.filler.fill(expr))
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlError> {
+        self.open_expressions -= 1;
         flow(respell(expr, self.aggregates, &mut self.copier))
     }
 

@@ -90,9 +90,9 @@ impl Engine {
         for sql in &enclosed_views {
             self.check_view_alone(sql, catalog)?;
         }
-        let Parsed { mut statement, may_use_history, length, .. } = parsed;
+        let Parsed { mut statement, may_use_history, size, .. } = parsed;
         let aggregates = Aggregates(&|name| self.vocabulary.is_aggregate(name));
-        let copier = Copier::for_length(length + filler.length());
+        let copier = Copier::for_length(size.bytes + filler.length());
         let mut spellings = normalize(&mut statement, aggregates, copier, filler)?;
         let holds_rows = !listings.is_empty() || !feeds.is_empty();
         let mut unstored: Vec<(String, Arc<dyn TableProvider>)> = Vec::new();
@@ -116,7 +116,7 @@ impl Engine {
         let schemas = named.into_iter().map(|(name, snapshot)| (name, snapshot.table().schema().clone()));
         let statement = Statement {
             columns,
-            length,
+            size,
             tables: schemas.collect(),
             views,
             versions,

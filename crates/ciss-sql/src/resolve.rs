@@ -7,7 +7,7 @@ use ciss_scan::Snapshot;
 
 use crate::syntax::scopes::TableName;
 use crate::views::{NamedView, expand};
-use crate::{Catalog, Engine, Feed, Found, Parsed, Result, SqlError, with_stack_for};
+use crate::{Catalog, Engine, Feed, Found, Parsed, Result, SqlError, SqlSize, with_stack_for};
 
 const MAX_VIEW_DEPTH: usize = 32;
 
@@ -32,9 +32,9 @@ impl Resolved {
         outline.is_small && !outline.table_names.iter().any(|name| matches!(name, TableName::Listing { .. }))
     }
 
-    /// Its length, for [`with_stack_for`].
-    pub fn length(&self) -> usize {
-        self.parsed.length
+    /// Its size, for [`with_stack_for`].
+    pub fn size(&self) -> SqlSize {
+        self.parsed.size
     }
 
     /// Looks up the names that are new, and gives those that are views'.
@@ -87,9 +87,9 @@ impl Engine {
                 let reason = format!("view {name:?} depends on itself, or lies under {MAX_VIEW_DEPTH} other views");
                 return Err(SqlError::Invalid(reason));
             }
-            let length = resolved.length() + views.iter().map(|(_, sql)| sql.len()).sum::<usize>();
+            let size = views.iter().fold(resolved.size(), |size, (_, sql)| size + SqlSize::of(sql));
             let (parsed, has_grown) =
-                with_stack_for(length, || self.write_out(resolved.parsed, &views, &mut resolved.enclosed_views))?;
+                with_stack_for(size, || self.write_out(resolved.parsed, &views, &mut resolved.enclosed_views))?;
             resolved.parsed = parsed;
             resolved.views.extend(views);
             if !has_grown {

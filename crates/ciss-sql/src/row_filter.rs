@@ -15,7 +15,7 @@ use crate::dialect::{Compiled, columns_of};
 use crate::fit::Unfit;
 use crate::lower::Relation;
 use crate::split::Splitter;
-use crate::{Catalog, Engine, LeafPlan, Result, SqlError, dialect, with_stack_for};
+use crate::{Catalog, Engine, LeafPlan, Result, SqlError, SqlSize, dialect, with_stack_for};
 
 fn not_plain(condition: &str) -> SqlError {
     SqlError::Invalid(format!("{condition:?} is not a plain condition on each row"))
@@ -25,7 +25,7 @@ impl Engine {
     /// The scan that counts the rows of a table that meet a condition, if there is one.
     pub fn counting_scan(&self, table: &str, condition: &str, catalog: &dyn Catalog) -> Result<Option<LeafPlan>> {
         let sql = RowFilter::statement(table, condition);
-        with_stack_for(sql.len(), || {
+        with_stack_for(SqlSize::of(&sql), || {
             let query = self.prepare(self.parse(&sql)?, catalog)?;
             let mut split = self.split(&query, false, &Interrupt::default(), &mut |_| Err(not_plain(condition)))?;
             Ok(split.leaves.pop())
@@ -41,7 +41,7 @@ impl Engine {
         catalog: &dyn Catalog,
     ) -> Result<RowFilter> {
         let sql = RowFilter::statement(table, condition);
-        with_stack_for(sql.len(), || {
+        with_stack_for(SqlSize::of(&sql), || {
             let query = self.prepare(self.parse(&sql)?, catalog)?;
             if !query.statement.versions.is_empty() {
                 return Err(SqlError::Invalid(format!(

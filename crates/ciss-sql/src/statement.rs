@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType, SchemaRef};
 use ciss_scan::Snapshot;
 use datafusion::logical_expr::LogicalPlan;
 
+use crate::SqlSize;
 use crate::declared::Declared;
 use crate::{Feed, Result, dialect, weight};
 
@@ -15,8 +16,8 @@ use crate::{Feed, Result, dialect, weight};
 pub struct Statement {
     /// The columns of its result.
     pub columns: Vec<ResultColumn>,
-    /// The length of its SQL and its views', which bounds how deep its expressions are.
-    pub length: usize,
+    /// The size of its SQL and its views', which bounds how deep its expressions are.
+    pub size: SqlSize,
     pub(crate) plan: LogicalPlan,
     /// The name of each table that it reads, and the schema that it was bound to.
     pub(crate) tables: Vec<(String, SchemaRef)>,
@@ -36,7 +37,7 @@ impl Statement {
     pub(crate) fn of(plan: LogicalPlan) -> Self {
         Self {
             columns: Vec::new(),
-            length: 0,
+            size: SqlSize::default(),
             plan,
             tables: Vec::new(),
             versions: Vec::new(),

@@ -12,7 +12,7 @@ use crate::syntax::MAX_SQL_BYTES;
 use crate::syntax::scopes::{OWN_SCHEMAS, TableName, WithScopes};
 use crate::syntax::tables::plain_alias;
 use crate::syntax::tree::{flow, take};
-use crate::{Clauses, Form, Parsed, Result, SqlError};
+use crate::{Clauses, Form, Parsed, Result, SqlError, SqlSize};
 
 /// A view that a statement names.
 pub(crate) struct NamedView {
@@ -38,20 +38,20 @@ impl Parsed {
 ///
 /// `enclosed` gets the query of each that lies in a subquery, where a name that it lacks could bind to an outer row.
 pub(crate) fn expand(parsed: &mut Parsed, views: &[NamedView], enclosed: &mut Vec<Arc<str>>) -> Result<bool> {
-    let before = parsed.length;
-    let length = &mut parsed.length;
-    let mut expander = Expander { views, scopes: WithScopes::default(), length, depth: 0, enclosed };
+    let before = parsed.size.bytes;
+    let size = &mut parsed.size;
+    let mut expander = Expander { views, scopes: WithScopes::default(), size, depth: 0, enclosed };
     if let ControlFlow::Break(error) = parsed.statement.visit(&mut expander) {
         return Err(error);
     }
     parsed.may_use_history |= views.iter().any(|view| view.parsed.may_use_history);
-    Ok(parsed.length > before)
+    Ok(parsed.size.bytes > before)
 }
 
 struct Expander<'a> {
     views: &'a [NamedView],
     scopes: WithScopes,
-    length: &'a mut usize,
+    size: &'a mut SqlSize,
     /// How many queries lie around the place that is visited.
     depth: usize,
     enclosed: &'a mut Vec<Arc<str>>,
@@ -65,8 +65,8 @@ impl Expander<'_> {
         if args.is_some() {
             return Err(SqlError::Invalid(format!("AT follows a stored table, and {:?} is a view", view.name)));
         }
-        *self.length += view.sql.len();
-        if *self.length > MAX_SQL_BYTES {
+        *self.size = *self.size + view.parsed.size;
+        if self.size.bytes > MAX_SQL_BYTES {
             let reason = format!("the statement is longer than {MAX_SQL_BYTES} bytes with its views written out");
             return Err(SqlError::Limit(reason));
         }

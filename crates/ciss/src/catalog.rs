@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use ciss_block_store::StoreError;
 use ciss_scan::Snapshot;
-use ciss_sql::{Catalog, Dated, Found, Moment, Parsed, Resolved, SqlError};
+use ciss_sql::{Catalog, Dated, Found, Moment, Parsed, Resolved, SqlError, SqlSize};
 
 use crate::guard::guarded;
 use crate::views::Views;
@@ -54,7 +54,7 @@ impl<'a> Names<'a> {
     ) -> Result<T> {
         let mut resolved = self.database.0.engine.resolve(parsed, self)?;
         options.admit(|| resolved.is_small())?;
-        guarded(resolved.length(), || {
+        guarded(resolved.size(), || {
             // If there is no database at all, that is the better error.
             resolved.add_listings(self).map_err(|error| self.database.table_names().err().unwrap_or(error.into()))?;
             work(resolved).map_err(|error| self.database.or_no_database(error.into()))
@@ -64,7 +64,7 @@ impl<'a> Names<'a> {
     /// The columns of a view. It fails if the view's query would.
     pub fn view_columns(&self, view: &View, options: &QueryOptions) -> Result<Vec<ResultField>> {
         let engine = &self.database.0.engine;
-        guarded(view.sql.len(), || {
+        guarded(SqlSize::of(&view.sql), || {
             let parsed = engine.parse(&view.sql)?;
             parsed.check_as_view()?;
             self.resolve(parsed, options, |resolved| ResultField::all_of(&*engine.describe(resolved, &[], self)?))

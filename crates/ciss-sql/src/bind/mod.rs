@@ -68,7 +68,7 @@ pub(crate) struct Vocabulary {
     aggregates: HashMap<String, Arc<AggregateUDF>>,
     windows: HashMap<String, Arc<WindowUDF>>,
     planners: Vec<Arc<dyn ExprPlanner>>,
-    table_planners: [Arc<dyn RelationPlanner>; 1],
+    table_planners: [Arc<dyn RelationPlanner>; 2],
 }
 
 fn by_name<F>(functions: Vec<Arc<F>>, names: impl Fn(&F) -> (&str, &[String])) -> HashMap<String, Arc<F>> {
@@ -90,7 +90,7 @@ impl Vocabulary {
                 (function.name(), function.aliases())
             }),
             planners: dialect::planners(),
-            table_planners: [Arc::new(dialect::OrderedTables)],
+            table_planners: [Arc::new(dialect::OrderedTables), Arc::new(dialect::SharingJoins)],
         }
     }
 
@@ -126,7 +126,7 @@ impl Vocabulary {
         let options = self.options_in(zone_of(tables.snapshots.iter().map(|(_, table)| &**table)));
         let binder = Binder { vocabulary: self, sources: tables.sources, options };
         let plan = ciss_sql_generics::bind(statement, &binder).map_err(|error| explained(error, catalog))?;
-        Ok(Bound { plan, snapshots: tables.snapshots, versions: tables.versions })
+        Ok(Bound { plan: dialect::without_links(plan)?, snapshots: tables.snapshots, versions: tables.versions })
     }
 
     fn options_in(&self, zone: &str) -> Arc<ConfigOptions> {

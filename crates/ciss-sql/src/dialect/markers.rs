@@ -2,10 +2,10 @@
 
 /// `COLUMN_OR(name, meaning)` is the column of that name if there is one, and else the meaning of the alias.
 pub(super) const COLUMN_OR: &str = "#column_or";
-/// `LEFTMOST(name)` is the first column of that name.
+/// `INNERMOST(name)` is a column of the query's own tables if any has that name, and not one of an outer query.
+pub(super) const INNERMOST: &str = "#innermost";
+/// `LEFTMOST(name, tables…)` is the first column of that name in those tables.
 pub(super) const LEFTMOST: &str = "#leftmost";
-/// `FIRST_PRESENT(name)` is the first column of that name that is not NULL.
-pub(super) const FIRST_PRESENT: &str = "#first_present";
 /// `IN_PLACE_OF(name, value)` is the value, if there is a column of that name.
 pub(super) const IN_PLACE_OF: &str = "#in_place_of";
 /// `NAMED_CAST(cast)` is the cast, under a name that says so.
@@ -22,8 +22,8 @@ pub(super) const TIME_BUCKET: &str = "time_bucket";
 /// The functions that exist only until they are planned.
 pub(super) const MARKERS: [&str; 10] = [
     COLUMN_OR,
+    INNERMOST,
     LEFTMOST,
-    FIRST_PRESENT,
     IN_PLACE_OF,
     NAMED_CAST,
     AT_TIME_ZONE,

@@ -4,7 +4,6 @@ use std::mem::take;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{Column, DFSchema, Result};
-use datafusion::functions::expr_fn::coalesce;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr, RawScalarExpr};
 use datafusion::logical_expr::{Cast, Expr, Operator, TryCast, cast};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
@@ -14,9 +13,10 @@ use super::coercion::{meeting_in, unify};
 use super::compatibility::{Meeting, check_cast, is_whole};
 use super::intervals::{repeat_interval, scale_interval};
 use super::markers::{
-    AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, FIRST_PRESENT, IN_LONG_LIST, IN_PLACE_OF, LEFTMOST, NAMED_CAST, TIME_BUCKET,
+    AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, IN_LONG_LIST, IN_PLACE_OF, INNERMOST, LEFTMOST, NAMED_CAST, TIME_BUCKET,
     TIMESTAMP_BESIDE,
 };
+use super::sharing::table_of;
 use super::types::{TIMESTAMP, type_of};
 use super::unknowns::settle_arithmetic;
 use super::zones::shifted;
@@ -82,12 +82,13 @@ impl ExprPlanner for Planner {
                 [] if !schema.has_column(column) => take(meaning),
                 _ => Expr::Column(column.clone()),
             },
-            (name @ (LEFTMOST | FIRST_PRESENT), [Expr::Column(column)]) => match &stored_columns(column, schema)[..] {
-                [] => Expr::Column(column.clone()),
-                [first, ..] if name == LEFTMOST => first.clone(),
-                all => coalesce(all.to_vec()),
-            },
-            (COLUMN_OR | LEFTMOST | FIRST_PRESENT, [outer, ..]) => take(outer),
+            (INNERMOST, [Expr::OuterReferenceColumn(_, outer)])
+                if schema.has_column_with_unqualified_name(&outer.name) =>
+            {
+                Column::from_name(&outer.name).into()
+            }
+            (LEFTMOST, [Expr::Column(column), tables @ ..]) => leftmost(column, tables, schema).into(),
+            (COLUMN_OR | INNERMOST | LEFTMOST, [bound, ..]) => take(bound),
             (IN_PLACE_OF, [Expr::Column(column), _]) if !schema.has_column(column) => Expr::Column(column.clone()),
             (IN_PLACE_OF, [_, value]) => take(value),
             (NAMED_CAST, [whole]) => match &*whole {
@@ -136,4 +137,10 @@ impl ExprPlanner for Planner {
 /// The columns of tables and subqueries, as opposed to aliases, that have a column's name.
 fn stored_columns(column: &Column, schema: &DFSchema) -> Vec<Expr> {
     schema.iter().filter(|(table, field)| table.is_some() && *field.name() == column.name).map(Expr::from).collect()
+}
+
+fn leftmost(column: &Column, tables: &[Expr], schema: &DFSchema) -> Column {
+    let names: Vec<&str> = tables.iter().filter_map(|table| table.as_literal()?.try_as_str()?).collect();
+    let mut copies = schema.columns_with_unqualified_name(&column.name).into_iter();
+    copies.find(|copy| names.contains(&table_of(copy))).unwrap_or_else(|| column.clone())
 }

@@ -2,18 +2,18 @@
 //!
 //! Only the binder knows which columns there are, so such names become calls that [`super::planner`] settles.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, GroupByExpr, Ident, JoinConstraint, JoinOperator, NamedWindowExpr, OrderBy, OrderByKind,
-    ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem, SelectItemQualifiedWildcardKind,
+    Expr, GroupByExpr, NamedWindowExpr, OrderBy, OrderByKind, Select, SelectItem, SelectItemQualifiedWildcardKind,
 };
 
-use super::markers::{COLUMN_OR, FIRST_PRESENT, IN_PLACE_OF, LEFTMOST};
-use super::shared_stars::order_tables;
-use crate::syntax::tree::{Aggregates, Copier, call, number_of, take};
-use crate::{Result, SqlError};
+use super::markers::{COLUMN_OR, IN_PLACE_OF, INNERMOST, LEFTMOST};
+use super::sharing::{Sharers, bracket_joins, order_tables};
+use crate::Result;
+use crate::syntax::tables::Tables;
+use crate::syntax::tree::{Aggregates, Copier, call, number_of, take, text};
 
 struct Alias {
     expr: Expr,
@@ -33,8 +33,7 @@ struct Scope<'a> {
     aggregates: Aggregates<'a>,
     copier: &'a mut Copier,
     aliases: HashMap<String, Alias>,
-    /// The columns of joins with USING, each with the call that gives its value.
-    shared: BTreeMap<String, &'static str>,
+    shared: Sharers,
 }
 
 pub(crate) fn resolve(
@@ -44,7 +43,10 @@ pub(crate) fn resolve(
     copier: &mut Copier,
 ) -> Result<()> {
     order_tables(select);
-    let mut scope = Scope { aggregates, copier, aliases: HashMap::new(), shared: shared_columns(select)? };
+    let mut scope = Scope { aggregates, copier, aliases: HashMap::new(), shared: bracket_joins(select)? };
+    for condition in Tables::of(&mut select.from).conditions {
+        scope.resolve(condition, Place::Row)?;
+    }
     scope.resolve(&mut select.group_by, Place::Row)?;
     for item in &mut select.projection {
         scope.resolve_item(item)?;
@@ -77,29 +79,30 @@ pub(crate) fn resolve(
     Ok(())
 }
 
-fn shared_columns(select: &Select) -> Result<BTreeMap<String, &'static str>> {
-    use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
-    let mut shared = BTreeMap::new();
-    for join in select.from.iter().flat_map(|table| &table.joins) {
-        let (on, value) = match &join.join_operator {
-            Right(JoinConstraint::Natural)
-            | RightOuter(JoinConstraint::Natural)
-            | FullOuter(JoinConstraint::Natural) => {
-                return Err(SqlError::Invalid("a RIGHT or FULL join cannot be NATURAL; write USING (…)".into()));
-            }
-            Right(on) | RightOuter(on) | FullOuter(on) => (on, FIRST_PRESENT),
-            Join(on) | Inner(on) | Left(on) | LeftOuter(on) => (on, LEFTMOST),
-            _ => continue,
-        };
-        let JoinConstraint::Using(names) = on else { continue };
-        for name in names.iter().filter_map(|name| name.0.last()?.as_ident()) {
-            let known = shared.entry(name.value.clone()).or_insert(value);
-            if value == FIRST_PRESENT {
-                *known = value;
-            }
+/// Where two of a subquery's tables have a name, DataFusion would pass over both and take the outer query's column.
+pub(crate) fn keep_names_inside(
+    select: &mut Select,
+    order: Option<&mut OrderBy>,
+    aggregates: Aggregates<'_>,
+) -> Result<()> {
+    let mut mark = |expr: &mut Expr, _| {
+        if matches!(expr, Expr::Identifier(_)) {
+            *expr = call(INNERMOST, [take(expr)]);
         }
+        Ok(())
+    };
+    let tables = Tables::of(&mut select.from);
+    if tables.factors.len() < 2 {
+        return Ok(());
     }
-    Ok(shared)
+    for condition in tables.conditions {
+        aggregates.walk(condition, &mut mark)?;
+    }
+    // The tables' own arguments are not columns.
+    let from = std::mem::take(&mut select.from);
+    aggregates.walk(select, &mut mark)?;
+    select.from = from;
+    order.map_or(Ok(()), |order| aggregates.walk(order, &mut mark))
 }
 
 /// DataFusion passes over a `* REPLACE` of a column that is not there, so a slip in its name would go unseen.
@@ -133,25 +136,17 @@ impl Scope<'_> {
 
     fn resolve_item(&mut self, item: &mut SelectItem) -> Result<()> {
         if let SelectItem::UnnamedExpr(Expr::Identifier(name)) = item
-            && (self.shared.get(&name.value) == Some(&FIRST_PRESENT) || self.aliases.contains_key(&name.value))
+            && self.aliases.contains_key(&name.value)
         {
             *item = SelectItem::ExprWithAlias { expr: Expr::Identifier(name.clone()), alias: name.clone() };
         }
         self.resolve(item, Place::Row)?;
         require_replaced_columns(item);
-        match item {
-            SelectItem::ExprWithAlias { expr, alias } if !alias.value.starts_with('#') => {
-                let is_aggregate = self.aggregates.occur_in(expr)?;
-                self.aliases.insert(alias.value.clone(), Alias { expr: expr.clone(), is_aggregate });
-            }
-            SelectItem::Wildcard(options) if self.shared.values().any(|value| *value == FIRST_PRESENT) => {
-                let replaced = self.shared.iter().map(|(name, value)| {
-                    let expr = call(value, [Expr::Identifier(Ident::new(name))]);
-                    Box::new(ReplaceSelectElement { expr, column_name: Ident::new(name), as_keyword: true })
-                });
-                options.opt_replace.get_or_insert(ReplaceSelectItem { items: Vec::new() }).items.extend(replaced);
-            }
-            _ => {}
+        if let SelectItem::ExprWithAlias { expr, alias } = item
+            && !alias.value.starts_with('#')
+        {
+            let is_aggregate = self.aggregates.occur_in(expr)?;
+            self.aliases.insert(alias.value.clone(), Alias { expr: expr.clone(), is_aggregate });
         }
         Ok(())
     }
@@ -162,8 +157,8 @@ impl Scope<'_> {
         }
         self.aggregates.walk(node, &mut |expr, in_aggregate| {
             let Expr::Identifier(name) = &*expr else { return Ok(()) };
-            if let Some(value) = self.shared.get(&name.value) {
-                *expr = call(value, [take(expr)]);
+            if let Some(tables) = self.shared.get(&name.value) {
+                *expr = call(LEFTMOST, std::iter::once(take(expr)).chain(tables.iter().map(text)));
             } else if let Some(alias) = self.aliases.get(&name.value) {
                 let meaning = self.copier.copy(&alias.expr)?;
                 *expr = match place {

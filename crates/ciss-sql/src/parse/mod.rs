@@ -26,7 +26,7 @@ use crate::error::MAX_DEPTH;
 use crate::syntax::grammar::{self, Grammar};
 use crate::syntax::tree::Aggregates;
 use crate::syntax::{MAX_SQL_BYTES, at};
-use crate::{Mistake, Result, Slots, SqlError};
+use crate::{Mistake, Result, Slots, SqlError, SqlSize};
 
 /// A statement that is well formed.
 #[derive(Debug, Clone)]
@@ -50,8 +50,8 @@ pub struct Parsed {
     pub(crate) outline: Outline,
     /// Whether it has an AT clause or the word `_version`.
     pub(crate) may_use_history: bool,
-    /// The length of its SQL, and of each view that has been written out in it.
-    pub(crate) length: usize,
+    /// The size of its SQL, and of each view that has been written out in it.
+    pub(crate) size: SqlSize,
 }
 
 impl Parsed {
@@ -60,12 +60,6 @@ impl Parsed {
         self.outline = limits::check_tree(&mut self.statement)?;
         Ok(())
     }
-}
-
-/// Runs `work` with enough stack for the deepest tree that a statement of this length can give, or be refused for.
-pub fn with_stack_for<T>(length: usize, work: impl FnOnce() -> T) -> T {
-    let bytes = ((256 << 10) + (length.min(MAX_SQL_BYTES) << 12)).min((32 << 20) + (length.min(MAX_SQL_BYTES) << 8));
-    stacker::maybe_grow(bytes, bytes, work)
 }
 
 pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -> Result<Request> {
@@ -98,7 +92,7 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
         None => return Err(SqlError::Invalid("there is no statement".into())),
     };
     let outline = limits::check_tree(&mut statement)?;
-    let parsed = Parsed { form, clauses, slots, statement, outline, may_use_history, length: sql.len() };
+    let parsed = Parsed { form, clauses, slots, statement, outline, may_use_history, size: SqlSize::of(sql) };
     Ok(Request::Query(Box::new(parsed)))
 }
 

@@ -6,7 +6,7 @@ use ciss_block_store::{Layout, LocalStorage, Manifest, Store, StoreError};
 use ciss_plan::{Column, ColumnType};
 use ciss_scan::{Interrupt, Snapshot};
 
-use crate::{Catalog, Engine, Query, Resources, Split, SqlError, with_stack_for};
+use crate::{Catalog, Engine, Query, Resources, Split, SqlError, SqlSize, with_stack_for};
 
 /// The one table `t`, which has no rows.
 struct Empty(Arc<Snapshot>);
@@ -29,7 +29,7 @@ fn split(sql: &str) -> (Query, Split) {
     store.begin("t", std::time::Duration::ZERO).unwrap().commit(&manifest).unwrap();
     let catalog = Empty(Arc::new(Snapshot::new(store.open("t").unwrap())));
     let engine = Engine::new(Resources { threads: 1, memory: 1 << 20, spill: 0 });
-    with_stack_for(sql.len(), || {
+    with_stack_for(SqlSize::of(sql), || {
         let query = engine.prepare(engine.parse(sql).unwrap(), &catalog).unwrap();
         let split = engine.split(&query, true, &Interrupt::default(), &mut |_| Err(SqlError::Unbounded)).unwrap();
         (query, split)

@@ -1,11 +1,15 @@
 //! The tables that a SELECT names.
 
-use datafusion::sql::sqlparser::ast::{Ident, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins};
+use datafusion::sql::sqlparser::ast::{
+    Expr, Ident, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins,
+};
 
 /// The tables of a FROM clause, and whether any join shares columns between them.
 #[derive(Default)]
 pub(crate) struct Tables<'a> {
     pub factors: Vec<&'a mut TableFactor>,
+    /// What follows each ON.
+    pub conditions: Vec<&'a mut Expr>,
     pub has_using: bool,
     pub has_natural: bool,
 }
@@ -20,22 +24,31 @@ impl<'a> Tables<'a> {
     }
 
     fn add(&mut self, tables: &'a mut TableWithJoins) {
-        use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
-        for join in &tables.joins {
-            if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) =
-                &join.join_operator
-            {
-                self.has_using |= matches!(on, JoinConstraint::Using(_));
-                self.has_natural |= matches!(on, JoinConstraint::Natural);
+        use JoinOperator::{Anti, FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter, Semi};
+        self.add_table(&mut tables.relation);
+        for join in &mut tables.joins {
+            self.add_table(&mut join.relation);
+            match &mut join.join_operator {
+                Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) => {
+                    match on {
+                        JoinConstraint::On(condition) => self.conditions.push(condition),
+                        JoinConstraint::Using(_) => self.has_using = true,
+                        JoinConstraint::Natural => self.has_natural = true,
+                        JoinConstraint::None => {}
+                    }
+                }
+                Semi(JoinConstraint::On(condition)) | Anti(JoinConstraint::On(condition)) => {
+                    self.conditions.push(condition)
+                }
+                _ => {}
             }
         }
-        for factor in
-            std::iter::once(&mut tables.relation).chain(tables.joins.iter_mut().map(|join| &mut join.relation))
-        {
-            match factor {
-                TableFactor::NestedJoin { table_with_joins, .. } => self.add(table_with_joins),
-                factor => self.factors.push(factor),
-            }
+    }
+
+    fn add_table(&mut self, table: &'a mut TableFactor) {
+        match table {
+            TableFactor::NestedJoin { table_with_joins, .. } => self.add(table_with_joins),
+            table => self.factors.push(table),
         }
     }
 }

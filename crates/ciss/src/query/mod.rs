@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use ciss_exec::Cells;
 use ciss_scan::Interrupt;
-use ciss_sql::{Query, SqlError};
+use ciss_sql::{Query, SqlError, SqlSize};
 
 pub use self::explain::Explanation;
 pub use self::prepared::{PrepareOptions, Prepared, StatementKind};
@@ -42,14 +42,14 @@ pub struct Rounds {
     terms: Terms,
     run: Run,
     started: Instant,
-    /// The length of the SQL, which bounds how deep its expressions are.
-    length: usize,
+    /// The size of the SQL, which bounds how deep its expressions are.
+    size: SqlSize,
     over: bool,
 }
 
 impl Rounds {
     fn start(database: &Database, query: Query, options: QueryOptions, started: Instant) -> Result<Self> {
-        let length = query.statement.length;
+        let size = query.statement.size;
         options.admit(|| query.statement.is_modest())?;
         let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
         let interrupt = Interrupt { cancel: options.cancel.clone(), deadline };
@@ -62,7 +62,7 @@ impl Rounds {
                 "a part that must be exact, such as a joined table, a subquery or an extreme, was still being read",
             )
         })?;
-        Ok(Self { terms, run, started, length, over: false })
+        Ok(Self { terms, run, started, size, over: false })
     }
 
     /// Runs the remaining rounds, and gives only the last answer.
@@ -80,7 +80,7 @@ impl Rounds {
 
     /// Reads on to the end, or with `every_round` to the next answer.
     fn advance(&mut self, every_round: bool) -> Result<Answer> {
-        let answer = guarded(self.length, || match self.run.advance(&self.terms, every_round) {
+        let answer = guarded(self.size, || match self.run.advance(&self.terms, every_round) {
             Ok((cells, stop)) => self.answer(cells, stop),
             Err(error) => Err(failure(error, self.options(), self.reason_for_exact())),
         });

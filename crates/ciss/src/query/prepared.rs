@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use arrow::datatypes::DataType;
-use ciss_sql::{Parsed, Query, Request, Statement, ViewChange};
+use ciss_sql::{Parsed, Query, Request, SqlSize, Statement, ViewChange};
 
 use super::{Rounds, forms};
 use crate::guard::guarded;
@@ -98,7 +98,7 @@ impl Session {
 
     /// The same, with options.
     pub fn prepare_with(&self, sql: &str, options: &PrepareOptions) -> Result<Prepared> {
-        guarded(sql.len(), || {
+        guarded(SqlSize::of(sql), || {
             let (parameters, columns, work) = match self.database.0.engine.read(sql, None)? {
                 Request::Query(parsed) => self.describe(*parsed, options)?,
                 Request::View(change) => (Vec::new(), Vec::new(), Work::View(change)),
@@ -190,8 +190,8 @@ impl Prepared {
         let parsed = &template.parsed;
         let values = parsed.slots.values(parameters)?;
         let options = options.with_clauses(&parsed.clauses.filled(&parsed.slots, &values)?)?;
-        let query = guarded(self.sql().len(), || template.bind(session, values, &options))?;
-        guarded(query.statement.length, || Rounds::in_form(&session.database, parsed.form, query, options, started))
+        let query = guarded(SqlSize::of(self.sql()), || template.bind(session, values, &options))?;
+        guarded(query.statement.size, || Rounds::in_form(&session.database, parsed.form, query, options, started))
     }
 }
 

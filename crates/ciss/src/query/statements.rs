@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ciss_sql::{Request, SqlError};
+use ciss_sql::{Request, SqlError, SqlSize};
 
 use super::Rounds;
 use crate::guard::guarded;
@@ -69,7 +69,7 @@ impl Session {
     pub fn rounds(&self, sql: &str, parameters: &Parameters, options: &QueryOptions) -> Result<Rounds> {
         let started = Instant::now();
         let engine = &self.database.0.engine;
-        guarded(sql.len(), || {
+        guarded(SqlSize::of(sql), || {
             let mut failure = None;
             let mut lister = |sql: &str| {
                 // The error is kept whole, since the parser can pass on only its own kind.
@@ -89,7 +89,7 @@ impl Session {
             let form = parsed.form;
             let names = self.names();
             let query = names.resolve(parsed, &options, |resolved| engine.bind(resolved, values, None, &names))?;
-            guarded(query.statement.length, || Rounds::in_form(&self.database, form, query, options, started))
+            guarded(query.statement.size, || Rounds::in_form(&self.database, form, query, options, started))
         })
     }
 

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{Ident, Select, SelectItem, TableAlias, Tab
 use crate::syntax::tables::{Tables, alias_of, plain_alias};
 
 /// Marks the tables that need such a name. Its schema goes in the alias's AT, which this dialect has no other use for.
-pub(super) fn order_tables(select: &mut Select) {
+pub(crate) fn order_tables(select: &mut Select) {
     if !select.projection.iter().any(|item| matches!(item, SelectItem::Wildcard(_))) {
         return;
     }

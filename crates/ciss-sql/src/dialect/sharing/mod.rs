@@ -1,0 +1,14 @@
+//! The columns that a join with USING or NATURAL shares.
+//!
+//! DataFusion takes the left table's copy for the shared column, which is NULL on the rows that a right or full join
+//! adds. It also forgets, after two joins, that all the copies are one column. Such joins are planned here.
+
+mod brackets;
+mod joins;
+mod stars;
+
+pub(super) use self::brackets::{Sharers, bracket_joins};
+pub(super) use self::joins::table_of;
+pub(crate) use self::joins::{SharingJoins, without_links};
+pub(crate) use self::stars::OrderedTables;
+pub(super) use self::stars::order_tables;
