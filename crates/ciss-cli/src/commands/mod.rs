@@ -28,7 +28,7 @@ pub struct Place {
     /// The database's directory, or s3://BUCKET/PATH
     #[arg(value_name = "DB")]
     pub path: PathBuf,
-    /// The threads that a query or a load may use [default: all]
+    /// The threads that a query runs on, and that a load reads and packs rows on [default: all]
     #[arg(long, value_name = "N", env = "CISS_THREADS", value_parser = clap::value_parser!(u16).range(1..=1024), hide_short_help = true)]
     threads: Option<u16>,
     /// The bytes that exact sorts, joins and groups may hold [default: 4.3G]
