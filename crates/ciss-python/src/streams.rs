@@ -21,7 +21,8 @@ pub fn import(source: &Bound<'_, PyAny>) -> PyResult<RecordBatchStreamReader> {
         if !error.value(py).is_exact_instance_of::<PyValueError>() {
             return error;
         }
-        let refusal = InputError::new_err(format!("the source cannot be read as a table: {}", error.value(py)));
+        let refusal =
+            InputError::new_err(format!("the source is not a table that Arrow can read: {}", error.value(py)));
         refusal.set_cause(py, Some(error));
         refusal
     })
