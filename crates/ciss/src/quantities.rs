@@ -12,11 +12,11 @@ const TIME_UNITS: [CustomTimeUnit<'static>; 9] = [
     CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms", "millisecond", "milliseconds"]),
     CustomTimeUnit::with_default(TimeUnit::Second, &["s", "sec", "secs", "second", "seconds"]),
     CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min", "mins", "minute", "minutes"]),
-    CustomTimeUnit::with_default(TimeUnit::Hour, &["h", "hour", "hours"]),
+    CustomTimeUnit::with_default(TimeUnit::Hour, &["h", "hr", "hrs", "hour", "hours"]),
     CustomTimeUnit::with_default(TimeUnit::Day, &["d", "day", "days"]),
     CustomTimeUnit::with_default(TimeUnit::Week, &["w", "week", "weeks"]),
     CustomTimeUnit::new(TimeUnit::Day, &["month", "months"], Some(Multiplier(31, 0))),
-    CustomTimeUnit::new(TimeUnit::Day, &["y", "year", "years"], Some(Multiplier(366, 0))),
+    CustomTimeUnit::new(TimeUnit::Day, &["y", "yr", "yrs", "year", "years"], Some(Multiplier(366, 0))),
 ];
 
 /// Splits `50 M` into 50 and `m`.
@@ -82,7 +82,7 @@ fn time_span(text: &str) -> Option<Duration> {
 /// ```
 pub fn parse_retention(text: &str) -> Result<Duration> {
     // Someone who means months must not lose all but minutes.
-    let is_ambiguous = number_and_unit(text).is_some_and(|(_, unit)| unit == "m");
+    let is_ambiguous = number_and_unit(&text.replace('_', "")).is_some_and(|(_, unit)| unit == "m");
     let duration = time_span(text).filter(|duration| duration.is_zero() || !is_ambiguous);
     duration.ok_or_else(|| Error::Invalid(format!("{text:?} is not a time such as 30d, 12h, 5min, 7y or 0")))
 }
