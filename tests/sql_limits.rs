@@ -78,6 +78,22 @@ fn the_tersest_nesting_has_enough_stack_at_every_depth() {
 }
 
 #[test]
+fn nested_statements_that_are_no_queries_are_refused() {
+    let statements = ["DESC ", "EXPLAIN ", "IF 1 THEN "].map(|word| nested(word, "FROM ledger", "", 120));
+    assert_refused(&statements, "only SELECT");
+}
+
+#[test]
+fn with_clauses_are_deep_by_what_they_stand_for() {
+    let chain = |links: usize| {
+        let link = |at: usize| format!(",c{} AS(FROM{})", at + 1, nested("(FROM", &format!(" c{at}"), ")", 49));
+        format!("WITH c0 AS(FROM ledger){}FROM c{links}", (0..links).map(link).collect::<String>())
+    };
+    assert_eq!(errors(&[chain(19)]), [None]);
+    assert_refused(&[chain(21)], "queries inside one another");
+}
+
+#[test]
 fn nesting_past_the_limit_is_refused() {
     for depth in [130, 15_000] {
         assert_refused(&deep_statements(depth), "nested more than 128 deep");

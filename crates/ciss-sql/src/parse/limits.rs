@@ -24,6 +24,8 @@ const MAX_OPERATORS: usize = 20_000;
 const MAX_COLUMNS: usize = 4096;
 /// WITH clauses that each use the last twice would otherwise double the plan at every step.
 const MAX_TABLES: usize = 1000;
+/// A plan is dropped on its owner's stack, which may be small.
+const MAX_LEVELS: usize = 1000;
 const MAX_GROUPING_SETS: usize = 4096;
 /// A small statement has no more operators and calls, tables and subqueries, and doublings than these.
 const SMALL_STEPS: usize = 1000;
@@ -101,14 +103,32 @@ struct Extent {
     scopes: WithScopes,
     /// The tables named so far, with WITH clauses written out.
     tables: usize,
-    /// That count at the start of each open query.
-    tables_before: Vec<usize>,
-    /// The name of each WITH clause, by the address of its query, and then its count of tables.
+    open_queries: Vec<OpenQuery>,
+    /// The name of each WITH clause, by the address of its query, and then its size.
     clause_names: HashMap<*const Query, String>,
-    clause_tables: HashMap<String, usize>,
+    clause_sizes: HashMap<String, ClauseSize>,
+}
+
+struct OpenQuery {
+    tables_before: usize,
+    /// How deep the queries in it go, with WITH clauses written out.
+    levels_below: usize,
+}
+
+#[derive(Clone, Copy)]
+struct ClauseSize {
+    tables: usize,
+    levels: usize,
 }
 
 impl Extent {
+    fn add_levels(&mut self, levels: usize) -> Result<()> {
+        if let Some(query) = self.open_queries.last_mut() {
+            query.levels_below = query.levels_below.max(levels);
+        }
+        at_most(levels, MAX_LEVELS, "queries inside one another, with its WITH clauses written out")
+    }
+
     fn deepen(&mut self, by: usize) -> Result<()> {
         self.depth += by;
         if self.depth > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
@@ -126,7 +146,7 @@ impl VisitorMut for Extent {
             self.clause_names.insert(&raw const *clause.query, clause.alias.name.value.to_lowercase());
         }
         self.scopes.enter(query);
-        self.tables_before.push(self.tables);
+        self.open_queries.push(OpenQuery { tables_before: self.tables, levels_below: 0 });
         self.queries += 1;
         flow(unsupported::check_query(query))?;
         flow(self.deepen(set_depth(query)))
@@ -134,19 +154,22 @@ impl VisitorMut for Extent {
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
         self.scopes.leave(query);
-        let before = self.tables_before.pop().unwrap_or_default();
-        if let Some(name) = self.clause_names.remove(&&raw const *query) {
-            self.clause_tables.insert(name, (self.tables - before).max(1));
-            self.tables = before;
-        }
         self.depth -= set_depth(query);
-        ControlFlow::Continue(())
+        let Some(OpenQuery { tables_before, levels_below }) = self.open_queries.pop() else { return flow(Ok(())) };
+        let levels = levels_below + 1;
+        if let Some(name) = self.clause_names.remove(&&raw const *query) {
+            self.clause_sizes.insert(name, ClauseSize { tables: (self.tables - tables_before).max(1), levels });
+            self.tables = tables_before;
+        }
+        flow(self.add_levels(levels))
     }
 
     fn pre_visit_relation(&mut self, name: &mut ObjectName) -> ControlFlow<SqlError> {
         match TableName::of(name) {
             Some(TableName::Bare(name)) if self.scopes.defines(&name) => {
-                self.tables += self.clause_tables.get(&name).unwrap_or(&1);
+                let size = self.clause_sizes.get(&name).copied().unwrap_or(ClauseSize { tables: 1, levels: 1 });
+                self.tables += size.tables;
+                flow(self.add_levels(size.levels))?;
             }
             name => {
                 self.tables += 1;

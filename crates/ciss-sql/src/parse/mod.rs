@@ -85,15 +85,25 @@ pub(crate) fn parse(sql: &str, aggregates: Aggregates<'_>, lister: Lister<'_>) -
     let may_use_history = at::may_use_history(&tokens);
     let tokens = if may_use_history { at::write_as_arguments(tokens)? } else { tokens };
 
-    let mut parser = Parser::new(&Grammar).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
-    let mut statement = match parser.parse_statements()?.pop() {
-        Some(query @ Statement::Query(_)) => query,
-        Some(_) => return Err(not_a_query()),
-        None => return Err(SqlError::Invalid("there is no statement".into())),
-    };
+    let mut statement = query_in(tokens)?;
     let outline = limits::check_tree(&mut statement)?;
     let parsed = Parsed { form, clauses, slots, statement, outline, may_use_history, size: SqlSize::of(sql) };
     Ok(Request::Query(Box::new(parsed)))
+}
+
+fn query_in(tokens: Vec<TokenWithSpan>) -> Result<Statement> {
+    let begins_query = tokens.first().is_some_and(|first| *first == Token::LParen)
+        || ["select", "from", "with", "values"].iter().any(|word| grammar::is_word(&tokens, 0, word));
+    // Another statement is read only to tell it from a slip. Its levels take few bytes each, and much stack.
+    let depth = if begins_query { 2 * MAX_DEPTH } else { 4 };
+    let mut parser = Parser::new(&Grammar).with_recursion_limit(depth).with_tokens_with_locations(tokens);
+    match parser.parse_statements().map(|mut statements| statements.pop()) {
+        Ok(Some(query @ Statement::Query(_))) => Ok(query),
+        Ok(Some(_)) => Err(not_a_query()),
+        Ok(None) => Err(SqlError::Invalid("there is no statement".into())),
+        Err(ParserError::RecursionLimitExceeded) if !begins_query => Err(not_a_query()),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// The names of a statement's parameters, as [`Slots::names`] gives them. One that cannot be read has none.
