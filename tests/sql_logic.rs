@@ -74,6 +74,16 @@ fn aggregates() {
 }
 
 #[test]
+fn intervals() {
+    run("intervals.slt");
+}
+
+#[test]
+fn windows() {
+    run("windows.slt");
+}
+
+#[test]
 fn names_and_joins() {
     run("names_and_joins.slt");
 }

@@ -22,6 +22,9 @@ SOURCES = [
     "(t {0} b USING (k)) {1} (u {2} c USING (k)) USING (k)",
     "t {0} b USING (k) {1} (SELECT k AS j, in_u FROM u) u ON k = j",
     "t {0} b USING (k) NATURAL JOIN u",
+    "t NATURAL LEFT JOIN b NATURAL LEFT JOIN u",
+    "main.t {0} main.b USING (k) {1} u USING (k)",
+    "u {0} (t {1} b USING (k)) a USING (k)",
     "t NATURAL JOIN b NATURAL LEFT JOIN u {0} c USING (k)",
     "t {0} b USING (k) {1} (SELECT k::DECIMAL(9, 2) AS k, in_u FROM u) u USING (k)",
     "(FROM t) {0} (FROM b) USING (k) {1} (FROM u) USING (k)",
@@ -39,6 +42,7 @@ STATEMENTS = [
     "SELECT k FROM c WHERE k IN (SELECT k FROM {})",
     "SELECT k, (SELECT k AS top FROM {} GROUP BY top HAVING count(k) > 0 ORDER BY sum(in_u), k DESC LIMIT 1) FROM c",
     "SELECT k, n FROM c, LATERAL (SELECT count(k) AS n FROM {} WHERE k < c.k)",
+    "SELECT in_u, (SELECT count(*) FROM (SELECT k AS other FROM c) WHERE other < k) FROM {}",
 ]
 
 

@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
 };
 
-use crate::dialect::{keep_names_inside, resolve, respell, respell_query, respell_select};
+use crate::dialect::{TableOrder, keep_names_inside, resolve, respell, respell_query, respell_select};
 use crate::parameters::Filler;
 use crate::syntax::at::as_written;
 use crate::syntax::tables::plain_alias;
@@ -32,6 +32,7 @@ pub(crate) fn normalize(
         queries: 0,
         open_expressions: 0,
         has_lateral: false,
+        table_order: TableOrder::default(),
     };
     statement.visit(&mut normalizer).break_value().map_or(Ok(normalizer.names), Err)
 }
@@ -79,7 +80,9 @@ struct Normalizer<'a> {
     queries: usize,
     /// How many expressions lie around the place that is visited.
     open_expressions: usize,
+    /// Whether a LATERAL subquery has been entered, after which any query may be inside one.
     has_lateral: bool,
+    table_order: TableOrder,
 }
 
 impl Normalizer<'_> {
@@ -87,6 +90,7 @@ impl Normalizer<'_> {
     fn resolve(&mut self, body: &mut SetExpr, mut order: Option<&mut OrderBy>) -> Result<()> {
         match body {
             SetExpr::Select(select) => {
+                self.table_order.mark(select);
                 resolve(select, order.as_deref_mut(), self.aggregates, &mut self.copier)?;
                 let may_have_outer_query = self.open_expressions > 0 || self.has_lateral;
                 if may_have_outer_query { keep_names_inside(select, order, self.aggregates) } else { Ok(()) }

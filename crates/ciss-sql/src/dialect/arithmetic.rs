@@ -15,6 +15,7 @@ use datafusion::physical_expr_common::datum::apply;
 
 use super::casts::prepared;
 use super::functions::{round_float, shift_left, shift_right, truncated_date};
+use super::moving::keep_to_frame;
 use super::types::TIMESTAMP;
 
 fn call(operation: Operation, operands: Vec<Expr>) -> Expr {
@@ -60,6 +61,7 @@ pub(crate) fn checked(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>
         }
         Expr::WindowFunction(mut window) => {
             window.params.order_by.iter_mut().for_each(|sort| merge_zeros(&mut sort.expr));
+            keep_to_frame(&mut window, schema)?;
             Expr::WindowFunction(window)
         }
         Expr::AggregateFunction(mut aggregate) if aggregate.params.distinct && aggregate.func.name() == "count" => {
@@ -118,9 +120,13 @@ impl ScalarUDFImpl for Checked {
 }
 
 /// Processors give NaN either sign, and Arrow sorts the negative one below every number.
+pub(super) fn one_nan(value: f64) -> f64 {
+    if value.is_nan() { f64::NAN } else { value }
+}
+
 fn with_one_nan(array: ArrayRef) -> ArrayRef {
     match array.as_primitive_opt::<Float64Type>().filter(|floats| floats.values().iter().any(|value| value.is_nan())) {
-        Some(floats) => Arc::new(floats.unary::<_, Float64Type>(|value| if value.is_nan() { f64::NAN } else { value })),
+        Some(floats) => Arc::new(floats.unary::<_, Float64Type>(one_nan)),
         None => array,
     }
 }

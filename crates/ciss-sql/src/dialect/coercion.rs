@@ -2,7 +2,7 @@
 
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchema, Result};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
@@ -12,8 +12,8 @@ use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::{TypeCoercion, TypeCoercionRewriter};
 
 use super::compatibility::{Meeting, check_cast, check_meeting};
-use super::types::{common_timestamp, type_of};
-use super::{casts, tuples};
+use super::types::{INTERVAL, common_timestamp, type_of};
+use super::{casts, frames, lengths, tuples};
 
 /// How the operands of a function meet, if they and its result have one type.
 pub(super) fn meeting_in(function: &str) -> Option<Meeting> {
@@ -36,11 +36,14 @@ pub(crate) fn unify_typed(meeting: Meeting, operands: Vec<&mut Expr>, types: &[D
     let has_float = types.contains(&DataType::Float64);
     let has_number = types.iter().any(DataType::is_numeric);
     let text_stands_for = types.iter().find_map(|kind| match kind {
-        DataType::Date32 | DataType::Boolean | DataType::Interval(_) => Some(kind.clone()),
+        DataType::Date32 | DataType::Boolean => Some(kind.clone()),
+        DataType::Interval(_) | DataType::Duration(_) => Some(INTERVAL),
         &DataType::Decimal128(_, scale) if !has_float => Some(DataType::Decimal128(38, scale)),
         _ => None,
     });
+    let has_interval = types.iter().any(|kind| *kind == INTERVAL || kind.is_string());
     let target = |kind: &DataType| match kind {
+        DataType::Duration(_) if has_interval => Some(INTERVAL),
         DataType::Decimal128(..) if has_float => Some(DataType::Float64),
         DataType::Boolean if has_number => Some(DataType::Int64),
         DataType::Date32 | DataType::Timestamp(..) => timestamp.clone(),
@@ -50,7 +53,11 @@ pub(crate) fn unify_typed(meeting: Meeting, operands: Vec<&mut Expr>, types: &[D
     let mut changed = false;
     for (operand, kind) in operands.into_iter().zip(types) {
         if let Some(target) = target(kind).filter(|target| target != kind) {
-            *operand = casts::implicit(std::mem::take(operand), target)?;
+            let value = std::mem::take(operand);
+            *operand = match kind {
+                DataType::Duration(_) => lengths::in_days_and_time(value),
+                _ => casts::implicit(value, target)?,
+            };
             changed = true;
         }
     }
@@ -74,11 +81,15 @@ pub(super) fn unify(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFS
 fn unify_compared(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
     let is_cast = unify(meeting, operands.iter_mut().map(|operand| &mut **operand).collect(), schema)?;
     let is_reordered = meeting == Meeting::Ordered && tuples::put_nulls_last(&mut operands);
-    Ok(is_cast || is_reordered)
+    let is_measured = !matches!(meeting, Meeting::Computed(_)) && lengths::by_length(operands, schema);
+    Ok(is_cast || is_reordered || is_measured)
 }
 
 /// Casts the default of `lag` or `lead` to the type of its value.
 fn cast_default(operands: &mut [Expr], schema: &DFSchema) -> Result<bool> {
+    if operands.get(1).and_then(Expr::as_literal).is_some_and(ScalarValue::is_null) {
+        return plan_err!("the offset of lag or lead cannot be NULL");
+    }
     let [value, _, default] = operands else { return Ok(false) };
     let (from, to) = (type_of(default, schema), type_of(value, schema));
     if from == to || from.is_null() || to.is_null() {
@@ -113,11 +124,14 @@ pub(crate) fn unified(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<E
         Expr::Between(Between { expr, low, high, .. }) => {
             unify_compared(Meeting::Ordered, vec![expr, low, high], schema)?
         }
-        Expr::WindowFunction(call) if matches!(call.fun.name(), "lag" | "lead") => {
-            cast_default(&mut call.params.args, schema)?
+        Expr::WindowFunction(call) => {
+            let is_cast = matches!(call.fun.name(), "lag" | "lead") && cast_default(&mut call.params.args, schema)?;
+            is_cast | frames::fit_offsets(&mut call.params, schema)? | lengths::window_by_length(call, schema)?
         }
+        Expr::InSubquery(test) => lengths::members_by_length(test, schema)?,
+        Expr::AggregateFunction(call) => lengths::aggregate_by_length(call, schema),
         Expr::InList(InList { expr, list, .. }) => {
-            unify(Meeting::Equated, [&mut **expr].into_iter().chain(list).collect(), schema)?
+            unify_compared(Meeting::Equated, [&mut **expr].into_iter().chain(list).collect(), schema)?
         }
         Expr::Case(Case { expr: subject, when_then_expr, else_expr }) => {
             let (mut whens, mut thens): (Vec<_>, Vec<_>) =
@@ -127,12 +141,15 @@ pub(crate) fn unified(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<E
                 Some(subject) => whens.insert(0, subject),
                 None => whens.clear(),
             }
-            unify(Meeting::Equated, whens, schema)? | unify(Meeting::Ordered, thens, schema)?
+            unify_compared(Meeting::Equated, whens, schema)? | unify(Meeting::Ordered, thens, schema)?
         }
-        Expr::ScalarFunction(call) => match meeting_in(call.name()) {
-            Some(meeting) => unify(meeting, call.args.iter_mut().collect(), schema)?,
-            None => false,
-        },
+        Expr::ScalarFunction(call) => {
+            let is_cast = match meeting_in(call.name()) {
+                Some(meeting) => unify(meeting, call.args.iter_mut().collect(), schema)?,
+                None => false,
+            };
+            is_cast | lengths::function_by_length(call, schema)
+        }
         _ => false,
     };
     Ok(Transformed::new_transformed(expr, changed))

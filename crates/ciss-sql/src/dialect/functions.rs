@@ -11,6 +11,7 @@ use ciss_plan::FloatFunction;
 use datafusion::common::{Result, exec_err};
 use datafusion::logical_expr::{Expr, ScalarUDF};
 
+use super::distinct_on::THEN;
 use super::markers::MARKERS;
 use super::plain::plain;
 use super::types::TIMESTAMP;
@@ -35,6 +36,8 @@ pub(super) fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
         plain(JOINED, &[], Utf8View, joined),
         plain("#format_with_zone", &[], Utf8, formats_with_zone),
         plain(UNKNOWN, &[], Null, |_| exec_err!("a parameter has no value")),
+        plain(THEN, &[], Null, |_| exec_err!("DISTINCT ON cannot stand here")),
+        plain("#replacement", &[Utf8View], Utf8View, each_replacement),
         super::intervals::interval_repeater(),
         plain(BACKSLASH_ESCAPED, &[Utf8View, Utf8View], Utf8View, each_backslash_escaped),
         super::lists::function(),
@@ -118,7 +121,7 @@ fn joined(operands: &[ArrayRef]) -> Result<ArrayRef> {
     let separators = cast(&operands[1], &DataType::Utf8View)?;
     let join = |(items, separator): (Option<ArrayRef>, Option<&str>)| {
         let items = items.filter(|items| items.null_count() < items.len())?;
-        Some(items.as_string_view().iter().flatten().collect::<Vec<_>>().join(separator.unwrap_or_default()))
+        Some(items.as_string_view().iter().flatten().collect::<Vec<_>>().join(separator?))
     };
     Ok(Arc::new(lists.as_list::<i32>().iter().zip(separators.as_string_view()).map(join).collect::<StringViewArray>()))
 }
@@ -141,6 +144,28 @@ fn each_backslash_escaped(operands: &[ArrayRef]) -> Result<ArrayRef> {
     let rows = operands[0].as_string_view().iter().zip(operands[1].as_string_view());
     let patterns = rows.map(|(pattern, escape)| Some(backslash_escaped(pattern?, escape?.chars().next())));
     Ok(Arc::new(patterns.collect::<StringViewArray>()))
+}
+
+/// What replaces a match, as the crate `regex` spells it. In SQL a `$` is itself, and `\1` is a group.
+fn replacement(written: &str) -> String {
+    let mut characters = written.chars().peekable();
+    let mut spelled = String::new();
+    while let Some(character) = characters.next() {
+        match character {
+            '$' => spelled.push_str("$$"),
+            '\\' => match characters.next_if(|next| next.is_ascii_digit() || *next == '\\') {
+                Some(digit @ '0'..='9') => spelled.extend(['$', '{', digit, '}']),
+                // DataFusion would take it and a later digit for a group, so a group that is always empty follows.
+                _ => spelled.push_str(r"\${-}"),
+            },
+            other => spelled.push(other),
+        }
+    }
+    spelled
+}
+
+fn each_replacement(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    Ok(Arc::new(operands[0].as_string_view().iter().map(|text| text.map(replacement)).collect::<StringViewArray>()))
 }
 
 fn power(operands: &[ArrayRef]) -> Result<ArrayRef> {

@@ -11,7 +11,8 @@ use datafusion::logical_expr::{Expr, ScalarUDF};
 use super::plain::plain;
 use super::types::INTERVAL;
 
-const DAYS_IN_MONTH: f64 = 30.0;
+pub(super) const DAYS_IN_MONTH: i32 = 30;
+pub(super) const NANOSECONDS_IN_DAY: i64 = 86_400_000_000_000;
 const MICROSECONDS_IN_DAY: f64 = 86_400e6;
 
 fn overflow() -> ArrowError {
@@ -57,8 +58,8 @@ fn scaled(interval: IntervalMonthDayNano, factor: f64) -> Option<IntervalMonthDa
     }
     let months = f64::from(interval.months) * factor;
     // Without rounding, a third of a month would be just under ten days.
-    let days_of_months = (months.fract() * DAYS_IN_MONTH * 1e6).round() / 1e6;
-    let days = f64::from(interval.days) * factor + days_of_months;
+    let days_of_months = (months.fract() * f64::from(DAYS_IN_MONTH) * 1e6).round() / 1e6;
+    let days = (f64::from(interval.days) * factor * 1e12).round() / 1e12 + days_of_months;
     let microseconds = interval.nanoseconds as f64 / 1e3 * factor + days.fract() * MICROSECONDS_IN_DAY;
     let whole = |count: f64| i32::try_from(count as i64).ok();
     let nanoseconds = (microseconds.round_ties_even() as i64).checked_mul(1000)?;

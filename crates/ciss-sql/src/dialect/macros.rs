@@ -14,7 +14,8 @@ use crate::{Result, SqlError};
 
 /// A format of `strftime` as chrono spells it.
 fn chrono_format(format: &str) -> Expr {
-    const RESPELLINGS: [(&str, &str); 5] = [("%f", "%6f"), ("%g", "%3f"), ("%c", "%F %T"), ("%x", "%F"), ("%X", "%T")];
+    const RESPELLINGS: [(&str, &str); 6] =
+        [("%f", "%6f"), ("%g", "%3f"), ("%n", "%9f"), ("%c", "%F %T"), ("%x", "%F"), ("%X", "%T")];
     let respelled = |part: &str| RESPELLINGS.iter().fold(part.to_owned(), |part, (from, to)| part.replace(from, to));
     text(format.split("%%").map(respelled).collect::<Vec<_>>().join("%%"))
 }
@@ -24,6 +25,9 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
     match name_of(function) {
         Some("any_value") => respell_any_value(function, copier)?,
         Some("approx_distinct" | "approx_count_distinct") => count_distinct(function),
+        // DataFusion's own cannot slide.
+        Some("bool_and") if function.over.is_some() => function.name = ObjectName::from(Ident::new("min")),
+        Some("bool_or") if function.over.is_some() => function.name = ObjectName::from(Ident::new("max")),
         Some("approx_percentile_cont") => drop_sketch_size(function),
         _ => {}
     }

@@ -6,6 +6,9 @@ pub(super) const COLUMN_OR: &str = "#column_or";
 pub(super) const INNERMOST: &str = "#innermost";
 /// `LEFTMOST(name, tables…)` is the first column of that name in those tables.
 pub(super) const LEFTMOST: &str = "#leftmost";
+/// `SHARED_OUTSIDE(name, copies…, nearer tables…)` is the first of those copies of an outer query's shared column that
+/// there is, unless a nearer table has that name.
+pub(super) const SHARED_OUTSIDE: &str = "#shared_outside";
 /// `IN_PLACE_OF(name, value)` is the value, if there is a column of that name.
 pub(super) const IN_PLACE_OF: &str = "#in_place_of";
 /// `NAMED_CAST(cast)` is the cast, under a name that says so.
@@ -20,10 +23,11 @@ pub(super) const IN_LONG_LIST: &str = "#in_long_list";
 pub(super) const AS_ANY_DECIMAL: &str = "#as_any_decimal";
 pub(super) const TIME_BUCKET: &str = "time_bucket";
 /// The functions that exist only until they are planned.
-pub(super) const MARKERS: [&str; 10] = [
+pub(super) const MARKERS: [&str; 11] = [
     COLUMN_OR,
     INNERMOST,
     LEFTMOST,
+    SHARED_OUTSIDE,
     IN_PLACE_OF,
     NAMED_CAST,
     AT_TIME_ZONE,

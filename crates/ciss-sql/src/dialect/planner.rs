@@ -4,20 +4,24 @@ use std::mem::take;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{Column, DFSchema, Result};
-use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr, RawScalarExpr};
-use datafusion::logical_expr::{Cast, Expr, Operator, TryCast, cast};
+use datafusion::logical_expr::planner::{
+    ExprPlanner, PlannerResult, RawAggregateExpr, RawBinaryExpr, RawScalarExpr, RawWindowExpr,
+};
+use datafusion::logical_expr::{Cast, Expr, Operator, TryCast, cast, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
+use super::calls::tell_apart;
 use super::casts::as_any_decimal;
 use super::coercion::{meeting_in, unify};
 use super::compatibility::{Meeting, check_cast, is_whole};
 use super::intervals::{repeat_interval, scale_interval};
+use super::lengths::in_days_and_time;
 use super::markers::{
-    AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, IN_LONG_LIST, IN_PLACE_OF, INNERMOST, LEFTMOST, NAMED_CAST, TIME_BUCKET,
-    TIMESTAMP_BESIDE,
+    AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, IN_LONG_LIST, IN_PLACE_OF, INNERMOST, LEFTMOST, NAMED_CAST,
+    SHARED_OUTSIDE, TIME_BUCKET, TIMESTAMP_BESIDE,
 };
-use super::sharing::table_of;
-use super::types::{TIMESTAMP, type_of};
+use super::sharing::{leftmost, shared_outside};
+use super::types::{INTERVAL, TIMESTAMP, type_of};
 use super::unknowns::settle_arithmetic;
 use super::zones::shifted;
 use super::{sets, times};
@@ -47,20 +51,25 @@ fn meeting_at(operator: &BinaryOperator) -> Option<Meeting> {
 impl ExprPlanner for Planner {
     fn plan_binary_op(&self, raw: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
         use BinaryOperator::*;
-        use DataType::{Date32, Float64, Int64, Interval, Timestamp};
+        use DataType::{Date32, Duration, Float64, Int64, Interval, Timestamp};
         let Some(meeting) = meeting_at(&raw.op) else { return Ok(PlannerResult::Original(raw)) };
         let RawBinaryExpr { op, mut left, mut right } = raw;
         if let Meeting::Computed(operator) = meeting {
             settle_arithmetic(operator, [&mut left, &mut right], schema);
         }
-        let types = [type_of(&left, schema), type_of(&right, schema)];
+        let mut types = [type_of(&left, schema), type_of(&right, schema)];
+        for (operand, kind) in [&mut left, &mut right].into_iter().zip(&mut types) {
+            if matches!((&op, &kind), (Multiply | Divide, Duration(_))) {
+                (*operand, *kind) = (in_days_and_time(take(operand)), INTERVAL);
+            }
+        }
         let all = |wanted: fn(&DataType) -> bool| types.iter().all(|kind| kind.is_null() || wanted(kind));
         Ok(PlannerResult::Planned(match (&op, &types) {
             (DuckIntegerDivide, _) if all(is_whole) => named(cast(left, Int64) / cast(right, Int64), "//"),
             (Divide | DuckIntegerDivide, _) if all(DataType::is_numeric) => cast(left, Float64) / cast(right, Float64),
-            (Plus, [Date32, Interval(_)]) => cast(left, TIMESTAMP) + right,
-            (Plus, [Interval(_), Date32]) => cast(right, TIMESTAMP) + left,
-            (Minus, [Date32, Interval(_)]) => cast(left, TIMESTAMP) - right,
+            (Plus, [Date32, Interval(_) | Duration(_)]) => cast(left, TIMESTAMP) + right,
+            (Plus, [Interval(_) | Duration(_), Date32]) => cast(right, TIMESTAMP) + left,
+            (Minus, [Date32, Interval(_) | Duration(_)]) => cast(left, TIMESTAMP) - right,
             (Plus, [zoned @ Timestamp(_, Some(_)), Interval(_)]) => shifted(left, zoned, right),
             (Plus, [Interval(_), zoned @ Timestamp(_, Some(_))]) => shifted(right, zoned, left),
             (Minus, [zoned @ Timestamp(_, Some(_)), Interval(_)]) => shifted(left, zoned, -right),
@@ -68,6 +77,9 @@ impl ExprPlanner for Planner {
             (Multiply, [count, Interval(_)]) if is_whole(count) => repeat_interval(right, left),
             (Multiply, [Interval(_), factor]) if factor.is_numeric() => scale_interval(left, right),
             (Multiply, [factor, Interval(_)]) if factor.is_numeric() => scale_interval(right, left),
+            (Divide, [Interval(_), divisor]) if divisor.is_numeric() => {
+                scale_interval(left, lit(1.0) / cast(right, Float64))
+            }
             _ => {
                 unify(meeting, vec![&mut left, &mut right], schema)?;
                 return Ok(PlannerResult::Original(RawBinaryExpr { op, left, right }));
@@ -82,12 +94,14 @@ impl ExprPlanner for Planner {
                 [] if !schema.has_column(column) => take(meaning),
                 _ => Expr::Column(column.clone()),
             },
+            (COLUMN_OR, [Expr::OuterReferenceColumn(..), meaning]) => take(meaning),
             (INNERMOST, [Expr::OuterReferenceColumn(_, outer)])
                 if schema.has_column_with_unqualified_name(&outer.name) =>
             {
                 Column::from_name(&outer.name).into()
             }
             (LEFTMOST, [Expr::Column(column), tables @ ..]) => leftmost(column, tables, schema).into(),
+            (SHARED_OUTSIDE, [name, others @ ..]) => shared_outside(name, others, schema).clone(),
             (COLUMN_OR | INNERMOST | LEFTMOST, [bound, ..]) => take(bound),
             (IN_PLACE_OF, [Expr::Column(column), _]) if !schema.has_column(column) => Expr::Column(column.clone()),
             (IN_PLACE_OF, [_, value]) => take(value),
@@ -132,15 +146,19 @@ impl ExprPlanner for Planner {
         };
         Ok(PlannerResult::Planned(planned))
     }
+
+    fn plan_aggregate(&self, mut raw: RawAggregateExpr) -> Result<PlannerResult<RawAggregateExpr>> {
+        tell_apart(raw.args.iter_mut().chain(raw.filter.as_deref_mut()))?;
+        Ok(PlannerResult::Original(raw))
+    }
+
+    fn plan_window(&self, mut raw: RawWindowExpr) -> Result<PlannerResult<RawWindowExpr>> {
+        tell_apart(raw.args.iter_mut().chain(raw.filter.as_deref_mut()))?;
+        Ok(PlannerResult::Original(raw))
+    }
 }
 
 /// The columns of tables and subqueries, as opposed to aliases, that have a column's name.
 fn stored_columns(column: &Column, schema: &DFSchema) -> Vec<Expr> {
     schema.iter().filter(|(table, field)| table.is_some() && *field.name() == column.name).map(Expr::from).collect()
-}
-
-fn leftmost(column: &Column, tables: &[Expr], schema: &DFSchema) -> Column {
-    let names: Vec<&str> = tables.iter().filter_map(|table| table.as_literal()?.try_as_str()?).collect();
-    let mut copies = schema.columns_with_unqualified_name(&column.name).into_iter();
-    copies.find(|copy| names.contains(&table_of(copy))).unwrap_or_else(|| column.clone())
 }

@@ -6,14 +6,17 @@ use std::collections::HashMap;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, GroupByExpr, NamedWindowExpr, OrderBy, OrderByKind, Select, SelectItem, SelectItemQualifiedWildcardKind,
+    Distinct, Expr, GroupByExpr, NamedWindowExpr, OrderBy, OrderByKind, Select, SelectItem,
+    SelectItemQualifiedWildcardKind,
 };
 
-use super::markers::{COLUMN_OR, IN_PLACE_OF, INNERMOST, LEFTMOST};
-use super::sharing::{Sharers, bracket_joins, order_tables};
-use crate::Result;
+use super::distinct_on::lead_with;
+use super::markers::{COLUMN_OR, IN_PLACE_OF, INNERMOST};
+use super::sharing::{Sharers, bracket_joins};
+use super::sort_keys::order_by_selected;
 use crate::syntax::tables::Tables;
-use crate::syntax::tree::{Aggregates, Copier, call, number_of, take, text};
+use crate::syntax::tree::{Aggregates, Copier, call, number_of, take};
+use crate::{Result, SqlError};
 
 struct Alias {
     expr: Expr,
@@ -38,15 +41,22 @@ struct Scope<'a> {
 
 pub(crate) fn resolve(
     select: &mut Select,
-    order: Option<&mut OrderBy>,
+    mut order: Option<&mut OrderBy>,
     aggregates: Aggregates<'_>,
     copier: &mut Copier,
 ) -> Result<()> {
-    order_tables(select);
+    if let Some(order) = order.as_deref_mut() {
+        order_by_selected(select, order);
+    }
     let mut scope = Scope { aggregates, copier, aliases: HashMap::new(), shared: bracket_joins(select)? };
+    scope.shared.mark_in_subqueries(select, scope.copier)?;
+    if let Some(order) = order.as_deref_mut() {
+        scope.shared.mark_in_subqueries(order, scope.copier)?;
+    }
     for condition in Tables::of(&mut select.from).conditions {
         scope.resolve(condition, Place::Row)?;
     }
+    let keys = &bare_keys(&select.group_by);
     scope.resolve(&mut select.group_by, Place::Row)?;
     for item in &mut select.projection {
         scope.resolve_item(item)?;
@@ -58,7 +68,6 @@ pub(crate) fn resolve(
             }
         }
     }
-    let keys = if let GroupByExpr::Expressions(keys, _) = &select.group_by { &keys[..] } else { &[] };
     scope.resolve(&mut select.selection, Place::Row)?;
     for window in &mut select.named_window {
         if let NamedWindowExpr::WindowSpec(window) = &mut window.1 {
@@ -68,15 +77,25 @@ pub(crate) fn resolve(
     }
     scope.resolve(&mut select.having, Place::Group(keys))?;
     scope.resolve(&mut select.qualify, Place::Group(keys))?;
+    if let Some(Distinct::On(distinct_keys)) = &mut select.distinct {
+        for key in distinct_keys {
+            scope.resolve_in_result(key, keys)?;
+            scope.resolve_ordinal(key, &select.projection)?;
+        }
+    }
     if let Some(OrderBy { kind: OrderByKind::Expressions(sorts), .. }) = order {
-        for sort in sorts {
-            // A name alone is a column of the result.
-            if !matches!(&sort.expr, Expr::Identifier(name) if scope.aliases.contains_key(&name.value)) {
-                scope.resolve(&mut sort.expr, Place::Group(keys))?;
-            }
+        sorts.iter_mut().try_for_each(|sort| scope.resolve_in_result(&mut sort.expr, keys))?;
+        if let Some(Distinct::On(distinct_keys)) = &select.distinct {
+            let copies = distinct_keys.iter().map(|key| scope.copier.copy(key));
+            lead_with(copies.collect::<Result<_>>()?, sorts);
         }
     }
     Ok(())
+}
+
+fn bare_keys(group_by: &GroupByExpr) -> Vec<Expr> {
+    let keys = if let GroupByExpr::Expressions(keys, _) = group_by { &keys[..] } else { &[] };
+    keys.iter().filter(|key| matches!(key, Expr::Identifier(_))).cloned().collect()
 }
 
 /// Where two of a subquery's tables have a name, DataFusion would pass over both and take the outer query's column.
@@ -125,13 +144,26 @@ fn require_replaced_columns(item: &mut SelectItem) {
 }
 
 impl Scope<'_> {
-    /// DataFusion reads ordinals only outside ROLLUP, CUBE and GROUPING SETS.
+    /// DataFusion reads no ordinals in ROLLUP, CUBE, GROUPING SETS and DISTINCT ON.
     fn resolve_ordinal(&mut self, key: &mut Expr, items: &[SelectItem]) -> Result<()> {
-        let item = number_of(key).and_then(|digits| items.get(digits.parse::<usize>().ok()?.checked_sub(1)?));
-        if let Some(SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }) = item {
-            *key = self.copier.copy(expr)?;
-        }
+        let Some(ordinal) = number_of(key).and_then(|digits| digits.parse::<usize>().ok()) else { return Ok(()) };
+        let mut named = items.iter().map_while(|item| match item {
+            SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
+            _ => None,
+        });
+        let Some(expr) = ordinal.checked_sub(1).and_then(|place| named.nth(place)) else {
+            return Err(SqlError::Invalid(format!(
+                "the select list names no column at place {ordinal}; write its name"
+            )));
+        };
+        *key = self.copier.copy(expr)?;
         Ok(())
+    }
+
+    /// In ORDER BY and DISTINCT ON, a name alone is a column of the result.
+    fn resolve_in_result(&mut self, key: &mut Expr, group_keys: &[Expr]) -> Result<()> {
+        let is_alias = matches!(key, Expr::Identifier(name) if self.aliases.contains_key(&name.value));
+        if is_alias { Ok(()) } else { self.resolve(key, Place::Group(group_keys)) }
     }
 
     fn resolve_item(&mut self, item: &mut SelectItem) -> Result<()> {
@@ -157,15 +189,15 @@ impl Scope<'_> {
         }
         self.aggregates.walk(node, &mut |expr, in_aggregate| {
             let Expr::Identifier(name) = &*expr else { return Ok(()) };
-            if let Some(tables) = self.shared.get(&name.value) {
-                *expr = call(LEFTMOST, std::iter::once(take(expr)).chain(tables.iter().map(text)));
-            } else if let Some(alias) = self.aliases.get(&name.value) {
-                let meaning = self.copier.copy(&alias.expr)?;
-                *expr = match place {
-                    Place::Group(keys) if alias.is_aggregate && !in_aggregate && !keys.contains(expr) => meaning,
-                    _ => call(COLUMN_OR, [take(expr), meaning]),
-                };
-            }
+            let Some(alias) = self.aliases.get(&name.value) else { return self.shared.mark(expr, self.copier) };
+            let meaning = self.copier.copy(&alias.expr)?;
+            *expr = match place {
+                Place::Group(keys) if alias.is_aggregate && !in_aggregate && !keys.contains(expr) => meaning,
+                _ => {
+                    self.shared.mark(expr, self.copier)?;
+                    call(COLUMN_OR, [take(expr), meaning])
+                }
+            };
             Ok(())
         })
     }

@@ -10,7 +10,8 @@ use super::functions::{BACKSLASH_ESCAPED, backslash_escaped};
 use super::macros::{expand, fill};
 use super::markers::{AS_ANY_DECIMAL, AT_TIME_ZONE, IN_LONG_LIST, NAMED_CAST};
 use super::sets::ListText;
-use crate::syntax::tree::{Aggregates, Copier, as_double, call, number_of, take, text, text_of};
+use crate::syntax::scopes::OWN_SCHEMAS;
+use crate::syntax::tree::{Aggregates, Copier, as_double, call, number, number_of, take, text, text_of};
 use crate::{Result, SqlError};
 
 /// Rewrites one node, whose operands have been.
@@ -22,6 +23,10 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
             {
                 *expr = as_double(text(digits));
             }
+        }
+        // The table may have another schema in the plan.
+        Expr::CompoundIdentifier(parts) if parts.len() == 3 && OWN_SCHEMAS.contains(&&*parts[0].value) => {
+            parts.remove(0);
         }
         Expr::TypedString(TypedString { data_type, .. }) => respell_type(data_type),
         Expr::Cast { data_type: DataType::Custom(name, _), expr: operand, .. } if name.to_string() == ANY_DECIMAL => {
@@ -57,7 +62,13 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
         }
         Expr::Interval(interval) => {
             if let Some(count) = separate_count(interval) {
-                *expr = call("repeat_interval", [take(expr), count]);
+                let keeps_fraction =
+                    matches!(interval.leading_field, Some(DateTimeField::Second | DateTimeField::Seconds));
+                let template = match keeps_fraction {
+                    true => "$1 * CAST($2 AS DOUBLE)",
+                    false => "repeat_interval($1, trunc(CAST($2 AS DOUBLE)))",
+                };
+                *expr = fill(template, &[expr, &count], None, copier)?;
             }
         }
         Expr::InList { expr: value, list, negated } => {
@@ -80,10 +91,6 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
         _ => {}
     }
     Ok(())
-}
-
-fn number(value: i64) -> Expr {
-    Expr::value(Value::Number(value.to_string(), false))
 }
 
 fn respell_type(kind: &mut DataType) {

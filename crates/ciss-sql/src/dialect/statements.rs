@@ -1,21 +1,29 @@
 //! DuckDB's forms of clauses, rewritten in the syntax tree as ones that DataFusion reads the same way.
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Fetch, GroupByExpr, JoinOperator, LimitClause, Query, Select, SelectItem, Value,
+    Expr, Fetch, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, JoinOperator, LimitClause,
+    Query, Select, SelectItem,
 };
 
-use crate::Result;
-use crate::syntax::tree::{Aggregates, text};
+use super::distinct_on::shield_order;
+use crate::syntax::tables::Tables;
+use crate::syntax::tree::{Aggregates, number, text};
+use crate::{Result, SqlError};
 
 /// A key of GROUP BY which says that the others are subqueries, and count only if one of them uses the outer row.
 pub(crate) const GROUP_BY_ALL: &str = "#group by all";
 
-/// `FETCH FIRST n ROWS ONLY` is a LIMIT.
 pub(crate) fn respell_query(query: &mut Query) {
+    shield_order(query);
+    respell_fetch(query);
+}
+
+/// `FETCH FIRST n ROWS ONLY` is a LIMIT.
+fn respell_fetch(query: &mut Query) {
     let Some(Fetch { with_ties: false, percent: false, quantity }) = &mut query.fetch else { return };
     let clause = LimitClause::LimitOffset { limit: None, offset: None, limit_by: Vec::new() };
     if let LimitClause::LimitOffset { limit: limit @ None, .. } = query.limit_clause.get_or_insert(clause) {
-        *limit = Some(quantity.take().unwrap_or(Expr::value(Value::Number("1".into(), false))));
+        *limit = Some(quantity.take().unwrap_or(number(1)));
         query.fetch = None;
     }
 }
@@ -28,6 +36,7 @@ pub(crate) fn respell_select(select: &mut Select, aggregates: Aggregates<'_>) ->
             _ => {}
         }
     }
+    check_counted_rows(select, aggregates)?;
     match &mut select.group_by {
         GroupByExpr::Expressions(keys, modifiers) => {
             let flat = |key| if let Expr::Tuple(keys) = key { keys } else { vec![key] };
@@ -38,6 +47,18 @@ pub(crate) fn respell_select(select: &mut Select, aggregates: Aggregates<'_>) ->
             }
         }
         GroupByExpr::All(_) => spell_out_keys(select, aggregates)?,
+    }
+    Ok(())
+}
+
+/// DataFusion takes `count(t.*)` for `count(*)`, which also counts the rows that an outer join has no `t` for.
+fn check_counted_rows(select: &mut Select, aggregates: Aggregates<'_>) -> Result<()> {
+    let takes_a_table = |expr: &Expr| {
+        let Expr::Function(Function { args: FunctionArguments::List(list), .. }) = expr else { return false };
+        matches!(list.args[..], [FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(_))])
+    };
+    if Tables::of(&mut select.from).has_outer && aggregates.any(select, takes_a_table)? {
+        return Err(SqlError::unsupported("count(table.*) over an outer join; count one of that table's columns"));
     }
     Ok(())
 }
@@ -55,7 +76,7 @@ fn spell_out_keys(select: &mut Select, aggregates: Aggregates<'_>) -> Result<()>
     let is_name = |expr: &Expr| matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
     let is_subquery = |expr: &Expr| matches!(expr, Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. });
     let mut keys = Vec::new();
-    for (item, ordinal) in select.projection.iter_mut().zip(1usize..) {
+    for (item, ordinal) in select.projection.iter_mut().zip(1..) {
         if aggregates.occur_in(item)? {
             continue;
         }
@@ -64,7 +85,7 @@ fn spell_out_keys(select: &mut Select, aggregates: Aggregates<'_>) -> Result<()>
             return Ok(());
         }
         if aggregates.any(item, is_subquery)? {
-            keys.push(Expr::value(Value::Number(ordinal.to_string(), false)));
+            keys.push(number(ordinal));
         }
     }
     if !keys.is_empty() {

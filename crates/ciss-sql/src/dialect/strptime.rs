@@ -44,6 +44,10 @@ fn fill_missing(fields: &mut Parsed) {
     if fields.year_mod_100().is_none() && fields.isoyear().is_none() {
         let _ = fields.set_year(1900);
     }
+    // Two digits stand for 1969 to 2068, as in POSIX. Chrono's years are one later.
+    if fields.year_mod_100() == Some(69) && fields.year().is_none() {
+        let _ = fields.set_year_div_100(19);
+    }
     if fields.to_naive_date().is_err() {
         let _ = fields.set_month(1);
         let _ = fields.set_day(1);

@@ -39,10 +39,13 @@ pub enum Mistake {
     SeveralRows,
 }
 
+/// What the plan may put before a name of the user's, and messages leave out.
+pub(crate) const UNSHOWN: &str = "#unshown ";
+
 impl Mistake {
     /// This mistake, in these words.
     pub fn saying(self, message: impl Into<String>) -> Problem {
-        Problem { mistake: self, message: message.into() }
+        Problem { mistake: self, message: message.into().replace(UNSHOWN, "") }
     }
 }
 

@@ -13,6 +13,7 @@ use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::parser::ParserError;
 
 pub use self::foreign::problem_in;
+pub(crate) use self::mistake::UNSHOWN;
 pub use self::mistake::{Mistake, Problem};
 
 /// The result of planning or running a statement.

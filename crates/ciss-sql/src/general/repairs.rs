@@ -6,17 +6,19 @@ use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{NullEquality, Result};
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, JoinType, LogicalPlan, LogicalPlanBuilder, MaterializedCte, MaterializedCteId,
+    Distinct, Expr, ExprSchemable, JoinType, LogicalPlan, LogicalPlanBuilder, MaterializedCte, MaterializedCteId,
     MaterializedCtePlan, MaterializedCteScan, RecursiveQuery, Union, Window, lit,
 };
 
 use super::plans::{ENDLESS, FreshNames, all_columns, is_work_table, numbering, project};
 use super::subqueries;
-use crate::dialect::{Meeting, unify_typed};
+use crate::dialect::{Meeting, sort_by_length, sorted_after, unify_typed};
 
 /// A bound plan, ready to be analysed.
 pub(super) fn repair(plan: LogicalPlan, names: &FreshNames) -> Result<LogicalPlan> {
-    let plan = plan.transform_up_with_subqueries(|node| unify_matched_columns(node).and_then(count_copies))?;
+    let plan = plan.transform_up_with_subqueries(|node| {
+        unify_matched_columns(node).and_then(settle_order).and_then(count_copies)
+    })?;
     let plan = subqueries::unnest(plan.data, names)?;
     let plan = plan
         .transform_up_with_subqueries(|node| share_work_table(node).and_then(unsign_zeros).and_then(shield_totals))?;
@@ -34,6 +36,18 @@ fn unify_matched_columns(node: LogicalPlan) -> Result<LogicalPlan> {
             Ok(LogicalPlan::Join(join))
         }
         LogicalPlan::Union(union) => unify_branches(union),
+        other => Ok(other),
+    }
+}
+
+/// Gives DISTINCT ON its order, and sorts intervals by their length.
+fn settle_order(node: LogicalPlan) -> Result<LogicalPlan> {
+    match node {
+        LogicalPlan::Distinct(Distinct::On(distinct)) => sorted_after(distinct),
+        LogicalPlan::Sort(mut sort) => {
+            sort_by_length(&mut sort.expr, sort.input.schema());
+            Ok(LogicalPlan::Sort(sort))
+        }
         other => Ok(other),
     }
 }

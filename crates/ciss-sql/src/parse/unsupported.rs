@@ -21,12 +21,16 @@ fn refuse_any<const N: usize>(clauses: [(bool, &str); N]) -> Result<()> {
 
 const SAMPLE: &str = "TABLESAMPLE and SAMPLE; for a quick estimate, end the statement with ERROR WITHIN 1%";
 
-/// The parser reads only some of the ways to write a sample.
+/// The parser reads only some of the ways to write a sample, and takes POSITIONAL for an alias.
 pub(super) fn check_tokens(tokens: &[TokenWithSpan]) -> Result<()> {
     let begins_sample = |at: usize| {
         is_word(tokens, at, "tablesample") || (is_word(tokens, at, "using") && is_word(tokens, at + 1, "sample"))
     };
-    refuse_any([((0..tokens.len()).any(begins_sample), SAMPLE)])
+    let begins_positional = |at: usize| is_word(tokens, at, "positional") && is_word(tokens, at + 1, "join");
+    refuse_any([
+        ((0..tokens.len()).any(begins_sample), SAMPLE),
+        ((0..tokens.len()).any(begins_positional), "POSITIONAL JOIN"),
+    ])
 }
 
 pub(super) fn check_query(query: &Query) -> Result<()> {

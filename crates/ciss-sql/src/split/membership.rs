@@ -1,5 +1,6 @@
 //! `IN (subquery)`, as a join to a dimension or as a set of keys.
 
+use arrow::datatypes::DataType;
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::expr::InSubquery;
@@ -58,6 +59,10 @@ impl Splitter<'_> {
         let mut plan = (*subquery.subquery).clone();
         if plan.schema().fields().len() != 1 || plan.schema().field(0).data_type().is_null() {
             return unfit("it uses IN with an unusual subquery");
+        }
+        let kinds = [&expr.get_type(schema)?, plan.schema().field(0).data_type()];
+        if kinds.iter().any(|kind| matches!(kind, DataType::Interval(_))) {
+            return unfit("it uses IN with a subquery of intervals");
         }
         if is_flat(&plan) {
             plan = LogicalPlanBuilder::from(plan).distinct()?.build()?;

@@ -12,6 +12,7 @@ pub(crate) struct Tables<'a> {
     pub conditions: Vec<&'a mut Expr>,
     pub has_using: bool,
     pub has_natural: bool,
+    pub has_outer: bool,
 }
 
 impl<'a> Tables<'a> {
@@ -28,6 +29,8 @@ impl<'a> Tables<'a> {
         self.add_table(&mut tables.relation);
         for join in &mut tables.joins {
             self.add_table(&mut join.relation);
+            self.has_outer |=
+                matches!(join.join_operator, Left(_) | LeftOuter(_) | Right(_) | RightOuter(_) | FullOuter(_));
             match &mut join.join_operator {
                 Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) => {
                     match on {
@@ -55,9 +58,9 @@ impl<'a> Tables<'a> {
 
 pub(crate) fn alias_of(factor: &TableFactor) -> Option<Ident> {
     match factor {
-        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
-            Some(alias.name.clone())
-        }
+        TableFactor::Table { alias: Some(alias), .. }
+        | TableFactor::Derived { alias: Some(alias), .. }
+        | TableFactor::NestedJoin { alias: Some(alias), .. } => Some(alias.name.clone()),
         TableFactor::Table { name, .. } => name.0.last()?.as_ident().cloned(),
         _ => None,
     }

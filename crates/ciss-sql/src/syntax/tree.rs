@@ -25,6 +25,10 @@ pub(crate) fn text(value: impl Into<String>) -> Expr {
     Expr::value(Value::SingleQuotedString(value.into()))
 }
 
+pub(crate) fn number(value: i64) -> Expr {
+    Expr::value(Value::Number(value.to_string(), false))
+}
+
 /// The text of a string literal.
 pub(crate) fn text_of(expr: &Expr) -> Option<&str> {
     let Expr::Value(literal) = expr else { return None };

@@ -1,15 +1,11 @@
 //! Picks out the joins that DataFusion must not plan, in the syntax tree.
 
-use std::collections::BTreeMap;
-
 use datafusion::logical_expr::JoinType;
 use datafusion::sql::sqlparser::ast::{Join, JoinConstraint, JoinOperator, Select, TableFactor, TableWithJoins};
 
+use super::names::Sharers;
 use crate::syntax::tables::alias_of;
 use crate::{Result, SqlError};
-
-/// For each name after USING, the tables of the join that shares it.
-pub(crate) type Sharers = BTreeMap<String, Vec<String>>;
 
 /// The kind and the constraint of a join that shares columns.
 pub(super) fn sharing(join: &Join) -> Option<(JoinType, &JoinConstraint)> {
@@ -41,22 +37,21 @@ pub(super) fn is_lateral(join: &Join) -> bool {
     matches!(join.relation, TableFactor::Derived { lateral: true, .. })
 }
 
-fn names_of(chain: &TableWithJoins) -> Vec<String> {
+pub(super) fn names_of(chain: &TableWithJoins) -> Vec<String> {
     let tables = std::iter::once(&chain.relation).chain(chain.joins.iter().map(|join| &join.relation));
     tables.flat_map(names_within).collect()
 }
 
 fn names_within(table: &TableFactor) -> Vec<String> {
     match table {
-        TableFactor::NestedJoin { alias: Some(alias), .. } => vec![alias.name.value.clone()],
-        TableFactor::NestedJoin { table_with_joins, .. } => names_of(table_with_joins),
+        TableFactor::NestedJoin { table_with_joins, alias: None } => names_of(table_with_joins),
         _ => alias_of(table).map(|name| name.value).into_iter().collect(),
     }
 }
 
 /// Puts each join that [`super::SharingJoins`] is to plan in brackets of its own, and says who shares which column.
 pub(crate) fn bracket_joins(select: &mut Select) -> Result<Sharers> {
-    let mut sharers = Sharers::new();
+    let mut sharers = Sharers::default();
     let chains = std::mem::take(&mut select.from).into_iter().map(|chain| bracket_chain(chain, &mut sharers));
     select.from = chains.collect::<Result<_>>()?;
     Ok(sharers)
@@ -80,13 +75,12 @@ fn bracket_chain(chain: TableWithJoins, sharers: &mut Sharers) -> Result<TableWi
             return Err(SqlError::Invalid("a RIGHT or FULL join with USING cannot be LATERAL".into()));
         }
         let tables: Vec<String> = names_of(&so_far).into_iter().chain(names_within(&join.relation)).collect();
-        for column in names_in(constraint) {
-            // Two joins that each have a column of this name leave the bare name with no meaning.
-            let has_rival =
-                sharers.get(&column).is_some_and(|earlier| earlier.iter().any(|table| !tables.contains(table)));
-            sharers.insert(column, if has_rival { Vec::new() } else { tables.clone() });
+        names_in(constraint).for_each(|column| sharers.add_named(column, &tables));
+        if *constraint == JoinConstraint::Natural {
+            sharers.add_natural(tables);
         }
         if adds_right_rows(kind) || (may_have_copies && !is_lateral(&join)) {
+            // The planner knows its joins by this form: `((left side) JOIN right side)`.
             let pair = TableWithJoins { relation: bracketed(so_far), joins: vec![join] };
             so_far = TableWithJoins { relation: bracketed(pair), joins: Vec::new() };
         } else {
@@ -100,7 +94,7 @@ fn bracket_chain(chain: TableWithJoins, sharers: &mut Sharers) -> Result<TableWi
 fn bracket_within(table: TableFactor, sharers: &mut Sharers) -> Result<TableFactor> {
     let TableFactor::NestedJoin { table_with_joins, alias } = table else { return Ok(table) };
     // Under an alias, its columns are those of one table.
-    let mut hidden = Sharers::new();
+    let mut hidden = Sharers::default();
     let chain = bracket_chain(*table_with_joins, if alias.is_some() { &mut hidden } else { sharers })?;
     Ok(TableFactor::NestedJoin { table_with_joins: Box::new(chain), alias })
 }

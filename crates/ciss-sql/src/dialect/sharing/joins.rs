@@ -14,8 +14,9 @@ use super::brackets::{adds_right_rows, bracketed, is_lateral, names_in, sharing}
 use crate::dialect::coercion::unify;
 use crate::dialect::compatibility::Meeting;
 
-/// The table of a column that holds a shared value has a name that begins so, and thus sorts before its copies' tables.
-const MERGED: char = '!';
+/// The table of a column that holds a shared value has a name that begins so. It has no schema, so under a `*` it sorts
+/// before its copies' tables.
+pub(super) const MERGED: &str = crate::error::UNSHOWN;
 
 /// Plans the joins that are in brackets. It leaves [links](linked) in the plan, for [`without_links`] to take out.
 #[derive(Debug)]
@@ -81,11 +82,11 @@ fn column_in(plan: &LogicalPlan, name: &str) -> Result<Column> {
 }
 
 /// The table that a column is of, or whose place it has if it holds a shared value.
-pub(crate) fn table_of(column: &Column) -> &str {
+pub(super) fn table_of(column: &Column) -> &str {
     column.relation.as_ref().map_or("", TableReference::table).trim_start_matches(MERGED)
 }
 
-fn is_merged(column: &Column) -> bool {
+pub(super) fn is_merged(column: &Column) -> bool {
     column.relation.as_ref().is_some_and(|table| table.table().starts_with(MERGED))
 }
 

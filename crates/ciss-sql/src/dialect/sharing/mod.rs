@@ -5,10 +5,10 @@
 
 mod brackets;
 mod joins;
+mod names;
 mod stars;
 
-pub(super) use self::brackets::{Sharers, bracket_joins};
-pub(super) use self::joins::table_of;
+pub(super) use self::brackets::bracket_joins;
 pub(crate) use self::joins::{SharingJoins, without_links};
-pub(crate) use self::stars::OrderedTables;
-pub(super) use self::stars::order_tables;
+pub(super) use self::names::{Sharers, leftmost, shared_outside};
+pub(crate) use self::stars::{OrderedTables, TableOrder};

@@ -1,36 +1,55 @@
-//! `*` over a join with USING or NATURAL.
+//! `*` in a statement that has a join with USING or NATURAL.
 //!
-//! Of a shared column, DataFusion keeps the copy whose table's name sorts first, where SQL keeps the leftmost. So the
-//! tables are given names that sort as they stand. Such a name has a schema, which a reference may leave out.
+//! Of a shared column, DataFusion keeps the copy whose table's name sorts first, where SQL keeps the leftmost. It also
+//! takes a subquery's tables for those of the same names outside it. So the tables under a `*` are given names that no
+//! others have, and that sort as they stand. Such a name has a schema, which a reference may leave out.
 
 use datafusion::common::{Result, TableReference};
 use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
-use datafusion::sql::sqlparser::ast::{Ident, Select, SelectItem, TableAlias, TableFactor};
+use datafusion::sql::sqlparser::ast::{Ident, Select, SelectItem, TableAlias, TableFactor, TableWithJoins};
 
 use crate::syntax::tables::{Tables, alias_of, plain_alias};
 
-/// Marks the tables that need such a name. Its schema goes in the alias's AT, which this dialect has no other use for.
-pub(crate) fn order_tables(select: &mut Select) {
-    if !select.projection.iter().any(|item| matches!(item, SelectItem::Wildcard(_))) {
-        return;
+/// Marks the tables that need such a name. It must see each SELECT after its subqueries and WITH clauses.
+#[derive(Default)]
+pub(crate) struct TableOrder {
+    has_seen_sharing: bool,
+    marked: usize,
+}
+
+impl TableOrder {
+    pub fn mark(&mut self, select: &mut Select) {
+        let tables = Tables::of(&mut select.from);
+        self.has_seen_sharing |= tables.has_using || tables.has_natural;
+        let has_star = select.projection.iter().any(|item| matches!(item, SelectItem::Wildcard(_)));
+        if self.has_seen_sharing && has_star && tables.factors.len() > 1 {
+            select.from.iter_mut().for_each(|chain| self.mark_chain(chain));
+        }
     }
-    let tables = Tables::of(&mut select.from);
-    let is_sorted = tables.factors.iter().map(|factor| alias_of(factor).map(|name| name.value)).is_sorted();
-    if is_sorted || !(tables.has_using || tables.has_natural) {
-        return;
+
+    fn mark_chain(&mut self, chain: &mut TableWithJoins) {
+        self.mark_table(&mut chain.relation);
+        chain.joins.iter_mut().for_each(|join| self.mark_table(&mut join.relation));
     }
-    for (place, factor) in tables.factors.into_iter().enumerate().skip(1) {
-        if let (Some(name), Some(alias)) = (alias_of(factor), alias_in(factor)) {
-            let alias = alias.get_or_insert(plain_alias(name));
-            alias.at = Some(Ident::new(format!("#{place:04}")));
+
+    /// The schema goes in the alias's AT, which this dialect has no other use for.
+    fn mark_table(&mut self, table: &mut TableFactor) {
+        if let TableFactor::NestedJoin { table_with_joins, alias: None } = table {
+            return self.mark_chain(table_with_joins);
+        }
+        if let (Some(name), Some(alias)) = (alias_of(table), alias_in(table)) {
+            self.marked += 1;
+            alias.get_or_insert(plain_alias(name)).at = Some(Ident::new(format!("#{:06}", self.marked)));
         }
     }
 }
 
 fn alias_in(factor: &mut TableFactor) -> Option<&mut Option<TableAlias>> {
     match factor {
-        TableFactor::Table { alias, .. } | TableFactor::Derived { alias, .. } => Some(alias),
+        TableFactor::Table { alias, .. }
+        | TableFactor::Derived { alias, .. }
+        | TableFactor::NestedJoin { alias, .. } => Some(alias),
         _ => None,
     }
 }

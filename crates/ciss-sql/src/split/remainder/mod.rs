@@ -137,7 +137,8 @@ impl Splitter<'_> {
     }
 
     fn sort_keys(&mut self, rows: &mut SlottedNode, keys: &[SortExpr], schema: &DFSchema) -> Fit<Vec<SortKey>> {
-        let exprs: Vec<Expr> = keys.iter().map(|key| key.expr.clone()).collect();
+        let mut exprs: Vec<Expr> = keys.iter().map(|key| key.expr.clone()).collect();
+        dialect::by_length(&mut exprs, schema);
         let key = |(column, key): (usize, &SortExpr)| SortKey {
             column,
             options: SortOptions { descending: !key.asc, nulls_first: key.nulls_first },

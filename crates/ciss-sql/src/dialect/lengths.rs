@@ -1,0 +1,151 @@
+//! Intervals are compared by their length, with a month as 30 days.
+//!
+//! Arrow compares the months, then the days, then the time, so 36 hours would be less than one day. The difference of
+//! two timestamps is a duration, which it orders rightly but takes apart otherwise than an interval.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, IntervalMonthDayNanoArray};
+use arrow::compute::cast as cast_array;
+use arrow::datatypes::{
+    DataType, Decimal128Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType,
+};
+use datafusion::common::{DFSchema, Result, internal_err, plan_err};
+use datafusion::functions_aggregate::first_last::first_value_udaf;
+use datafusion::logical_expr::expr::{AggregateFunction, InSubquery, ScalarFunction, WindowFunction};
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder, SortExpr};
+
+use super::intervals::{DAYS_IN_MONTH, NANOSECONDS_IN_DAY};
+use super::plain::plain;
+use super::types::{INTERVAL, type_of};
+use super::zones::ticks_per_second;
+
+const LENGTH: DataType = DataType::Decimal128(38, 0);
+/// What a year has over twelve months of 30 days.
+const EXTRA_SECONDS_IN_YEAR: f64 = 5.25 * 86_400.0;
+
+fn nanoseconds_in(interval: IntervalMonthDayNano) -> i128 {
+    let days = i128::from(interval.months) * i128::from(DAYS_IN_MONTH) + i128::from(interval.days);
+    days * i128::from(NANOSECONDS_IN_DAY) + i128::from(interval.nanoseconds)
+}
+
+fn intervals(array: &ArrayRef) -> &IntervalMonthDayNanoArray {
+    array.as_primitive()
+}
+
+/// A duration as an interval of whole days and the time that is left.
+pub(super) fn in_days_and_time(duration: Expr) -> Expr {
+    let function = plain("days_and_time", &[], INTERVAL, |operands| {
+        let &DataType::Duration(unit) = operands[0].data_type() else { return internal_err!("it is no duration") };
+        let nanoseconds_in_tick = 1_000_000_000 / ticks_per_second(unit);
+        let ticks_in_day = NANOSECONDS_IN_DAY / nanoseconds_in_tick;
+        let split = |ticks: i64| {
+            let days = i32::try_from(ticks / ticks_in_day).ok()?;
+            Some(IntervalMonthDayNano::new(0, days, ticks % ticks_in_day * nanoseconds_in_tick))
+        };
+        let ticks = cast_array(&operands[0], &DataType::Int64)?;
+        Ok(Arc::new(ticks.as_primitive::<Int64Type>().unary_opt::<_, IntervalMonthDayNanoType>(split)))
+    });
+    function.call(vec![duration])
+}
+
+fn length_of(interval: Expr) -> Expr {
+    let function = plain("interval_length", &[INTERVAL], LENGTH, |operands| {
+        Ok(Arc::new(intervals(&operands[0]).unary::<_, Decimal128Type>(nanoseconds_in).with_data_type(LENGTH)))
+    });
+    function.call(vec![interval])
+}
+
+/// Puts its length in the place of each interval, and says whether there was one.
+pub(crate) fn by_length<'a>(values: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> bool {
+    let mut changed = false;
+    for value in values.into_iter().filter(|value| type_of(value, schema) == INTERVAL) {
+        *value = length_of(std::mem::take(value));
+        changed = true;
+    }
+    changed
+}
+
+/// The same for the keys of a sort.
+pub(crate) fn sort_by_length(keys: &mut [SortExpr], schema: &DFSchema) -> bool {
+    by_length(keys.iter_mut().map(|key| &mut key.expr), schema)
+}
+
+/// The same for both sides of IN with a subquery.
+pub(super) fn members_by_length(test: &mut InSubquery, schema: &DFSchema) -> Result<bool> {
+    let members = test.subquery.subquery.clone();
+    let [member] = &members.schema().columns()[..] else { return Ok(false) };
+    let mut member = Expr::Column(member.clone());
+    let types = [type_of(&test.expr, schema), type_of(&member, members.schema())];
+    if !types.contains(&INTERVAL) {
+        return Ok(false);
+    }
+    for (side, kind) in [&mut *test.expr, &mut member].into_iter().zip(types) {
+        let span = std::mem::take(side);
+        *side = length_of(if matches!(kind, DataType::Duration(_)) { in_days_and_time(span) } else { span });
+    }
+    test.subquery.subquery = Arc::new(LogicalPlanBuilder::from(members).project([member])?.build()?);
+    Ok(true)
+}
+
+fn is_extreme_of_intervals(name: &str, operands: &[Expr], schema: &DFSchema) -> bool {
+    matches!(name, "min" | "max" | "least" | "greatest")
+        && operands.iter().any(|operand| type_of(operand, schema) == INTERVAL)
+}
+
+/// Has an aggregate order intervals by their length, and says whether it changed.
+pub(super) fn aggregate_by_length(call: &mut AggregateFunction, schema: &DFSchema) -> bool {
+    if is_extreme_of_intervals(call.func.name(), &call.params.args, schema) {
+        call.params.order_by = vec![call.params.args[0].clone().sort(call.func.name() == "min", false)];
+        call.params.distinct = false;
+        call.func = first_value_udaf();
+    }
+    sort_by_length(&mut call.params.order_by, schema)
+}
+
+/// The same for a window.
+pub(super) fn window_by_length(call: &mut WindowFunction, schema: &DFSchema) -> Result<bool> {
+    if is_extreme_of_intervals(call.fun.name(), &call.params.args, schema) {
+        return plan_err!("as a window, {} takes no INTERVAL; take it of epoch(…)", call.fun.name());
+    }
+    Ok(sort_by_length(&mut call.params.order_by, schema))
+}
+
+/// The same for `least`, `greatest` and `date_part`, whose operands have one type.
+pub(super) fn function_by_length(call: &mut ScalarFunction, schema: &DFSchema) -> bool {
+    if is_extreme_of_intervals(call.name(), &call.args, schema) {
+        let operands = vec![INTERVAL; call.args.len()];
+        call.func = Arc::new(match call.name() {
+            "least" => plain("shortest", &operands, INTERVAL, |operands| Ok(longest(operands, -1))),
+            _ => plain("longest", &operands, INTERVAL, |operands| Ok(longest(operands, 1))),
+        });
+        return true;
+    }
+    let ("date_part", [part, span]) = (call.func.name(), &mut call.args[..]) else { return false };
+    let part = part.as_literal().and_then(|part| part.try_as_str().flatten());
+    match (type_of(span, schema), part.is_some_and(|part| part.eq_ignore_ascii_case("epoch"))) {
+        (DataType::Duration(_), false) => *span = in_days_and_time(std::mem::take(span)),
+        (INTERVAL, true) => {
+            call.args.remove(0);
+            call.func = Arc::new(plain("seconds_in", &[INTERVAL], DataType::Float64, seconds));
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn longest(operands: &[ArrayRef], sign: i128) -> ArrayRef {
+    let in_row = |row: usize| {
+        let present = operands.iter().filter(|operand| operand.is_valid(row));
+        // Of equal ones, `max_by_key` takes the last.
+        present.rev().map(|operand| intervals(operand).value(row)).max_by_key(|&span| sign * nanoseconds_in(span))
+    };
+    Arc::new((0..operands[0].len()).map(in_row).collect::<IntervalMonthDayNanoArray>())
+}
+
+fn seconds(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    let seconds_in = |span: IntervalMonthDayNano| {
+        nanoseconds_in(span) as f64 / 1e9 + f64::from(span.months / 12) * EXTRA_SECONDS_IN_YEAR
+    };
+    Ok(Arc::new(intervals(&operands[0]).unary::<_, Float64Type>(seconds_in)))
+}
