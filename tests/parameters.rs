@@ -37,6 +37,7 @@ fn text_for_a_parameter_is_estimated_pruned_and_indexed_as_a_literal_is() {
         ("SELECT COUNT(*) FROM ledger AT (VERSION => ?)", &["1"]),
         ("SELECT date_trunc(?, posted), SUM(amount) FROM ledger GROUP BY 1 HAVING COUNT(*) > ?", &["'year'", "10"]),
         ("SELECT COUNT(*) FROM ledger WHERE posted + ? < DATE ? + INTERVAL ? DAY", &["3", "'2019-01-01'", "10"]),
+        ("SELECT COUNT(*) FROM ledger WHERE INTERVAL (broker_id) HOUR > ?", &["'1 day'"]),
         ("SELECT quantile_cont(amount, ?), round(AVG(amount), ?) FROM ledger", &["0.9", "1"]),
         ("SELECT MAX(strftime(posted, ?)), MIN(substring(kind, ?, ?)) FROM ledger", &["'%Y/%m'", "-3", "2"]),
         ("SELECT SUM(CASE WHEN kind = ? THEN amount ELSE ? END), SUM(amount) / ? FROM ledger", &["'fee'", "0", "4"]),

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
+    Expr, Ident, OrderBy, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
 };
 
 use crate::dialect::{TableOrder, keep_names_inside, resolve, respell, respell_query, respell_select};
@@ -38,17 +38,18 @@ pub(crate) fn normalize(
 }
 
 /// Tags the result columns that have no name of their own, or the same as another, which DataFusion refuses.
-fn name_results(body: &mut SetExpr, names: &mut Spellings, outermost: bool) {
+fn name_results(body: &mut SetExpr, mut order: Option<&mut OrderBy>, names: &mut Spellings, outermost: bool) {
     let select = match body {
         SetExpr::Select(select) => select,
-        SetExpr::Query(query) => return name_results(&mut query.body, names, outermost),
-        SetExpr::SetOperation { left, .. } => return name_results(left, names, outermost),
+        SetExpr::Query(query) => return name_results(&mut query.body, query.order_by.as_mut(), names, outermost),
+        SetExpr::SetOperation { left, .. } => return name_results(left, order, names, outermost),
         _ => return,
     };
     let is_wildcard = |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
     let beside_wildcard = outermost && select.projection.iter().any(is_wildcard);
     let mut taken = std::collections::HashSet::new();
     for item in &mut select.projection {
+        let is_alias = matches!(item, SelectItem::ExprWithAlias { .. });
         let (expr, name, free) = match item {
             SelectItem::ExprWithAlias { expr, alias } => (expr, alias.value.clone(), true),
             SelectItem::UnnamedExpr(expr) => {
@@ -65,8 +66,21 @@ fn name_results(body: &mut SetExpr, names: &mut Spellings, outermost: bool) {
         };
         if !(free && taken.insert(name.to_lowercase())) {
             let tag = format!("#{}", names.len());
+            if is_alias && let Some(order) = &mut order {
+                follow_alias(order, &name, &tag);
+            }
             names.insert(tag.clone(), name);
             *item = SelectItem::ExprWithAlias { expr: take(expr), alias: Ident::new(tag) };
+        }
+    }
+}
+
+/// In ORDER BY an alias comes before a column of its name, also once it has become a tag.
+fn follow_alias(order: &mut OrderBy, alias: &str, tag: &str) {
+    let OrderByKind::Expressions(sorts) = &mut order.kind else { return };
+    for sort in sorts {
+        if matches!(&sort.expr, Expr::Identifier(name) if name.value.to_lowercase() == alias.to_lowercase()) {
+            sort.expr = Expr::Identifier(Ident::new(tag));
         }
     }
 }
@@ -107,7 +121,7 @@ impl VisitorMut for Normalizer<'_> {
     type Break = SqlError;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlError> {
-        name_results(&mut query.body, &mut self.names, self.queries == 0);
+        name_results(&mut query.body, query.order_by.as_mut(), &mut self.names, self.queries == 0);
         self.queries += 1;
         flow(Filler::check_order(query))
     }

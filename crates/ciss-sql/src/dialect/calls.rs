@@ -18,14 +18,26 @@ pub(super) fn tell_apart<'a>(operands: impl IntoIterator<Item = &'a mut Expr>) -
     Ok(())
 }
 
+/// How tightly an operand holds together without brackets. A name leaves casts out.
+fn precedence(operand: &Expr) -> u8 {
+    match operand {
+        Expr::BinaryExpr(inner) => inner.op.precedence(),
+        Expr::Cast(cast) => precedence(&cast.expr),
+        Expr::Not(_) => 0,
+        _ => u8::MAX,
+    }
+}
+
 fn is_hidden_in_name(node: &Expr) -> bool {
-    let precedence =
-        |operand: &Expr| if let Expr::BinaryExpr(inner) = operand { inner.op.precedence() } else { u8::MAX };
     match node {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             precedence(left) < op.precedence() || precedence(right) <= op.precedence()
         }
-        Expr::Not(operand) | Expr::IsNull(operand) | Expr::IsNotNull(operand) => precedence(operand) < u8::MAX,
+        Expr::Not(operand)
+        | Expr::IsNull(operand)
+        | Expr::IsNotNull(operand)
+        | Expr::IsTrue(operand)
+        | Expr::IsFalse(operand) => precedence(operand) < u8::MAX,
         Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_) | Expr::SetComparison(_) => true,
         _ => false,
     }

@@ -5,6 +5,7 @@ use datafusion::common::{DFSchema, Result, ScalarValue, plan_datafusion_err};
 use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit, try_cast};
 
 use super::functions::round_to_even;
+use super::lengths::in_days_and_time;
 use super::types::type_of;
 use super::zones::{self, is_zoned};
 
@@ -39,6 +40,7 @@ pub(super) fn prepared(operand: Expr, to: &DataType, lenient: bool, schema: &DFS
                 cast(operand, Decimal128(38, 0))
             }
         }
+        (Duration(_), Interval(_)) => in_days_and_time(operand),
         (Decimal128(..), Boolean) => cast(operand, Float64),
         (Boolean, Decimal128(..)) => cast(operand, Int64),
         (Timestamp(_, None), _) if to.is_string() => zones::timestamp_text(operand),
@@ -77,6 +79,7 @@ pub(crate) fn plain_cast(value: &ScalarValue, to: &DataType) -> Option<ScalarVal
     let is_respelled = |text: &str| to.is_temporal() && zones::split_zone(text).0 != text;
     let needs_step = (to.is_integer() && !from.is_integer())
         || (to.is_string() && !from.is_string())
+        || matches!(from, DataType::Duration(_))
         || is_zoned(&from) != is_zoned(to)
         || value.try_as_str().flatten().is_some_and(is_respelled);
     if needs_step { None } else { value.cast_to(to).ok() }

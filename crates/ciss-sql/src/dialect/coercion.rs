@@ -81,7 +81,7 @@ pub(super) fn unify(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFS
 fn unify_compared(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
     let is_cast = unify(meeting, operands.iter_mut().map(|operand| &mut **operand).collect(), schema)?;
     let is_reordered = meeting == Meeting::Ordered && tuples::put_nulls_last(&mut operands);
-    let is_measured = !matches!(meeting, Meeting::Computed(_)) && lengths::by_length(operands, schema);
+    let is_measured = !matches!(meeting, Meeting::Computed(_)) && lengths::compare_by_length(operands, schema);
     Ok(is_cast || is_reordered || is_measured)
 }
 
@@ -126,7 +126,7 @@ pub(crate) fn unified(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<E
         }
         Expr::WindowFunction(call) => {
             let is_cast = matches!(call.fun.name(), "lag" | "lead") && cast_default(&mut call.params.args, schema)?;
-            is_cast | frames::fit_offsets(&mut call.params, schema)? | lengths::window_by_length(call, schema)?
+            is_cast | frames::fit_offsets(&mut call.params, schema)? | lengths::window_by_length(call, schema)
         }
         Expr::InSubquery(test) => lengths::members_by_length(test, schema)?,
         Expr::AggregateFunction(call) => lengths::aggregate_by_length(call, schema),

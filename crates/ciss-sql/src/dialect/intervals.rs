@@ -1,4 +1,4 @@
-//! An interval times a number.
+//! An interval's length, and its multiples.
 
 use std::sync::Arc;
 
@@ -11,9 +11,14 @@ use datafusion::logical_expr::{Expr, ScalarUDF};
 use super::plain::plain;
 use super::types::INTERVAL;
 
-pub(super) const DAYS_IN_MONTH: i32 = 30;
+const DAYS_IN_MONTH: i32 = 30;
 pub(super) const NANOSECONDS_IN_DAY: i64 = 86_400_000_000_000;
 const MICROSECONDS_IN_DAY: f64 = 86_400e6;
+
+pub(super) fn nanoseconds_in(interval: IntervalMonthDayNano) -> i128 {
+    let days = i128::from(interval.months) * i128::from(DAYS_IN_MONTH) + i128::from(interval.days);
+    days * i128::from(NANOSECONDS_IN_DAY) + i128::from(interval.nanoseconds)
+}
 
 fn overflow() -> ArrowError {
     ArrowError::ArithmeticOverflow("an interval overflows".into())

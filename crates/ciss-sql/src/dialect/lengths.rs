@@ -10,24 +10,20 @@ use arrow::compute::cast as cast_array;
 use arrow::datatypes::{
     DataType, Decimal128Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType,
 };
-use datafusion::common::{DFSchema, Result, internal_err, plan_err};
+use datafusion::common::{DFSchema, Result, internal_err};
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::logical_expr::expr::{AggregateFunction, InSubquery, ScalarFunction, WindowFunction};
-use datafusion::logical_expr::{Expr, LogicalPlanBuilder, SortExpr};
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder, SortExpr, WindowFunctionDefinition};
 
-use super::intervals::{DAYS_IN_MONTH, NANOSECONDS_IN_DAY};
-use super::plain::plain;
+use super::intervals::{NANOSECONDS_IN_DAY, nanoseconds_in};
+use super::longest::extreme_in_frame;
+use super::plain::{Body, plain};
 use super::types::{INTERVAL, type_of};
 use super::zones::ticks_per_second;
 
 const LENGTH: DataType = DataType::Decimal128(38, 0);
 /// What a year has over twelve months of 30 days.
 const EXTRA_SECONDS_IN_YEAR: f64 = 5.25 * 86_400.0;
-
-fn nanoseconds_in(interval: IntervalMonthDayNano) -> i128 {
-    let days = i128::from(interval.months) * i128::from(DAYS_IN_MONTH) + i128::from(interval.days);
-    days * i128::from(NANOSECONDS_IN_DAY) + i128::from(interval.nanoseconds)
-}
 
 fn intervals(array: &ArrayRef) -> &IntervalMonthDayNanoArray {
     array.as_primitive()
@@ -66,6 +62,15 @@ pub(crate) fn by_length<'a>(values: impl IntoIterator<Item = &'a mut Expr>, sche
     changed
 }
 
+/// The same for operands that are compared, of which one may be a parameter that has no type yet.
+pub(super) fn compare_by_length(operands: Vec<&mut Expr>, schema: &DFSchema) -> bool {
+    let has_interval = operands.iter().any(|operand| type_of(operand, schema) == INTERVAL);
+    if has_interval {
+        operands.into_iter().for_each(|operand| *operand = length_of(std::mem::take(operand)));
+    }
+    has_interval
+}
+
 /// The same for the keys of a sort.
 pub(crate) fn sort_by_length(keys: &mut [SortExpr], schema: &DFSchema) -> bool {
     by_length(keys.iter_mut().map(|key| &mut key.expr), schema)
@@ -88,9 +93,12 @@ pub(super) fn members_by_length(test: &mut InSubquery, schema: &DFSchema) -> Res
     Ok(true)
 }
 
+fn has_interval(operands: &[Expr], schema: &DFSchema) -> bool {
+    operands.iter().any(|operand| type_of(operand, schema) == INTERVAL)
+}
+
 fn is_extreme_of_intervals(name: &str, operands: &[Expr], schema: &DFSchema) -> bool {
-    matches!(name, "min" | "max" | "least" | "greatest")
-        && operands.iter().any(|operand| type_of(operand, schema) == INTERVAL)
+    matches!(name, "min" | "max") && has_interval(operands, schema)
 }
 
 /// Has an aggregate order intervals by their length, and says whether it changed.
@@ -100,27 +108,36 @@ pub(super) fn aggregate_by_length(call: &mut AggregateFunction, schema: &DFSchem
         call.params.distinct = false;
         call.func = first_value_udaf();
     }
-    sort_by_length(&mut call.params.order_by, schema)
+    let counts_distinct = call.params.distinct && call.func.name() == "count";
+    (counts_distinct && by_length(&mut call.params.args, schema)) | sort_by_length(&mut call.params.order_by, schema)
 }
 
 /// The same for a window.
-pub(super) fn window_by_length(call: &mut WindowFunction, schema: &DFSchema) -> Result<bool> {
-    if is_extreme_of_intervals(call.fun.name(), &call.params.args, schema) {
-        return plan_err!("as a window, {} takes no INTERVAL; take it of epoch(…)", call.fun.name());
+pub(super) fn window_by_length(call: &mut WindowFunction, schema: &DFSchema) -> bool {
+    let is_extreme = is_extreme_of_intervals(call.fun.name(), &call.params.args, schema);
+    if is_extreme {
+        call.fun = WindowFunctionDefinition::AggregateUDF(Arc::new(extreme_in_frame(call.fun.name() == "max")));
     }
-    Ok(sort_by_length(&mut call.params.order_by, schema))
+    is_extreme | by_length(&mut call.params.partition_by, schema) | sort_by_length(&mut call.params.order_by, schema)
 }
 
-/// The same for `least`, `greatest` and `date_part`, whose operands have one type.
+/// The same for a function of rows, whose operands have one type.
 pub(super) fn function_by_length(call: &mut ScalarFunction, schema: &DFSchema) -> bool {
-    if is_extreme_of_intervals(call.name(), &call.args, schema) {
-        let operands = vec![INTERVAL; call.args.len()];
-        call.func = Arc::new(match call.name() {
-            "least" => plain("shortest", &operands, INTERVAL, |operands| Ok(longest(operands, -1))),
-            _ => plain("longest", &operands, INTERVAL, |operands| Ok(longest(operands, 1))),
-        });
-        return true;
+    let (name, body): (_, Body) = match call.name() {
+        "least" => ("shortest", |operands| Ok(longest(operands, -1))),
+        "greatest" => ("longest", |operands| Ok(longest(operands, 1))),
+        "nullif" if call.args.len() == 2 => ("unless_as_long", unless_as_long),
+        _ => return take_apart(call, schema),
+    };
+    let has_interval = has_interval(&call.args, schema);
+    if has_interval {
+        call.func = Arc::new(plain(name, &vec![INTERVAL; call.args.len()], INTERVAL, body));
     }
+    has_interval
+}
+
+/// Has `date_part` give DuckDB's parts of a duration or an interval, and says whether the call changed.
+fn take_apart(call: &mut ScalarFunction, schema: &DFSchema) -> bool {
     let ("date_part", [part, span]) = (call.func.name(), &mut call.args[..]) else { return false };
     let part = part.as_literal().and_then(|part| part.try_as_str().flatten());
     match (type_of(span, schema), part.is_some_and(|part| part.eq_ignore_ascii_case("epoch"))) {
@@ -141,6 +158,12 @@ fn longest(operands: &[ArrayRef], sign: i128) -> ArrayRef {
         present.rev().map(|operand| intervals(operand).value(row)).max_by_key(|&span| sign * nanoseconds_in(span))
     };
     Arc::new((0..operands[0].len()).map(in_row).collect::<IntervalMonthDayNanoArray>())
+}
+
+fn unless_as_long(operands: &[ArrayRef]) -> Result<ArrayRef> {
+    let rows = intervals(&operands[0]).iter().zip(intervals(&operands[1]));
+    let kept = rows.map(|(span, other)| span.filter(|&span| Some(nanoseconds_in(span)) != other.map(nanoseconds_in)));
+    Ok(Arc::new(kept.collect::<IntervalMonthDayNanoArray>()))
 }
 
 fn seconds(operands: &[ArrayRef]) -> Result<ArrayRef> {

@@ -25,9 +25,8 @@ pub(super) fn expand(function: &mut Function, aggregates: Aggregates<'_>, copier
     match name_of(function) {
         Some("any_value") => respell_any_value(function, copier)?,
         Some("approx_distinct" | "approx_count_distinct") => count_distinct(function),
-        // DataFusion's own cannot slide.
-        Some("bool_and") if function.over.is_some() => function.name = ObjectName::from(Ident::new("min")),
-        Some("bool_or") if function.over.is_some() => function.name = ObjectName::from(Ident::new("max")),
+        Some("bool_and") if function.over.is_some() => as_extreme(function, "min", copier)?,
+        Some("bool_or") if function.over.is_some() => as_extreme(function, "max", copier)?,
         Some("approx_percentile_cont") => drop_sketch_size(function),
         _ => {}
     }
@@ -134,6 +133,17 @@ fn respell_any_value(function: &mut Function, copier: &mut Copier) -> Result<()>
         && let Some(condition) = function.filter.take()
     {
         *value = fill("CASE WHEN $1 THEN $2 END", &[&condition, value], None, copier)?;
+    }
+    Ok(())
+}
+
+/// DataFusion's `bool_and` and `bool_or` cannot slide. The AND has anything but a condition refused.
+fn as_extreme(function: &mut Function, name: &str, copier: &mut Copier) -> Result<()> {
+    if let FunctionArguments::List(list) = &mut function.args
+        && let [FunctionArg::Unnamed(FunctionArgExpr::Expr(condition))] = &mut list.args[..]
+    {
+        *condition = fill("$1 AND true", &[condition], None, copier)?;
+        function.name = ObjectName::from(Ident::new(name));
     }
     Ok(())
 }

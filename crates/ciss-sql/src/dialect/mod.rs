@@ -14,6 +14,7 @@ mod intervals;
 mod lengths;
 mod lists;
 pub(crate) mod long_lists;
+mod longest;
 mod macros;
 mod markers;
 mod moving;

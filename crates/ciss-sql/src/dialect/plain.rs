@@ -7,7 +7,7 @@ use arrow::datatypes::DataType;
 use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
 
-type Body = fn(&[ArrayRef]) -> Result<ArrayRef>;
+pub(super) type Body = fn(&[ArrayRef]) -> Result<ArrayRef>;
 
 /// A function with one result type. Its operands are cast to `operands`, or taken as they are if that is empty.
 #[derive(Debug)]

@@ -25,7 +25,7 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
             }
         }
         // The table may have another schema in the plan.
-        Expr::CompoundIdentifier(parts) if parts.len() == 3 && OWN_SCHEMAS.contains(&&*parts[0].value) => {
+        Expr::CompoundIdentifier(parts) if parts.len() == 3 && is_schema(&parts[0].value) => {
             parts.remove(0);
         }
         Expr::TypedString(TypedString { data_type, .. }) => respell_type(data_type),
@@ -62,8 +62,9 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
         }
         Expr::Interval(interval) => {
             if let Some(count) = separate_count(interval) {
+                use DateTimeField::{Millisecond, Milliseconds, Second, Seconds};
                 let keeps_fraction =
-                    matches!(interval.leading_field, Some(DateTimeField::Second | DateTimeField::Seconds));
+                    matches!(interval.leading_field, Some(Second | Seconds | Millisecond | Milliseconds));
                 let template = match keeps_fraction {
                     true => "$1 * CAST($2 AS DOUBLE)",
                     false => "repeat_interval($1, trunc(CAST($2 AS DOUBLE)))",
@@ -91,6 +92,10 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
         _ => {}
     }
     Ok(())
+}
+
+fn is_schema(name: &str) -> bool {
+    OWN_SCHEMAS.contains(&name) || name == "information_schema"
 }
 
 fn respell_type(kind: &mut DataType) {

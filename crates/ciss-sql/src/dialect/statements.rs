@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::distinct_on::shield_order;
-use crate::syntax::tables::Tables;
+use crate::syntax::tables::{Tables, alias_of};
 use crate::syntax::tree::{Aggregates, number, text};
 use crate::{Result, SqlError};
 
@@ -53,11 +53,17 @@ pub(crate) fn respell_select(select: &mut Select, aggregates: Aggregates<'_>) ->
 
 /// DataFusion takes `count(t.*)` for `count(*)`, which also counts the rows that an outer join has no `t` for.
 fn check_counted_rows(select: &mut Select, aggregates: Aggregates<'_>) -> Result<()> {
-    let takes_a_table = |expr: &Expr| {
+    let tables = Tables::of(&mut select.from);
+    if !tables.has_left_join && !tables.adds_right_rows {
+        return Ok(());
+    }
+    let in_every_row = alias_of(tables.factors[0]).filter(|_| !tables.adds_right_rows);
+    let counts_another = |expr: &Expr| {
         let Expr::Function(Function { args: FunctionArguments::List(list), .. }) = expr else { return false };
-        matches!(list.args[..], [FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(_))])
+        let [FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(table))] = &list.args[..] else { return false };
+        table.0.last().and_then(|name| name.as_ident()) != in_every_row.as_ref()
     };
-    if Tables::of(&mut select.from).has_outer && aggregates.any(select, takes_a_table)? {
+    if aggregates.any(select, counts_another)? {
         return Err(SqlError::unsupported("count(table.*) over an outer join; count one of that table's columns"));
     }
     Ok(())

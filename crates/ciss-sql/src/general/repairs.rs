@@ -12,7 +12,7 @@ use datafusion::logical_expr::{
 
 use super::plans::{ENDLESS, FreshNames, all_columns, is_work_table, numbering, project};
 use super::subqueries;
-use crate::dialect::{Meeting, sort_by_length, sorted_after, unify_typed};
+use crate::dialect::{Meeting, by_length, sort_by_length, sorted_after, unify_typed};
 
 /// A bound plan, ready to be analysed.
 pub(super) fn repair(plan: LogicalPlan, names: &FreshNames) -> Result<LogicalPlan> {
@@ -32,6 +32,8 @@ fn unify_matched_columns(node: LogicalPlan) -> Result<LogicalPlan> {
             for (left, right) in &mut join.on {
                 let types = [left.get_type(join.left.schema())?, right.get_type(join.right.schema())?];
                 unify_typed(Meeting::Equated, vec![left, right], &types)?;
+                by_length([left], join.left.schema());
+                by_length([right], join.right.schema());
             }
             Ok(LogicalPlan::Join(join))
         }

@@ -12,7 +12,9 @@ pub(crate) struct Tables<'a> {
     pub conditions: Vec<&'a mut Expr>,
     pub has_using: bool,
     pub has_natural: bool,
-    pub has_outer: bool,
+    pub has_left_join: bool,
+    /// Whether any join is a right or a full one.
+    pub adds_right_rows: bool,
 }
 
 impl<'a> Tables<'a> {
@@ -29,8 +31,8 @@ impl<'a> Tables<'a> {
         self.add_table(&mut tables.relation);
         for join in &mut tables.joins {
             self.add_table(&mut join.relation);
-            self.has_outer |=
-                matches!(join.join_operator, Left(_) | LeftOuter(_) | Right(_) | RightOuter(_) | FullOuter(_));
+            self.has_left_join |= matches!(join.join_operator, Left(_) | LeftOuter(_));
+            self.adds_right_rows |= matches!(join.join_operator, Right(_) | RightOuter(_) | FullOuter(_));
             match &mut join.join_operator {
                 Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) => {
                     match on {

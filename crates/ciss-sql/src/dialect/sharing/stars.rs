@@ -4,10 +4,14 @@
 //! takes a subquery's tables for those of the same names outside it. So the tables under a `*` are given names that no
 //! others have, and that sort as they stand. Such a name has a schema, which a reference may leave out.
 
+use std::collections::HashMap;
+
 use datafusion::common::{Result, TableReference};
 use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
-use datafusion::sql::sqlparser::ast::{Ident, Select, SelectItem, TableAlias, TableFactor, TableWithJoins};
+use datafusion::sql::sqlparser::ast::{
+    Ident, Select, SelectItem, SelectItemQualifiedWildcardKind, TableAlias, TableFactor, TableWithJoins,
+};
 
 use crate::syntax::tables::{Tables, alias_of, plain_alias};
 
@@ -16,6 +20,8 @@ use crate::syntax::tables::{Tables, alias_of, plain_alias};
 pub(crate) struct TableOrder {
     has_seen_sharing: bool,
     marked: usize,
+    /// The schema of each table of the latest SELECT.
+    schemas: HashMap<String, Ident>,
 }
 
 impl TableOrder {
@@ -24,7 +30,19 @@ impl TableOrder {
         self.has_seen_sharing |= tables.has_using || tables.has_natural;
         let has_star = select.projection.iter().any(|item| matches!(item, SelectItem::Wildcard(_)));
         if self.has_seen_sharing && has_star && tables.factors.len() > 1 {
+            self.schemas.clear();
             select.from.iter_mut().for_each(|chain| self.mark_chain(chain));
+            select.projection.iter_mut().for_each(|item| self.add_schema(item));
+        }
+    }
+
+    /// Unlike a column, `table.*` cannot leave the schema out.
+    fn add_schema(&self, item: &mut SelectItem) {
+        if let SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) = item
+            && let Some(table) = name.0.last().and_then(|table| table.as_ident())
+            && let Some(schema) = self.schemas.get(&table.value)
+        {
+            *name = vec![schema.clone(), table.clone()].into();
         }
     }
 
@@ -40,7 +58,9 @@ impl TableOrder {
         }
         if let (Some(name), Some(alias)) = (alias_of(table), alias_in(table)) {
             self.marked += 1;
-            alias.get_or_insert(plain_alias(name)).at = Some(Ident::new(format!("#{:06}", self.marked)));
+            let schema = Ident::new(format!("#{:06}", self.marked));
+            self.schemas.insert(name.value.clone(), schema.clone());
+            alias.get_or_insert(plain_alias(name)).at = Some(schema);
         }
     }
 }

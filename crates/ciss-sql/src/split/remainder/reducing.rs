@@ -128,7 +128,9 @@ impl Splitter<'_> {
         let mut added = Vec::new();
         for expr in &window.window_expr {
             let Expr::WindowFunction(call) = expr.clone().unalias() else { return unfit("it has an unusual window") };
-            let partition = self.add_columns(&mut rows, &call.params.partition_by, schema)?;
+            let mut keys = call.params.partition_by.clone();
+            dialect::by_length(&mut keys, schema);
+            let partition = self.add_columns(&mut rows, &keys, schema)?;
             let mut order = self.sort_keys(&mut rows, &call.params.order_by, schema)?;
             let (mut function, kind) = self.window_function(&mut rows, &call, schema, expr.get_type(schema)?)?;
             if order.is_empty() {
