@@ -23,9 +23,9 @@ pub(super) fn lead_with(keys: Vec<ast::Expr>, sorts: &mut Vec<OrderByExpr>) {
 
 /// An ORDER BY after brackets would take the place of the one inside them, unless some step lies between.
 pub(super) fn shield_order(query: &mut Query) {
-    let is_distinct_on = |body: &SetExpr| matches!(body, SetExpr::Select(select) if matches!(select.distinct, Some(ast::Distinct::On(_))));
     if let SetExpr::Query(inner) = &mut *query.body
-        && is_distinct_on(&inner.body)
+        && let SetExpr::Select(select) = &*inner.body
+        && matches!(select.distinct, Some(ast::Distinct::On(_)))
     {
         let limit = Some(number(i64::MAX));
         inner.limit_clause.get_or_insert(LimitClause::LimitOffset { limit, offset: None, limit_by: Vec::new() });
