@@ -20,7 +20,7 @@ fn text_for_a_parameter_is_estimated_pruned_and_indexed_as_a_literal_is() {
     database.load("ledger", Ledger::schema(), more.batches().map(Ok), &LoadOptions::mode(LoadMode::Append)).unwrap();
     let many: Vec<String> = (0..300).map(|id| (id * 997 - 5).to_string()).collect();
     let long_list = format!("SELECT SUM(amount) FROM ledger WHERE entry_id IN ({})", vec!["?"; 300].join(", "));
-    let cases: [(&str, &[&str]); 17] = [
+    let cases: [(&str, &[&str]); _] = [
         (
             "SELECT SUM(amount) FROM ledger WHERE kind = ? AND posted >= ? AND reconciled = ?",
             &["'claim'", "'2020-01-01'", "true"],
