@@ -20,7 +20,7 @@ pub(super) fn nanoseconds_in(interval: IntervalMonthDayNano) -> i128 {
     days * i128::from(NANOSECONDS_IN_DAY) + i128::from(interval.nanoseconds)
 }
 
-fn overflow() -> ArrowError {
+pub(super) fn overflow() -> ArrowError {
     ArrowError::ArithmeticOverflow("an interval overflows".into())
 }
 

@@ -10,12 +10,13 @@ use arrow::compute::cast as cast_array;
 use arrow::datatypes::{
     DataType, Decimal128Type, Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType,
 };
+use arrow::error::ArrowError;
 use datafusion::common::{DFSchema, Result, internal_err};
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::logical_expr::expr::{AggregateFunction, InSubquery, ScalarFunction, WindowFunction};
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder, SortExpr, WindowFunctionDefinition};
 
-use super::intervals::{NANOSECONDS_IN_DAY, nanoseconds_in};
+use super::intervals::{NANOSECONDS_IN_DAY, nanoseconds_in, overflow};
 use super::longest::extreme_in_frame;
 use super::plain::{Body, plain};
 use super::types::{INTERVAL, type_of};
@@ -36,11 +37,11 @@ pub(super) fn in_days_and_time(duration: Expr) -> Expr {
         let nanoseconds_in_tick = 1_000_000_000 / ticks_per_second(unit);
         let ticks_in_day = NANOSECONDS_IN_DAY / nanoseconds_in_tick;
         let split = |ticks: i64| {
-            let days = i32::try_from(ticks / ticks_in_day).ok()?;
-            Some(IntervalMonthDayNano::new(0, days, ticks % ticks_in_day * nanoseconds_in_tick))
+            let days = i32::try_from(ticks / ticks_in_day).map_err(|_| overflow())?;
+            Ok(IntervalMonthDayNano::new(0, days, ticks % ticks_in_day * nanoseconds_in_tick))
         };
         let ticks = cast_array(&operands[0], &DataType::Int64)?;
-        Ok(Arc::new(ticks.as_primitive::<Int64Type>().unary_opt::<_, IntervalMonthDayNanoType>(split)))
+        Ok(Arc::new(ticks.as_primitive::<Int64Type>().try_unary::<_, IntervalMonthDayNanoType, ArrowError>(split)?))
     });
     function.call(vec![duration])
 }
