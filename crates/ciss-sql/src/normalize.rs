@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use ciss_sql_generics::VisitMut;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, OrderBy, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
+    Distinct, Expr, Ident, OrderBy, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut,
 };
 
 use crate::dialect::{TableOrder, keep_names_inside, resolve, respell, respell_query, respell_select};
@@ -38,7 +38,7 @@ pub(crate) fn normalize(
 }
 
 /// Tags the result columns that have no name of their own, or the same as another, which DataFusion refuses.
-fn name_results(body: &mut SetExpr, mut order: Option<&mut OrderBy>, names: &mut Spellings, outermost: bool) {
+fn name_results(body: &mut SetExpr, order: Option<&mut OrderBy>, names: &mut Spellings, outermost: bool) {
     let select = match body {
         SetExpr::Select(select) => select,
         SetExpr::Query(query) => return name_results(&mut query.body, query.order_by.as_mut(), names, outermost),
@@ -47,6 +47,7 @@ fn name_results(body: &mut SetExpr, mut order: Option<&mut OrderBy>, names: &mut
     };
     let is_wildcard = |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
     let beside_wildcard = outermost && select.projection.iter().any(is_wildcard);
+    let mut result_keys = keys_of_result(&mut select.distinct, order);
     let mut taken = std::collections::HashSet::new();
     for item in &mut select.projection {
         let is_alias = matches!(item, SelectItem::ExprWithAlias { .. });
@@ -66,8 +67,8 @@ fn name_results(body: &mut SetExpr, mut order: Option<&mut OrderBy>, names: &mut
         };
         if !(free && taken.insert(name.to_lowercase())) {
             let tag = format!("#{}", names.len());
-            if is_alias && let Some(order) = &mut order {
-                follow_alias(order, &name, &tag);
+            if is_alias {
+                follow_alias(&mut result_keys, &name, &tag);
             }
             names.insert(tag.clone(), name);
             *item = SelectItem::ExprWithAlias { expr: take(expr), alias: Ident::new(tag) };
@@ -75,12 +76,23 @@ fn name_results(body: &mut SetExpr, mut order: Option<&mut OrderBy>, names: &mut
     }
 }
 
-/// In ORDER BY an alias comes before a column of its name, also once it has become a tag.
-fn follow_alias(order: &mut OrderBy, alias: &str, tag: &str) {
-    let OrderByKind::Expressions(sorts) = &mut order.kind else { return };
-    for sort in sorts {
-        if matches!(&sort.expr, Expr::Identifier(name) if name.value.to_lowercase() == alias.to_lowercase()) {
-            sort.expr = Expr::Identifier(Ident::new(tag));
+/// The keys of DISTINCT ON and ORDER BY, in which an alias comes before a column of its name.
+fn keys_of_result<'a>(distinct: &'a mut Option<Distinct>, order: Option<&'a mut OrderBy>) -> Vec<&'a mut Expr> {
+    let mut keys = Vec::new();
+    if let Some(Distinct::On(own)) = distinct {
+        keys.extend(own);
+    }
+    if let Some(OrderBy { kind: OrderByKind::Expressions(sorts), .. }) = order {
+        keys.extend(sorts.iter_mut().map(|sort| &mut sort.expr));
+    }
+    keys
+}
+
+/// Has keys name an alias by the tag that it has become.
+fn follow_alias(keys: &mut [&mut Expr], alias: &str, tag: &str) {
+    for key in keys {
+        if matches!(key, Expr::Identifier(name) if name.value.to_lowercase() == alias.to_lowercase()) {
+            **key = Expr::Identifier(Ident::new(tag));
         }
     }
 }

@@ -9,7 +9,7 @@ use datafusion::common::{Column, Result};
 use datafusion::logical_expr::{Distinct, DistinctOn, Expr, LogicalPlan, LogicalPlanBuilder, SortExpr};
 use datafusion::sql::sqlparser::ast::{self, LimitClause, OrderByExpr, Query, SetExpr};
 
-use super::lengths::sort_by_length;
+use super::lengths::{by_length, sort_by_length};
 use crate::syntax::tree::{call, number};
 
 /// A key of ORDER BY that stands between those that were put in front and the statement's own.
@@ -34,6 +34,7 @@ pub(super) fn shield_order(query: &mut Query) {
 
 /// A bound DISTINCT ON under a sort of its own.
 pub(crate) fn sorted_after(mut distinct: DistinctOn) -> Result<LogicalPlan> {
+    by_length(&mut distinct.on_expr, distinct.input.schema());
     let mut keys = HashSet::new();
     distinct.on_expr.retain(|key| keys.insert(key.clone()));
     let Some(mut order) = distinct.sort_expr else { return Ok(LogicalPlan::Distinct(Distinct::On(distinct))) };
@@ -52,9 +53,9 @@ pub(crate) fn sorted_after(mut distinct: DistinctOn) -> Result<LogicalPlan> {
         columns.push(key.expr.clone().alias(&column.name));
         result_order.push(key.with_expr(column.into()));
     }
+    sort_by_length(&mut order, distinct.input.schema());
     keys.clear();
     order.retain(|key| keys.insert(key.expr.clone()));
-    sort_by_length(order.get_mut(distinct.on_expr.len()..).unwrap_or_default(), distinct.input.schema());
     let picked = DistinctOn::try_new(distinct.on_expr, columns, Some(order), distinct.input)?;
     sort_by_length(&mut result_order, &picked.schema);
     let sorted = LogicalPlanBuilder::from(Arc::new(LogicalPlan::Distinct(Distinct::On(picked)))).sort(result_order)?;

@@ -94,8 +94,8 @@ pub(super) fn members_by_length(test: &mut InSubquery, schema: &DFSchema) -> Res
     Ok(true)
 }
 
-fn has_interval(operands: &[Expr], schema: &DFSchema) -> bool {
-    operands.iter().any(|operand| type_of(operand, schema) == INTERVAL)
+pub(crate) fn has_interval<'a>(operands: impl IntoIterator<Item = &'a Expr>, schema: &DFSchema) -> bool {
+    operands.into_iter().any(|operand| type_of(operand, schema) == INTERVAL)
 }
 
 fn is_extreme_of_intervals(name: &str, operands: &[Expr], schema: &DFSchema) -> bool {

@@ -50,7 +50,7 @@ pub(crate) use self::compatibility::Meeting;
 pub(crate) use self::compile::{Compiled, Compiler, columns_of};
 pub(crate) use self::distinct_on::sorted_after;
 pub(crate) use self::functions::at_most_one;
-pub(crate) use self::lengths::{by_length, sort_by_length};
+pub(crate) use self::lengths::{by_length, has_interval, sort_by_length};
 pub use self::lists::list_of;
 pub(crate) use self::lists::spread;
 pub(crate) use self::references::{keep_names_inside, resolve};

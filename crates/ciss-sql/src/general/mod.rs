@@ -1,6 +1,7 @@
 //! Any query, run exactly by DataFusion.
 
 mod feed;
+mod interval_keys;
 mod order;
 mod plans;
 mod provider;

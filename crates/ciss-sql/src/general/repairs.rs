@@ -10,6 +10,7 @@ use datafusion::logical_expr::{
     MaterializedCtePlan, MaterializedCteScan, RecursiveQuery, Union, Window, lit,
 };
 
+use super::interval_keys::group_by_length;
 use super::plans::{ENDLESS, FreshNames, all_columns, is_work_table, numbering, project};
 use super::subqueries;
 use crate::dialect::{Meeting, by_length, sort_by_length, sorted_after, unify_typed};
@@ -20,8 +21,9 @@ pub(super) fn repair(plan: LogicalPlan, names: &FreshNames) -> Result<LogicalPla
         unify_matched_columns(node).and_then(settle_order).and_then(count_copies)
     })?;
     let plan = subqueries::unnest(plan.data, names)?;
-    let plan = plan
-        .transform_up_with_subqueries(|node| share_work_table(node).and_then(unsign_zeros).and_then(shield_totals))?;
+    let plan = plan.transform_up_with_subqueries(|node| {
+        group_by_length(node, names).and_then(share_work_table).and_then(unsign_zeros).and_then(shield_totals)
+    })?;
     Ok(plan.data)
 }
 
@@ -144,7 +146,8 @@ fn count_copies(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
             let (left, right) = (numbered(&join.left, "#left_copy")?, numbered(&join.right, "#right_copy")?);
             let keys = (left.schema().columns(), right.schema().columns());
             let joined = left.join_detailed(right.build()?, join.join_type, keys, None, join.null_equality)?;
-            joined.project(join.schema.columns().into_iter().map(Expr::Column))?.build().map(Transformed::yes)
+            let joined = unify_matched_columns(joined.build()?)?;
+            project(joined, join.schema.iter().map(Expr::from).collect()).map(Transformed::yes)
         }
         other => Ok(Transformed::no(other)),
     }

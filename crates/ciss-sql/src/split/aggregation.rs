@@ -5,11 +5,13 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::compute::cast;
 use ciss_exec::Grouping;
+use datafusion::common::DFSchema;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::utils::grouping_set_to_exprlist;
 use datafusion::logical_expr::{Aggregate, Expr, GroupingSet};
 
+use crate::dialect::has_interval;
 use crate::fit::{Fit, unfit};
 
 /// The parts of an aggregation, with its subtotals spelled out.
@@ -29,6 +31,7 @@ impl<'a> Aggregation<'a> {
         if keys.iter().any(|key| key.exists(|step| Ok(matches!(step, Expr::ScalarSubquery(_)))).unwrap_or(true)) {
             return unfit("it groups by a subquery");
         }
+        check_keys(&keys, aggregate.input.schema())?;
         let sets = match &aggregate.group_expr[..] {
             [Expr::GroupingSet(sets)] => Some(spelled_out(sets, &keys)),
             _ => None,
@@ -61,6 +64,11 @@ impl<'a> Aggregation<'a> {
         }
         Ok(Self { keys, calls, grouping: (!grouping.labels.is_empty()).then_some(grouping), columns })
     }
+}
+
+/// A scan would keep `1 day` apart from `24 hours`.
+pub(super) fn check_keys(keys: &[Expr], schema: &DFSchema) -> Fit<()> {
+    if has_interval(keys, schema) { unfit("it groups by an interval") } else { Ok(()) }
 }
 
 /// A plain GROUP BY of so many keys, as the one set that has them all.

@@ -4,7 +4,7 @@ use ciss_exec::{Expression, Grouping, Node, Sums};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan};
 
-use super::aggregation::{Aggregation, without_subtotals};
+use super::aggregation::{Aggregation, check_keys, without_subtotals};
 use super::plans::{has_node, is_flat};
 use super::{Part, Splitter};
 use crate::Result;
@@ -185,6 +185,8 @@ impl Splitter<'_> {
 
     /// DISTINCT is an aggregation with every column as a key.
     fn add_distinct(&mut self, plan: &LogicalPlan, input: &LogicalPlan, scans: &mut Vec<SharedScan>) -> Fit<()> {
+        let selected: Vec<Expr> = input.schema().iter().map(Expr::from).collect();
+        check_keys(&selected, input.schema())?;
         let mut relation = Relation::default();
         let keys = self.flatten(input, &mut relation)?;
         let columns = (0..keys.len()).collect();
