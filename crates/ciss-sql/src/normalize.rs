@@ -42,7 +42,8 @@ fn name_results(body: &mut SetExpr, order: Option<&mut OrderBy>, names: &mut Spe
     let select = match body {
         SetExpr::Select(select) => select,
         SetExpr::Query(query) => return name_results(&mut query.body, query.order_by.as_mut(), names, outermost),
-        SetExpr::SetOperation { left, .. } => return name_results(left, order, names, outermost),
+        // Its ORDER BY takes the first column of a name, alias or not.
+        SetExpr::SetOperation { left, .. } => return name_results(left, None, names, outermost),
         _ => return,
     };
     let is_wildcard = |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));

@@ -80,8 +80,8 @@ pub(super) fn unify(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFS
 /// The same for operands that are compared.
 fn unify_compared(meeting: Meeting, mut operands: Vec<&mut Expr>, schema: &DFSchema) -> Result<bool> {
     let is_cast = unify(meeting, operands.iter_mut().map(|operand| &mut **operand).collect(), schema)?;
+    let is_measured = !matches!(meeting, Meeting::Computed(_)) && lengths::compare_by_length(&mut operands, schema);
     let is_reordered = meeting == Meeting::Ordered && tuples::put_nulls_last(&mut operands);
-    let is_measured = !matches!(meeting, Meeting::Computed(_)) && lengths::compare_by_length(operands, schema);
     Ok(is_cast || is_reordered || is_measured)
 }
 

@@ -54,8 +54,8 @@ pub(crate) fn sorted_after(mut distinct: DistinctOn) -> Result<LogicalPlan> {
         result_order.push(key.with_expr(column.into()));
     }
     sort_by_length(&mut order, distinct.input.schema());
-    keys.clear();
-    order.retain(|key| keys.insert(key.expr.clone()));
+    let mut sort_keys = HashSet::new();
+    order.retain(|key| sort_keys.insert(key.expr.clone()));
     let picked = DistinctOn::try_new(distinct.on_expr, columns, Some(order), distinct.input)?;
     sort_by_length(&mut result_order, &picked.schema);
     let sorted = LogicalPlanBuilder::from(Arc::new(LogicalPlan::Distinct(Distinct::On(picked)))).sort(result_order)?;

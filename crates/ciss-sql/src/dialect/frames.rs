@@ -33,6 +33,7 @@ fn check_offset(offset: &str, key: &DataType) -> Result<()> {
     let splits_a_day =
         || parse_interval_month_day_nano(offset).is_ok_and(|span| span.nanoseconds % NANOSECONDS_IN_DAY != 0);
     match *key {
+        DataType::Interval(_) => plan_err!("a RANGE over intervals cannot have an offset; order by their epoch()"),
         DataType::Date32 if is_number || splits_a_day() => {
             plan_err!("a RANGE over dates goes by whole days, and not by {offset}")
         }

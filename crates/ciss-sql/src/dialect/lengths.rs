@@ -19,6 +19,7 @@ use datafusion::logical_expr::{Expr, LogicalPlanBuilder, SortExpr, WindowFunctio
 use super::intervals::{NANOSECONDS_IN_DAY, nanoseconds_in, overflow};
 use super::longest::extreme_in_frame;
 use super::plain::{Body, plain};
+use super::tuples::{by_place, items_of};
 use super::types::{INTERVAL, type_of};
 use super::zones::ticks_per_second;
 
@@ -53,45 +54,65 @@ fn length_of(interval: Expr) -> Expr {
     function.call(vec![interval])
 }
 
-/// Puts its length in the place of each interval, and says whether there was one.
+/// Puts its length in the place of each interval, also in a tuple, and says whether there was one.
 pub(crate) fn by_length<'a>(values: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> bool {
     let mut changed = false;
-    for value in values.into_iter().filter(|value| type_of(value, schema) == INTERVAL) {
-        *value = length_of(std::mem::take(value));
-        changed = true;
+    for value in values {
+        if let Some(items) = items_of(value) {
+            changed |= by_length(items, schema);
+        } else if type_of(value, schema) == INTERVAL {
+            *value = length_of(std::mem::take(value));
+            changed = true;
+        }
     }
     changed
 }
 
-/// The same for operands that are compared, of which one may be a parameter that has no type yet.
-pub(super) fn compare_by_length(operands: Vec<&mut Expr>, schema: &DFSchema) -> bool {
-    let has_interval = operands.iter().any(|operand| type_of(operand, schema) == INTERVAL);
+/// [`by_length`] for operands that are compared, of which one may be a parameter that has no type yet.
+pub(super) fn compare_by_length(operands: &mut [&mut Expr], schema: &DFSchema) -> bool {
+    if let Some(places) = by_place(operands) {
+        let mut changed = false;
+        for mut items in places {
+            changed |= compare_by_length(&mut items, schema);
+        }
+        return changed;
+    }
+    let has_interval = has_interval(operands.iter().map(|operand| &**operand), schema);
     if has_interval {
-        operands.into_iter().for_each(|operand| *operand = length_of(std::mem::take(operand)));
+        operands.iter_mut().for_each(|operand| **operand = length_of(std::mem::take(operand)));
     }
     has_interval
 }
 
-/// The same for the keys of a sort.
+/// [`by_length`] for the keys of a sort.
 pub(crate) fn sort_by_length(keys: &mut [SortExpr], schema: &DFSchema) -> bool {
     by_length(keys.iter_mut().map(|key| &mut key.expr), schema)
 }
 
-/// The same for both sides of IN with a subquery.
+/// [`by_length`] for both sides of IN with a subquery.
 pub(super) fn members_by_length(test: &mut InSubquery, schema: &DFSchema) -> Result<bool> {
-    let members = test.subquery.subquery.clone();
-    let [member] = &members.schema().columns()[..] else { return Ok(false) };
-    let mut member = Expr::Column(member.clone());
-    let types = [type_of(&test.expr, schema), type_of(&member, members.schema())];
-    if !types.contains(&INTERVAL) {
-        return Ok(false);
+    let rows = test.subquery.subquery.clone();
+    let mut members: Vec<Expr> = rows.schema().iter().map(Expr::from).collect();
+    let values = match members.len() {
+        1 => std::slice::from_mut(&mut *test.expr),
+        _ => items_of(&mut test.expr).map(Vec::as_mut_slice).unwrap_or_default(),
+    };
+    let mut changed = false;
+    for (value, member) in values.iter_mut().zip(&mut members) {
+        let types = [type_of(value, schema), type_of(member, rows.schema())];
+        if !types.contains(&INTERVAL) {
+            continue;
+        }
+        for (side, kind) in [value, member].into_iter().zip(types) {
+            let span = std::mem::take(side);
+            *side = length_of(if matches!(kind, DataType::Duration(_)) { in_days_and_time(span) } else { span });
+        }
+        changed = true;
     }
-    for (side, kind) in [&mut *test.expr, &mut member].into_iter().zip(types) {
-        let span = std::mem::take(side);
-        *side = length_of(if matches!(kind, DataType::Duration(_)) { in_days_and_time(span) } else { span });
+    if changed {
+        test.subquery.subquery = Arc::new(LogicalPlanBuilder::from(rows).project(members)?.build()?);
     }
-    test.subquery.subquery = Arc::new(LogicalPlanBuilder::from(members).project([member])?.build()?);
-    Ok(true)
+    Ok(changed)
 }
 
 pub(crate) fn has_interval<'a>(operands: impl IntoIterator<Item = &'a Expr>, schema: &DFSchema) -> bool {
@@ -113,16 +134,19 @@ pub(super) fn aggregate_by_length(call: &mut AggregateFunction, schema: &DFSchem
     (counts_distinct && by_length(&mut call.params.args, schema)) | sort_by_length(&mut call.params.order_by, schema)
 }
 
-/// The same for a window.
+/// Has a window count, order and partition intervals by their length, and says whether it changed.
 pub(super) fn window_by_length(call: &mut WindowFunction, schema: &DFSchema) -> bool {
     let is_extreme = is_extreme_of_intervals(call.fun.name(), &call.params.args, schema);
     if is_extreme {
         call.fun = WindowFunctionDefinition::AggregateUDF(Arc::new(extreme_in_frame(call.fun.name() == "max")));
     }
-    is_extreme | by_length(&mut call.params.partition_by, schema) | sort_by_length(&mut call.params.order_by, schema)
+    let counts_distinct = call.params.distinct && call.fun.name() == "count";
+    let counts_lengths = counts_distinct && by_length(&mut call.params.args, schema);
+    let has_keys = by_length(&mut call.params.partition_by, schema) | sort_by_length(&mut call.params.order_by, schema);
+    is_extreme || counts_lengths || has_keys
 }
 
-/// The same for a function of rows, whose operands have one type.
+/// Has a function of rows, whose operands have one type, go by their length, and says whether it changed.
 pub(super) fn function_by_length(call: &mut ScalarFunction, schema: &DFSchema) -> bool {
     let (name, body): (_, Body) = match call.name() {
         "least" => ("shortest", |operands| Ok(longest(operands, -1))),

@@ -2,6 +2,8 @@
 
 /// `COLUMN_OR(name, meaning)` is the column of that name if there is one, and else the meaning of the alias.
 pub(super) const COLUMN_OR: &str = "#column_or";
+/// `STORED_OR(name, meaning)` is the same, but passes over the columns that the select list makes.
+pub(super) const STORED_OR: &str = "#stored_or";
 /// `INNERMOST(name)` is a column of the query's own tables if any has that name, and not one of an outer query.
 pub(super) const INNERMOST: &str = "#innermost";
 /// `LEFTMOST(name, tables…)` is the first column of that name in those tables.
@@ -23,8 +25,9 @@ pub(super) const IN_LONG_LIST: &str = "#in_long_list";
 pub(super) const AS_ANY_DECIMAL: &str = "#as_any_decimal";
 pub(super) const TIME_BUCKET: &str = "time_bucket";
 /// The functions that exist only until they are planned.
-pub(super) const MARKERS: [&str; 11] = [
+pub(super) const MARKERS: [&str; 12] = [
     COLUMN_OR,
+    STORED_OR,
     INNERMOST,
     LEFTMOST,
     SHARED_OUTSIDE,

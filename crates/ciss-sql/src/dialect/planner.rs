@@ -18,7 +18,7 @@ use super::intervals::{repeat_interval, scale_interval};
 use super::lengths::in_days_and_time;
 use super::markers::{
     AS_ANY_DECIMAL, AT_TIME_ZONE, COLUMN_OR, IN_LONG_LIST, IN_PLACE_OF, INNERMOST, LEFTMOST, NAMED_CAST,
-    SHARED_OUTSIDE, TIME_BUCKET, TIMESTAMP_BESIDE,
+    SHARED_OUTSIDE, STORED_OR, TIME_BUCKET, TIMESTAMP_BESIDE,
 };
 use super::sharing::{leftmost, shared_outside};
 use super::types::{INTERVAL, TIMESTAMP, type_of};
@@ -89,12 +89,14 @@ impl ExprPlanner for Planner {
 
     fn plan_scalar(&self, mut raw: RawScalarExpr, schema: &DFSchema) -> Result<PlannerResult<RawScalarExpr>> {
         let planned = match (raw.func.name(), &mut raw.args[..]) {
-            (COLUMN_OR, [Expr::Column(column), meaning]) => match &stored_columns(column, schema)[..] {
-                [only] => only.clone(),
-                [] if !schema.has_column(column) => take(meaning),
-                _ => Expr::Column(column.clone()),
-            },
-            (COLUMN_OR, [Expr::OuterReferenceColumn(..), meaning]) => take(meaning),
+            (marker @ (COLUMN_OR | STORED_OR), [Expr::Column(column), meaning]) => {
+                match &stored_columns(column, schema)[..] {
+                    [only] => only.clone(),
+                    [] if marker == STORED_OR || !schema.has_column(column) => take(meaning),
+                    _ => Expr::Column(column.clone()),
+                }
+            }
+            (COLUMN_OR | STORED_OR, [Expr::OuterReferenceColumn(..), meaning]) => take(meaning),
             (INNERMOST, [Expr::OuterReferenceColumn(_, outer)])
                 if schema.has_column_with_unqualified_name(&outer.name) =>
             {
@@ -102,7 +104,7 @@ impl ExprPlanner for Planner {
             }
             (LEFTMOST, [Expr::Column(column), tables @ ..]) => leftmost(column, tables, schema).into(),
             (SHARED_OUTSIDE, [name, others @ ..]) => shared_outside(name, others, schema).clone(),
-            (COLUMN_OR | INNERMOST | LEFTMOST, [bound, ..]) => take(bound),
+            (COLUMN_OR | STORED_OR | INNERMOST | LEFTMOST, [bound, ..]) => take(bound),
             (IN_PLACE_OF, [Expr::Column(column), _]) if !schema.has_column(column) => Expr::Column(column.clone()),
             (IN_PLACE_OF, [_, value]) => take(value),
             (NAMED_CAST, [whole]) => match &*whole {

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::distinct_on::lead_with;
-use super::markers::{COLUMN_OR, IN_PLACE_OF, INNERMOST};
+use super::markers::{COLUMN_OR, IN_PLACE_OF, INNERMOST, STORED_OR};
 use super::sharing::{Sharers, bracket_joins};
 use super::sort_keys::order_by_selected;
 use crate::syntax::tables::Tables;
@@ -37,6 +37,8 @@ struct Scope<'a> {
     copier: &'a mut Copier,
     aliases: HashMap<String, Alias>,
     shared: Sharers,
+    /// The call that chooses between a column and an alias.
+    choice: &'static str,
 }
 
 pub(crate) fn resolve(
@@ -48,7 +50,8 @@ pub(crate) fn resolve(
     if let Some(order) = order.as_deref_mut() {
         order_by_selected(select, order);
     }
-    let mut scope = Scope { aggregates, copier, aliases: HashMap::new(), shared: bracket_joins(select)? };
+    let mut scope =
+        Scope { aggregates, copier, aliases: HashMap::new(), shared: bracket_joins(select)?, choice: COLUMN_OR };
     scope.shared.mark_in_subqueries(select, scope.copier)?;
     if let Some(order) = order.as_deref_mut() {
         scope.shared.mark_in_subqueries(order, scope.copier)?;
@@ -78,6 +81,8 @@ pub(crate) fn resolve(
     scope.resolve(&mut select.having, Place::Group(keys))?;
     scope.resolve(&mut select.qualify, Place::Group(keys))?;
     if let Some(Distinct::On(distinct_keys)) = &mut select.distinct {
+        // Its keys and its order are worked out before the select list.
+        scope.choice = STORED_OR;
         for key in distinct_keys {
             scope.resolve_in_result(key, keys)?;
             scope.resolve_ordinal(key, &select.projection)?;
@@ -195,7 +200,7 @@ impl Scope<'_> {
                 Place::Group(keys) if alias.is_aggregate && !in_aggregate && !keys.contains(expr) => meaning,
                 _ => {
                     self.shared.mark(expr, self.copier)?;
-                    call(COLUMN_OR, [take(expr), meaning])
+                    call(self.choice, [take(expr), meaning])
                 }
             };
             Ok(())

@@ -136,6 +136,11 @@ fn separate_count(interval: &mut Interval) -> Option<Expr> {
     let unit = match interval.leading_field.as_mut()? {
         quarter @ DateTimeField::Quarter => {
             *quarter = DateTimeField::Month;
+            // A window's frame takes only a literal.
+            if let Some(quarters) = text_of(&interval.value).and_then(|count| count.parse::<i32>().ok()) {
+                *interval.value = text((3 * i64::from(quarters)).to_string());
+                return None;
+            }
             "3"
         }
         _ if text_of(&interval.value).is_some() => return None,

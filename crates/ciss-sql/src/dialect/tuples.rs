@@ -2,7 +2,7 @@
 
 use datafusion::logical_expr::Expr;
 
-fn items_of(operand: &mut Expr) -> Option<&mut Vec<Expr>> {
+pub(super) fn items_of(operand: &mut Expr) -> Option<&mut Vec<Expr>> {
     match operand {
         Expr::ScalarFunction(call) if call.name() == "struct" => Some(&mut call.args),
         _ => None,

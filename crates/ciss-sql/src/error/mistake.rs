@@ -41,11 +41,20 @@ pub enum Mistake {
 
 /// What the plan may put before a name of the user's, and messages leave out.
 pub(crate) const UNSHOWN: &str = "#unshown ";
+/// The start of a schema that the plan gives a table, which messages leave out up to its dot.
+pub(crate) const UNSHOWN_SCHEMA: &str = "#schema ";
+
+fn without_schemas(message: &str) -> String {
+    let mut parts = message.split(UNSHOWN_SCHEMA);
+    let start = parts.next();
+    let rests = parts.map(|part| part.split_once('.').map_or(part, |(_, rest)| rest));
+    start.into_iter().chain(rests).collect()
+}
 
 impl Mistake {
     /// This mistake, in these words.
     pub fn saying(self, message: impl Into<String>) -> Problem {
-        Problem { mistake: self, message: message.into().replace(UNSHOWN, "") }
+        Problem { mistake: self, message: without_schemas(&message.into()).replace(UNSHOWN, "") }
     }
 }
 

@@ -13,8 +13,8 @@ use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::parser::ParserError;
 
 pub use self::foreign::problem_in;
-pub(crate) use self::mistake::UNSHOWN;
 pub use self::mistake::{Mistake, Problem};
+pub(crate) use self::mistake::{UNSHOWN, UNSHOWN_SCHEMA};
 
 /// The result of planning or running a statement.
 pub type Result<T, E = SqlError> = std::result::Result<T, E>;

@@ -1,10 +1,10 @@
 //! Groups whose keys are intervals. Those of one length make one group, which shows the first of them.
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchema, Result};
+use datafusion::common::{DFSchema, Result, ScalarValue, not_impl_err};
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::logical_expr::utils::grouping_set_to_exprlist;
-use datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan, when};
+use datafusion::logical_expr::{Aggregate, Distinct, Expr, LogicalPlan, lit, when};
 
 use super::plans::{FreshNames, all_columns, project};
 use crate::dialect::{by_length, has_interval};
@@ -14,6 +14,9 @@ pub(super) fn group_by_length(node: LogicalPlan, names: &FreshNames) -> Result<L
         LogicalPlan::Aggregate(aggregate) if has_interval_key(aggregate)? => by_lengths(aggregate, names),
         LogicalPlan::Distinct(Distinct::All(input)) if has_interval(&all_columns(input), input.schema()) => {
             by_lengths(&Aggregate::try_new(input.clone(), all_columns(input), Vec::new())?, names)
+        }
+        LogicalPlan::RecursiveQuery(query) if query.is_distinct && has_interval(&all_columns(&node), node.schema()) => {
+            not_impl_err!("a recursive UNION of intervals; write UNION ALL, or keep their epoch()")
         }
         _ => Ok(node),
     }
@@ -44,7 +47,7 @@ fn by_lengths(aggregate: &Aggregate, names: &FreshNames) -> Result<LogicalPlan> 
     }
     if let Some(place) = aggregate.schema.index_of_column_by_name(None, Aggregate::INTERNAL_GROUPING_ID) {
         // No statement can name it, and DataFusion drops it beside GROUPING().
-        columns[place] = Expr::default();
+        columns[place] = lit(ScalarValue::Null);
     }
     let named = columns.into_iter().zip(aggregate.schema.columns());
     project(grouped, named.map(|(column, name)| column.alias_qualified(name.relation, name.name)).collect())
@@ -54,7 +57,9 @@ fn measured(mut key: Expr, schema: &DFSchema) -> Result<Expr> {
     if matches!(key, Expr::GroupingSet(_)) {
         return Ok(key.map_children(|key| measured(key, schema).map(Transformed::yes))?.data);
     }
-    by_length([&mut key], schema);
+    if has_interval([&key], schema) {
+        by_length([&mut key], schema);
+    }
     Ok(key)
 }
 

@@ -13,6 +13,7 @@ use datafusion::sql::sqlparser::ast::{
     Ident, Select, SelectItem, SelectItemQualifiedWildcardKind, TableAlias, TableFactor, TableWithJoins,
 };
 
+use crate::error::UNSHOWN_SCHEMA;
 use crate::syntax::tables::{Tables, alias_of, plain_alias};
 
 /// Marks the tables that need such a name. It must see each SELECT after its subqueries and WITH clauses.
@@ -58,7 +59,7 @@ impl TableOrder {
         }
         if let (Some(name), Some(alias)) = (alias_of(table), alias_in(table)) {
             self.marked += 1;
-            let schema = Ident::new(format!("#{:06}", self.marked));
+            let schema = Ident::new(format!("{UNSHOWN_SCHEMA}{:06}", self.marked));
             self.schemas.insert(name.value.clone(), schema.clone());
             alias.get_or_insert(plain_alias(name)).at = Some(schema);
         }
@@ -85,7 +86,7 @@ impl RelationPlanner for OrderedTables {
         context: &mut dyn RelationPlannerContext,
     ) -> Result<RelationPlanning> {
         let name = alias_in(&mut table).and_then(Option::as_mut).and_then(|alias| {
-            let schema = alias.at.take_if(|schema| schema.value.starts_with('#'))?;
+            let schema = alias.at.take_if(|schema| schema.value.starts_with(UNSHOWN_SCHEMA))?;
             Some(TableReference::partial(schema.value, alias.name.value.as_str()))
         });
         let Some(name) = name else { return Ok(RelationPlanning::Original(Box::new(table))) };

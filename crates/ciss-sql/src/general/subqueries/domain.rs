@@ -12,6 +12,7 @@ use datafusion::logical_expr::{
     Operator, SkipType, Union, binary_expr, lit,
 };
 
+use crate::dialect::{packed, unpacked};
 use crate::general::order::with_sort_keys;
 use crate::general::plans::{FreshNames, all_columns, join_on, numbering, or_zero, project, sorted};
 
@@ -63,10 +64,10 @@ fn as_exprs(columns: &[Column]) -> impl Iterator<Item = Expr> {
     columns.iter().cloned().map(Expr::Column)
 }
 
-/// The conditions under which two lists of columns are the same, with NULL as a value.
-fn same(left: &[Column], right: &[Column]) -> Vec<Expr> {
+/// The conditions under which values are the same as keys, with NULL as a value.
+fn same(values: impl Iterator<Item = Expr>, keys: &[Column]) -> Vec<Expr> {
     let equal = |(left, right)| binary_expr(left, Operator::IsNotDistinctFrom, right);
-    as_exprs(left).zip(as_exprs(right)).map(equal).collect()
+    values.zip(as_exprs(keys)).map(equal).collect()
 }
 
 impl<'a> Domain<'a> {
@@ -87,12 +88,16 @@ impl<'a> Domain<'a> {
 
     /// The conditions under which an outer row is the one that a dependent row is for.
     pub fn matches(&self, keys: &[Column]) -> Vec<Expr> {
-        same(&self.columns, keys)
+        same(self.outer_keys(), keys)
+    }
+
+    fn outer_keys(&self) -> impl Iterator<Item = Expr> {
+        as_exprs(&self.columns).map(|column| packed(column, self.outer.schema()))
     }
 
     fn members(&self) -> Result<Dependent> {
         let keys: Vec<Column> = self.columns.iter().map(|_| self.names.fresh()).collect();
-        let renamed = as_exprs(&self.columns).zip(&keys).map(|(column, key)| column.alias(&key.name));
+        let renamed = self.outer_keys().zip(&keys).map(|(value, key)| value.alias(&key.name));
         let plan = LogicalPlanBuilder::from(self.outer.clone()).project(renamed)?.distinct()?.build()?;
         Ok(Dependent { plan, keys })
     }
@@ -103,9 +108,9 @@ impl<'a> Domain<'a> {
 
     fn with_keys(&self, expr: Expr, keys: &[Column]) -> Result<Expr> {
         let replaced = expr.transform_up(|node| {
-            let Expr::OuterReferenceColumn(_, column) = &node else { return Ok(Transformed::no(node)) };
+            let Expr::OuterReferenceColumn(field, column) = &node else { return Ok(Transformed::no(node)) };
             Ok(match self.columns.iter().position(|own| own == column) {
-                Some(place) => Transformed::yes(Expr::Column(keys[place].clone())),
+                Some(place) => Transformed::yes(unpacked(keys[place].clone().into(), field.data_type())),
                 None => Transformed::no(node),
             })
         });
@@ -180,7 +185,7 @@ impl<'a> Domain<'a> {
         }
         // Without GROUP BY there is one row even for a member that has none to aggregate.
         let members = self.members()?;
-        let joined = join_on(members.plan, plan, JoinType::Left, same(&members.keys, &keys))?;
+        let joined = join_on(members.plan, plan, JoinType::Left, same(as_exprs(&members.keys), &keys))?;
         let result = |(call, column): (&Expr, Column)| match call.clone().unalias_nested().data {
             Expr::AggregateFunction(call) if COUNTS.contains(&call.func.name()) => {
                 or_zero(Expr::Column(column.clone())).alias(column.name)
@@ -207,7 +212,7 @@ impl<'a> Domain<'a> {
         let mut conditions = Vec::new();
         if self.is_used_in(other) {
             let dependent = self.push_into(other)?;
-            conditions = same(&keys, &dependent.keys);
+            conditions = same(as_exprs(&keys), &dependent.keys);
             *other = Arc::new(dependent.plan);
         }
         conditions.extend(join.filter.take().map(|condition| self.with_keys(condition, &keys)).transpose()?);
