@@ -16,6 +16,7 @@ use crate::{Result, SqlError};
 
 /// Rewrites one node, whose operands have been.
 pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut Copier) -> Result<()> {
+    respell_compared_tuples(expr);
     match expr {
         Expr::Value(literal) => {
             if let Value::Number(digits, _) = &literal.value
@@ -92,6 +93,26 @@ pub(crate) fn respell(expr: &mut Expr, aggregates: Aggregates<'_>, copier: &mut 
         _ => {}
     }
     Ok(())
+}
+
+/// DataFusion reads a tuple only if it starts with a bare name or literal. In GROUP BY and before a subquery it
+/// needs the brackets as they are.
+fn respell_compared_tuples(comparison: &mut Expr) {
+    let operands: Vec<&mut Expr> = match comparison {
+        Expr::BinaryOp { left, right, .. }
+        | Expr::IsDistinctFrom(left, right)
+        | Expr::IsNotDistinctFrom(left, right) => {
+            vec![left, right]
+        }
+        Expr::Between { expr, low, high, .. } => vec![expr, low, high],
+        Expr::InList { expr, list, .. } => list.iter_mut().chain([&mut **expr]).collect(),
+        _ => return,
+    };
+    for operand in operands {
+        if let Expr::Tuple(items) = operand {
+            *operand = call("struct", std::mem::take(items));
+        }
+    }
 }
 
 fn is_schema(name: &str) -> bool {
