@@ -62,6 +62,10 @@ impl ExprPlanner for Planner {
             if matches!((&op, &kind), (Multiply | Divide, Duration(_))) {
                 (*operand, *kind) = (in_days_and_time(take(operand)), INTERVAL);
             }
+            // Ranks are unsigned, but their difference may be negative.
+            if matches!((meeting, &kind), (Meeting::Computed(_), DataType::UInt64)) {
+                (*operand, *kind) = (cast(take(operand), Int64), Int64);
+            }
         }
         let all = |wanted: fn(&DataType) -> bool| types.iter().all(|kind| kind.is_null() || wanted(kind));
         Ok(PlannerResult::Planned(match (&op, &types) {
